@@ -1,0 +1,80 @@
+"""The `fairpolicy` command. Only the command that is run is imported."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from typing import Annotated, Any
+
+# Start-up is most of a short run: collecting garbage while modules load, and a pool of
+# linear-algebra threads that nothing here uses, would add a fifth to it.
+gc.set_threshold(200_000, 20, 20)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import typer  # noqa: E402
+from typer.core import TyperGroup  # noqa: E402
+
+from fairpolicy.cli.terminal import UNUSABLE, say  # noqa: E402
+from fairpolicy.schemas import VERSION  # noqa: E402
+from fairpolicy.schemas.errors import InputError, suggestion  # noqa: E402
+
+# Each is a module of this package that has a Typer `app`.
+COMMANDS = ("demo", "evidence", "check")
+
+
+class _LazyCommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            raise InputError(f'there is no command "{cmd_name}". {suggestion(cmd_name, COMMANDS)}')
+        command = typer.main.get_command(import_module(f"fairpolicy.cli.{cmd_name}").app)
+        command.name = cmd_name
+        return command
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            for problem in error.problems:
+                say(f"error: {problem}")
+            raise typer.Exit(UNUSABLE) from error
+
+
+app = typer.Typer(
+    cls=_LazyCommands,
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"fairpolicy {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def fairpolicy(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Show that a credit model treats protected groups alike.
+
+    Exit codes: 0 pass or done, 1 fail, 2 unusable input, 3 inconclusive.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="fairpolicy")
+    except Exception:
+        # Python's own exit code for a crash is 1, which scripts would read as a verdict.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(UNUSABLE)
+    finally:
+        gc.freeze()  # spares the last collection of everything that was imported

@@ -1,0 +1,1 @@
+"""Loading policies, and judging evidence against them."""

@@ -1,0 +1,1 @@
+"""The metric layer: from scored applications to an evidence bundle."""

@@ -1,0 +1,1 @@
+"""Watching production: ticks, incidents, alerts and rollback."""

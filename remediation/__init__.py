@@ -1,0 +1,1 @@
+"""Searching for less discriminatory alternatives, each judged by the engine."""

@@ -1,0 +1,1 @@
+"""Pages for people: release report, model card, datasheet and dashboard."""

@@ -1,0 +1,54 @@
+"""The base of every model, and the field types that formats share."""
+
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+
+class Model(BaseModel):
+    # Validators are built on first use, so that a command pays only for the formats that it reads.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed. The changes are not validated."""
+        return self.model_copy(update=changes)
+
+
+def _typed_number(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    whole, comma, decimals = text.removesuffix("%").partition(",")
+    if comma and len(decimals.strip()) == 3 and whole.strip("+-0"):
+        raise ValueError(f'"{text}" is ambiguous: write it without a comma')
+    try:
+        number = Decimal(f"{whole}.{decimals}" if comma else whole)
+        return float(number / 100 if text.endswith("%") else number)
+    except (InvalidOperation, OverflowError):
+        return value
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Text = Annotated[
+    str,
+    Field(min_length=1, max_length=20_000),
+    # Other YAML tools read 1.10 and no as a number and a truth value; we keep the text.
+    WithJsonSchema({"type": ["string", "number", "boolean"], "minLength": 1}, mode="validation"),
+]
+Number = Annotated[
+    float,
+    BeforeValidator(_typed_number),
+    WithJsonSchema({"type": ["number", "string"], "pattern": r"^[-+]?[0-9.,]+ ?%?$"}, mode="validation"),
+]
+"""A number as people type it: 0.1, 0,1 or 10%."""
+Share = Annotated[Number, Field(ge=0, le=1)]
+Names = Annotated[list[Text], BeforeValidator(_one_or_many, json_schema_input_type=list[Text] | Text)]
+"""A list, whose brackets may be left out when it has one entry."""
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Interval = tuple[float, float]

@@ -1,0 +1,149 @@
+"""The evidence bundle: counts, and the figures that follow from them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fairpolicy.schemas.base import Interval, Model, Sha256, Text
+from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns
+
+FORMAT_VERSION = 1
+MOST_GROUPS = 500
+MOST_BINS = 100
+
+Amount = Annotated[int, Field(ge=0, lt=2**53)] | Annotated[float, Field(ge=0, le=1e30)]
+"""Whole, unless weights or group probabilities divide applicants."""
+Decision = Literal["approved", "declined"]
+Outcome = Literal["good", "bad", "unknown"]
+
+
+class Cell(Model):
+    """The applicants of one group who share a decision, an outcome and a score bin."""
+
+    decision: Decision
+    outcome: Outcome
+    bin: int | None = Field(default=None, ge=1, le=MOST_BINS)
+    """The bin of the probability of repaying, from 1. Absent without a probability or an outcome."""
+    rows: Amount
+    weight: Amount | None = None
+    """The sum of the weights. Absent where each row weighs 1."""
+    squared_weight: Amount | None = None
+    score_sum: Amount = 0
+    """The weighted sum of the probabilities of repaying."""
+    squared_score_sum: Amount = 0
+
+
+class Counts(Model):
+    rows: Amount
+    approved: Amount
+    declined: Amount
+    good: Amount
+    bad: Amount
+
+
+class Figure(Model):
+    value: float
+    interval: Interval
+    """The 95% interval."""
+
+
+class Gap(Figure):
+    groups: tuple[str, str]
+    """The worst pair, the disadvantaged group first."""
+
+
+class ReliabilityPoint(Model):
+    bin: int
+    rows: Amount
+    predicted: float
+    observed: float
+    interval: Interval
+    """The 95% score interval of the observed rate of repayment."""
+
+
+class Group(Model):
+    name: str
+    counts: Counts
+    metrics: dict[str, Figure]
+    """A metric that cannot be computed is absent."""
+    ece_noise_floor: float | None = None
+    """The ECE to expect from a perfectly calibrated model on a group of this size."""
+    reliability: list[ReliabilityPoint] = Field(default=[])
+    cells: list[Cell]
+
+
+class Attribute(Model):
+    name: str
+    gaps: dict[str, Gap]
+    """Over all groups, whatever their size. A gap that cannot be computed is absent."""
+    widening: dict[str, Annotated[float, Field(ge=1, le=10)]]
+    """By metric, the bootstrap's factor that makes intervals hold for all pairs of groups at once."""
+    groups: list[Group] = Field(max_length=MOST_GROUPS)
+    unknown: Group | None = None
+    """Applicants whose group is blank or declared unknown: counted and shown, never compared."""
+
+
+class Ranking(Model):
+    """Good and bad payers by fine score bins, worst scores first, and the AUC that comes from those bins."""
+
+    auc: Figure
+    auc_binning_error_at_most: float
+    good: list[Amount]
+    bad: list[Amount]
+
+
+class LeftOut(Model):
+    reason: str
+    rows: Amount
+
+
+class Rows(Model):
+    read: Amount
+    used: Amount
+    left_out: list[LeftOut] = Field(default=[])
+    without_outcome: Amount = 0
+    """Used for approval rates alone."""
+    without_score: Amount = 0
+    """Not used for calibration or AUC."""
+    decided_by_cutoff: Amount = 0
+    against_cutoff: Amount = 0
+    """Recorded decisions that differ from what the cut-off gives."""
+
+
+class ModelIdentity(Model):
+    name: Text | None = None
+    version: Text | None = None
+    code_hash: Text | None = None
+    """The hash or commit of the model's code."""
+
+
+class DataIdentity(Model):
+    source: str
+    kind: Literal["file", "rows"]
+    """What was hashed: the bytes of a file, or the rows in any order."""
+    sha256: Sha256
+    query: str | None = None
+    held_out_of: Sha256 | None = None
+    """The hash of the split manifest whose held-out rows these were confirmed to be."""
+
+
+class Settings(Model):
+    columns: Columns
+    bins: int = Field(default=10, ge=1, le=MOST_BINS)
+    seed: int = Field(default=0, ge=0, lt=2**53)
+    resamples: int = Field(default=2000, ge=1000, le=100_000)
+
+
+class Evidence(Model):
+    """What was measured on one set of scored applications. It holds no applicant's row or id."""
+
+    format: Literal["fairpolicy-evidence"]
+    format_version: Literal[1]
+    fairpolicy_version: str
+    model: ModelIdentity
+    data: DataIdentity
+    settings: Settings
+    rows: Rows
+    overall: Group
+    attributes: list[Attribute] = Field(max_length=MOST_ATTRIBUTES)
+    ranking: Ranking | None = None

@@ -1,0 +1,58 @@
+"""Reading small files within a size limit, and writing files whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fairpolicy.schemas.errors import InputError
+
+MEGABYTE = 1_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_bytes(path: Path, most: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(most + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", path) from error
+    if len(content) > most:
+        raise InputError(f"is larger than the limit of {most / MEGABYTE:g} MB", path)
+    return content
+
+
+def decode(content: bytes, file: object) -> str:
+    """The text of a file that an editor saved as UTF-8, UTF-16 or Windows-1252."""
+    # Plain ASCII needs no detection, and loading the detector costs a tenth of a check.
+    if content.isascii():
+        return content.decode()
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise InputError("is not text in UTF-8, UTF-16 or Windows-1252", file)
+    return str(match)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch file that takes the place of `path` only if the block completes."""
+    if path.exists() and not path.is_file():
+        raise InputError("cannot be written: it is not a regular file", path)
+    target = path.resolve()
+    scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", path) from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.encode())

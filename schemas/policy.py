@@ -1,0 +1,122 @@
+"""Policies: the file that an officer writes, and the resolved form that the engine judges by."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, WithJsonSchema
+
+from fairpolicy.schemas.base import Model, Names, Number, Share, Text
+from fairpolicy.schemas.catalog import METRICS
+from fairpolicy.schemas.errors import quoted, suggestion
+
+MOST_RULES = 500
+
+
+def _known_metric(name: str) -> str:
+    if name not in METRICS:
+        raise ValueError(f"unknown metric {quoted(name)}. {suggestion(name, METRICS)}")
+    return name
+
+
+MetricName = Annotated[str, AfterValidator(_known_metric), WithJsonSchema({"enum": list(METRICS)})]
+
+
+class RuleEntry(Model):
+    """A new rule, or changes to the rule with this id in the policy that is extended."""
+
+    id: Text
+    title: Text | None = None
+    """The rule in plain words."""
+    metric: MetricName | None = None
+    at_least: Number | None = None
+    """The lowest value that meets the rule. With no limit, the value has only to be measurable."""
+    at_most: Number | None = None
+    """The highest value that meets the rule."""
+    attributes: Names | None = Field(default=None, min_length=1)
+    """Confines the rule to these attributes."""
+    warning: bool = False
+    """The result is shown, but does not count towards the verdict."""
+    marginal_breach: Literal["fail", "inconclusive"] = "fail"
+    """The outcome of a breach whose 95% interval crosses the limit."""
+    marginal_pass: Literal["pass", "inconclusive"] = "pass"
+    """The outcome of a pass whose 95% interval crosses the limit."""
+    on_breach: Text | None = None
+    """What to do when the rule fails."""
+    source: Text | None = None
+    """The regulation or decision that the rule comes from."""
+
+
+class SetAside(Model):
+    attribute: Text
+    group: Text
+    reason: Text
+
+
+class EvidenceEntry(Model):
+    """How much evidence a rule needs before it can pass."""
+
+    group_size_at_least: int | None = Field(default=None, ge=1)
+    """Applicants for an approval rate, good payers for a true positive rate, and so on."""
+    unknown_share_at_most: Share | None = None
+    """Past this share of applicants with no known group, an attribute can fail but cannot pass."""
+    outcome_balance_at_least: Annotated[Share, Field(gt=0)] | None = None
+    """How often outcomes are known for the declined, as a share of how often for the approved."""
+    set_aside_below: int | None = Field(default=None, ge=0)
+    """Groups with fewer applicants than this are named, and not compared."""
+    set_aside: list[SetAside] | None = None
+    """Groups that are named, and not compared."""
+
+
+class PolicyFile(Model):
+    """A fairpolicy policy."""
+
+    policy: Text
+    """The policy's name."""
+    version: Text | None = None
+    title: Text | None = None
+    extends: Text | None = None
+    """A shipped policy's name, or a file relative to this one."""
+    require_attributes: Names = Field(default=[])
+    """Attributes that the evidence must have."""
+    evidence: EvidenceEntry = Field(default_factory=EvidenceEntry)
+    rules: list[RuleEntry] = Field(default=[], max_length=MOST_RULES)
+
+
+class Rule(RuleEntry):
+    metric: MetricName
+    limit_from: str
+    """The name of the policy that set the limit."""
+
+    @property
+    def limit(self) -> float | None:
+        return self.at_most if self.at_least is None else self.at_least
+
+
+class EvidenceNeeds(Model):
+    group_size_at_least: int
+    unknown_share_at_most: float
+    outcome_balance_at_least: float
+    set_aside_below: int
+    set_aside: list[SetAside]
+
+
+class Loosening(Model):
+    """One way in which a policy asks less than a policy that it extends."""
+
+    rule: str | None
+    """Absent where the change applies to all rules."""
+    than: str
+    change: str
+
+
+class Policy(Model):
+    """A policy with all that it extends worked in."""
+
+    name: str
+    version: str | None = None
+    title: str | None = None
+    extends: list[str] = Field(default=[])
+    """Nearest first."""
+    require_attributes: list[str] = Field(default=[])
+    evidence: EvidenceNeeds
+    rules: list[Rule] = Field(min_length=1)
+    looser: list[Loosening] = Field(default=[])

@@ -1,0 +1,21 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test works in an empty folder, and never touches the user's ledger or key."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FAIRPOLICY_LEDGER", raising=False)
+    monkeypatch.delenv("FAIRPOLICY_KEY", raising=False)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
