@@ -1,0 +1,83 @@
+"""The ledger's records, and the manifest of an export. docs/ledger-format.md specifies both."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, Field
+
+from fairpolicy.schemas.base import Model, Sha256
+
+MOST_NAME_LENGTH = 200
+
+Index = Annotated[int, Field(ge=0, lt=2**53, strict=True)]
+
+
+class Entry(Model):
+    """The signed content of a record."""
+
+    format_version: Literal[1]
+    origin: str
+    """The name of the ledger."""
+    index: Index
+    previous: Sha256 | None
+    """The hash of the record before. The first has none."""
+    recorded_at: AwareDatetime
+    """When the record was written, by the writer's clock."""
+    event_at: AwareDatetime
+    """When what it tells of happened."""
+    actor: str
+    kind: str
+    model: str | None
+    version: str | None
+    outcome: str | None
+    summary: str
+    """One line for people. No program reads it."""
+    refers_to: list[Index]
+    """Earlier records without which this one cannot be understood. An export takes them along."""
+    files: dict[str, Sha256]
+    """The stored files that belong to the record, by name."""
+    body: dict[str, Any]
+
+
+class Record(Entry):
+    """A record as it is read back."""
+
+    hash: Sha256
+
+
+class Scope(Model):
+    """What an export was asked to hold. With nothing set, the whole ledger."""
+
+    model: str | None = None
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+    """The first moment that is left out."""
+
+    @property
+    def whole(self) -> bool:
+        return self.model is None and self.since is None and self.until is None
+
+
+class Digest(Model):
+    sha256: Sha256
+
+
+class Subject(Model):
+    name: str
+    digest: Digest
+
+
+class ExportFacts(Model):
+    origin: str
+    exported_at: AwareDatetime
+    exported_by: str
+    fairpolicy_version: str
+    scope: Scope
+
+
+class Manifest(Model):
+    """An in-toto statement whose subjects are the files of an export."""
+
+    type: Literal["https://in-toto.io/Statement/v1"] = Field(alias="_type")
+    subject: list[Subject]
+    predicate_type: Literal["urn:fairpolicy:export:1"] = Field(alias="predicateType")
+    predicate: ExportFacts
