@@ -22,15 +22,11 @@ MEASURES = {
     "true_positive_rate": Measure("approval rate of good payers", "good payers", _BOTH),
     "false_positive_rate": Measure("approval rate of bad payers", "bad payers", _BOTH),
     "precision": Measure("repayment rate of the approved", "approved with an outcome", "outcomes"),
-    "bad_rate_among_approved": Measure(
-        "bad rate of the approved", "approved with an outcome", "outcomes", True
-    ),
+    "bad_rate_among_approved": Measure("bad rate of the approved", "approved with an outcome", "outcomes", True),
     "accuracy": Measure("accuracy", "applicants with an outcome", _BOTH),
     "brier_score": Measure("Brier score", _SCORED, "probabilities", True),
     "expected_calibration_error": Measure("calibration error (ECE)", _SCORED, "probabilities", True),
-    "observed_minus_predicted": Measure(
-        "observed minus predicted repayment", _SCORED, "probabilities", True, -1
-    ),
+    "observed_minus_predicted": Measure("observed minus predicted repayment", _SCORED, "probabilities", True, -1),
 }
 
 

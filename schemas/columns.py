@@ -3,12 +3,13 @@
 import csv
 from itertools import pairwise
 from math import isfinite
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from fairpolicy.schemas.base import Model, Names, Number, Text
 from fairpolicy.schemas.errors import quoted
+from fairpolicy.schemas.mistakes import validated
 from fairpolicy.schemas.spelling import flag_key, name_key, tidy
 
 MOST_ATTRIBUTES = 50
@@ -113,11 +114,29 @@ class Columns(Model):
             raise ValueError(f"the cut-off {self.cutoff:g} is on a probability, so it lies between 0 and 1")
         for unknown in self.unknown:
             Selection.parse(unknown)
-        names = [name_key(grouping.name) for grouping in self.groupings]
+        names = [name_key(name) for name in self.attribute_names]
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"the attribute {quoted(name)} is given twice")
         return self
+
+    def overridden_by(self, given: dict[str, Any]) -> "Columns":
+        """These settings, with what was given on the command line or in a call in their place."""
+        given = {key: value for key, value in given.items() if value is not None}
+        kept = self.model_dump(exclude_defaults=True) if self.model_fields_set else {}
+        # What belongs together is replaced together: another score may run the other way.
+        for keys in (("approved", "declined"), ("good_payer", "bad_payer")):
+            if given.keys() & keys:
+                kept = {key: value for key, value in kept.items() if key not in keys}
+        if given.get("score", self.score) != self.score:
+            kept = {key: value for key, value in kept.items() if key not in ("score_means", "cutoff")}
+        columns = validated(Columns, kept | given)
+        if "groups" in given and "unknown" not in given:
+            grouped = {name_key(part.column) for each in columns.groupings for part in each.parts}
+            return columns.but(
+                unknown=[each for each in self.unknown if name_key(Selection.parse(each).column) in grouped]
+            )
+        return columns
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -130,11 +149,13 @@ class Columns(Model):
 
         return [Grouping(tuple(map(banded, each.parts))) for each in parsed]
 
+    @property
+    def attribute_names(self) -> list[str]:
+        return [grouping.name for grouping in self.groupings]
+
     def unknown_values(self, column: str) -> set[str]:
         """The name keys of the values that are declared unknown in a column."""
-        declared = [
-            each for each in map(Selection.parse, self.unknown) if name_key(each.column) == name_key(column)
-        ]
+        declared = [each for each in map(Selection.parse, self.unknown) if name_key(each.column) == name_key(column)]
         return {name_key(value) for each in declared for value in each.values}
 
     @property

@@ -45,8 +45,4 @@ def suggestion(wrong: str, valid: Iterable[str]) -> str:
     nearest = get_close_matches(wrong[:200].casefold(), by_folded, n=1)
     if nearest:
         return f"Did you mean {quoted(by_folded[nearest[0]])}?"
-    return (
-        f"Choose from {listed(by_folded.values(), most=20)}."
-        if by_folded
-        else "There is none to choose from."
-    )
+    return f"Choose from {listed(by_folded.values(), most=20)}." if by_folded else "There is none to choose from."

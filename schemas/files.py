@@ -56,3 +56,9 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(text.encode())
+
+
+def refuse_overwriting(output: Path, *inputs: str | Path) -> None:
+    for each in inputs:
+        if output.exists() and os.path.exists(each) and output.samefile(each):  # noqa: PTH110 (may be a URL)
+            raise InputError("is an input of this command, and would be lost. Write to another file", output)

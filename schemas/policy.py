@@ -1,8 +1,8 @@
 """Policies: the file that an officer writes, and the resolved form that the engine judges by."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, Field, ValidationInfo, WithJsonSchema, field_validator
 
 from fairpolicy.schemas.base import Model, Names, Number, Share, Text
 from fairpolicy.schemas.catalog import METRICS
@@ -20,7 +20,18 @@ def _known_metric(name: str) -> str:
 MetricName = Annotated[str, AfterValidator(_known_metric), WithJsonSchema({"enum": list(METRICS)})]
 
 
-class RuleEntry(Model):
+class Written(Model):
+    """Part of a policy file. A key with nothing after it is a slip, never a way to remove a limit."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _not_blank(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is None and not issubclass(cls, Rule):
+            raise ValueError(f"{quoted(info.field_name)} is empty")
+        return value
+
+
+class RuleEntry(Written):
     """A new rule, or changes to the rule with this id in the policy that is extended."""
 
     id: Text
@@ -51,7 +62,7 @@ class SetAside(Model):
     reason: Text
 
 
-class EvidenceEntry(Model):
+class EvidenceEntry(Written):
     """How much evidence a rule needs before it can pass."""
 
     group_size_at_least: int | None = Field(default=None, ge=1)
@@ -66,7 +77,7 @@ class EvidenceEntry(Model):
     """Groups that are named, and not compared."""
 
 
-class PolicyFile(Model):
+class PolicyFile(Written):
     """A fairpolicy policy."""
 
     policy: Text

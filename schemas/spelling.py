@@ -6,7 +6,7 @@ import unicodedata
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)(?:\.0+|,0{1,2})")
 _YES_OR_NO = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
 _FLAGS = {"yes": "1", "no": "0"}
-_NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "."})
+NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "."})
 
 
 def tidy(text: str | None) -> str:
@@ -30,4 +30,4 @@ def flag_key(text: str | None) -> str:
 
 def is_blank(text: str | None) -> bool:
     """Whether a number, decision or outcome is missing. Not for groups: one may be called "None"."""
-    return name_key(text) in _NOT_AVAILABLE
+    return name_key(text) in NOT_AVAILABLE

@@ -1,0 +1,20 @@
+"""The whole metric layer in one call."""
+
+from fairpolicy.evidence.counting import count_applications, require_complete
+from fairpolicy.evidence.measuring import measure_tally, refuse_backwards
+from fairpolicy.evidence.query import columns_read
+from fairpolicy.evidence.sources import open_source
+from fairpolicy.evidence.sources.base import Progress
+from fairpolicy.schemas.evidence import Evidence, ModelIdentity, Settings
+
+
+def gather_evidence(
+    data: object, settings: Settings, model: ModelIdentity, progress: Progress | None = None
+) -> Evidence:
+    require_complete(settings.columns)
+    source = open_source(data, columns_read(settings.columns))
+    source.progress = progress
+    tally = count_applications(source, settings.columns, settings.bins)
+    evidence = measure_tally(tally, settings, source.identity(), model)
+    refuse_backwards(evidence, source.name)
+    return evidence
