@@ -1,26 +1,21 @@
 """Writing to the terminal. Users' text stays text: no control character or markup gets through."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
 import typer
+
+from fairpolicy.schemas.text import printable as printable
 
 WIDTH = 80
 UNUSABLE = 2
 EXIT_CODES = {"pass": 0, "waived": 0, "fail": 1, "inconclusive": 3}
 COLOURS = {"pass": "green", "waived": "cyan", "fail": "red", "inconclusive": "yellow"}
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
 
 def new_app(description: str | None = None) -> typer.Typer:
     """The `app` of a command's module. With several commands, it is a group with this description."""
     return typer.Typer(help=description, add_completion=False, no_args_is_help=True, rich_markup_mode=None)
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def say(message: str) -> None:
@@ -33,11 +28,11 @@ def show(lines: Iterable[str]) -> None:
     typer.echo("\n".join(lines))
 
 
-def paragraph(text: str, indent: int = 0, lead: str = "") -> list[str]:
+def paragraph(text: str, indent: int = 0, lead: str = "", width: int = WIDTH) -> list[str]:
     first = " " * indent + lead
     return textwrap.wrap(
         printable(text),
-        WIDTH,
+        width,
         initial_indent=first,
         subsequent_indent=" " * len(first),
         break_on_hyphens=False,

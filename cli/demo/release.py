@@ -1,0 +1,35 @@
+"""A model that fails, and one that passes."""
+
+from pathlib import Path
+
+from fairpolicy.cli.demo.story import MODEL, Story
+from fairpolicy.evidence.portfolio import generate_portfolio, write_portfolio
+
+EXTRA_RISK = {"Black": 0.35, "Hispanic": 0.15}
+
+_CONFIGURATION = """\
+columns:
+  good_payer: default=0
+  score: pd
+  score_means: default
+  groups: [sex, race]
+"""
+
+
+def tell(story: Story) -> None:
+    portfolio = generate_portfolio(60_000, seed=1, extra_risk=EXTRA_RISK)
+    del portfolio["decision"]
+    write_portfolio(portfolio, Path("scored.csv"))
+    Path("fairpolicy.yaml").write_text(_CONFIGURATION)
+
+    story.chapter(
+        "A model that fails",
+        "scored.csv holds made-up applications, and fairpolicy.yaml says what its columns mean. "
+        "Version 1 approves those whose probability of default is at most 0.12.",
+    )
+    story.run(f"evidence scored.csv --cutoff 0.12 --model {MODEL} --model-version 1 -o v1.json")
+    story.run("check v1.json --policy credit-fairness --no-record", expect=1)
+
+    story.chapter("A model that passes", "Version 2 has the same scores, and one cut-off of 0.40 for everybody.")
+    story.run(f"evidence scored.csv --cutoff 0.40 --model {MODEL} --model-version 2 -o v2.json", quiet=True)
+    story.run("check v2.json --policy credit-fairness --no-record")

@@ -1,0 +1,90 @@
+"""The verdict: a pure function of its inputs. It does no I/O and reads no clock."""
+
+from collections.abc import Iterator, Sequence
+
+from fairpolicy.engine.fairness import judge_auc, judge_sample
+from fairpolicy.engine.notes import notes_on_evidence, notes_on_groups_set_aside
+from fairpolicy.engine.wording import new_result
+from fairpolicy.evidence.sample import Sample
+from fairpolicy.schemas.catalog import METRICS
+from fairpolicy.schemas.errors import InputError, quoted
+from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.policy import Policy, Rule
+from fairpolicy.schemas.spelling import name_key
+from fairpolicy.schemas.verdict import AppliedPolicy, Obstacle, Result, Verdict, VerdictOutcome
+
+REQUIRED_ATTRIBUTES = "required-attributes"
+
+
+def judge(evidence: Evidence, policies: Sequence[Policy]) -> Verdict:
+    if not policies:
+        raise InputError("there is no policy to judge by")
+    samples = {name_key(attribute.name): Sample.of(attribute) for attribute in evidence.attributes}
+    results: list[Result] = []
+    notes = list(notes_on_evidence(evidence))
+    for policy in policies:
+        results += _required_attributes(policy, samples)
+        for rule in policy.rules:
+            results += _judge_rule(policy, rule, evidence, samples)
+        notes += notes_on_groups_set_aside(list(samples.values()), policy)
+    if all(result.warning for result in results):
+        notes.append("Every rule is only a warning, so nothing was required of the model.")
+    return Verdict(
+        outcome=overall_outcome(results),
+        model=evidence.model,
+        data=evidence.data,
+        policies=[AppliedPolicy(name=each.name, version=each.version, looser=each.looser) for each in policies],
+        notes=notes,
+        results=results,
+    )
+
+
+def overall_outcome(results: Sequence[Result]) -> VerdictOutcome:
+    outcomes = {result.outcome for result in results if not result.warning}
+    return "fail" if "fail" in outcomes else "inconclusive" if "inconclusive" in outcomes or not outcomes else "pass"
+
+
+def _judge_rule(policy: Policy, rule: Rule, evidence: Evidence, samples: dict[str, Sample]) -> Iterator[Result]:
+    kind = METRICS[rule.metric].kind
+    if kind in ("governance", "production"):
+        obstacle = Obstacle(cause="not-measured", message="This rule is judged by the monitor, not at release.")
+        yield _inconclusive(policy, rule, None, obstacle)
+    elif rule.metric == "auc":
+        yield judge_auc(policy, rule, evidence.ranking)
+    elif kind == "model":
+        yield judge_sample(policy, rule, Sample.of_groups("", [evidence.overall]))
+    elif not samples:
+        message = "The evidence has no protected attribute. Make it again with --group COL."
+        yield _inconclusive(policy, rule, None, Obstacle(cause="missing-attribute", message=message))
+    else:
+        for name in rule.attributes or samples:
+            sample = samples.get(name_key(name))
+            yield judge_sample(policy, rule, sample) if sample else _missing(policy, rule, name)
+
+
+def _required_attributes(policy: Policy, samples: dict[str, Sample]) -> Iterator[Result]:
+    rule = Rule.model_construct(
+        id=REQUIRED_ATTRIBUTES,
+        title="The evidence has every attribute that the policy requires",
+        metric="required_attributes",
+        limit_from=policy.name,
+    )
+    for name in policy.require_attributes:
+        if name_key(name) not in samples:
+            yield _missing(policy, rule, name)
+
+
+def _missing(policy: Policy, rule: Rule, attribute: str) -> Result:
+    message = f"The evidence has no attribute {quoted(attribute)}. Make it again with --group {attribute}."
+    return _inconclusive(policy, rule, attribute, Obstacle(cause="missing-attribute", message=message))
+
+
+def _inconclusive(policy: Policy, rule: Rule, attribute: str | None, obstacle: Obstacle) -> Result:
+    return new_result(
+        policy,
+        rule,
+        attribute=attribute,
+        outcome="inconclusive",
+        message=obstacle.message,
+        obstacles=[obstacle],
+    )

@@ -1,0 +1,46 @@
+"""Setting a value against a rule's limit, exactly."""
+
+from fractions import Fraction
+from functools import cache
+
+from fairpolicy.schemas.base import Interval
+from fairpolicy.schemas.policy import Rule
+
+# Calibration figures come from sums of probabilities that are kept to twelve decimals.
+_SUM_DECIMALS = 11
+
+
+@cache
+def as_written(limit: float) -> Fraction:
+    """One tenth for 0.10, not the float nearest to it."""
+    return Fraction(repr(limit))
+
+
+def breaches(rule: Rule, value: Fraction | float) -> bool:
+    exact = Fraction(repr(round(value, _SUM_DECIMALS))) if isinstance(value, float) else value
+    if rule.at_least is not None:
+        return exact < as_written(rule.at_least)
+    return rule.at_most is not None and exact > as_written(rule.at_most)
+
+
+def crosses_limit(rule: Rule, interval: Interval | None) -> bool:
+    return interval is not None and _is_beyond(rule, interval[0]) != _is_beyond(rule, interval[1])
+
+
+def wholly_breaches(rule: Rule, interval: Interval | None) -> bool:
+    return interval is not None and _is_beyond(rule, interval[0]) and _is_beyond(rule, interval[1])
+
+
+def _is_beyond(rule: Rule, end: float) -> bool:
+    if rule.at_least is not None:
+        return end < rule.at_least
+    return rule.at_most is not None and end > rule.at_most
+
+
+def rows_to_settle(rule: Rule, value: float, interval: Interval, rows: float) -> int | None:
+    """About how many rows would take the interval off the limit, if the estimate stayed where it is."""
+    if rule.limit is None or abs(value - rule.limit) < 1e-9:
+        return None
+    reach = interval[1] - value if value < rule.limit else value - interval[0]
+    needed = rows * max(1.1, (reach / (value - rule.limit)) ** 2)
+    return int(float(f"{needed:.2g}"))

@@ -1,0 +1,28 @@
+"""The JSON Schemas beside this file. After changing a model: python -m fairpolicy.schemas.generate schemas"""
+
+import json
+import sys
+from pathlib import Path
+
+from fairpolicy.schemas.base import Model
+from fairpolicy.schemas.configuration import Configuration
+from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.policy import PolicyFile
+from fairpolicy.schemas.verdict import Verdict
+
+FORMATS: dict[str, type[Model]] = {
+    "configuration": Configuration,
+    "evidence": Evidence,
+    "policy": PolicyFile,
+    "verdict": Verdict,
+}
+
+
+def schema_text(name: str) -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **FORMATS[name].model_json_schema()}
+    return json.dumps(schema, indent=1) + "\n"
+
+
+if __name__ == "__main__":
+    for name in FORMATS:
+        Path(sys.argv[1], f"{name}.schema.json").write_text(schema_text(name))
