@@ -1,12 +1,15 @@
 """The verdict: a pure function of its inputs. It does no I/O and reads no clock."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from fairpolicy.engine.fairness import judge_auc, judge_sample
+from fairpolicy.engine.governance import judge_governance
 from fairpolicy.engine.notes import notes_on_evidence, notes_on_groups_set_aside
 from fairpolicy.engine.wording import new_result
 from fairpolicy.evidence.sample import Sample
 from fairpolicy.schemas.catalog import METRICS
+from fairpolicy.schemas.dossier import Dossier
 from fairpolicy.schemas.errors import InputError, quoted
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy, Rule
@@ -16,7 +19,8 @@ from fairpolicy.schemas.verdict import AppliedPolicy, Obstacle, Result, Verdict,
 REQUIRED_ATTRIBUTES = "required-attributes"
 
 
-def judge(evidence: Evidence, policies: Sequence[Policy]) -> Verdict:
+def judge(evidence: Evidence, policies: Sequence[Policy], dossier: Dossier, now: datetime) -> Verdict:
+    """`dossier` is what the ledger knows of the evidence's version, as of `now`: `Dossier()` where there is none."""
     if not policies:
         raise InputError("there is no policy to judge by")
     samples = {name_key(attribute.name): Sample.of(attribute) for attribute in evidence.attributes}
@@ -25,7 +29,7 @@ def judge(evidence: Evidence, policies: Sequence[Policy]) -> Verdict:
     for policy in policies:
         results += _required_attributes(policy, samples)
         for rule in policy.rules:
-            results += _judge_rule(policy, rule, evidence, samples)
+            results += _judge_rule(policy, rule, evidence, dossier, samples)
         notes += notes_on_groups_set_aside(list(samples.values()), policy)
     if all(result.warning for result in results):
         notes.append("Every rule is only a warning, so nothing was required of the model.")
@@ -44,9 +48,13 @@ def overall_outcome(results: Sequence[Result]) -> VerdictOutcome:
     return "fail" if "fail" in outcomes else "inconclusive" if "inconclusive" in outcomes or not outcomes else "pass"
 
 
-def _judge_rule(policy: Policy, rule: Rule, evidence: Evidence, samples: dict[str, Sample]) -> Iterator[Result]:
+def _judge_rule(
+    policy: Policy, rule: Rule, evidence: Evidence, dossier: Dossier, samples: dict[str, Sample]
+) -> Iterator[Result]:
     kind = METRICS[rule.metric].kind
-    if kind in ("governance", "production"):
+    if kind == "governance":
+        yield judge_governance(policy, rule, evidence, dossier)
+    elif kind == "production":
         obstacle = Obstacle(cause="not-measured", message="This rule is judged by the monitor, not at release.")
         yield _inconclusive(policy, rule, None, obstacle)
     elif rule.metric == "auc":

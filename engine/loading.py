@@ -15,7 +15,7 @@ from fairpolicy.schemas.documents import Document
 from fairpolicy.schemas.errors import InputError, Problem, quoted, suggestion
 from fairpolicy.schemas.policy import EvidenceEntry, EvidenceNeeds, Policy, PolicyFile, Rule, RuleEntry
 
-DEFAULT_POLICIES = ("credit-fairness",)
+DEFAULT_POLICIES = ("credit-fairness", "credit-governance")
 SHIPPED_FOLDER = Path(policies.__file__).parent
 MOST_EXTENDS = 20
 

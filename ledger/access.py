@@ -18,10 +18,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
+
+from pydantic import ValidationError
 
 from fairpolicy.ledger.keyfile import read_key, read_or_make_key
-from fairpolicy.ledger.location import Location
+from fairpolicy.ledger.location import Location, NoLedgerError
 from fairpolicy.ledger.notes import Signer
 from fairpolicy.ledger.records import (
     CREATED,
@@ -42,15 +44,10 @@ from fairpolicy.schemas.errors import InputError, quoted
 from fairpolicy.schemas.files import MEGABYTE
 from fairpolicy.schemas.ledger import MOST_NAME_LENGTH, Entry, Record
 
+M = TypeVar("M", bound=Model)
+
 FIRST_RETENTION_MONTHS = 25
 """What a new ledger declares: the period for which Regulation B has application records kept."""
-
-
-class NoLedgerError(InputError):
-    """Nothing has been recorded at this location."""
-
-    def __init__(self, location: Location) -> None:
-        super().__init__("there is no ledger yet. FAIRPOLICY_LEDGER names one that is elsewhere", location)
 
 
 class Search(TypedDict, total=False):
@@ -58,7 +55,8 @@ class Search(TypedDict, total=False):
 
     kind: str | Collection[str] | None
     model: str | None
-    version: str | None
+    version: str | Collection[str | None] | None
+    """In a collection, None stands for a record with no version."""
     outcome: str | Collection[str] | None
     since: datetime | None
     """By event time, from this moment on."""
@@ -91,7 +89,8 @@ class Reader:
         since, until = search.pop("since", None), search.pop("until", None)
         given: dict[str, Any] = {name: value for name, value in search.items() if value is not None}
         among = {name: [value] if isinstance(value, str) else list(value) for name, value in given.items()}
-        among = {name: [each for each in values if _is_searchable(each)] for name, values in among.items()}
+        for values in among.values():
+            values[:] = [each for each in values if each is None or _is_searchable(each)]
         return map(self._checked, self.store.rows(self.store.positions(among, since, until, last)))
 
     def latest(self, **search: Unpack[Search]) -> Record | None:
@@ -108,6 +107,14 @@ class Reader:
         if content is None or sha256(content).hexdigest() != digest:
             raise bad_file(record, name, missing=content is None)
         return content
+
+    def parsed(self, record: Record, name: str, model: type[M]) -> M:
+        """A record's JSON file, as the model that it was written from."""
+        try:
+            return model.model_validate_json(self.file(record, name))
+        except ValidationError as error:
+            cause = f"its {name} is from a later fairpolicy than this one. Upgrade to read it"
+            raise InputError(cause, self.store.location, f"record {record.index}") from error
 
     def signer(self) -> Signer:
         """The signing key, which must be the one that the ledger is under."""
@@ -187,9 +194,7 @@ class Writer(Reader):
             raise ValueError(f"only the ledger itself writes records of kind {kind}")
         for name in (kind, model, version, outcome, *(files or ())):
             if name is not None and not _is_searchable(name):
-                cause = (
-                    f"a name in the ledger has 1 to {MOST_NAME_LENGTH} characters, and no control character"
-                )
+                cause = f"a name in the ledger has 1 to {MOST_NAME_LENGTH} characters, and no control character"
                 raise InputError(f"{quoted(name)} cannot be recorded: {cause}")
         plain = body.model_dump(mode="json") if isinstance(body, Model) else dict(body or {})
         entry = self._next_entry(kind, summary, plain)
@@ -200,9 +205,7 @@ class Writer(Reader):
         entry = entry.but(model=model, version=version, outcome=outcome, files=hashes, refers_to=earlier)
         return self._write(entry.but(event_at=event_at or self.now), [self._signer], new_files)
 
-    def append_own(
-        self, kind: str, summary: str, body: dict[str, Any], new_key: Signer | None = None
-    ) -> Record:
+    def append_own(self, kind: str, summary: str, body: dict[str, Any], new_key: Signer | None = None) -> Record:
         """Appends a record about the ledger itself. A new key signs it too, and all that follows."""
         signers = [self._signer, new_key] if new_key else [self._signer]
         record = self._write(self._next_entry(kind, summary, body), signers, {})

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairpolicy.ledger.access import Reader, Writer, read_ledger, write_ledger
-from fairpolicy.ledger.keyfile import read_or_make_key
+from fairpolicy.ledger.keyfile import read_key, read_or_make_key
 from fairpolicy.ledger.location import Location
 from fairpolicy.ledger.merkle import Frontier
 from fairpolicy.ledger.notes import Checkpoint, Signer
@@ -48,6 +48,15 @@ def _unused_key(ledger: Reader, file: Path) -> Signer:
     if any(signer.key == period.key for period in keys.periods):
         raise InputError("holds a key that the ledger has retired. Name a new file", file)
     return signer
+
+
+def holds_another_key(ledger: Reader) -> bool:
+    """Whether the configured key is there, and is not the ledger's."""
+    key = ledger.keys.current
+    try:
+        return Signer(key.name, read_key(ledger.store.location.key_file)).key != key
+    except InputError:
+        return False
 
 
 def declare_retention(ledger: Writer, months: int) -> Record:

@@ -41,6 +41,13 @@ class Location:
         return "the PostgreSQL ledger" if isinstance(self.database, str) else str(self.database)
 
 
+class NoLedgerError(InputError):
+    """Nothing has been recorded at this location."""
+
+    def __init__(self, location: Location) -> None:
+        super().__init__("there is no ledger yet. FAIRPOLICY_LEDGER names one that is elsewhere", location)
+
+
 def _database(setting: str) -> Path | str:
     scheme, is_url, rest = setting.partition("://")
     if is_url:

@@ -31,7 +31,7 @@ KEY_KINDS = (CREATED, KEY_ROTATED, KEY_REPLACED)
 LEDGER_KINDS = (*KEY_KINDS, RETENTION_DECLARED)
 
 MOST_RECORD_BYTES = MEGABYTE
-MOST_FILE_BYTES = 100 * MEGABYTE
+MOST_FILE_BYTES = 200 * MEGABYTE
 _SIGNATURE_SIZE = 64
 
 
@@ -88,9 +88,7 @@ def parse(entry: bytes, index: int) -> Record:
 def check_columns(record: Record, row: Row) -> None:
     signed = _row(record, row.entry, row.signature)
     if signed != row:
-        name, found, right = next(
-            each for each in zip(Row._fields, row, signed, strict=True) if each[1] != each[2]
-        )
+        name, found, right = next(each for each in zip(Row._fields, row, signed, strict=True) if each[1] != each[2])
         cause = f"its search column {quoted(name)} was changed from {quoted(right)} to {quoted(found)}"
         raise BrokenError(cause, record.index)
 
@@ -145,6 +143,4 @@ def _named_key(record: Record) -> VerifierKey:
 
 def check_link(record: Record, before: Record | None) -> None:
     if record.previous != (before.hash if before else None):
-        raise BrokenError(
-            "it does not follow the record before it: one of the two was replaced", record.index
-        )
+        raise BrokenError("it does not follow the record before it: one of the two was replaced", record.index)

@@ -34,6 +34,11 @@ def _bytes(column: sql.ColumnElement[Any]) -> sql.ColumnElement[bytes]:
     return sql.cast(column, sql.LargeBinary)
 
 
+def _is_among(column: sql.ColumnElement[Any], values: Collection[str | None]) -> sql.ColumnElement[bool]:
+    found = column.in_([value for value in values if value is not None])
+    return found | column.is_(None) if None in values else found
+
+
 _POSITION = RECORDS.c.position
 _ROWS = sql.select(_bytes(RECORDS.c.entry), _bytes(RECORDS.c.signature), *list(RECORDS.c)[2:])
 _CONTENT = _bytes(FILES.c.content)
@@ -94,13 +99,13 @@ class Store:
 
     def positions(
         self,
-        among: Mapping[str, Collection[str]],
+        among: Mapping[str, Collection[str | None]],
         since: datetime | None = None,
         until: datetime | None = None,
         last: int | None = None,
     ) -> list[int]:
         """In order, the rows whose search columns have one of these values."""
-        query = sql.select(_POSITION).where(*(RECORDS.c[name].in_(among[name]) for name in among))
+        query = sql.select(_POSITION).where(*(_is_among(RECORDS.c[name], among[name]) for name in among))
         if since:
             query = query.where(RECORDS.c.event_at >= timestamp(since))
         if until:
@@ -108,6 +113,11 @@ class Store:
         if last is not None:
             query = query.order_by(_POSITION.desc()).limit(last)
         return sorted(row[0] for row in self._run(query))
+
+    def values(self, name: str) -> list[str]:
+        """Those that a search column has."""
+        column = RECORDS.c[name]
+        return sorted(str(row[0]) for row in self._run(sql.select(column).where(column.is_not(None)).distinct()))
 
     def rows(self, positions: Sequence[int]) -> Iterator[Row]:
         for start in range(0, len(positions), _ROWS_AT_ONCE):
@@ -138,11 +148,7 @@ class Store:
 
     def _revision(self) -> str | None:
         table = migrations.VERSION_TABLE
-        catalog = (
-            "sqlite_master WHERE name = '{}'"
-            if self._on_sqlite
-            else "to_regclass('{}') t WHERE t IS NOT NULL"
-        )
+        catalog = "sqlite_master WHERE name = '{}'" if self._on_sqlite else "to_regclass('{}') t WHERE t IS NOT NULL"
         if not self._run(sql.text(f"SELECT 1 FROM {catalog.format(table)}")):
             return None
         return next((str(row[0]) for row in self._run(sql.text(f"SELECT version_num FROM {table}"))), None)

@@ -124,9 +124,7 @@ class Audit:
                 cause = f"the pinned key {key.id.hex()} never signed these records. They were signed again"
                 raise BrokenError(f"{cause} with another key, are another ledger's, or predate the key", 0)
         starts = [each.record.index for each in periods if each.record.kind == KEY_REPLACED]
-        vouched = {
-            sum(start <= each.record.index for start in starts) for each in periods if each.key in pinned
-        }
+        vouched = {sum(start <= each.record.index for start in starts) for each in periods if each.key in pinned}
         for stretch, start in enumerate(starts, 1):
             if stretch > min(vouched) and stretch not in vouched:
                 cause = "the ledger carries on under a key for which no pinned key vouches. If its owner"
@@ -218,9 +216,7 @@ def _lines(path: Path) -> list[str]:
     """Of a file that may have been through a mail program or another system's editor."""
     text = decode(read_bytes(path, MEGABYTE), path)
     if "PRIVATE KEY" in text:
-        raise InputError(
-            "is the private key, which stays with its owner. `ledger key` prints the public one", path
-        )
+        raise InputError("is the private key, which stays with its owner. `ledger key` prints the public one", path)
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 

@@ -8,12 +8,14 @@ from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.configuration import Configuration
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import PolicyFile
+from fairpolicy.schemas.registration import Registration
 from fairpolicy.schemas.verdict import Verdict
 
 FORMATS: dict[str, type[Model]] = {
     "configuration": Configuration,
     "evidence": Evidence,
     "policy": PolicyFile,
+    "registration": Registration,
     "verdict": Verdict,
 }
 

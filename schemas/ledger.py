@@ -7,6 +7,8 @@ from pydantic import AwareDatetime, Field
 from fairpolicy.schemas.base import Model, Sha256
 
 MOST_NAME_LENGTH = 200
+IN_TOTO_STATEMENT = "https://in-toto.io/Statement/v1"
+PREDICATE_TYPE = "urn:fairpolicy:export:1"
 
 Index = Annotated[int, Field(ge=0, lt=2**53, strict=True)]
 

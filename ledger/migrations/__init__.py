@@ -23,9 +23,7 @@ def migrate(connection: Connection, current: str | None) -> None:
 
     scripts = ScriptDirectory(FOLDERS[0], version_locations=[*FOLDERS])
     if current is not None and current not in {each.revision for each in scripts.walk_revisions()}:
-        raise InputError(
-            f"the ledger's schema {quoted(current)} is from a later fairpolicy. Upgrade this one"
-        )
+        raise InputError(f"the ledger's schema {quoted(current)} is from a later fairpolicy. Upgrade this one")
     context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
     with _operations_are_global, Operations.context(context):
         for script in reversed(list(scripts.iterate_revisions("head", current))):

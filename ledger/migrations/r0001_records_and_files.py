@@ -12,9 +12,7 @@ _REFUSAL = "the fairpolicy ledger is append-only"
 def upgrade() -> None:
     op.create_table(
         "fairpolicy_records",
-        Column(
-            "position", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False
-        ),
+        Column("position", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
         Column("kind", Text, nullable=False),
         Column("model", Text),
         Column("version", Text),

@@ -61,9 +61,7 @@ def running_server(*settings, before_start=None):
             shutil.chown(folder, user["user"])
         data, log = Path(folder, "data"), Path(folder, "log")
         initdb = [programs() / "initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8"]
-        subprocess.run(
-            [*initdb, "--no-locale", "--no-sync"], check=True, capture_output=True, cwd=folder, **user
-        )
+        subprocess.run([*initdb, "--no-locale", "--no-sync"], check=True, capture_output=True, cwd=folder, **user)
         with socket.create_server(("127.0.0.1", 0)) as free:
             server = Server(free.getsockname()[1], Path(folder))
         settings = [

@@ -1,0 +1,21 @@
+policy: credit-governance
+version: "1"
+title: The release is the version that was registered, and is documented
+
+rules:
+  - id: matches-registration
+    title: The evidence has the attributes, bands, unknown values, cut-off and code hash that were registered
+    metric: matches_registration
+    on_breach: Measure the version as it was registered, or register a new version
+
+  - id: mitigation-documented
+    title: Mitigation, or a reasoned "none", is recorded with its trade-off against utility
+    metric: mitigation_documented
+    on_breach: Attach the reason and the cost with `fairpolicy model attach --kind mitigation`
+
+  - id: retention
+    title: Features, thresholds and mitigation settings are registered, and kept for at least 24 months
+    metric: retention_months
+    at_least: 24
+    on_breach: Declare a longer period with `fairpolicy ledger retention`
+    source: 12 CFR 1002.12(b) has application records kept for 25 months

@@ -1,0 +1,51 @@
+"""The dossier: what the ledger knows of one model version, as plain data for the engine.
+
+Each recorded verdict keeps its dossier, so a field that is added here needs a default.
+"""
+
+from typing import Literal, get_args
+
+from pydantic import AwareDatetime, Field, JsonValue
+
+from fairpolicy.schemas.base import Model, Sha256
+from fairpolicy.schemas.registration import Mitigation, Registration
+
+AttachmentKind = Literal["mitigation", "model-card", "datasheet", "other"]
+ATTACHMENT_KINDS: tuple[AttachmentKind, ...] = get_args(AttachmentKind)
+
+
+class Attachment(Model):
+    record: int
+    kind: AttachmentKind
+    name: str
+    sha256: Sha256
+    attached_at: AwareDatetime
+
+
+class Hold(Model):
+    """Something that keeps a version out of production until a review clears it."""
+
+    record: int
+    cause: Literal["rollback", "incident"]
+    since: AwareDatetime
+    reason: str
+
+
+class Dossier(Model):
+    """With nothing set, the dossier of a version that no ledger knows."""
+
+    format_version: Literal[1] = 1
+    retention_months: int | None = None
+    """The period that the ledger declares."""
+    registration: Registration | None = None
+    registration_record: int | None = None
+    mitigation: Mitigation | None = None
+    """As registered, with the latest reason and cost that were attached."""
+    documents: dict[str, dict[str, JsonValue]] = Field(default={})
+    """The content of the latest model card and datasheet, by kind."""
+    attachments: list[Attachment] = Field(default=[])
+    """Every one, oldest first."""
+    holds: list[Hold] = Field(default=[])
+    """Those that no review has cleared."""
+    records: list[int] = Field(default=[])
+    """The records that all this was folded from."""
