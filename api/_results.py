@@ -3,7 +3,7 @@
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from fairpolicy.engine import summary
 from fairpolicy.evidence.bundle import evidence_json, read_evidence
@@ -31,7 +31,7 @@ class Evidence(evidence.Evidence):
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        return cls.model_construct(**vars(read_evidence(Path(path))))
+        return cast(Self, cls.model_construct(**vars(read_evidence(Path(path)))))
 
     def save(self, path: str | PathLike[str]) -> None:
         write_text(Path(path), evidence_json(self))

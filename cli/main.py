@@ -10,6 +10,8 @@ from typing import Annotated, Any
 # linear-algebra threads that nothing here uses, would add a fifth to it.
 gc.set_threshold(200_000, 20, 20)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Pydantic's plugins are observers that would be shown all that we validate.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 import typer  # noqa: E402
 from typer.core import TyperGroup  # noqa: E402

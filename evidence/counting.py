@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
+from math import inf, prod
 from typing import Any
 
 from fairpolicy.evidence.labels import Found, name_groups, read_sides, refuse_identifiers, written
@@ -18,6 +19,7 @@ Row = tuple[Any, ...]
 
 _FIRST_ROWS = 20_000
 _USUAL_RESULT_ROWS = 200_000
+_MOST_SHARED_COMBINATIONS = 150
 _DECISIONS: dict[bool, Decision] = {True: "approved", False: "declined"}
 _OUTCOMES: dict[bool | None, Outcome] = {True: "good", False: "bad", None: "unknown"}
 _APPLICANTS, _DECISION, _OUTCOME, _FAULT = 1, 4, 5, 9
@@ -48,14 +50,23 @@ def count_in_parts(
     require_complete(columns)
     source.require(columns_read(columns))
     query = TallyQuery(source, columns, bins, keys)
+    sets = [[index] for index in range(len(columns.groups))]
     if source.is_large:
-        _refuse_many_labels(source, query, f"{query.rows} LIMIT {_FIRST_ROWS}")
-    rows = source.run(query.sql if keys else f"{query.sql} LIMIT {_USUAL_RESULT_ROWS}")
+        distinct = _count_labels(source, query, f"{query.rows} LIMIT {_FIRST_ROWS}")
+        sets = sets if keys else _shared_sets(columns, distinct)
+    rows = source.run(query.sql(sets) + ("" if keys else f" LIMIT {_USUAL_RESULT_ROWS}"))
     if not keys and len(rows) == _USUAL_RESULT_ROWS:
-        _refuse_many_labels(source, query, query.rows)
-        rows = source.run(query.sql)
+        _count_labels(source, query, query.rows)
+        rows = source.run(query.sql(sets))
     _refuse_faults(source, query, rows)
-    return _file_counts([row for row in rows if row[_APPLICANTS]], columns, source.name, len(keys), may_lack_a_side)
+
+    by_set: dict[int | None, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row[_APPLICANTS]:
+            # NaN equals nothing, not even itself, so it could not be looked up.
+            by_set[row[0]].append(tuple(value if value == value else None for value in row))
+    by_attribute = {index: by_set[number] for number, each in enumerate(sets) for index in each}
+    return _file_counts(by_set[None], by_attribute, columns, source.name, len(keys), may_lack_a_side)
 
 
 def require_complete(columns: Columns) -> None:
@@ -74,13 +85,28 @@ def require_complete(columns: Columns) -> None:
             raise InputError(f"--unknown names {quoted(column)}, but no --group does. {suggestion(column, grouped)}")
 
 
-def _refuse_many_labels(source: Source, query: TallyQuery, rows: str) -> None:
+def _count_labels(source: Source, query: TallyQuery, rows: str) -> dict[str, int]:
+    """The number of different values in each column of labels. Refuses a column that has far too many."""
     counts = "".join(f", COUNT(DISTINCT {alias})" for alias in query.labels.values())
     total, *distinct = source.run(f"SELECT COUNT(*){counts} FROM ({rows}) AS source_rows")[0]
     for column, values in zip(query.labels, distinct, strict=True):
         # Spellings are not yet reconciled, so only a count far past the limit is certain.
         if values > 4 * MOST_GROUPS:
             refuse_identifiers(column, values, total, source.name)
+    return dict(zip(query.labels, distinct, strict=True))
+
+
+def _shared_sets(columns: Columns, distinct: dict[str, int]) -> list[list[int]]:
+    sets: list[list[int]] = []
+    combinations = inf
+    for index, grouping in enumerate(columns.groupings):
+        groups = prod(len(part.edges) + 1 if part.edges else distinct[part.column] or 1 for part in grouping.parts)
+        combinations *= groups
+        if combinations > _MOST_SHARED_COMBINATIONS:
+            sets.append([])
+            combinations = groups
+        sets[-1].append(index)
+    return sets
 
 
 def _refuse_faults(source: Source, query: TallyQuery, rows: list[Row]) -> None:
@@ -103,20 +129,17 @@ def _found(rows: list[Row], position: int, column: str, file: str) -> Found:
     return found
 
 
-def _file_counts(rows: list[Row], columns: Columns, file: str, keys: int, lenient: bool) -> dict[Row, Tally]:
-    # NaN equals nothing, not even itself, so it cannot be looked up.
-    rows = [tuple(value if value == value else None for value in row) for row in rows]
-    by_attribute: dict[int | None, list[Row]] = defaultdict(list)
-    for row in rows:
-        by_attribute[row[0]].append(row)
-    if not rows:
+def _file_counts(
+    overall: list[Row], by_attribute: dict[int, list[Row]], columns: Columns, file: str, keys: int, lenient: bool
+) -> dict[Row, Tally]:
+    if not overall:
         return {}
 
     def sides(position: int, named: dict[str, str | None]) -> dict[Any, bool | None]:
         column = sides_column(*named.values())
         if column is None:
             return {None: None}
-        return read_sides(_found(by_attribute[None], position, column, file), named, file, may_lack_a_side=lenient)
+        return read_sides(_found(overall, position, column, file), named, file, may_lack_a_side=lenient)
 
     filer = _Filer(
         columns,
@@ -126,7 +149,7 @@ def _file_counts(rows: list[Row], columns: Columns, file: str, keys: int, lenien
     first_part = FIXED_FIELDS + keys
     groupings, attributes = columns.groupings, columns.attribute_names
     tallies: dict[Row, Tally] = defaultdict(lambda: Tally(attributes={name: {} for name in attributes}))
-    for row in by_attribute[None]:
+    for row in overall:
         filer.file_overall(row, tallies[row[FIXED_FIELDS:first_part]])
 
     starts = accumulate((len(each.parts) for each in groupings), initial=first_part)

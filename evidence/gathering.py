@@ -14,7 +14,8 @@ def gather_evidence(
     require_complete(settings.columns)
     source = open_source(data, columns_read(settings.columns))
     source.progress = progress
+    identity = source.identify()
     tally = count_applications(source, settings.columns, settings.bins)
-    evidence = measure_tally(tally, settings, source.identity(), model)
+    evidence = measure_tally(tally, settings, identity(), model)
     refuse_backwards(evidence, source.name)
     return evidence

@@ -68,5 +68,6 @@ def generate_portfolio(
 def write_portfolio(portfolio: Portfolio, path: Path) -> None:
     """As Parquet if the name ends so, else as CSV."""
     with replacing(path) as scratch, duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar = false")
         table = connection.register("portfolio", portfolio).table("portfolio")
         (table.to_parquet if path.suffix == ".parquet" else table.to_csv)(str(scratch))

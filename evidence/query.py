@@ -3,7 +3,9 @@
 Rows are grouped on their values as written, and spellings are reconciled afterwards, on the few
 that are distinct. One grouping set serves each attribute, and one more the model as a whole.
 
-Each row of the result is: the attribute's index (NULL for the whole), the applicants, the sums of
+Attributes with few groups may share a set, which is faster; they are taken apart again on arrival.
+
+Each row of the result is: the set's index (NULL for the whole), the applicants, the sums of
 the probability and of its square, the decision, the outcome, the side of the cut-off, the score
 bin, the fine score, the first check that failed, the caller's keys, then the parts of each attribute.
 """
@@ -52,6 +54,7 @@ class TallyQuery:
         """`keys` are SQL expressions on the source's columns, by which the tally is divided."""
         self._source, self._columns = source, columns
         self._read: dict[str, str] = {}
+        self._derived: dict[str, str] = {}
         self.checks: list[Check] = []
         self.labels: dict[str, str] = {}
         """The aliases of the columns whose values become labels, by column name."""
@@ -84,10 +87,14 @@ class TallyQuery:
     def rows(self) -> str:
         """The source's rows, with only what the tally reads."""
         read = ", ".join(f"{sql} AS {alias}" for sql, alias in self._read.items())
-        return f"SELECT {read} FROM {self._source.relation}"
+        rows = f"SELECT {read} FROM {self._source.relation}"
+        for alias, sql in self._derived.items():
+            rows = f"SELECT *, {sql} AS {alias} FROM ({rows}) AS before_{alias}"
+        return rows
 
-    @property
-    def sql(self) -> str:
+    def sql(self, sets: Sequence[Sequence[int]]) -> str:
+        """`sets` gives, for each grouping set, the indexes of the attributes that it serves."""
+        set_aliases = [[alias for index in each for alias in self._attributes[index]] for each in sets]
         present = {alias: sql for alias, sql in self._fields.items() if sql}
         prepared = ", ".join(f"{sql} AS {alias}" for alias, sql in present.items())
 
@@ -96,7 +103,7 @@ class TallyQuery:
                 return "0"
             return f"SUM(CAST({alias} AS DECIMAL(38, 0)) * applicants)" if self._columns.count else f"SUM({alias})"
 
-        which = " ".join(f"WHEN GROUPING({each[0]}) = 0 THEN {i}" for i, each in enumerate(self._attributes))
+        which = " ".join(f"WHEN GROUPING({each[0]}) = 0 THEN {i}" for i, each in enumerate(set_aliases))
         selected = [
             f"CASE {which} END" if which else "NULL",
             "SUM(applicants)" if self._columns.count else "COUNT(*)",
@@ -104,13 +111,13 @@ class TallyQuery:
             total("squared_units"),
             *(alias if alias in present else "NULL" for alias in list(self._fields)[3:]),
         ]
-        sets = [
+        grouped = [
             "(" + ", ".join(alias for alias in (*self._shared, *own) if alias in present) + ")"
-            for own in (*self._attributes, ("fine", "fault"))
+            for own in (*set_aliases, ("fine", "fault"))
         ]
         return (
             f"SELECT {', '.join(selected)} FROM (SELECT {prepared} FROM ({self.rows}) AS source_rows) AS prepared "
-            f"GROUP BY GROUPING SETS ({', '.join(sets)})"
+            f"GROUP BY GROUPING SETS ({', '.join(grouped)})"
         )
 
     def _alias(self, sql: str) -> str:
@@ -139,23 +146,26 @@ class TallyQuery:
             valid, cause = f"{score} BETWEEN -1e15 AND 1e15", "is not a number"
             # Four significant digits keep a scorecard's points apart, whatever its scale.
             step = f"POWER(10, FLOOR(LOG10(GREATEST(ABS({score}), 1))) - 3)"
-            fields = {"fine": f"FLOOR({score} / {step} + 1e-6) * {step}"}
+            fields = {"fine": f"CASE WHEN {valid} THEN FLOOR({score} / {step} + 1e-6) * {step} END"}
         else:
             valid = f"{score} BETWEEN 0 AND 1"
             cause = "is not a probability between 0 and 1. For a scorecard's points, give --score-means points"
-            repay = score if means == "repay" else f"(1 - {score})"
+            unit = number_literal(float(UNIT))
+            self._derived["repay"] = f"CASE WHEN {valid} THEN {'' if means == 'repay' else '1 - '}{score} END"
             # Rounding first keeps 1 - 0.3 in the bin that ends at 0.7.
-            units = f"CAST({repay} * {number_literal(float(UNIT))} AS BIGINT)"
+            self._derived["repay_units"] = f"CAST(repay * {unit} AS BIGINT)"
             fields = {
-                "units": units,
-                "squared_units": f"CAST({repay} * {repay} * {number_literal(float(UNIT))} AS BIGINT)",
-                "score_bin": f"({units} * {bins} + {UNIT - 1}) // {UNIT}",
-                "fine": f"({units} * {FINE_BINS} + {UNIT - 1}) // {UNIT}",
+                "units": "repay_units",
+                "squared_units": f"CAST(repay * repay * {unit} AS BIGINT)",
+                "score_bin": f"(repay_units * {bins} + {UNIT - 1}) // {UNIT}",
+                "fine": f"(repay_units + {UNIT // FINE_BINS - 1}) // {UNIT // FINE_BINS}",
             }
         if cutoff is not None:
-            fields["side"] = f"{score} {'<=' if means == 'default' else '>='} {number_literal(cutoff)}"
+            fields["side"] = (
+                f"CASE WHEN {valid} THEN {score} {'<=' if means == 'default' else '>='} {number_literal(cutoff)} END"
+            )
         self._check(name, value, valid, self._source.is_blank(value), cause)
-        return {alias: f"CASE WHEN {valid} THEN {sql} END" for alias, sql in fields.items()}
+        return fields
 
     def _count(self) -> str | None:
         if self._columns.count is None:

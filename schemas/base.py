@@ -8,9 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 
 class Model(BaseModel):
     # Validators are built on first use, so that a command pays only for the formats that it reads.
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed. The changes are not validated."""

@@ -5,6 +5,11 @@ import sys
 from pathlib import Path
 
 from fairpolicy.schemas.base import Model
+
+# The text under each field becomes its description. Finding it means parsing source, so only this program does.
+Model.model_config["use_attribute_docstrings"] = True
+
+# ruff: noqa: E402
 from fairpolicy.schemas.configuration import Configuration
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import PolicyFile

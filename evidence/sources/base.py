@@ -44,7 +44,8 @@ class Source(ABC):
     def run(self, sql: str) -> list[tuple[Any, ...]]: ...
 
     @abstractmethod
-    def identity(self) -> DataIdentity: ...
+    def identify(self) -> Callable[[], DataIdentity]:
+        """Call this before the rows are counted, and what it returns after: hashing can go on meanwhile."""
 
     def place_of_row(self, number: int) -> str:
         return f"row {number}"

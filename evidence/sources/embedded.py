@@ -2,8 +2,10 @@
 
 import glob
 import hashlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import duckdb
@@ -12,7 +14,8 @@ from fairpolicy.evidence.sources.base import Column, Source, identifier, text_li
 from fairpolicy.schemas.errors import InputError
 from fairpolicy.schemas.evidence import DataIdentity
 
-_LARGE_BYTES = 64_000_000
+_LARGE_BYTES = 32_000_000
+_HASH_BLOCK = 1 << 20
 _NUMBER_TYPES = ("INT", "DOUBLE", "DECIMAL")
 
 
@@ -72,12 +75,28 @@ class EmbeddedFile(Embedded):
         status = self.path.stat()
         return status.st_size, status.st_mtime_ns
 
-    def identity(self) -> DataIdentity:
-        with self.path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        if self._size_and_time() != self._opened_as:
-            raise InputError("changed while it was being read. Run again when it is complete", self.name)
-        return DataIdentity(source=self.path.name, kind="file", sha256=digest)
+    def identify(self) -> Callable[[], DataIdentity]:
+        digests: list[str] = []
+
+        def hash_file() -> None:
+            with self.path.open("rb") as file:
+                # Each block needs the interpreter's lock once, so small blocks would wait on the main thread.
+                digest = hashlib.sha256()
+                while block := file.read(_HASH_BLOCK):
+                    digest.update(block)
+            digests.append(digest.hexdigest())
+
+        # A daemon, so that an error in the data is reported without waiting for the hash.
+        hashing = Thread(target=hash_file, daemon=True)
+        hashing.start()
+
+        def identity() -> DataIdentity:
+            hashing.join()
+            if not digests or self._size_and_time() != self._opened_as:
+                raise InputError("changed while it was being read. Run again when it is complete", self.name)
+            return DataIdentity(source=self.path.name, kind="file", sha256=digests[0])
+
+        return identity
 
 
 class ParquetFile(EmbeddedFile):
@@ -97,8 +116,8 @@ class Frame(Embedded):
             raise InputError(f"a {type(frame).__name__} is neither a file's path nor a data frame") from None
         self.columns = self.describe()
 
-    def identity(self) -> DataIdentity:
+    def identify(self) -> Callable[[], DataIdentity]:
         values = ", ".join(column.sql for column in self.columns)
         rows, total = self.run(f"SELECT COUNT(*), SUM(HASH({values})) FROM {self.relation}")[0]
         digest = hashlib.sha256(f"{rows} {total}".encode()).hexdigest()
-        return DataIdentity(source="data frame", kind="rows", sha256=digest)
+        return lambda: DataIdentity(source="data frame", kind="rows", sha256=digest)

@@ -1,0 +1,60 @@
+"""Timing whole processes side by side."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+WORK = Path(__file__).parent / "work"
+FAIRPOLICY = str(Path(sys.executable).with_name("fairpolicy"))
+COLUMNS = [
+    *("--approved", "decision=approved", "--good-payer", "default=0", "--score", "pd", "--score-means", "default"),
+    *("--group", "sex", "--group", "race", "--group", "age:25,62"),
+]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def run_once(command, cwd=WORK):
+    """Wall time and peak memory. Exit codes 1 and 3 count as success only where they are verdicts."""
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    with tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode not in ((0, 1, 3) if command[0] == FAIRPOLICY else (0,)):
+            errors.seek(0)
+            sys.exit(f"{command} failed:\n{errors.read().decode()}")
+    return Timing(seconds, usage.ru_maxrss / 1000)
+
+
+def side_by_side(commands, rounds=5, cwd=WORK):
+    """The median of each, by name. The commands take turns, after one round that warms the caches."""
+    runs = [{name: run_once(command, cwd) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
+    return {name: Timing(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
+
+
+def portfolio_file(rows, suffix=".csv"):
+    """Made in another process: a child's peak memory would otherwise start from this one's."""
+    path = WORK / f"portfolio-{rows}{suffix}"
+    if not path.exists():
+        WORK.mkdir(exist_ok=True)
+        script = (
+            "import pathlib, sys; from fairpolicy.evidence import portfolio as p; "
+            f"p.write_portfolio(p.generate_portfolio({rows}, seed=7, penalty={{'Black': 0.3}}), pathlib.Path(sys.argv[1]))"
+        )
+        subprocess.run([sys.executable, "-c", script, path], check=True)
+    return path
+
+
+def report(work, figure, target, met):
+    print(f"{work:<62} {figure:>10}  {target:<16} {'met' if met else 'MISSED'}", flush=True)
