@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -20,13 +21,15 @@ from fairpolicy.schemas.policy import Policy
 def test_a_verdict_is_recorded_with_its_inputs_stored_once(database):
     register()
     printed = json.loads(check("1", "--format", "json").stdout)
-    Path("evidence.json").write_text(json.dumps(json.loads(Path("evidence.json").read_text()), sort_keys=True))
+    digest = sha256(Path("evidence.json").read_bytes()).hexdigest()
+    Path("evidence.json").write_text(json.dumps(json.loads(Path("evidence.json").read_text())))
     assert "record 3" in succeed("check", "evidence.json").stderr
     assert fairpolicy.check(evidence())
     assert fairpolicy.check(evidence(), record=False)
     first, *others = log("--kind", "verdict")
     assert (first["model"], first["version"], first["outcome"], first["refers_to"]) == (MODEL, "1", "pass", [1])
     assert [each["files"] for each in others] == [first["files"]] * 2
+    assert first["files"]["evidence.json"] == digest
     assert set(first["files"]) == {"evidence.json", "policy-1.json", "policy-2.json", "dossier.json", "verdict.json"}
     assert json.loads(succeed("ledger", "show", 2, "--file", "verdict.json").stdout) == printed
 

@@ -87,7 +87,7 @@ def test_earlier_roots_are_judged_as_the_consistency_vectors_say():
             ends = [(case[f"size{end}"], b64decode(case[f"root{end}"])) for end in (1, 2)]
             outcomes.append(all(size <= 8 and root_of(leaves[:size]) == root for size, root in ends))
             assert outcomes[-1] != case["wantErr"], case["file"]
-    assert (outcomes.count(True), outcomes.count(False)) == (5, 0)
+    assert (outcomes.count(True), outcomes.count(False)) == (5, 32)
 
 
 def test_signed_note():

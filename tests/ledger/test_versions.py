@@ -102,7 +102,7 @@ def test_what_cannot_be_attached(database):
     Path("prose.md").write_text("Just prose")
     for arguments, cause in [
         (["prose.md", "other", "9"], "is not registered"),
-        (["prose.md", "card"], 'Did you mean "model-card"?'),
+        (["prose.md", "model_card"], 'Did you mean "model-card"?'),
         (["prose.md", "datasheet"], "a key for each section"),
         (["absent.txt"], "cannot be read"),
         (["empty.txt"], "is empty"),

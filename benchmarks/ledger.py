@@ -1,0 +1,174 @@
+"""What appending, verifying and a recorded check cost: python benchmarks/ledger.py [--records N] [--postgresql]
+
+The large SQLite ledger takes minutes to build, and is kept in benchmarks/work/ for the next run.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import time
+from hashlib import sha256
+from pathlib import Path
+from statistics import median
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from fairpolicy.ledger.access import read_ledger, write_ledger
+from fairpolicy.ledger.export import export
+from fairpolicy.ledger.location import Location
+from fairpolicy.ledger.merkle import leaf_hash
+from fairpolicy.ledger.records import seal
+from fairpolicy.ledger.verify import Trust, verify_ledger
+from fairpolicy.ledger.verify_export import verify_export
+from fairpolicy.schemas.ledger import Entry
+
+WORK = Path(__file__).resolve().parent / "work" / "ledger"
+KEY = WORK / "key.pem"
+FAIRPOLICY = str(Path(sys.executable).with_name("fairpolicy"))
+SHARED_FILE = b"a policy " * 500
+# Imported with the same start-up tuning that the command has, which makes the comparison harder.
+LIBRARIES = (
+    "import atexit, gc, os; gc.set_threshold(200_000, 20, 20); atexit.register(gc.freeze);"
+    "import typer, rich.cells, yaml, rfc8785, sqlalchemy, sqlalchemy.dialects.sqlite, sqlite3;"
+    "import cryptography.hazmat.primitives.serialization, cryptography.hazmat.primitives.asymmetric.ed25519;"
+    "from pydantic import BaseModel, Field"
+)
+PEAK_MEMORY = """
+import sys
+from fairpolicy.cli.main import main
+try:
+    main()
+finally:
+    print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+
+
+def append(location):
+    """As a command does it: connect, lock, check the head, sign, commit."""
+    with write_ledger(location) as ledger:
+        files = {"policy.json": SHARED_FILE, "own.json": os.urandom(300)}
+        return ledger.append("note", "Meets the policy", {"value": 0.8}, model="m", version="1", files=files)
+
+
+def grow(location, size):
+    """Real records of 50 models, written in batches. One in ten has a file of its own."""
+    last = append(location)
+    template, index, previous = Entry(**last.model_dump(exclude={"hash"})), last.index + 1, last.hash
+    while index < size:
+        with write_ledger(location) as ledger:
+            signer, rows, files = ledger.signer(), [], {}
+            for position in range(index, min(size, index + 20_000)):
+                named = {"policy.json": template.files["policy.json"]}
+                if position % 10 == 0:
+                    content = os.urandom(1000)
+                    files[named.setdefault("own.json", sha256(content).hexdigest())] = content
+                changes = {"model": f"m{position % 50}", "files": named, "event_at": ledger.now}
+                rows.append(seal(template.but(index=position, previous=previous, **changes), signer))
+                previous = leaf_hash(rows[-1].entry).hex()
+            ledger.store.insert(rows, files)
+            index += len(rows)
+    return location
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def in_turn(rounds, *works):
+    """The median time of each, taken in turn so that noise falls on all alike."""
+    return [median(times) for times in zip(*([seconds(work) for work in works] for _ in range(rounds)), strict=True)]
+
+
+def bare_work(ledger):
+    """The signatures and hashes alone, of records and files that are in memory already."""
+    rows = list(ledger.store.all_rows(ledger.size))
+    named = {digest for record in ledger.records() for digest in record.files.values()}
+    files = [content for _, content in ledger.store.files(list(named))]
+    key = Ed25519PublicKey.from_public_bytes(ledger.keys.current.public)
+
+    def work():
+        for row in rows:
+            key.verify(row.signature, row.entry)
+            sha256(sha256(row.entry).digest() * 2).digest()
+        for content in files:
+            sha256(content).digest()
+
+    return work
+
+
+def command(location, *arguments):
+    settings = os.environ | {"FAIRPOLICY_LEDGER": str(location.database), "FAIRPOLICY_KEY": str(KEY)}
+    done = subprocess.run(arguments, env=settings, capture_output=True, text=True, cwd=WORK / "fresh")
+    assert done.returncode in (0, 3), done.stdout + done.stderr
+    return done.stdout
+
+
+def report(what, ours, theirs, target, unit="ms"):
+    scale = 1000 if unit == "ms" else 1
+    ratio = ours / theirs
+    figures = f"{ours * scale:9.1f} {theirs * scale:9.1f} {unit:2} {ratio:6.2f} {target:7.1f}"
+    print(f"{what:58} {figures}  {'met' if ratio <= target else 'MISSED'}", flush=True)
+
+
+def measure(name, place, records):
+    large, empty = grow(place(f"kept-{records}"), records), place("empty")
+    append(empty)
+    report(
+        f"{name}: append to {records:,} records / to none",
+        *in_turn(100, lambda: append(large), lambda: append(empty)),
+        1.2,
+    )
+
+    sample = grow(place("sample"), records // 50)
+    with read_ledger(sample) as ledger:
+        trust, archive = Trust([ledger.keys.current]), WORK / "fresh" / "audit.zip"
+        export(ledger, archive)
+        assert verify_ledger(ledger, trust).outcome == "pass"
+        works = (lambda: verify_ledger(ledger, trust), lambda: verify_export(archive, trust), bare_work(ledger))
+        of_database, of_export, bare = in_turn(3, *works)
+    report(f"{name}: verify {records // 50:,} records / bare work", of_database, bare, 2)
+    report(f"{name}: verify their export / bare work", of_export, bare, 2)
+
+    peaks = [
+        int(command(each, sys.executable, "-c", PEAK_MEMORY, "ledger", "verify").split()[-1]) / 1024
+        for each in (grow(place("larger-sample"), records // 5), sample)
+    ]
+    report(f"{name}: memory to verify {records // 5:,} / {records // 50:,}", *peaks, 1.1, "MB")
+
+    libraries = LIBRARIES + (";import psycopg, sqlalchemy.dialects.postgresql" if name == "PostgreSQL" else "")
+    works = (
+        lambda: command(large, FAIRPOLICY, "check", "demo/v2.json"),
+        lambda: command(large, sys.executable, "-c", libraries),
+    )
+    command(large, FAIRPOLICY, "model", "register", "demo/v2.yaml")
+    report(f"{name}: recorded check / importing its libraries", *in_turn(15, *works), 1.5)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--postgresql", action="store_true", help="also on a server that is started for the run")
+    options = parser.parse_args()
+    shutil.rmtree(WORK / "fresh", ignore_errors=True)
+    (WORK / "fresh").mkdir(parents=True)
+    subprocess.run([FAIRPOLICY, "demo", WORK / "fresh" / "demo"], check=True, capture_output=True)
+
+    def file(name):
+        return Location.find(WORK / ("" if name.startswith("kept") else "fresh") / f"{name}.db", KEY)
+
+    print(f"{'':58} {'ours':>9} {'against':>9} {'ratio':>9} {'at most':>7}")
+    measure("SQLite", file, options.records)
+    if options.postgresql:
+        sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
+        from postgres import running_server
+
+        with running_server() as server:
+            measure("PostgreSQL", lambda name: Location.find(server.new_database(), KEY), options.records)
+
+
+if __name__ == "__main__":
+    main()
