@@ -45,7 +45,8 @@ def _attached(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
     if kind == "mitigation" and dossier.mitigation:
         note, before = MitigationNote.model_validate(content), dossier.mitigation
         reason, cost = note.reason or before.reason, note.cost_in_utility or before.cost_in_utility
-        return dossier.but(mitigation=before.but(reason=reason, cost_in_utility=cost))
+        trade_off = note.trade_off or before.trade_off
+        return dossier.but(mitigation=before.but(reason=reason, cost_in_utility=cost, trade_off=trade_off))
     return dossier.but(documents=dossier.documents | {kind: content})
 
 

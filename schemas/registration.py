@@ -9,6 +9,7 @@ from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns, Selection
 from fairpolicy.schemas.errors import quoted, suggestion
 from fairpolicy.schemas.ledger import MOST_NAME_LENGTH
 from fairpolicy.schemas.spelling import name_key
+from fairpolicy.schemas.tradeoff import TradeOff
 
 NO_MITIGATION = "none"
 
@@ -50,6 +51,8 @@ class MitigationNote(Model):
     """Why this method, or why none."""
     cost_in_utility: Text | None = None
     """What it costs in accuracy, approvals or profit. Not needed where the method is none."""
+    trade_off: TradeOff | None = None
+    """Fairness against utility, as `remediate` and `compare` write it. The release report draws it."""
 
 
 class Mitigation(MitigationNote):

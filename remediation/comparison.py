@@ -1,0 +1,126 @@
+"""Two bundles side by side: each gap and each measure of utility, and whether it moved beyond noise.
+
+The interval of a change is built from the two figures' own intervals (Zou and Donner's MOVER), as if
+the samples were independent. A bundle holds no rows, so it cannot say who is in both. On the same
+applicants that errs towards calling a change noise.
+"""
+
+from collections.abc import Iterator
+from math import hypot
+from typing import Literal
+
+from fairpolicy.engine.wording import joined
+from fairpolicy.evidence.totals import Totals
+from fairpolicy.remediation.utility import profit
+from fairpolicy.schemas.catalog import GAPS, MEASURES
+from fairpolicy.schemas.comparison import Change, Comparison, Side
+from fairpolicy.schemas.errors import quoted
+from fairpolicy.schemas.evidence import Attribute, Evidence, Figure
+from fairpolicy.schemas.remediation import Stakes
+from fairpolicy.schemas.spelling import name_key
+
+GAP_LABELS = {
+    "disparate_impact_ratio": "approval ratio",
+    "demographic_parity_difference": "approval gap",
+    "equal_opportunity_difference": "TPR gap",
+    "false_positive_rate_difference": "FPR gap",
+    "equalized_odds_difference": "equalized odds gap",
+    "precision_difference": "precision gap",
+    "accuracy_difference": "accuracy gap",
+    "brier_score_difference": "Brier gap",
+    "expected_calibration_error_difference": "ECE gap",
+    "calibration_bias_difference": "calibration bias gap",
+}
+# By measure: its label, and whether more of it is better for the lender.
+_UTILITY = {
+    "approval_rate": ("approval rate", None),
+    "accuracy": ("accuracy", True),
+    "bad_rate_among_approved": ("bad rate", False),
+    "profit": ("profit per applicant", True),
+    "auc": ("AUC", True),
+    "brier_score": (MEASURES["brier_score"].label, False),
+    "expected_calibration_error": ("ECE", False),
+}
+
+
+def compare_evidence(before: Evidence, after: Evidence, stakes: Stakes | None = None) -> Comparison:
+    """A figure that only one bundle has is listed, with no change."""
+    old, new = ({name_key(each.name): each for each in side.attributes} for side in (before, after))
+    gaps = [
+        _change(metric, GAP_LABELS[metric], gap.kind == "ratio", _gap(old, key, metric), _gap(new, key, metric)).but(
+            attribute=attribute.name
+        )
+        for key, attribute in (old | new).items()
+        for metric, gap in GAPS.items()
+        if _gap(old, key, metric) or _gap(new, key, metric)
+    ]
+    worth = [_utility(side, stakes) for side in (before, after)]
+    utility = [
+        _change(metric, label, more_is_better, worth[0].get(metric), worth[1].get(metric))
+        for metric, (label, more_is_better) in _UTILITY.items()
+        if any(side.get(metric) for side in worth)
+    ]
+    notes = [*_notes_on_attributes(old, new), *_notes_on_data(before, after)]
+    if stakes and not all(side["profit"] for side in worth):
+        notes.append("Profit needs the outcomes of both the approved and the declined, which a bundle lacks.")
+    sides = [Side(model=side.model, data=side.data, applicants=side.rows.used) for side in (before, after)]
+    return Comparison(before=sides[0], after=sides[1], gaps=gaps, utility=utility, notes=notes)
+
+
+def _gap(attributes: dict[str, Attribute], key: str, metric: str) -> Figure | None:
+    gap = attributes[key].gaps.get(metric) if key in attributes else None
+    return Figure(value=gap.value, interval=gap.interval) if gap else None
+
+
+def _utility(evidence: Evidence, stakes: Stakes | None) -> dict[str, Figure | None]:
+    return {
+        **evidence.overall.metrics,
+        "auc": evidence.ranking.auc if evidence.ranking else None,
+        "profit": profit(Totals.of(evidence.overall.cells), stakes) if stakes else None,
+    }
+
+
+def _change(
+    metric: str, label: str, more_is_better: bool | None, before: Figure | None, after: Figure | None
+) -> Change:
+    row = Change(metric=metric, label=label, before=before, after=after)
+    if before is None or after is None:
+        return row
+    change = after.value - before.value
+    low = change - hypot(after.value - after.interval[0], before.interval[1] - before.value)
+    high = change + hypot(after.interval[1] - after.value, before.value - before.interval[0])
+    direction = _direction(change, more_is_better)
+    beyond_noise = direction != "same" and (low > 0 or high < 0)
+    return row.but(change=change, interval=(low, high), beyond_noise=beyond_noise, direction=direction)
+
+
+def _direction(change: float, more_is_better: bool | None) -> Literal["better", "worse", "higher", "lower", "same"]:
+    if abs(change) < 1e-12:
+        return "same"
+    if more_is_better is None:
+        return "higher" if change > 0 else "lower"
+    return "better" if (change > 0) == more_is_better else "worse"
+
+
+def _notes_on_attributes(old: dict[str, Attribute], new: dict[str, Attribute]) -> Iterator[str]:
+    for key, attribute in (old | new).items():
+        if key not in old or key not in new:
+            yield f"{attribute.name} was measured only {'before' if key in old else 'after'}."
+            continue
+        first, second = ({name_key(group.name): group.name for group in side[key].groups} for side in (old, new))
+        if odd := [quoted(name) for each, name in (first | second).items() if each not in first or each not in second]:
+            yield f"The gaps by {attribute.name} are not between the same groups: one bundle lacks {joined(odd)}."
+
+
+def _notes_on_data(before: Evidence, after: Evidence) -> Iterator[str]:
+    def applicants(evidence: Evidence) -> set[tuple[str, float, float, float]]:
+        groups = [evidence.overall, *(group for attribute in evidence.attributes for group in attribute.groups)]
+        return {(name_key(each.name), each.counts.rows, each.counts.good, each.counts.bad) for each in groups}
+
+    first, second = applicants(before), applicants(after)
+    if first <= second or second <= first:
+        yield "Both bundles count the same applicants, so noise is overstated: a change within it may still be real."
+    else:
+        yield "The bundles count different applicants, so a change may come from who applied and not from the model."
+    if before.settings.bins != after.settings.bins:
+        yield f"ECE is measured in {before.settings.bins} bins before and {after.settings.bins} after."
