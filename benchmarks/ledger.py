@@ -15,11 +15,14 @@ from statistics import median
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
+from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
+from fairpolicy.evidence.bundle import read_evidence
 from fairpolicy.ledger.access import read_ledger, write_ledger
 from fairpolicy.ledger.export import export
 from fairpolicy.ledger.location import Location
 from fairpolicy.ledger.merkle import leaf_hash
 from fairpolicy.ledger.records import seal
+from fairpolicy.ledger.verdicts import record_verdict
 from fairpolicy.ledger.verify import Trust, verify_ledger
 from fairpolicy.ledger.verify_export import verify_export
 from fairpolicy.schemas.ledger import Entry
@@ -27,6 +30,7 @@ from fairpolicy.schemas.ledger import Entry
 WORK = Path(__file__).resolve().parent / "work" / "ledger"
 KEY = WORK / "key.pem"
 FAIRPOLICY = str(Path(sys.executable).with_name("fairpolicy"))
+VERDICTS = 500
 SHARED_FILE = b"a policy " * 500
 # Imported with the same start-up tuning that the command has, which makes the comparison harder.
 LIBRARIES = (
@@ -114,6 +118,26 @@ def report(what, ours, theirs, target, unit="ms"):
     print(f"{what:58} {figures}  {'met' if ratio <= target else 'MISSED'}", flush=True)
 
 
+def with_verdicts(location):
+    """Each has evidence of its own, so files outweigh records."""
+    evidence, policies = read_evidence(WORK / "fresh" / "demo" / "v2.json"), load_policies(DEFAULT_POLICIES)
+    with write_ledger(location) as ledger:
+        for version in range(VERDICTS):
+            record_verdict(ledger, evidence.but(model=evidence.model.but(version=str(version))), policies)
+    return location
+
+
+def measure_verifying(name, what, location):
+    with read_ledger(location) as ledger:
+        trust, archive = Trust([ledger.keys.current]), WORK / "fresh" / "audit.zip"
+        export(ledger, archive)
+        assert verify_ledger(ledger, trust).outcome == "pass"
+        works = (lambda: verify_ledger(ledger, trust), lambda: verify_export(archive, trust), bare_work(ledger))
+        of_database, of_export, bare = in_turn(3, *works)
+    report(f"{name}: verify {what} / bare work", of_database, bare, 2)
+    report(f"{name}: verify their export / bare work", of_export, bare, 2)
+
+
 def measure(name, place, records):
     large, empty = grow(place(f"kept-{records}"), records), place("empty")
     append(empty)
@@ -124,14 +148,8 @@ def measure(name, place, records):
     )
 
     sample = grow(place("sample"), records // 50)
-    with read_ledger(sample) as ledger:
-        trust, archive = Trust([ledger.keys.current]), WORK / "fresh" / "audit.zip"
-        export(ledger, archive)
-        assert verify_ledger(ledger, trust).outcome == "pass"
-        works = (lambda: verify_ledger(ledger, trust), lambda: verify_export(archive, trust), bare_work(ledger))
-        of_database, of_export, bare = in_turn(3, *works)
-    report(f"{name}: verify {records // 50:,} records / bare work", of_database, bare, 2)
-    report(f"{name}: verify their export / bare work", of_export, bare, 2)
+    measure_verifying(name, f"{records // 50:,} small records", sample)
+    measure_verifying(name, f"{VERDICTS} verdicts", with_verdicts(place("verdicts")))
 
     peaks = [
         int(command(each, sys.executable, "-c", PEAK_MEMORY, "ledger", "verify").split()[-1]) / 1024

@@ -97,6 +97,11 @@ class Store:
         last = self._run(sql.select(sql.func.max(_POSITION)))[0][0]
         return 0 if last is None else int(last) + 1
 
+    def count(self, size: int) -> int:
+        """The rows that are not at or past a position."""
+        counted = sql.select(sql.func.count()).select_from(RECORDS).where((size > _POSITION) | _POSITION.is_(None))
+        return int(self._run(counted)[0][0])
+
     def positions(
         self,
         among: Mapping[str, Collection[str | None]],

@@ -176,13 +176,17 @@ def verify_ledger(ledger: Reader, trust: Trust) -> Verification:
 
 
 def _sound_records(ledger: Reader, audit: Audit) -> Iterator[Record]:
-    for index, row in enumerate(ledger.store.all_rows(ledger.size)):
+    size = ledger.size
+    for index, row in enumerate(ledger.store.all_rows(size)):
         if row.position > index:
             raise BrokenError(f"it is missing: the next in the database is record {row.position}", index)
         record = audit.add_record(index, row.entry, row.signature)
         check_columns(record, row)  # 4
         audit.add_leaf(bytes.fromhex(record.hash))
         yield record
+    # With the primary key dropped, a repeated row could lie between two pages, or at no position.
+    if ledger.store.count(size) != size:
+        raise BrokenError("a record is repeated: the database has more rows than positions")
 
 
 class _FileCheck:

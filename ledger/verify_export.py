@@ -12,11 +12,11 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from hashlib import file_digest
+from hashlib import sha256
 from io import BufferedReader
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from pydantic_core import from_json
@@ -93,12 +93,12 @@ class _Archive:
             raise BrokenError(f"the file {quoted(twice, 90)} is in the export twice")
 
     @contextmanager
-    def open(self, name: str) -> Iterator[BufferedReader]:
+    def open(self, name: str) -> Iterator[IO[bytes]]:
         if name not in self.names:
             raise BrokenError(f"the file {quoted(name, 90)} is missing from the export")
         try:
             with self._zip_file.open(name) as file:
-                yield BufferedReader(cast(Any, file))
+                yield file
         except (*_DAMAGE, KeyError) as error:
             raise BrokenError(f"the file {quoted(name, 90)} was changed: it does not unpack") from error
 
@@ -109,13 +109,17 @@ class _Archive:
     def lines(self, name: str) -> Iterator[bytes]:
         """A line that is too long comes in pieces, none of which is a valid line."""
         with self.open(name) as file:
-            while line := file.readline(MOST_RECORD_BYTES + 1):
+            buffered = BufferedReader(cast(Any, file), MEGABYTE)
+            while line := buffered.readline(MOST_RECORD_BYTES + 1):
                 yield line.removesuffix(b"\n")
 
     def sha256(self, name: str) -> str:
         if name not in self._hashes:
+            digest = sha256()
             with self.open(name) as file:
-                self._hashes[name] = file_digest(file, "sha256").hexdigest()
+                while piece := file.read(MEGABYTE):
+                    digest.update(piece)
+            self._hashes[name] = digest.hexdigest()
         return self._hashes[name]
 
 

@@ -162,6 +162,18 @@ def test_a_file_that_is_no_ledger(monkeypatch, content):
     assert Path("a ledger?.db").read_bytes() == content
 
 
+def test_a_role_that_can_only_select_and_insert_is_enough(postgres_server, monkeypatch):
+    owner = postgres_server.new_database()
+    monkeypatch.setenv("FAIRPOLICY_LEDGER", owner)
+    add_notes(1)
+    with connection() as execute:
+        execute("CREATE ROLE ledger_writer LOGIN")
+        execute("GRANT SELECT, INSERT ON fairpolicy_records, fairpolicy_files, fairpolicy_schema TO ledger_writer")
+    monkeypatch.setenv("FAIRPOLICY_LEDGER", owner.replace("postgres@", "ledger_writer@"))
+    add_notes(1)
+    assert verify()["records"] == 3
+
+
 def test_a_sqlite_url_is_a_path(tmp_path):
     assert Location.find(f"sqlite:///{tmp_path}/a.db").database == tmp_path / "a.db"
     assert Location.find("sqlite:///a.db").database == Path("a.db")

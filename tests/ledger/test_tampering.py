@@ -147,6 +147,18 @@ def test_a_record_repeated(position, named):
     assert_fails_at(named, "record 5 stands in its place")
 
 
+@pytest.mark.parametrize("position", [499, None])
+def test_a_record_repeated_once_the_primary_key_is_gone(position):
+    add_notes(494, files={})
+    repeated = row(499)._replace(position=position)
+    with connection() as execute:
+        execute("CREATE TABLE copied AS SELECT * FROM fairpolicy_records")
+        execute("DROP TABLE fairpolicy_records")
+        execute("ALTER TABLE copied RENAME TO fairpolicy_records")
+        execute(INSERT, *repeated)
+    assert_fails_at(None, "repeated")
+
+
 def test_a_record_from_another_ledger_under_the_same_key():
     other = Location.find("other.db")
     add_notes(5, other)
