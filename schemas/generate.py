@@ -13,12 +13,15 @@ Model.model_config["use_attribute_docstrings"] = True
 from fairpolicy.schemas.configuration import Configuration
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import PolicyFile
+from fairpolicy.schemas.prose import Datasheet, ModelCard
 from fairpolicy.schemas.registration import Registration
 from fairpolicy.schemas.verdict import Verdict
 
 FORMATS: dict[str, type[Model]] = {
     "configuration": Configuration,
+    "datasheet": Datasheet,
     "evidence": Evidence,
+    "model-card": ModelCard,
     "policy": PolicyFile,
     "registration": Registration,
     "verdict": Verdict,
