@@ -55,6 +55,13 @@ def _rolled_back(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
     return dossier.but(holds=[*dossier.holds, hold])
 
 
+def _fired(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
+    if record.outcome != "firing" or record.body["warning"]:
+        return dossier
+    hold = Hold(record=record.index, cause="incident", since=record.event_at, reason=record.body["message"])
+    return dossier.but(holds=[*dossier.holds, hold])
+
+
 def _reviewed(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
     cleared = record.body.get("clears", [])
     return dossier.but(holds=[hold for hold in dossier.holds if hold.record not in cleared])
@@ -64,5 +71,6 @@ FOLDS: dict[str, Callable[[Dossier, Record, Reader], Dossier]] = {
     kinds.REGISTRATION: _registered,
     kinds.ATTACHMENT: _attached,
     kinds.ROLLBACK: _rolled_back,
+    kinds.INCIDENT: _fired,
     kinds.REVIEW: _reviewed,
 }
