@@ -43,6 +43,15 @@ _POSITION = RECORDS.c.position
 _ROWS = sql.select(_bytes(RECORDS.c.entry), _bytes(RECORDS.c.signature), *list(RECORDS.c)[2:])
 _CONTENT = _bytes(FILES.c.content)
 
+# Built once: a statement for each page would leave garbage that waits long to be collected.
+_ROWS_AT = _ROWS.where(_POSITION.in_(sql.bindparam("wanted", expanding=True))).order_by(_POSITION)
+_FIRST_PAGE = _ROWS.where(sql.bindparam("size") > _POSITION).order_by(_POSITION).limit(_ROWS_AT_ONCE)
+_NEXT_PAGE = _FIRST_PAGE.where(sql.bindparam("after") < _POSITION)
+_SMALL_FILES = sql.select(FILES.c.sha256, sql.case((sql.func.length(FILES.c.content) <= _SMALL_FILE, _CONTENT))).where(
+    FILES.c.sha256.in_(sql.bindparam("wanted", expanding=True))
+)
+_ONE_FILE = sql.select(_CONTENT).where(FILES.c.sha256 == sql.bindparam("wanted"))
+
 
 class Store:
     def __init__(self, location: Location) -> None:
@@ -126,25 +135,20 @@ class Store:
 
     def rows(self, positions: Sequence[int]) -> Iterator[Row]:
         for start in range(0, len(positions), _ROWS_AT_ONCE):
-            query = _ROWS.where(_POSITION.in_(positions[start : start + _ROWS_AT_ONCE]))
-            yield from map(Row._make, self._run(query.order_by(_POSITION)))
+            yield from map(Row._make, self._run(_ROWS_AT, {"wanted": [*positions[start : start + _ROWS_AT_ONCE]]}))
 
     def all_rows(self, size: int) -> Iterator[Row]:
         """Every row below a position, in order, whatever its columns say."""
-        page = query = _ROWS.where(size > _POSITION).order_by(_POSITION).limit(_ROWS_AT_ONCE)
-        while rows := self._run(page):
+        rows = self._run(_FIRST_PAGE, {"size": size})
+        while rows:
             yield from map(Row._make, rows)
-            page = query.where(rows[-1].position < _POSITION)
+            rows = self._run(_NEXT_PAGE, {"size": size, "after": rows[-1].position})
 
     def files(self, hashes: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """Those that are there, in any order. Large ones come singly, to bound the memory used."""
-        small = sql.case((sql.func.length(FILES.c.content) <= _SMALL_FILE, _CONTENT))
         for start in range(0, len(hashes), _FILES_AT_ONCE):
-            wanted = FILES.c.sha256.in_(hashes[start : start + _FILES_AT_ONCE])
-            for digest, content in self._run(sql.select(FILES.c.sha256, small).where(wanted)):
-                if content is None:
-                    content = self._run(sql.select(_CONTENT).where(FILES.c.sha256 == digest))[0][0]
-                yield digest, content
+            for digest, content in self._run(_SMALL_FILES, {"wanted": hashes[start : start + _FILES_AT_ONCE]}):
+                yield digest, self._run(_ONE_FILE, {"wanted": digest})[0][0] if content is None else content
 
     def insert(self, rows: Sequence[Row], files: Mapping[str, bytes]) -> None:
         if files:
@@ -162,7 +166,7 @@ class Store:
         for statement in statements:
             self._run(sql.text(statement))
 
-    def _run(self, statement: sql.Executable, values: list[dict[str, Any]] | None = None) -> Sequence[Any]:
+    def _run(self, statement: sql.Executable, values: Any = None) -> Sequence[Any]:
         if self._spoilt:
             # After a failed statement, COMMIT could report success and keep nothing.
             raise InputError("cannot be used: an earlier step failed", self.location)
