@@ -50,7 +50,8 @@ def portfolio_file(rows, suffix=".csv"):
         WORK.mkdir(exist_ok=True)
         script = (
             "import pathlib, sys; from fairpolicy.evidence import portfolio as p; "
-            f"p.write_portfolio(p.generate_portfolio({rows}, seed=7, penalty={{'Black': 0.3}}), pathlib.Path(sys.argv[1]))"
+            f"rows = p.generate_portfolio({rows}, seed=7, penalty={{'Black': 0.3}}); "
+            "p.write_portfolio(rows, pathlib.Path(sys.argv[1]))"
         )
         subprocess.run([sys.executable, "-c", script, path], check=True)
     return path

@@ -33,6 +33,8 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+_TYPED_NUMBER: dict[str, Any] = {"type": ["number", "string"], "pattern": r"^[-+]?[0-9.,]+ ?%?$"}
+
 Text = Annotated[
     str,
     Field(min_length=1, max_length=20_000),
@@ -42,10 +44,12 @@ Text = Annotated[
 Number = Annotated[
     float,
     BeforeValidator(_typed_number),
-    WithJsonSchema({"type": ["number", "string"], "pattern": r"^[-+]?[0-9.,]+ ?%?$"}, mode="validation"),
+    WithJsonSchema(_TYPED_NUMBER, mode="validation"),
 ]
 """A number as people type it: 0.1, 0,1 or 10%."""
-Share = Annotated[Number, Field(ge=0, le=1)]
+Share = Annotated[
+    Number, Field(ge=0, le=1), WithJsonSchema(_TYPED_NUMBER | {"minimum": 0, "maximum": 1}, mode="validation")
+]
 Names = Annotated[list[Text], BeforeValidator(_one_or_many, json_schema_input_type=list[Text] | Text)]
 """A list, whose brackets may be left out when it has one entry."""
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]

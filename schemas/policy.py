@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationInfo, WithJsonSchema, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, WithJsonSchema, field_validator
 
 from fairpolicy.schemas.base import Model, Names, Number, Share, Text
 from fairpolicy.schemas.catalog import METRICS
@@ -20,8 +20,17 @@ def _known_metric(name: str) -> str:
 MetricName = Annotated[str, AfterValidator(_known_metric), WithJsonSchema({"enum": list(METRICS)})]
 
 
+def _without_blanks(schema: dict[str, Any]) -> None:
+    for field in schema["properties"].values():
+        if {"type": "null"} in field.get("anyOf", ()):
+            field["anyOf"].remove({"type": "null"})
+            field.pop("default", None)
+
+
 class Written(Model):
     """Part of a policy file. A key with nothing after it is a slip, never a way to remove a limit."""
+
+    model_config = ConfigDict(json_schema_extra=_without_blanks)
 
     @field_validator("*", mode="before")
     @classmethod
