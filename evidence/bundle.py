@@ -1,20 +1,15 @@
 """Evidence as a file. No bundle is read without checking its figures against its counts."""
 
 import json
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from fairpolicy.evidence.consistency import refuse_inconsistent
-from fairpolicy.schemas.errors import InputError, Problem, quoted
-from fairpolicy.schemas.evidence import FORMAT_VERSION, Evidence
-from fairpolicy.schemas.files import MEGABYTE, decode, read_bytes
-from fairpolicy.schemas.mistakes import explain
+from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.files import MEGABYTE, read_bytes
+from fairpolicy.schemas.json_files import parse_versioned
 
 MOST_BYTES = 200 * MEGABYTE
-_MOST_PROBLEMS = 20
 
 
 def evidence_json(evidence: Evidence) -> str:
@@ -47,38 +42,6 @@ def read_evidence(path: Path) -> Evidence:
 
 
 def parse_evidence(content: bytes, file: object) -> Evidence:
-    data = _parse_json(decode(content, file), file)
-    if not isinstance(data, dict) or data.get("format") != "fairpolicy-evidence":
-        raise InputError("is not an evidence bundle. Make one with `fairpolicy evidence`", file)
-    version = data.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        cause = f"is of the newer format {version}, and this fairpolicy reads up to {FORMAT_VERSION}. Upgrade it"
-        raise InputError(cause, file, "format_version")
-    try:
-        evidence = Evidence.model_validate(data)
-    except ValidationError as error:
-        mistakes = list(explain(error, Evidence))[:_MOST_PROBLEMS]
-        raise InputError(Problem(cause, str(file), ".".join(map(str, at))) for at, cause in mistakes) from None
+    evidence = parse_versioned(content, file, Evidence, "an evidence bundle", "fairpolicy evidence")
     refuse_inconsistent(evidence, file)
     return evidence
-
-
-def _parse_json(text: str, file: object) -> Any:
-    def without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
-        found = dict(members)
-        if len(found) < len(members):
-            ((key, _),) = Counter(key for key, _ in members).most_common(1)
-            raise InputError(f"the key {quoted(key)} is repeated", file)
-        return found
-
-    if not text.strip():
-        raise InputError("is empty", file)
-    try:
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        cause = f"is not valid JSON ({error.msg}). A bundle is what `fairpolicy evidence` writes"
-        raise InputError(cause, file, f"line {error.lineno}") from None
-    except InputError:
-        raise
-    except (RecursionError, ValueError):
-        raise InputError("is nested too deeply, or holds too long a number, to be a bundle", file) from None

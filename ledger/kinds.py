@@ -1,5 +1,7 @@
 """The kinds of record about a model version. Those about the ledger itself are in `records`."""
 
+SPLIT = "split"
+"""It has no model; a registration names it by the hash of its manifest."""
 REGISTRATION = "registration"
 ATTACHMENT = "attachment"
 VERDICT = "verdict"

@@ -7,7 +7,6 @@ from pydantic import Field
 from fairpolicy.schemas.base import Interval, Model, Sha256, Text
 from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns
 
-FORMAT_VERSION = 1
 MOST_GROUPS = 500
 MOST_BINS = 100
 

@@ -53,6 +53,29 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(f"cannot be written: {error.strerror}", path) from error
 
 
+@contextmanager
+def new_files(folder: Path) -> Iterator[Path]:
+    """Yields a scratch folder whose files move into `folder` if the block completes and none would replace another."""
+    import filecmp
+    import tempfile
+
+    try:
+        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(
+            ".part", ".", folder if folder.is_dir() else folder.resolve().parent
+        ) as scratch:
+            yield Path(scratch)
+            moves = {made: folder / made.name for made in sorted(Path(scratch).iterdir())}
+            for made, target in moves.items():
+                if target.exists() and not filecmp.cmp(made, target, shallow=False):
+                    raise InputError("exists, and would be lost. Write to another folder", target)
+            folder.mkdir(exist_ok=True)
+            for made, target in moves.items():
+                made.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", folder) from error
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(text.encode())

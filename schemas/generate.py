@@ -15,6 +15,7 @@ from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import PolicyFile
 from fairpolicy.schemas.prose import Datasheet, ModelCard
 from fairpolicy.schemas.registration import Registration
+from fairpolicy.schemas.split import Split
 from fairpolicy.schemas.verdict import Verdict
 
 FORMATS: dict[str, type[Model]] = {
@@ -24,6 +25,7 @@ FORMATS: dict[str, type[Model]] = {
     "model-card": ModelCard,
     "policy": PolicyFile,
     "registration": Registration,
+    "split": Split,
     "verdict": Verdict,
 }
 

@@ -1,0 +1,38 @@
+"""Applications' ids, compared without being kept."""
+
+from hashlib import sha256
+
+from fairpolicy.evidence.sources.base import Column, Source
+from fairpolicy.schemas.errors import InputError, quoted
+
+
+def id_text(column: Column) -> str:
+    """SQL for an id. A trip through a spreadsheet or pandas turns 007 into 7 or 7.0, so these are one id."""
+    text = f"TRIM(CAST({column.sql} AS VARCHAR))"
+    whole = f"REGEXP_EXTRACT({text}, '^0*([0-9]+)([.]0+)?$', 1)"
+    return f"COALESCE(NULLIF({whole}, ''), {text})"
+
+
+def fingerprint_ids(source: Source, id_column: str) -> tuple[int, str]:
+    """The number of rows, and a hash of their ids that is the same in any order."""
+    ids = f"SELECT MD5({id_text(source.column(id_column))}) AS digest FROM {source.relation}"
+    sums = ", ".join(f"SUM(CAST('0x' || SUBSTRING(digest, {start}, 15) AS BIGINT))" for start in (1, 16))
+    rows, *totals = source.run(f"SELECT COUNT(*), {sums} FROM ({ids}) AS ids")[0]
+    return rows, sha256(" ".join(str(int(each or 0)) for each in (rows, *totals)).encode()).hexdigest()
+
+
+def refuse_unusable_ids(source: Source, id_column: str) -> None:
+    """An id that is blank or repeated could put one application on both sides."""
+    ids = f"SELECT {id_text(source.column(id_column))} AS id FROM {source.relation}"
+    blank = source.is_blank("id")
+    counts = f"COUNT(*), COUNT(DISTINCT id), SUM(CASE WHEN {blank} THEN 1 ELSE 0 END)"
+    rows, distinct, blanks = source.run(f"SELECT {counts} FROM ({ids}) AS ids")[0]
+    if blanks:
+        place, _ = source.first(ids, "id", blank)
+        raise InputError("the id is blank", source.name, f"{place}, column {quoted(id_column)}")
+    if distinct < rows:
+        numbered = f"SELECT id, ROW_NUMBER() OVER () AS position FROM ({ids}) AS ids"
+        turns = f"SELECT position, ROW_NUMBER() OVER (PARTITION BY id ORDER BY position) AS turn FROM ({numbered}) AS n"
+        place = source.place_of_row(source.run(f"SELECT MIN(position) FROM ({turns}) AS turns WHERE turn = 2")[0][0])
+        cause = f"this id is repeated ({rows - distinct:,} repeats in all). Each application needs an id of its own"
+        raise InputError(cause, source.name, f"{place}, column {quoted(id_column)}")

@@ -1,0 +1,153 @@
+"""Making a stratified split, or describing one that a bank made itself."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+
+from fairpolicy.evidence.counting import count_applications
+from fairpolicy.evidence.ids import fingerprint_ids, id_text, refuse_unusable_ids
+from fairpolicy.evidence.query import columns_read, sides_column
+from fairpolicy.evidence.sources import open_source
+from fairpolicy.evidence.sources.base import Column, Source, identifier, number_literal, text_literal
+from fairpolicy.evidence.sources.embedded import Embedded, Frame
+from fairpolicy.evidence.tally import GroupTally, reading_order
+from fairpolicy.evidence.totals import BAD, EVERYONE, GOOD, Totals, among
+from fairpolicy.schemas.columns import Columns, GroupColumn
+from fairpolicy.schemas.errors import InputError, quoted
+from fairpolicy.schemas.evidence import DataIdentity
+from fairpolicy.schemas.spelling import flag_key, is_blank, name_key
+from fairpolicy.schemas.split import Headcount, Side, Split
+
+# The tally counts by decision. Before there is a model there is none, so every row is given the same.
+_STAND_IN = Column("fairpolicy stand-in decision", "1", "number")
+
+
+def split_columns(given: Columns) -> Columns:
+    """Of all the settings, those that a split is made by."""
+    if not given.has_outcomes:
+        raise InputError("a split is stratified by outcome: give --good-payer COL=VALUE")
+    if given.count:
+        raise InputError("a split needs one row for each application, so it cannot be made with --count")
+    return Columns(good_payer=given.good_payer, bad_payer=given.bad_payer, groups=given.groups, unknown=given.unknown)
+
+
+def open_applications(data: object, columns: Columns, id_column: str) -> Source:
+    wanted = [id_column, *columns_read(columns)]
+    source = open_source(data, wanted)
+    source.require(wanted)
+    refuse_unusable_ids(source, id_column)
+    return source
+
+
+def make_split(
+    source: Source, columns: Columns, id_column: str, share: float, seed: int, training: Path, held_out: Path
+) -> Split:
+    """Writes the two sides. They depend on the rows and the seed, and not on the order of the rows.
+
+    Rows are put in order of outcome, group and a seeded hash of the id, and are then dealt out evenly,
+    so each combination of outcome and groups is held out in proportion, to within one row.
+    """
+    identity = source.identify()
+    _count(source, columns)  # so that a bad value is reported at its place in the user's own file
+    local = _in_this_process(source)
+    fraction = Fraction(share).limit_denominator(10_000)
+    kept = ", ".join(f"{each.sql} AS kept{index}" for index, each in enumerate(local.columns))
+    named = ", ".join(
+        f"kept{index} AS {identifier(each.name or f'column {index + 1}')}" for index, each in enumerate(local.columns)
+    )
+    id_sql = id_text(local.column(id_column))
+    order = ", ".join([*_strata(local, columns), f"MD5('{seed}:' || {id_sql})", id_sql])
+    local.run(
+        f"CREATE TEMPORARY TABLE dealt AS SELECT {kept}, {id_sql} AS id, ROW_NUMBER() OVER (ORDER BY {order}) "
+        f"* {fraction.numerator} % {fraction.denominator} < {fraction.numerator} AS held_out FROM {local.relation}"
+    )
+    if local.run("SELECT COUNT(DISTINCT held_out) FROM dealt")[0][0] < 2:
+        raise InputError("has too few applications to split", source.name)
+    for path, condition in ((training, "NOT held_out"), (held_out, "held_out")):
+        rows = f"SELECT {named} FROM dealt WHERE {condition} ORDER BY LENGTH(id), id"
+        local.run(f"COPY ({rows}) TO {text_literal(str(path.resolve()))}")
+    local.run("DROP TABLE dealt")
+    sides = [open_source(path, [id_column, *columns_read(columns)]) for path in (training, held_out)]
+    return _describe(*sides, columns=columns, id_column=id_column, seed=seed, whole=identity())
+
+
+def describe_own_split(training: Source, held_out: Source, columns: Columns, id_column: str) -> Split:
+    shared = len(_id_hashes(training, id_column) & _id_hashes(held_out, id_column))
+    if shared:
+        cause = f"{shared:,} of its ids are in {training.name} too. The two sides of a split must not overlap"
+        raise InputError(cause, held_out.name, f"column {quoted(id_column)}")
+    return _describe(training, held_out, columns=columns, id_column=id_column)
+
+
+def _id_hashes(source: Source, id_column: str) -> set[str]:
+    return {
+        digest for (digest,) in source.run(f"SELECT MD5({id_text(source.column(id_column))}) FROM {source.relation}")
+    }
+
+
+def _in_this_process(source: Source) -> Source:
+    if isinstance(source, Embedded):
+        return source
+    import pandas as pd
+
+    rows = source.run(f"SELECT {', '.join(each.sql for each in source.columns)} FROM {source.relation}")
+    return Frame(pd.DataFrame(rows, columns=[each.name for each in source.columns], dtype=object).convert_dtypes())
+
+
+def _strata(source: Source, columns: Columns) -> list[str]:
+    """SQL to sort by, in which all spellings of one outcome or group are equal."""
+
+    def ranked(name: str, key: Callable[[str], str]) -> str:
+        text = f"COALESCE(CAST({source.column(name).sql} AS VARCHAR), '')"
+        keys = {value: key(value) for (value,) in source.run(f"SELECT DISTINCT {text} FROM {source.relation}")}
+        ranks = {each: rank for rank, each in enumerate(sorted(set(keys.values())))}
+        return f"CASE {text} {' '.join(f'WHEN {text_literal(value)} THEN {ranks[keys[value]]}' for value in keys)} END"
+
+    def of_group(part: GroupColumn) -> str:
+        unknown = columns.unknown_values(part.column)
+        if not part.edges:
+            return ranked(part.column, lambda value: "" if name_key(value) in unknown else name_key(value))
+        column = source.column(part.column)
+        band = " + ".join(f"CAST({source.number(column)} >= {number_literal(edge)} AS INTEGER)" for edge in part.edges)
+        return f"CASE WHEN NOT {source.is_one_of(column.sql, unknown | {''})} THEN {band} END"
+
+    outcome = sides_column(columns.good_payer, columns.bad_payer) or ""
+    parts = dict.fromkeys(part for grouping in columns.groupings for part in grouping.parts)
+    return [ranked(outcome, lambda value: "" if is_blank(value) else flag_key(value)), *map(of_group, parts)]
+
+
+def _count(source: Source, columns: Columns) -> tuple[Headcount, dict[str, dict[str, Headcount]]]:
+    def headcount(tally: GroupTally) -> Headcount:
+        rows = Totals.of(tally.cells()).rows
+        return Headcount(rows=among(rows, EVERYONE), good=among(rows, GOOD), bad=among(rows, BAD))
+
+    source.columns.append(_STAND_IN)
+    try:
+        tally = count_applications(source, columns.but(approved=f"{_STAND_IN.name}=1"))
+    finally:
+        source.columns.remove(_STAND_IN)
+    return headcount(tally.overall), {
+        attribute: {name: headcount(groups[name]) for name in sorted(filter(None, groups), key=reading_order)}
+        for attribute, groups in tally.attributes.items()
+    }
+
+
+def _describe(
+    *sources: Source, columns: Columns, id_column: str, seed: int | None = None, whole: DataIdentity | None = None
+) -> Split:
+    def side(source: Source) -> Side:
+        identity = source.identify()
+        counts, groups = _count(source, columns)
+        return Side(data=identity(), ids_sha256=fingerprint_ids(source, id_column)[1], counts=counts, groups=groups)
+
+    training, held_out = map(side, sources)
+    return Split(
+        format="fairpolicy-split",
+        format_version=1,
+        seed=seed,
+        source=whole,
+        id_column=id_column,
+        columns=columns,
+        training=training,
+        held_out=held_out,
+    )
