@@ -46,9 +46,9 @@ def _other_counts(evidence: Evidence, split: Split) -> str:
             continue
         found = {name_key(group.name): group.counts for group in attributes[name_key(grouping.name)].groups}
         unknown = {value for part in twin.parts for value in measured.unknown_values(part.column)}
-        for name, counts in split.held_out.groups.get(grouping.name, {}).items():
+        for name, held_out in split.held_out.groups.get(grouping.name, {}).items():
             if unknown.isdisjoint(name_key(name).split(" + ")):
-                pairs.append((f"in {quoted(name)}", found.get(name_key(name)), counts))
+                pairs.append((f"in {quoted(name)}", found.get(name_key(name)), held_out))
     compared = {"good": "good payers", "bad": "bad payers"} if measured.has_outcomes else {"rows": "applicants"}
     for where, counts, held_out in pairs:
         for field, words in compared.items():

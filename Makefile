@@ -1,0 +1,33 @@
+# Needs only Python 3.11 or later, git and make. Everything is installed inside this folder.
+PYTHON ?= python3
+# "ci" adds the linters, and the clients of the services that CI starts.
+GROUP ?= test
+
+UV := .tools/bin/uv
+RUN := $(UV) run --quiet --no-default-groups --python $(PYTHON)
+
+.PHONY: demo test lint schemas benchmarks
+
+demo: $(UV)
+	$(RUN) fairpolicy demo
+
+test: $(UV)
+	$(RUN) --group $(GROUP) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: $(UV)
+	$(RUN) --group ci ruff check
+	$(RUN) --group ci ruff format --check
+	$(RUN) --group ci mypy
+	$(RUN) --group ci lint-imports
+
+schemas: $(UV)
+	$(RUN) python -m fairpolicy.schemas.generate schemas
+
+# One of them: make benchmarks ONLY=evidence
+ONLY ?= evidence ledger monitor reports remediation sources scale
+benchmarks: $(UV)
+	set -e; for name in $(ONLY); do $(RUN) --group ci python benchmarks/$$name.py; done
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet --disable-pip-version-check "uv>=0.9"
