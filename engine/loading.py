@@ -13,9 +13,10 @@ from fairpolicy.schemas.catalog import METRICS
 from fairpolicy.schemas.configuration import is_policy_file, policy_beside
 from fairpolicy.schemas.documents import Document
 from fairpolicy.schemas.errors import InputError, Problem, quoted, suggestion
-from fairpolicy.schemas.policy import EvidenceEntry, EvidenceNeeds, Policy, PolicyFile, Rule, RuleEntry
+from fairpolicy.schemas.policy import EvidenceEntry, EvidenceNeeds, Monitoring, Policy, PolicyFile, Rule, RuleEntry
 
 DEFAULT_POLICIES = ("credit-fairness", "credit-governance")
+PRODUCTION_POLICY = "credit-production"
 SHIPPED_FOLDER = Path(policies.__file__).parent
 MOST_EXTENDS = 20
 
@@ -201,9 +202,20 @@ def _resolve(file: PolicyFile, rules: dict[str, dict[str, Any]], ancestors: list
         extends=[each.name for each in ancestors],
         require_attributes=list(dict.fromkeys(required)),
         evidence=_evidence_needs(file.evidence, parent),
+        monitoring=_monitoring(file, rules, parent),
         rules=[Rule.model_construct(**rule) for rule in rules.values()],
         looser=[],
     )
+
+
+def _monitoring(file: PolicyFile, rules: dict[str, dict[str, Any]], parent: Policy | None) -> Monitoring | None:
+    stated = {key: value for key, value in file.monitoring or () if value is not None}
+    inherited = parent.monitoring if parent else None
+    if stated and Monitoring.model_fields.keys() <= stated.keys():
+        return Monitoring.model_construct(**stated)
+    if inherited is None and (stated or any(METRICS[rule["metric"]].kind == "production" for rule in rules.values())):
+        inherited = _shipped(PRODUCTION_POLICY).monitoring
+    return inherited.but(**stated) if inherited else None
 
 
 def _evidence_needs(entry: EvidenceEntry, parent: Policy | None) -> EvidenceNeeds:

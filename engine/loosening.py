@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairpolicy.schemas.errors import quoted
-from fairpolicy.schemas.policy import EvidenceNeeds, Loosening, Policy, Rule
+from fairpolicy.schemas.policy import EvidenceNeeds, Loosening, Monitoring, Policy, Rule
 from fairpolicy.schemas.spelling import name_key
 
 
@@ -17,6 +17,9 @@ def loosenings(policy: Policy, ancestors: list[Policy]) -> list[Loosening]:
                 found.setdefault((before.id, change), ancestor.name)
         for change in _evidence_changes(policy.evidence, ancestor.evidence):
             found.setdefault((None, change), ancestor.name)
+        if policy.monitoring and ancestor.monitoring:
+            for change in _monitoring_changes(policy.monitoring, ancestor.monitoring):
+                found.setdefault((None, change), ancestor.name)
     return [Loosening(rule=rule, than=than, change=change) for (rule, change), than in found.items()]
 
 
@@ -41,6 +44,17 @@ def _rule_changes(now: Rule, before: Rule) -> Iterator[str]:
         yield "a marginal breach is inconclusive, not a failure"
     if (now.marginal_pass, before.marginal_pass) == ("pass", "inconclusive"):
         yield "a marginal pass counts as a pass"
+
+
+def _monitoring_changes(now: Monitoring, before: Monitoring) -> Iterator[str]:
+    """Looser is whatever finds a breach later, watches fewer groups, or ends an incident sooner."""
+    stricter_upwards = ("longest_window_days", "longest_outcome_window_days", "recovery_hours")
+    for key, new in now:
+        old = getattr(before, key)
+        if key != "action" and (new < old if key in stricter_upwards else new > old):
+            yield f"{key} is {new:g}, not {old:g}"
+    if (now.action, before.action) == ("review", "rollback"):
+        yield "a sustained breach opens a review, and rolls nothing back"
 
 
 def _evidence_changes(now: EvidenceNeeds, before: EvidenceNeeds) -> Iterator[str]:

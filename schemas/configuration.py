@@ -7,6 +7,7 @@ from pydantic import Field
 from fairpolicy.schemas.base import Model, Names
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.documents import load_document
+from fairpolicy.schemas.monitor_settings import MonitorSettings
 
 FILE_NAME = "fairpolicy.yaml"
 
@@ -18,6 +19,7 @@ class Configuration(Model):
     """What the columns of the data mean."""
     policies: Names | None = Field(default=None, min_length=1)
     """The policies that a release must meet: shipped names, or files relative to this one."""
+    monitor: MonitorSettings | None = None
 
 
 def load_configuration(path: Path | None = None) -> Configuration:
@@ -26,6 +28,10 @@ def load_configuration(path: Path | None = None) -> Configuration:
         return Configuration.model_construct()
     path = path or Path(FILE_NAME)
     configuration = load_document(path, Configuration)
+    if monitor := configuration.monitor:
+        watched = monitor.policies and [policy_beside(path, each) for each in monitor.policies]
+        outcomes = monitor.outcomes and str(path.parent / monitor.outcomes)
+        configuration = configuration.but(monitor=monitor.but(policies=watched, outcomes=outcomes))
     if configuration.policies is None:
         return configuration
     return configuration.but(policies=[policy_beside(path, each) for each in configuration.policies])

@@ -1,6 +1,7 @@
 """What the monitor records in the ledger. docs/monitor.md lists the kinds of record."""
 
-from datetime import date
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
@@ -11,7 +12,7 @@ from fairpolicy.schemas.evidence import Cell, LeftOut
 from fairpolicy.schemas.verdict import Result
 
 Cause = Literal["breach", "unmeasured", "silence", "dashboard"]
-Resolution = Literal["recovered", "waived", "withdrawn", "no longer watched", "published"]
+Resolution = Literal["recovered", "waived", "withdrawn", "reviewed", "no longer watched", "published"]
 Decision = Literal["cleared", "upheld"]
 
 
@@ -97,3 +98,80 @@ class Review(Recorded):
     by: str
     decision: Decision
     reason: str
+
+
+class Alert(Recorded):
+    """A message in the outbox. It stays there until each receiver has a `Delivery` that is final."""
+
+    incident: Incident
+    title: str
+    """The same in all alerts of one incident, so that a pager can match them."""
+    text: str
+    receivers: list[str]
+    """By name. A URL is never recorded."""
+
+
+class Delivery(Recorded):
+    alert: int
+    receiver: str
+    outcome: Literal["delivered", "failed", "refused"]
+    """One that has failed is tried again."""
+    cause: str | None = None
+    not_before: AwareDatetime | None = None
+
+
+@dataclass
+class Watch:
+    """One rule on one attribute of one version, as of the latest tick."""
+
+    rule: str
+    attribute: str | None
+    needs_outcomes: bool = False
+    incident: Incident | None = None
+    lapse: Incident | None = None
+    healthy_seconds: int = 0
+    """Measured since the incident's latest breach."""
+    ok_since: datetime | None = None
+    unmeasured_since: datetime | None = None
+    was_measured: bool = False
+    waived: bool = False
+    value: float | None = None
+    limit: float | None = None
+    groups: list[str] = field(default_factory=list)
+    message: str = ""
+    unwatched_groups: dict[str, str] = field(default_factory=dict)
+    """Each with the reason."""
+
+
+@dataclass
+class WatchedVersion:
+    version: str | None
+    last_heard: datetime
+    """The latest tick with an application, or that at which it went live."""
+    withdrawn_until: datetime | None = None
+    """Set once it has left production. If it decides applications after this, it is watched again."""
+    silence: Incident | None = None
+    watches: list[Watch] = field(default_factory=list)
+
+
+@dataclass
+class Progress:
+    """All that the monitor of one model carries from one run to the next."""
+
+    format_version: Literal[1] = 1
+    tick: datetime | None = None
+    """The latest that was judged."""
+    clock: datetime | None = None
+    """The time up to which silence and dashboards were judged."""
+    tallied_until: datetime | None = None
+    files_changed_at: str = "0"
+    """The latest change, in nanoseconds, to a file that the daily tallies have taken in."""
+    history_seen: int = -1
+    """The record of the latest promotion or rollback that was applied."""
+    live: str | None = None
+    versions: list[WatchedVersion] = field(default_factory=list)
+    quarters: list[str] = field(default_factory=list)
+    """Those in which applications were measured."""
+    overdue: list[Incident] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    """Of the production policy's own rules."""

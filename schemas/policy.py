@@ -86,6 +86,42 @@ class EvidenceEntry(Written):
     """Groups that are named, and not compared."""
 
 
+def _divides_a_day(minutes: int) -> int:
+    if 24 * 60 % minutes:
+        raise ValueError(f"a tick of {minutes} minutes does not divide a day evenly. Try 15, 30 or 60")
+    return minutes
+
+
+_Hours = Annotated[Number, Field(gt=0, le=8784)]
+_Days = Annotated[int, Field(ge=1, le=3660)]
+_StandardErrors = Annotated[Number, Field(ge=0, le=100)]
+
+
+class MonitoringEntry(Written):
+    """How the monitor watches. What is not stated is inherited, in the end from credit-production."""
+
+    tick_minutes: Annotated[int, Field(ge=5), AfterValidator(_divides_a_day)] | None = None
+    window_hours: _Hours | None = None
+    """The trailing window that each tick measures."""
+    standard_errors: _StandardErrors | None = None
+    """A group's window stretches until the rule's limit is this many standard errors wide."""
+    longest_window_days: _Days | None = None
+    small_group_standard_errors: _StandardErrors | None = None
+    """A group that is still too small is in breach only this far beyond the limit."""
+    labelled_share_at_least: Annotated[Share, Field(gt=0)] | None = None
+    """A day counts for rules that need outcomes once this share of its approved have one."""
+    outcome_window_days: _Days | None = None
+    longest_outcome_window_days: _Days | None = None
+    recovery_hours: _Hours | None = None
+    """How long a rule must hold for a breach to be over."""
+    silent_hours: _Hours | None = None
+    """How long a log may have no applications."""
+    unmeasured_hours: _Hours | None = None
+    """How long a rule may go without being measured."""
+    action: Literal["review", "rollback"] | None = None
+    """What follows an alert."""
+
+
 class PolicyFile(Written):
     """A fairpolicy policy."""
 
@@ -98,6 +134,7 @@ class PolicyFile(Written):
     require_attributes: Names = Field(default=[])
     """Attributes that the evidence must have."""
     evidence: EvidenceEntry = Field(default_factory=EvidenceEntry)
+    monitoring: MonitoringEntry | None = None
     rules: list[RuleEntry] = Field(default=[], max_length=MOST_RULES)
 
 
@@ -119,6 +156,21 @@ class EvidenceNeeds(Model):
     set_aside: list[SetAside]
 
 
+class Monitoring(Model):
+    tick_minutes: int
+    window_hours: float
+    standard_errors: float
+    longest_window_days: int
+    small_group_standard_errors: float
+    labelled_share_at_least: float
+    outcome_window_days: int
+    longest_outcome_window_days: int
+    recovery_hours: float
+    silent_hours: float
+    unmeasured_hours: float
+    action: Literal["review", "rollback"]
+
+
 class Loosening(Model):
     """One way in which a policy asks less than a policy that it extends."""
 
@@ -138,5 +190,7 @@ class Policy(Model):
     """Nearest first."""
     require_attributes: list[str] = Field(default=[])
     evidence: EvidenceNeeds
+    monitoring: Monitoring | None = None
+    """Present in a policy for production."""
     rules: list[Rule] = Field(min_length=1)
     looser: list[Loosening] = Field(default=[])
