@@ -118,10 +118,11 @@ class ModelIdentity(Model):
 
 class DataIdentity(Model):
     source: str
-    kind: Literal["file", "rows"]
-    """What was hashed: the bytes of a file, or the rows in any order."""
+    kind: Literal["file", "files", "rows"]
+    """What was hashed: the bytes of a file, the sorted hashes of several, or the rows in any order."""
     sha256: Sha256
     query: str | None = None
+    """What selected the rows: a query, or the sheet of a workbook."""
     held_out_of: Sha256 | None = None
     """The hash of the split manifest whose held-out rows these were confirmed to be."""
 

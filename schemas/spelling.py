@@ -17,9 +17,14 @@ def tidy(text: str | None) -> str:
 
 
 def name_key(text: str | None) -> str:
-    """Equal for two spellings of one column, attribute or group."""
+    """Equal for two spellings of one attribute or group."""
     folded = tidy(text).casefold()
     return _YES_OR_NO.get(folded, folded)
+
+
+def column_key(text: str) -> str:
+    """Equal for two spellings of one column's name."""
+    return tidy(text).casefold()
 
 
 def flag_key(text: str | None) -> str:

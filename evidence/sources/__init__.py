@@ -1,23 +1,46 @@
-"""Where applications are read from. Every command opens its data here."""
+"""Where applications are read from. Every command opens its data here.
 
+    decisions.csv                         a file of any kind, known by its content
+    book.xlsx#Q3                          one sheet of a workbook
+    decisions/                            every file in a folder
+    -                                     standard input
+    postgresql://host/db#schema.table     a table, or after the # a query
+    spark:schema.table                    a table or a query in Spark
+
+Each kind is imported when it is met, so that a CSV file pays for none of the others.
+"""
+
+import re
 from collections.abc import Sequence
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 
 from fairpolicy.evidence.sources.base import Source
-from fairpolicy.evidence.sources.delimited import DelimitedFile
-from fairpolicy.evidence.sources.embedded import Frame, ParquetFile
-from fairpolicy.schemas.errors import InputError
+
+_DATABASE = re.compile(r"(copy:)?[a-z][\w+]+://", re.IGNORECASE)
 
 
 def open_source(data: object, wanted: Sequence[str]) -> Source:
-    """Opens a file or a frame. `wanted` names the columns to be read, which tell a header from a title."""
-    if not isinstance(data, str | PathLike):
-        return Frame(data)
-    path = Path(data)
-    try:
-        with path.open("rb") as file:
-            is_parquet = file.read(4) == b"PAR1"
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", path) from error
-    return ParquetFile(path) if is_parquet else DelimitedFile(path, wanted)
+    """Opens any of the above, a list of files' paths, or a data frame of pandas, Polars, Arrow or Spark.
+
+    `wanted` names the columns to be read. They tell a header from a title, and a fingerprint covers them.
+    """
+    if isinstance(data, str) and _DATABASE.match(data):
+        from fairpolicy.evidence.sources.database import open_database
+
+        return open_database(data, wanted)
+    if (isinstance(data, str) and data.startswith("spark:")) or type(data).__module__.startswith("pyspark."):
+        from fairpolicy.evidence.sources.spark import SparkTable
+
+        return SparkTable(data, wanted)
+    if isinstance(data, str | PathLike):
+        from fairpolicy.evidence.sources.files import open_path
+
+        return open_path(fspath(data), wanted)
+    if isinstance(data, list | tuple) and all(isinstance(each, str | PathLike) for each in data):
+        from fairpolicy.evidence.sources.files import open_files
+
+        return open_files([Path(each) for each in data], wanted)
+    from fairpolicy.evidence.sources.embedded import Frame
+
+    return Frame(data, wanted)

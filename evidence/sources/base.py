@@ -1,21 +1,44 @@
 """What the tally needs from any source. SQL is written in DuckDB's dialect."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple, Self
 
+from fairpolicy.evidence.sources.numbers import Marks, number_in_text
 from fairpolicy.schemas.errors import InputError, Problem, quoted, suggestion
 from fairpolicy.schemas.evidence import DataIdentity
-from fairpolicy.schemas.spelling import NOT_AVAILABLE, tidy
+from fairpolicy.schemas.spelling import NOT_AVAILABLE, column_key
 
 Progress = Callable[[float], None]
 """Called now and then during a long query, with the share that is done."""
+
+Holds = Literal["text", "number", "float32", "date", "timestamp", "timestamptz", "other"]
+"""A "timestamp" is a reading of a clock, with no zone. A "timestamptz" is an instant."""
+
+_HOLDS: dict[Holds, str] = {
+    "text": "VARCHAR",
+    "number": r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|DECIMAL(\(.*\))?",
+    "float32": "FLOAT",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP(_S|_MS|_NS)?",
+    "timestamptz": "TIMESTAMP.* WITH TIME ZONE|TIMESTAMPTZ.*",
+}
+_SECRET = re.compile(r"(?<=:)[^\s@]+(?=@)|(?:(?<=password=)|(?<=pwd=))[^\s;&]+", re.IGNORECASE)
 
 
 class Column(NamedTuple):
     name: str
     sql: str
-    holds: Literal["text", "number", "float32", "other"]
+    holds: Holds
+    type: str = "VARCHAR"
+    """The SQL type, by DuckDB's name for it."""
+
+    @classmethod
+    def of_type(cls, name: str, sql: str, type: str) -> Self:
+        matching = (holds for holds, pattern in _HOLDS.items() if re.fullmatch(pattern, type))
+        return cls(name, sql, next(matching, "other"), type)
 
 
 def text_literal(text: str) -> str:
@@ -30,14 +53,46 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def without_passwords(text: str) -> str:
+    return _SECRET.sub("***", text)
+
+
+@contextmanager
+def needs_extra(extra: str, name: str) -> Iterator[None]:
+    """Around the import of a reader that is not installed by default."""
+    try:
+        yield
+    except ImportError as error:
+        cause = f'needs {error.name or "a reader"}, which is not installed. Run: pip install "fairpolicy[{extra}]"'
+        raise InputError(cause, name) from None
+
+
+def find_column(columns: Sequence[Column], name: str, file: str, *, may_list: bool = True) -> Column:
+    """The column of that name, in any letter case. `may_list` is false where the names may be an applicant's row."""
+    key = column_key(name)
+    alike = [each for each in columns if column_key(each.name) == key]
+    found = [each for each in alike if each.name == name] or alike
+    if len(found) > 1:
+        raise InputError(f"has {len(found)} columns called {quoted(name)}", file, "header")
+    if not found:
+        hint = suggestion(name, [each.name for each in columns])
+        if not may_list and not hint.startswith("Did you mean"):
+            hint = "Check the spelling, and that a line of column names comes before the rows."
+        raise InputError(f"has no column {quoted(name)}. {hint}", file, "header")
+    return found[0]
+
+
 class Source(ABC):
     name: str
-    """For messages."""
+    """For messages and records. It holds no password."""
     relation: str
     """What follows FROM."""
     columns: list[Column]
     is_large = False
     """Whether a look at the first rows is worth its time, before all are read."""
+    is_remote = False
+    """Whether a query's result leaves the place where the rows are kept."""
+    marks = Marks()
     progress: Progress | None = None
 
     @abstractmethod
@@ -47,22 +102,25 @@ class Source(ABC):
     def identify(self) -> Callable[[], DataIdentity]:
         """Call this before the rows are counted, and what it returns after: hashing can go on meanwhile."""
 
+    def fingerprint_term(self) -> str | None:
+        """SQL on a row, if the source wants the tally's query to add it up and call `fingerprinted`."""
+        return None
+
+    def fingerprinted(self, rows: int, total: int) -> None:
+        raise NotImplementedError
+
+    def drop_empty_rows(self) -> bool:
+        """Whether later queries may now find fewer rows that hold nothing at all."""
+        return False
+
     def place_of_row(self, number: int) -> str:
         return f"row {number}"
 
     def column(self, name: str) -> Column:
         """The column of that name, in any letter case."""
-        key = tidy(name).casefold()
-        alike = [each for each in self.columns if tidy(each.name).casefold() == key]
-        found = [each for each in alike if each.name == name] or alike
-        if len(found) > 1:
-            raise InputError(f"has {len(found)} columns called {quoted(name)}", self.name, "header")
-        if not found:
-            hint = suggestion(name, [each.name for each in self.columns])
-            raise InputError(f"has no column {quoted(name)}. {hint}", self.name, "header")
-        return found[0]
+        return find_column(self.columns, name, self.name)
 
-    def require(self, names: list[str]) -> None:
+    def require(self, names: Sequence[str]) -> None:
         """Reports every column that is missing."""
         problems: list[Problem] = []
         for name in names:
@@ -77,13 +135,21 @@ class Source(ABC):
         """SQL for the column as a double, NULL where it holds no number."""
         if column.holds == "number":
             return f"CAST({column.sql} AS DOUBLE)"
-        # Through text, a 32-bit 0.3 stays 0.3, and so equal to a cut-off of 0.3.
-        return f"TRY_CAST(CAST({column.sql} AS VARCHAR) AS DOUBLE)"
+        text = f"CAST({column.sql} AS VARCHAR)"
+        if column.holds == "float32":
+            # Through text, a 32-bit 0.3 stays 0.3, and so equal to a cut-off of 0.3.
+            return f"CAST({text} AS DOUBLE)"
+        return number_in_text(text, self.marks)
+
+    def total(self, whole_number: str) -> str:
+        """SQL for the exact sum of a BIGINT, however large it grows."""
+        return f"SUM({whole_number})"
 
     def is_one_of(self, value: str, keys: set[str] | frozenset[str]) -> str:
         """SQL for whether a value is NULL or, in any letter case, one of some texts."""
         texts = ", ".join(map(text_literal, sorted(keys)))
-        return f"({value} IS NULL OR LOWER(TRIM(CAST({value} AS VARCHAR))) IN ({texts}))"
+        spaced = f"REPLACE(REPLACE(CAST({value} AS VARCHAR), '\xa0', ' '), '\t', ' ')"
+        return f"({value} IS NULL OR LOWER(TRIM({spaced})) IN ({texts}))"
 
     def is_blank(self, value: str) -> str:
         return self.is_one_of(value, NOT_AVAILABLE)

@@ -1,22 +1,19 @@
 """Sources that DuckDB reads, inside this process."""
 
-import glob
-import hashlib
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from threading import Thread
 from typing import Any
 
 import duckdb
 
-from fairpolicy.evidence.sources.base import Column, Source, identifier, text_literal
+from fairpolicy.evidence.sources.base import Column, Source, identifier
+from fairpolicy.evidence.sources.fingerprint import Fingerprint
+from fairpolicy.evidence.sources.frames import readable_frame
 from fairpolicy.schemas.errors import InputError
 from fairpolicy.schemas.evidence import DataIdentity
 
-_LARGE_BYTES = 32_000_000
-_HASH_BLOCK = 1 << 20
-_NUMBER_TYPES = ("INT", "DOUBLE", "DECIMAL")
+_LARGE_ROWS = 300_000
+_TABLE = "applications"
 
 
 class Embedded(Source):
@@ -33,91 +30,69 @@ class Embedded(Source):
         self.connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
-        with ThreadPoolExecutor(1) as worker:
-            rows = worker.submit(lambda: self.connection.execute(sql).fetchall())
+        try:
+            return self.execute(sql)
+        except duckdb.Error as error:
+            raise unreadable(error, self.name) from None
+
+    def execute(self, sql: str) -> list[tuple[Any, ...]]:
+        """In a thread, so that this one can show progress and be interrupted."""
+        rows: list[tuple[Any, ...]] = []
+        errors: list[Exception] = []
+
+        def work() -> None:
             try:
-                while wait([rows], timeout=0.25).not_done:
-                    if self.progress:
-                        self.progress(max(0, self.connection.query_progress()) / 100)
-                return rows.result()
-            except KeyboardInterrupt:
-                self.connection.interrupt()
-                raise
-            except duckdb.Error as error:
-                raise self.unreadable(str(error)) from None
+                rows.extend(self.connection.execute(sql).fetchall())
+            except Exception as error:
+                errors.append(error)
 
-    def unreadable(self, report: str) -> InputError:
-        # Later lines of DuckDB's report may quote an applicant's row.
-        return InputError(f"cannot be read: {report.splitlines()[0]}", self.name)
+        worker = Thread(target=work)
+        worker.start()
+        try:
+            worker.join(0.25)
+            while worker.is_alive():
+                if self.progress:
+                    self.progress(max(0, self.connection.query_progress()) / 100)
+                worker.join(0.25)
+        except BaseException:
+            self.connection.interrupt()
+            raise
+        if errors:
+            raise errors.pop()
+        return rows
 
-    def describe(self) -> list[Column]:
-        def column(name: str, kind: str) -> Column:
-            if kind.endswith("]") or kind.startswith(("ENUM", "STRUCT", "MAP", "INTERVAL")):
-                return Column(name, identifier(name), "other")
-            if kind == "FLOAT":
-                return Column(name, identifier(name), "float32")
-            if any(part in kind for part in _NUMBER_TYPES):
-                return Column(name, identifier(name), "number")
-            return Column(name, identifier(name), "text" if kind == "VARCHAR" else "other")
-
-        return [column(name, kind) for name, kind, *_ in self.run(f"DESCRIBE SELECT * FROM {self.relation}")]
+    def describe(self, relation: str) -> list[Column]:
+        described = self.execute(f"DESCRIBE SELECT * FROM {relation}")
+        return [Column.of_type(name, identifier(name), kind) for name, kind, *_ in described]
 
 
-class EmbeddedFile(Embedded):
-    def __init__(self, path: Path) -> None:
-        super().__init__(str(path))
-        self.path = path
-        self.path_literal = text_literal(glob.escape(str(path.resolve())))
-        self._opened_as = self._size_and_time()
-        self.is_large = self._opened_as[0] > _LARGE_BYTES
+class Frame(Embedded):
+    """A data frame of pandas, Polars or Arrow, read where it lies."""
 
-    def _size_and_time(self) -> tuple[int, int]:
-        status = self.path.stat()
-        return status.st_size, status.st_mtime_ns
+    def __init__(self, frame: object, wanted: Sequence[str] = ()) -> None:
+        super().__init__("the data frame")
+        self._wanted, self.relation = wanted, _TABLE
+        names, readable = readable_frame(frame)
+        try:
+            self.connection.register(_TABLE, readable)
+            self.columns = self.describe(_TABLE)
+        except duckdb.Error as error:
+            if names is not None:
+                raise unreadable(error, self.name) from None
+            raise InputError(f"a {type(frame).__name__} is neither a file's path nor a data frame") from None
+        if names is not None:
+            # DuckDB renames the second of two columns that differ only in letter case, or not at all.
+            self.columns = [column._replace(name=name) for column, name in zip(self.columns, names, strict=True)]
+        self.is_large = getattr(readable, "shape", (0,))[0] > _LARGE_ROWS
 
     def identify(self) -> Callable[[], DataIdentity]:
-        digests: list[str] = []
-
-        def hash_file() -> None:
-            with self.path.open("rb") as file:
-                # Each block needs the interpreter's lock once, so small blocks would wait on the main thread.
-                digest = hashlib.sha256()
-                while block := file.read(_HASH_BLOCK):
-                    digest.update(block)
-            digests.append(digest.hexdigest())
-
-        # A daemon, so that an error in the data is reported without waiting for the hash.
-        hashing = Thread(target=hash_file, daemon=True)
-        hashing.start()
-
         def identity() -> DataIdentity:
-            hashing.join()
-            if not digests or self._size_and_time() != self._opened_as:
-                raise InputError("changed while it was being read. Run again when it is complete", self.name)
-            return DataIdentity(source=self.path.name, kind="file", sha256=digests[0])
+            digest = Fingerprint(self, list(map(self.column, self._wanted)) or self.columns).of(_TABLE)
+            return DataIdentity(source="data frame", kind="rows", sha256=digest)
 
         return identity
 
 
-class ParquetFile(EmbeddedFile):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.relation = f"read_parquet({self.path_literal}, hive_partitioning = false)"
-        self.columns = self.describe()
-
-
-class Frame(Embedded):
-    def __init__(self, frame: object) -> None:
-        super().__init__("the data frame")
-        self.relation = "applications"
-        try:
-            self.connection.register(self.relation, frame)
-        except duckdb.Error:
-            raise InputError(f"a {type(frame).__name__} is neither a file's path nor a data frame") from None
-        self.columns = self.describe()
-
-    def identify(self) -> Callable[[], DataIdentity]:
-        values = ", ".join(column.sql for column in self.columns)
-        rows, total = self.run(f"SELECT COUNT(*), SUM(HASH({values})) FROM {self.relation}")[0]
-        digest = hashlib.sha256(f"{rows} {total}".encode()).hexdigest()
-        return lambda: DataIdentity(source="data frame", kind="rows", sha256=digest)
+def unreadable(error: Exception, name: str) -> InputError:
+    # Later lines of DuckDB's report may quote an applicant's row.
+    return InputError(f"cannot be read: {str(error).splitlines()[0]}", name)

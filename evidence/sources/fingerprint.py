@@ -1,0 +1,68 @@
+"""The fingerprint of rows that are in no file. It is the same in any order and on any engine.
+
+It covers the columns that are read, in the order of their lower-cased names. For each row:
+
+1. L is the first 15 hexadecimal digits of the MD5 of the columns that do not hold numbers, as text,
+   joined by "|", with a missing value as the empty text.
+2. Each number x becomes the whole number k = floor(x * 10^9 + 0.5), or floor(x) from 9 * 10^9 on, or -1
+   if it is missing or not below 9 * 10^18. With P = 2^31 - 1, and a remainder that has the sign of the dividend,
+   s starts at 1 and becomes ((s + k mod P) * 1583458089) mod P for each number. N is s * s mod P, plus 1.
+
+The fingerprint is the SHA-256 of the text "fairpolicy-rows-1 ROWS TOTAL", where TOTAL is the sum of L * N.
+That is a sum of products, so it can be taken row by row within the tally's query, or with one MD5 for each
+combination of labels. It shows a change of data, but is no defence against rows that are built to collide.
+"""
+
+import hashlib
+from collections.abc import Sequence
+
+from fairpolicy.evidence.sources.base import Column, Source, number_literal
+from fairpolicy.schemas.spelling import column_key
+
+_PRIME = 2**31 - 1
+_MULTIPLIER = 1583458089
+
+
+class Fingerprint:
+    def __init__(self, source: Source, columns: Sequence[Column]) -> None:
+        self._source = source
+        ordered = sorted(set(columns), key=lambda column: (column_key(column.name), column.name))
+        numbers = [each for each in ordered if each.holds in ("number", "float32")]
+        self._labels = [each.sql for each in ordered if each not in numbers]
+        state = "CAST(1 AS BIGINT)"
+        for column in numbers:
+            state = f"((({state} + {self._whole(column)} % {_PRIME}) * {_MULTIPLIER}) % {_PRIME})"
+        self._of_numbers = f"(({state} * {state}) % {_PRIME} + 1)"
+
+    def _whole(self, column: Column) -> str:
+        number = self._source.number(column)
+        scaled = f"FLOOR({number} * {number_literal(1e9)} + {number_literal(0.5)})"
+        return (
+            f"CASE WHEN ABS({number}) < {number_literal(9e9)} THEN CAST({scaled} AS BIGINT) "
+            f"WHEN ABS({number}) < {number_literal(9e18)} THEN CAST(FLOOR({number}) AS BIGINT) ELSE -1 END"
+        )
+
+    def _of_labels(self, labels: Sequence[str]) -> str:
+        texts = [f"COALESCE(CAST({each} AS VARCHAR), '')" for each in labels]
+        joined = " || '|' || ".join(texts) or "''"
+        return f"CAST('0x' || SUBSTRING(MD5({joined}), 1, 15) AS BIGINT)"
+
+    @property
+    def term(self) -> str:
+        """One row's part of the total."""
+        return f"CAST({self._of_labels(self._labels)} AS DECIMAL(19, 0)) * CAST({self._of_numbers} AS DECIMAL(10, 0))"
+
+    def of(self, relation: str) -> str:
+        """The fingerprint, from a query of its own."""
+        aliases = [f"label{index}" for index in range(len(self._labels))]
+        labels = "".join(f"{sql} AS {alias}, " for sql, alias in zip(self._labels, aliases, strict=True))
+        grouped = f"SELECT {labels}COUNT(*) AS alike, {self._source.total(self._of_numbers)} AS numbers FROM {relation}"
+        if aliases:
+            grouped += f" GROUP BY {', '.join(self._labels)}"
+        product = f"CAST({self._of_labels(aliases)} AS DECIMAL(19, 0)) * CAST(numbers AS DECIMAL(19, 0))"
+        rows, total = self._source.run(f"SELECT SUM(alike), SUM({product}) FROM ({grouped}) AS grouped")[0]
+        return fingerprint_of(int(rows or 0), int(total or 0))
+
+
+def fingerprint_of(rows: int, total: int) -> str:
+    return hashlib.sha256(f"fairpolicy-rows-1 {rows} {total}".encode()).hexdigest()
