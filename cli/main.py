@@ -21,7 +21,7 @@ from fairpolicy.schemas import VERSION  # noqa: E402
 from fairpolicy.schemas.errors import InputError, suggestion  # noqa: E402
 
 # Each is a module of this package that has a Typer `app`.
-COMMANDS = ("demo", "split", "evidence", "check", "model", "ledger")
+COMMANDS = ("demo", "split", "evidence", "check", "remediate", "compare", "waiver", "model", "ledger")
 
 
 class _LazyCommands(TyperGroup):

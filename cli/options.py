@@ -13,3 +13,5 @@ PolicyOption = Annotated[
     list[str] | None,
     typer.Option("--policy", metavar="NAME_OR_FILE", help="A shipped policy or a file. Repeatable."),
 ]
+GainOption = Annotated[str | None, typer.Option("--gain", metavar="X", help="The gain on a good loan, for profit.")]
+LossOption = Annotated[str | None, typer.Option("--loss", metavar="Y", help="The loss on a bad loan, for profit.")]

@@ -6,6 +6,7 @@ from datetime import datetime
 from fairpolicy.engine.fairness import judge_auc, judge_sample
 from fairpolicy.engine.governance import judge_governance
 from fairpolicy.engine.notes import notes_on_evidence, notes_on_groups_set_aside
+from fairpolicy.engine.waivers import apply_waivers
 from fairpolicy.engine.wording import new_result
 from fairpolicy.evidence.sample import Sample
 from fairpolicy.schemas.catalog import METRICS
@@ -31,6 +32,8 @@ def judge(evidence: Evidence, policies: Sequence[Policy], dossier: Dossier, now:
         for rule in policy.rules:
             results += _judge_rule(policy, rule, evidence, dossier, samples)
         notes += notes_on_groups_set_aside(list(samples.values()), policy)
+    name, version = evidence.model.name, evidence.model.version
+    results = [apply_waivers(result, dossier.waivers, name, version, now) for result in results]
     if all(result.warning for result in results):
         notes.append("Every rule is only a warning, so nothing was required of the model.")
     return Verdict(

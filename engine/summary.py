@@ -22,7 +22,8 @@ def headline(verdict: Verdict) -> str:
     deciding = [each.policy for each in verdict.results if each.outcome == verdict.outcome and not each.warning]
     names = deciding if deciding and verdict.outcome != "pass" else [each.name for each in verdict.policies]
     verb = {"pass": "meets", "fail": "misses", "inconclusive": "is not yet shown to meet"}[verdict.outcome]
-    return f"{model_name(verdict)} {verb} {joined(list(dict.fromkeys(names)))}."
+    waived = verdict.outcome == "pass" and any(each.outcome == "waived" for each in verdict.results)
+    return f"{model_name(verdict)} {verb} {joined(list(dict.fromkeys(names)))}{', but for what is waived' * waived}."
 
 
 def result_counts(verdict: Verdict) -> str:

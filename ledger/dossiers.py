@@ -12,6 +12,7 @@ from fairpolicy.ledger.access import Reader
 from fairpolicy.schemas.dossier import Attachment, Dossier, Hold
 from fairpolicy.schemas.ledger import Record
 from fairpolicy.schemas.registration import MitigationNote, Registration
+from fairpolicy.schemas.waiver import Waiver
 
 REGISTRATION_FILE = "registration.json"
 DOSSIER_FILE = "dossier.json"
@@ -67,10 +68,22 @@ def _reviewed(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
     return dossier.but(holds=[hold for hold in dossier.holds if hold.record not in cleared])
 
 
+def _waived(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
+    waiver = Waiver.model_validate(record.body | {"record": record.index, "granted_at": record.event_at})
+    return dossier.but(waivers=[*dossier.waivers, waiver])
+
+
+def _revoked(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
+    number, at = record.body["revokes"], record.event_at
+    return dossier.but(waivers=[each.but(revoked_at=at) if each.record == number else each for each in dossier.waivers])
+
+
 FOLDS: dict[str, Callable[[Dossier, Record, Reader], Dossier]] = {
     kinds.REGISTRATION: _registered,
     kinds.ATTACHMENT: _attached,
     kinds.ROLLBACK: _rolled_back,
     kinds.INCIDENT: _fired,
     kinds.REVIEW: _reviewed,
+    kinds.WAIVER: _waived,
+    kinds.WAIVER_REVOKED: _revoked,
 }

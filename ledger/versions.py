@@ -16,12 +16,15 @@ from fairpolicy.schemas.dossier import AttachmentKind
 from fairpolicy.schemas.errors import InputError, listed, quoted, suggestion
 from fairpolicy.schemas.files import decode, read_bytes
 from fairpolicy.schemas.ledger import Record
-from fairpolicy.schemas.registration import MitigationNote, Registration
+from fairpolicy.schemas.registration import MitigationFile, MitigationNote, Registration
 from fairpolicy.schemas.spelling import name_key
 
 
 def load_registration(path: Path) -> Registration:
     document = Document.read(path)
+    named = document.data.get("mitigation") if isinstance(document.data, dict) else None
+    if isinstance(named, str) and named.lower().endswith((".yaml", ".yml")):
+        document.data["mitigation"] = documents.load_document(path.parent / named, MitigationFile).mitigation
     registration = document.validate(Registration)
     for key, cause in registration.mistakes() if registration else ():
         document.complain((key,), cause)

@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, Field, JsonValue
 
 from fairpolicy.schemas.base import Model, Sha256
 from fairpolicy.schemas.registration import Mitigation, Registration
+from fairpolicy.schemas.waiver import Waiver
 
 AttachmentKind = Literal["mitigation", "model-card", "datasheet", "other"]
 ATTACHMENT_KINDS: tuple[AttachmentKind, ...] = get_args(AttachmentKind)
@@ -47,5 +48,7 @@ class Dossier(Model):
     """Every one, oldest first."""
     holds: list[Hold] = Field(default=[])
     """Those that no review has cleared."""
+    waivers: list[Waiver] = Field(default=[])
+    """Every one, oldest first, in force or not."""
     records: list[int] = Field(default=[])
     """The records that all this was folded from."""

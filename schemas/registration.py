@@ -8,10 +8,12 @@ from fairpolicy.schemas.base import Model, Names, Number, Text
 from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns, Selection
 from fairpolicy.schemas.errors import quoted, suggestion
 from fairpolicy.schemas.ledger import MOST_NAME_LENGTH
+from fairpolicy.schemas.sign_off import LegalSignOff, decides_by_group
 from fairpolicy.schemas.spelling import name_key
 from fairpolicy.schemas.tradeoff import TradeOff
 
 NO_MITIGATION = "none"
+COMMON_CUTOFF = "common-cutoff"
 
 
 def plain_hash(text: str) -> str:
@@ -34,6 +36,13 @@ def _separate_names(names: list[str]) -> list[str]:
 
 def _method_alone(value: Any) -> Any:
     return {"method": value} if isinstance(value, str) else value
+
+
+def _other_number(written: Any, number: float | None) -> bool:
+    try:
+        return float(written) != number
+    except (TypeError, ValueError):
+        return False
 
 
 _FileHash = Annotated[str, AfterValidator(_sha256), WithJsonSchema({"type": ["string", "number"]})]
@@ -70,6 +79,12 @@ class Mitigation(MitigationNote):
         if not self.is_none and not self.settings:
             raise ValueError(f'the mitigation {quoted(self.method)} needs its "settings", or should be "none"')
         return self
+
+
+class MitigationFile(Model):
+    """What `remediate -o` writes."""
+
+    mitigation: Mitigation
 
 
 class Thresholds(Model):
@@ -115,6 +130,9 @@ class Registration(Model):
     unknown: Names = Field(default=[])
     """COL=V[,V]: the only values that evidence may treat as "group not known"."""
     mitigation: Annotated[Mitigation, BeforeValidator(_method_alone, json_schema_input_type=Mitigation | Text)]
+    """A section, the word none, or the name of a .yaml file that `remediate` wrote."""
+    legal_sign_off: LegalSignOff | None = None
+    """Needed where groups have cut-offs of their own."""
     hashes: Hashes
 
     @property
@@ -133,6 +151,12 @@ class Registration(Model):
             for name in names
             if "," in name or name.replace(".", "").isdigit()
         ]
+        method, settings = self.mitigation.method, self.mitigation.settings
+        if self.legal_sign_off is None and decides_by_group(method, settings, self.thresholds.other, names):
+            cause = "cut-offs per group decide by a protected attribute, which is legally risky"
+            found.append(("mitigation", f'{cause}. Name who approved them: "legal_sign_off: {{name: ...}}"'))
+        if method == COMMON_CUTOFF and _other_number(settings.get("cutoff"), self.thresholds.cutoff):
+            found.append(("thresholds", f"the cut-off is not the mitigation's, which is {settings['cutoff']}"))
         for text in self.unknown:
             try:
                 column = Selection.parse(text).column

@@ -7,6 +7,7 @@ from pydantic import Field
 from fairpolicy.schemas.base import Interval, Model
 from fairpolicy.schemas.evidence import DataIdentity, ModelIdentity
 from fairpolicy.schemas.policy import Loosening
+from fairpolicy.schemas.waiver import Waiver
 
 VerdictOutcome = Literal["pass", "fail", "inconclusive"]
 ResultOutcome = Literal["pass", "fail", "inconclusive", "waived"]
@@ -57,6 +58,8 @@ class Result(Model):
     obstacles: list[Obstacle] = Field(default=[])
     rows_to_settle: int | None = None
     """For a marginal result, about how many applicants in all would settle it."""
+    waiver: Waiver | None = None
+    """For a result that is waived."""
 
 
 class AppliedPolicy(Model):

@@ -1,0 +1,148 @@
+"""The finely binned tally as arrays: applicants who share a score bin, groups, a decision and an outcome.
+
+Applicants in one cell are alike in all that the search sees. So dealing each cell's count into two at
+random is dealing the rows, but it needs no id, and does not depend on row order or on how a file is saved.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairpolicy.evidence.sample import Sample
+from fairpolicy.evidence.tally import UNIT, Tally, reading_order
+from fairpolicy.evidence.totals import KINDS, Totals
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+_KIND = {kind: index for index, kind in enumerate(KINDS)}
+_OUTCOMES = 3
+
+
+@dataclass(frozen=True)
+class Cells:
+    cutoffs: list[float]
+    """Strictest first."""
+    names: dict[str, list[str]]
+    """Each attribute's groups. The index after the last is for those whose group is not known."""
+    place: Indexes
+    """The index of the strictest cut-off that approves each cell."""
+    groups: dict[str, Indexes]
+    was_approved: Flags
+    outcome: Indexes
+    """0 for good payers, 1 for bad, 2 for not known, as in `totals.KINDS`."""
+    sums: Floats
+    """Rows, weights and squared weights, each with an entry for every cell."""
+
+    @classmethod
+    def of(cls, parts: dict[tuple[Any, ...], Tally], attributes: list[str], higher_is_better: bool) -> "Cells":
+        """From tallies whose first key is the cut-off. Applicants without a score are left out."""
+        found = [
+            (key[0], *cell) for key, tally in parts.items() if key[0] is not None for cell in _joint(tally, attributes)
+        ]
+        cutoff, kind, *groups, rows, weight, squared_weight = zip(*found, strict=True)
+        cutoffs = sorted(set(cutoff), reverse=higher_is_better)
+        names = [sorted(set(each) - {None}, key=lambda name: (reading_order(name), name)) for each in groups]
+        labels = [_indexes(cutoff, cutoffs), np.array(kind)]
+        labels += [_indexes(each, [*known, None]) for each, known in zip(groups, names, strict=True)]
+        # Two spellings of a group make one cell, and the cells' order depends on nothing but their content.
+        (place, kinds, *members), same = np.unique(np.array(labels), axis=1, return_inverse=True)
+        sums = [[units / UNIT for units in each] for each in (rows, weight, squared_weight)]
+        return cls(
+            cutoffs=[float(each) + 0.0 for each in cutoffs],
+            names=dict(zip(attributes, names, strict=True)),
+            place=place,
+            groups=dict(zip(attributes, members, strict=True)),
+            was_approved=kinds < _OUTCOMES,
+            outcome=kinds % _OUTCOMES,
+            sums=np.array([np.bincount(same.ravel(), each) for each in sums]),
+        )
+
+    def halves(self, seed: int) -> tuple["Cells", "Cells"]:
+        """Each applicant goes to one half or the other, on the toss of a seeded coin."""
+        generator = np.random.default_rng(seed)
+        rows = self.sums[0]
+        part, whole = np.modf(rows)
+        dealt = generator.binomial(whole.astype(np.int64), 0.5) + part * generator.integers(2, size=len(rows))
+        first = np.where(self.sums == rows, dealt, self.sums * (dealt / np.where(rows > 0, rows, 1)))
+        return replace(self, sums=first), replace(self, sums=np.maximum(0, self.sums - first))
+
+    def _members(self, attribute: str | None) -> tuple[Indexes, int]:
+        if attribute is None:
+            return np.zeros_like(self.place), 1
+        return self.groups[attribute], len(self.names[attribute]) + 1
+
+    def running(self, amounts: Floats, attribute: str | None) -> Floats:
+        """By group and cut-off, the sum of an amount over the cells that are approved."""
+        members, groups = self._members(attribute)
+        size = len(self.cutoffs)
+        sums: Floats = np.bincount(members * size + self.place, amounts, groups * size).astype(float)
+        return sums.reshape(groups, size).cumsum(axis=1)
+
+    def curves(self, attribute: str | None) -> Floats:
+        """The sums by kind of applicant (`totals.KINDS`), group and cut-off."""
+        approved = np.array(
+            [
+                [self.running(each * (self.outcome == side), attribute) for side in range(_OUTCOMES)]
+                for each in self.sums
+            ]
+        )
+        return np.concatenate([approved, approved[..., -1:] - approved], axis=1)
+
+    def sample(self, attribute: str | None, approved: Flags) -> Sample:
+        """What the engine judges, if these cells are approved. Without an attribute, all are one group."""
+        members, groups = self._members(attribute)
+        slots = members * len(KINDS) + self.outcome + _OUTCOMES * ~approved
+        sums = np.array([np.bincount(slots, each, groups * len(KINDS)) for each in self.sums])
+        by_group = sums.reshape(len(self.sums), groups, len(KINDS)).swapaxes(0, 1).tolist()
+        totals = [Totals(_whole(rows), _whole(weight), _whole(squared)) for rows, weight, squared in by_group]
+        if attribute is None:
+            return Sample("", {"all applicants": totals[0]})
+        return Sample(attribute, dict(zip(self.names[attribute], totals, strict=False)), sum(totals[-1].rows))
+
+    def totals(self, approved: Flags) -> Totals:
+        [everyone] = self.sample(None, approved).groups.values()
+        return everyone
+
+
+def _whole(amounts: list[float]) -> list[float]:
+    """As a bundle has them."""
+    return [int(each) if each.is_integer() else each for each in amounts]
+
+
+def _indexes(values: tuple[Any, ...], ordered: list[Any]) -> Indexes:
+    index = {value: number for number, value in enumerate(ordered)}
+    return np.array([index[value] for value in values])
+
+
+def _joint(tally: Tally, attributes: list[str]) -> Iterator[tuple[Any, ...]]:
+    """The kind, the group in each attribute, and the three sums.
+
+    With several attributes, the keys leave one group of each in a part. Only group probabilities leave
+    more, and they are taken to be independent.
+    """
+    if len(attributes) == 1:
+        for name, group in tally.attributes[attributes[0]].items():
+            for slot, sums in group.items():
+                yield _KIND[slot[:2]], name, *sums[:3]
+        return
+    members: dict[Any, list[list[tuple[str | None, Any]]]] = defaultdict(lambda: [[] for _ in attributes])
+    for index, attribute in enumerate(attributes):
+        for name, group in tally.attributes[attribute].items():
+            for slot, sums in group.items():
+                members[slot][index].append((name, sums))
+    for slot, whole in tally.overall.items():
+        for combination in product(*members[slot]):
+            names, each = zip(*combination, strict=True)
+            if all(len(choices) == 1 for choices in members[slot]):
+                yield _KIND[slot[:2]], *names, *whole[:3]
+            else:
+                shared = [whole[i] and prod(sums[i] for sums in each) // whole[i] ** (len(each) - 1) for i in range(3)]
+                yield _KIND[slot[:2]], *names, *shared

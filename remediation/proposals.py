@@ -1,0 +1,121 @@
+"""The cut-offs that are worth putting before the engine. They are fitted to one half of the applicants."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from fairpolicy.remediation.cells import Cells, Flags, Floats, Indexes
+from fairpolicy.remediation.limits import Limit
+from fairpolicy.remediation.search import best_common, best_per_group, fairest_common
+from fairpolicy.schemas.errors import InputError
+from fairpolicy.schemas.remediation import Objective, Request
+
+T = TypeVar("T")
+
+_SLACKS = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
+
+
+class Proposal(NamedTuple):
+    place: int
+    """The index of the common cut-off."""
+    margin: float | None
+    attribute: str | None = None
+    own_places: tuple[tuple[int, int], ...] = ()
+    """Each group that has a cut-off of its own, with that cut-off."""
+
+    def approves(self, cells: Cells) -> Flags:
+        if self.attribute is None:
+            return cells.place <= self.place
+        places = np.full(len(cells.names[self.attribute]) + 1, self.place)
+        for group, place in self.own_places:
+            places[group] = place
+        return np.asarray(cells.place <= places[cells.groups[self.attribute]])
+
+
+def gains(cells: Cells, objective: Objective, request: Request) -> Floats:
+    """What is won by approving each cell, in place of declining it."""
+    if objective == "changed":
+        return np.asarray(np.where(cells.was_approved, 1, -1) * cells.sums[1])
+    if objective == "strictness":
+        return np.asarray(-cells.sums[1])
+    good, bad = (request.stakes.gain, -request.stakes.loss) if request.stakes else (1, -1)
+    return np.asarray(np.array([good, bad, 0])[cells.outcome] * cells.sums[1])
+
+
+class Proposer:
+    def __init__(
+        self, fitted: Cells, whole: Cells, limits: Sequence[Limit], objective: Objective, request: Request
+    ) -> None:
+        self._fitted, self._whole, self._limits, self._request = fitted, whole, limits, request
+        self._gains = gains(fitted, objective, request)
+        self.cut_short = False
+
+    @cached_property
+    def offered(self) -> Flags:
+        """The common cut-offs that approve neither nearly everyone nor nearly no one."""
+        offered: Flags = self._offered(None)[0]
+        if not offered.any():
+            shares = f"{self._request.approve_at_least:.0%} and {self._request.approve_at_most:.0%}"
+            raise InputError(
+                f"no cut-off approves between {shares} of applicants: the score has too few different values."
+                " Check --score, or widen --approve-at-least and --approve-at-most"
+            )
+        return offered
+
+    def common(self) -> Iterator[Proposal]:
+        worth = self._fitted.running(self._gains, None)[0]
+        for place, margin in self._by_margin(lambda margin: best_common(worth, self._limits, self.offered, margin)):
+            yield Proposal(place, margin)
+
+    def fairest(self) -> Proposal:
+        return Proposal(fairest_common(self._limits, self.offered), None)
+
+    def per_group(self, attribute: str) -> Iterator[Proposal]:
+        """Only this attribute's limits steer it. A group that is not compared gets the best common cut-off."""
+        limits = [each for each in self._limits if each.question.attribute == attribute]
+        worth = self._fitted.running(self._gains, attribute)
+        own = sorted({int(group) for each in limits for group in each.groups}) or list(range(len(worth) - 1))
+        shared = int(np.where(self.offered, worth.sum(axis=0), -np.inf).argmax())
+        weights = self._whole.sums[1]
+
+        def proposal(places: Indexes, margin: float | None) -> Proposal:
+            return Proposal(shared, margin, attribute, tuple((group, int(places[group])) for group in own))
+
+        def find(margin: float, slack: float = 0) -> Indexes | None:
+            # Only if the best is to approve nearly everyone, or no one, is each group held to the range.
+            for offered in (np.ones(worth.shape, dtype=bool), self._offered(attribute)):
+                offered[np.setdiff1d(np.arange(len(worth)), own)] = True
+                places, complete = best_per_group(worth, limits, offered, margin, slack)
+                self.cut_short |= not complete
+                if places is None:
+                    break
+                approved = proposal(places, margin).approves(self._whole)
+                if self._in_range(np.array(weights[approved].sum() / weights.sum())):
+                    return places
+            return None
+
+        found = [proposal(places, margin) for places, margin in self._by_margin(find)]
+        misses = (proposal(places, None) for slack in _SLACKS if (places := find(0, slack)) is not None)
+        yield from found or filter(None, [next(misses, None)])
+
+    def _by_margin(self, find: Callable[[float], T | None]) -> Iterator[tuple[T, float]]:
+        """The best with the margin asked for, then safer ones. Less margin only if there is no other way."""
+        asked = self._request.margin
+        for margin in dict.fromkeys((asked, asked / 2, 0)):
+            if (found := find(margin)) is not None:
+                yield found, margin
+                break
+        if found is not None and margin == asked:
+            for margin in (asked + 1, asked + 2):
+                if (found := find(margin)) is None:
+                    break
+                yield found, margin
+
+    def _offered(self, attribute: str | None) -> Flags:
+        approved = self._whole.running(self._whole.sums[1], attribute)
+        return self._in_range(approved / np.where(approved[:, -1:] > 0, approved[:, -1:], np.inf))
+
+    def _in_range(self, rates: Floats) -> Flags:
+        return (rates >= self._request.approve_at_least) & (rates <= self._request.approve_at_most)
