@@ -104,10 +104,10 @@ def bare_work(ledger):
     return work
 
 
-def command(location, *arguments):
+def command(location, *arguments, accepted=(0, 3)):
     settings = os.environ | {"FAIRPOLICY_LEDGER": str(location.database), "FAIRPOLICY_KEY": str(KEY)}
     done = subprocess.run(arguments, env=settings, capture_output=True, text=True, cwd=WORK / "fresh")
-    assert done.returncode in (0, 3), done.stdout + done.stderr
+    assert done.returncode in accepted, done.stdout + done.stderr
     return done.stdout
 
 
@@ -159,10 +159,11 @@ def measure(name, place, records):
 
     libraries = LIBRARIES + (";import psycopg, sqlalchemy.dialects.postgresql" if name == "PostgreSQL" else "")
     works = (
-        lambda: command(large, FAIRPOLICY, "check", "demo/v2.json"),
+        lambda: command(large, FAIRPOLICY, "check", "demo/v2.json", accepted=(0, 1)),
         lambda: command(large, sys.executable, "-c", libraries),
     )
-    command(large, FAIRPOLICY, "model", "register", "demo/v2.yaml")
+    # A kept ledger may have the version already. If none is registered, the check exits with 3 and stops the run.
+    command(large, FAIRPOLICY, "model", "register", "demo/v2.yaml", accepted=(0, 2))
     report(f"{name}: recorded check / importing its libraries", *in_turn(15, *works), 1.5)
 
 
