@@ -13,6 +13,7 @@ from fairpolicy.schemas.configuration import Configuration
 from fairpolicy.schemas.evidence import Evidence, Group, ModelIdentity, Settings
 from fairpolicy.schemas.files import refuse_overwriting, write_text
 from fairpolicy.schemas.mistakes import validated
+from fairpolicy.schemas.split import read_split
 
 app = new_app()
 
@@ -33,6 +34,9 @@ def evidence(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The model that scored them.")] = None,
     model_version: Annotated[str | None, typer.Option(metavar="V", help="Its version.")] = None,
     code_hash: Annotated[str | None, typer.Option(metavar="HASH", help="The hash or commit of its code.")] = None,
+    split: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Confirms that DATA is exactly this split's held-out side.")
+    ] = None,
     bins: Annotated[int | None, typer.Option(metavar="N", help="Score bins for calibration. Default: 10.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the intervals. Default: 0.")] = None,
 ) -> None:
@@ -45,7 +49,7 @@ def evidence(
     settings = validated(Settings, {"columns": configuration.columns, "bins": bins, "seed": seed})
     identity = validated(ModelIdentity, {"name": model, "version": model_version, "code_hash": code_hash})
     with progress_bar("Reading applications") as progress:
-        bundle = gather_evidence(data, settings, identity, progress)
+        bundle = gather_evidence(data, settings, identity, progress, read_split(split) if split else None)
     write_text(output, evidence_json(bundle))
     notes = [line for note in notes_on_evidence(bundle) for line in paragraph(note, lead="- ")]
     show([*_groups_table(bundle), *([""] if notes else []), *notes])

@@ -4,7 +4,9 @@ import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from fairpolicy.engine.wording import new_result
+from fairpolicy.engine.limits import breaches
+from fairpolicy.engine.split_rule import why_not_held_out, worst_imbalance
+from fairpolicy.engine.wording import joined, new_result
 from fairpolicy.schemas.columns import Grouping
 from fairpolicy.schemas.dossier import Dossier
 from fairpolicy.schemas.errors import listed, quoted
@@ -166,8 +168,23 @@ def _retention(case: Case) -> Finding:
     return Finding(True, f"{kept}, and the ledger declares {months} months of retention.", months)
 
 
+def _held_out_split(case: Case) -> Finding:
+    split = case.dossier.split
+    if split is None:
+        return Finding(False, "The registration names no split.")
+    if cause := why_not_held_out(case.evidence, case.registration, split):
+        return Finding(False, cause)
+    imbalance, who = worst_imbalance(split)
+    if breaches(case.rule, imbalance):
+        return Finding(False, f"The split is not stratified: {who}.", imbalance)
+    strata = joined(["outcome", *split.columns.attribute_names])
+    rows = f"{split.held_out.counts.rows:,} held-out rows"
+    return Finding(True, f"The evidence is on the {rows} of the registered split, stratified by {strata}.", imbalance)
+
+
 CHECKS: dict[str, Callable[[Case], Finding]] = {
     "matches_registration": _matches_registration,
+    "held_out_split": _held_out_split,
     "mitigation_documented": _mitigation_documented,
     "retention_months": _retention,
 }

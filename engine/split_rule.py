@@ -12,9 +12,7 @@ from fairpolicy.schemas.split import Split
 _STANDARD_ERRORS = 3
 
 
-def why_not_held_out(evidence: Evidence, registration: Registration, split: Split | None) -> str | None:
-    if split is None:
-        return 'The registration names no split. Make one with `fairpolicy split`, and register a version with "split".'
+def why_not_held_out(evidence: Evidence, registration: Registration, split: Split) -> str | None:
     if evidence.data.held_out_of is None:
         return "The evidence is not confirmed as held out. Score the held-out rows, and give `evidence` the --split."
     if evidence.data.held_out_of != registration.split:

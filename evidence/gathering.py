@@ -1,21 +1,23 @@
 """The whole metric layer in one call."""
 
 from fairpolicy.evidence.counting import count_applications, require_complete
+from fairpolicy.evidence.held_out import confirm_held_out
 from fairpolicy.evidence.measuring import measure_tally, refuse_backwards
 from fairpolicy.evidence.query import columns_read
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Progress
 from fairpolicy.schemas.evidence import Evidence, ModelIdentity, Settings
+from fairpolicy.schemas.split import Split
 
 
 def gather_evidence(
-    data: object, settings: Settings, model: ModelIdentity, progress: Progress | None = None
+    data: object, settings: Settings, model: ModelIdentity, progress: Progress | None = None, split: Split | None = None
 ) -> Evidence:
     require_complete(settings.columns)
-    source = open_source(data, columns_read(settings.columns))
+    source = open_source(data, columns_read(settings.columns) + ([split.id_column] if split else []))
     source.progress = progress
     identity = source.identify()
     tally = count_applications(source, settings.columns, settings.bins)
     evidence = measure_tally(tally, settings, identity(), model)
     refuse_backwards(evidence, source.name)
-    return evidence
+    return confirm_held_out(evidence, source, split) if split else evidence

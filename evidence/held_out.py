@@ -1,21 +1,11 @@
 """Confirming that scored rows are exactly the held-out side of a split."""
 
-from pathlib import Path
-
 from fairpolicy.evidence.ids import fingerprint_ids
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.schemas.errors import InputError, quoted
 from fairpolicy.schemas.evidence import Counts, Evidence
-from fairpolicy.schemas.files import MEGABYTE, read_bytes
-from fairpolicy.schemas.json_files import parse_versioned
 from fairpolicy.schemas.spelling import name_key
-from fairpolicy.schemas.split import MANIFEST_FILE, Headcount, Split
-
-
-def read_split(path: Path) -> Split:
-    """From a manifest, or from the folder that holds it."""
-    path = path / MANIFEST_FILE if path.is_dir() else path
-    return parse_versioned(read_bytes(path, 10 * MEGABYTE), path, Split, "a split's manifest", "fairpolicy split")
+from fairpolicy.schemas.split import Headcount, Split
 
 
 def confirm_held_out(evidence: Evidence, source: Source, split: Split) -> Evidence:

@@ -12,6 +12,7 @@ from fairpolicy.ledger.access import Reader
 from fairpolicy.schemas.dossier import Attachment, Dossier, Hold
 from fairpolicy.schemas.ledger import Record
 from fairpolicy.schemas.registration import MitigationNote, Registration
+from fairpolicy.schemas.split import MANIFEST_FILE, Split
 from fairpolicy.schemas.waiver import Waiver
 
 REGISTRATION_FILE = "registration.json"
@@ -25,12 +26,14 @@ def read_dossier(ledger: Reader, model: str | None, version: str | None) -> Doss
         for record in ledger.records(kind=FOLDS.keys(), model=model, version=[version, None]):
             folded = FOLDS[record.kind](dossier, record, ledger)
             if folded != dossier:
-                dossier = folded.but(records=[*dossier.records, record.index])
+                dossier = folded.but(records=[*folded.records, record.index])
     return dossier
 
 
 def _registered(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
     registration = ledger.parsed(record, REGISTRATION_FILE, Registration)
+    for split in map(ledger.record, record.refers_to):
+        dossier = dossier.but(split=ledger.parsed(split, MANIFEST_FILE, Split), records=[*dossier.records, split.index])
     return dossier.but(registration=registration, registration_record=record.index, mitigation=registration.mitigation)
 
 

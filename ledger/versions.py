@@ -10,6 +10,7 @@ from fairpolicy.ledger import kinds
 from fairpolicy.ledger.access import Reader, Writer
 from fairpolicy.ledger.dossiers import REGISTRATION_FILE, read_dossier
 from fairpolicy.ledger.records import MOST_FILE_BYTES
+from fairpolicy.ledger.splits import find_split
 from fairpolicy.schemas import documents
 from fairpolicy.schemas.documents import Document
 from fairpolicy.schemas.dossier import AttachmentKind
@@ -18,6 +19,7 @@ from fairpolicy.schemas.files import decode, read_bytes
 from fairpolicy.schemas.ledger import Record
 from fairpolicy.schemas.registration import MitigationFile, MitigationNote, Registration
 from fairpolicy.schemas.spelling import name_key
+from fairpolicy.schemas.split import read_split
 
 
 def load_registration(path: Path) -> Registration:
@@ -25,6 +27,9 @@ def load_registration(path: Path) -> Registration:
     named = document.data.get("mitigation") if isinstance(document.data, dict) else None
     if isinstance(named, str) and named.lower().endswith((".yaml", ".yml")):
         document.data["mitigation"] = documents.load_document(path.parent / named, MitigationFile).mitigation
+    manifest = document.data.get("split") if isinstance(document.data, dict) else None
+    if isinstance(manifest, str) and (manifest.lower().endswith(".json") or (path.parent / manifest[:200]).is_dir()):
+        document.data["split"] = read_split(path.parent / manifest).sha256
     registration = document.validate(Registration)
     for key, cause in registration.mistakes() if registration else ():
         document.complain((key,), cause)
@@ -46,6 +51,9 @@ def register(ledger: Writer, registration: Registration, at: datetime | None = N
                 " version, or give a mitigation's reason and cost to `fairpolicy model attach`"
             )
         return ledger.record(dossier.registration_record)
+    split = find_split(ledger, registration.split) if registration.split else None
+    if registration.split and split is None:
+        raise InputError(f"the split {registration.split} is not in this ledger. Record it with `fairpolicy split`")
     cutoff = registration.thresholds.cutoff
     summary = (
         f"Registered with {len(registration.features)} features,"
@@ -54,7 +62,16 @@ def register(ledger: Writer, registration: Registration, at: datetime | None = N
     )
     files = {REGISTRATION_FILE: registration.model_dump_json(indent=2).encode()}
     body = {"owner": registration.owner}
-    return ledger.append(kinds.REGISTRATION, summary, body, model=name, version=version, files=files, event_at=at)
+    return ledger.append(
+        kinds.REGISTRATION,
+        summary,
+        body,
+        model=name,
+        version=version,
+        files=files,
+        event_at=at,
+        refers_to=[split.index] if split else [],
+    )
 
 
 def registrations(ledger: Reader, model: str | None = None) -> list[Record]:

@@ -8,6 +8,13 @@ rules:
     metric: matches_registration
     on_breach: Measure the version as it was registered, or register a new version
 
+  - id: held-out-split
+    title: The evidence is on the held-out side of the recorded, stratified split that the version was trained on
+    metric: held_out_split
+    # How far from proportion, beyond chance, a group's good or bad payers may be held out.
+    at_most: 0.25
+    on_breach: Register the version with its `fairpolicy split`, and measure the held-out rows with `evidence --split`
+
   - id: mitigation-documented
     title: Mitigation, or a reasoned "none", is recorded with its trade-off against utility
     metric: mitigation_documented

@@ -65,7 +65,7 @@ METRICS = {
     "auc": Metric("model", limits=("at_least",)),
     "good_and_bad_payers": Metric("support", limits=("at_least",), lowest=1, highest=1e9),
     "matches_registration": Metric("governance", limits=()),
-    "held_out_split": Metric("governance", limits=()),
+    "held_out_split": Metric("governance", limits=("at_most",)),
     "mitigation_documented": Metric("governance", limits=()),
     "model_card": Metric("governance", limits=()),
     "datasheet": Metric("governance", limits=()),

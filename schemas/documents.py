@@ -34,10 +34,7 @@ class Document:
             self._refuse_deep_nesting(text)
             root = yaml.compose(text, _Loader)
         except yaml.MarkedYAMLError as error:
-            place = f"line {error.problem_mark.line + 1}" if error.problem_mark else None
-            cause = f"is not valid YAML: {error.context or ''} {error.problem}".replace("  ", " ")
-            hint = ". Indent with spaces, and put text that holds a colon in quotes"
-            raise InputError(cause + hint, file, place) from error
+            raise _syntax_error(error, text, file) from error
         except yaml.YAMLError as error:
             raise InputError("is not YAML: it holds control characters", file) from error
         if root is None:
@@ -115,6 +112,22 @@ class Document:
                 self._lines[(*location, key.value)] = line
                 mapping[key.value] = self._plain(value, (*location, key.value))
         return mapping
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
+    """The parser's own words are kept only where the cause is none of those that cannot be seen."""
+    line = error.problem_mark.line if error.problem_mark else 0
+    nearby = text.split("\n")[max(0, line - 1) : line + 1]
+    if nearby and "\t" in nearby[-1]:
+        cause = "the line has a tab. Indent with spaces"
+    elif "\u00a0" in "".join(nearby):
+        cause = "this line or the one before has a non-breaking space, as pasted text often does. Type it again"
+    elif nearby and nearby[-1].startswith("```"):
+        cause = "the line is a Markdown fence. Remove it"
+    else:
+        found = " ".join(filter(None, [error.context, error.problem]))
+        cause = f"{found}. Check the indentation, and put text that holds a colon in quotes"
+    return InputError(f"is not valid YAML: {cause}", file, f"line {line + 1}")
 
 
 def load_document(path: Path, model: type[M]) -> M:

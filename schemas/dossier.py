@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, Field, JsonValue
 
 from fairpolicy.schemas.base import Model, Sha256
 from fairpolicy.schemas.registration import Mitigation, Registration
+from fairpolicy.schemas.split import Split
 from fairpolicy.schemas.waiver import Waiver
 
 AttachmentKind = Literal["mitigation", "model-card", "datasheet", "other"]
@@ -40,6 +41,8 @@ class Dossier(Model):
     """The period that the ledger declares."""
     registration: Registration | None = None
     registration_record: int | None = None
+    split: Split | None = None
+    """The manifest that the registration names."""
     mitigation: Mitigation | None = None
     """As registered, with the latest reason and cost that were attached."""
     documents: dict[str, dict[str, JsonValue]] = Field(default={})

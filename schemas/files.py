@@ -22,17 +22,21 @@ def read_bytes(path: Path, most: int) -> bytes:
     return content
 
 
-def decode(content: bytes, file: object) -> str:
-    """The text of a file that an editor saved as UTF-8, UTF-16 or Windows-1252."""
-    # Plain ASCII needs no detection, and loading the detector costs a tenth of a check.
-    if content.isascii():
-        return content.decode()
+def encoding_of(content: bytes, file: object) -> str:
+    """Which of UTF-8, UTF-16 and Windows-1252 some text was saved in."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=9)
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    if not possible:
         raise InputError("is not text in UTF-8, UTF-16 or Windows-1252", file)
-    return str(match)
+    # Windows-1252 can decode nearly anything, but text in it is next to never valid UTF-8.
+    return min(possible, key=_ENCODINGS.index)
+
+
+def decode(content: bytes, file: object) -> str:
+    # Loading the detector costs a tenth of a check, and ASCII has no need of it.
+    return content.decode("ascii" if content.isascii() else encoding_of(content, file)).removeprefix("\ufeff")
 
 
 @contextmanager

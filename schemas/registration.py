@@ -133,6 +133,8 @@ class Registration(Model):
     """A section, the word none, or the name of a .yaml file that `remediate` wrote."""
     legal_sign_off: LegalSignOff | None = None
     """Needed where groups have cut-offs of their own."""
+    split: _FileHash | None = None
+    """The split that it was trained on: the manifest.json that `fairpolicy split` wrote, or its SHA-256."""
     hashes: Hashes
 
     @property

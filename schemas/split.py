@@ -1,6 +1,7 @@
 """The manifest of a split into training and held-out rows. It holds counts and hashes, and no ids."""
 
 from hashlib import sha256
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -8,6 +9,8 @@ from pydantic import Field
 from fairpolicy.schemas.base import Model, Sha256
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import Amount, DataIdentity
+from fairpolicy.schemas.files import MEGABYTE, read_bytes
+from fairpolicy.schemas.json_files import parse_versioned
 
 MANIFEST_FILE = "manifest.json"
 
@@ -48,3 +51,9 @@ class Split(Model):
     def sha256(self) -> str:
         """The name by which a registration and evidence refer to the split."""
         return sha256(self.as_bytes()).hexdigest()
+
+
+def read_split(path: Path) -> Split:
+    """From a manifest, or from the folder that holds it."""
+    path = path / MANIFEST_FILE if path.is_dir() else path
+    return parse_versioned(read_bytes(path, 10 * MEGABYTE), path, Split, "a split's manifest", "fairpolicy split")

@@ -18,6 +18,7 @@ thresholds:
 protected_attributes: [sex, race]
 mitigation:
 {mitigation}
+split: split/manifest.json
 hashes:
   artefact: {artefact}
   code: {code}
@@ -60,5 +61,5 @@ def release(story: Story, version: str, cutoff: str, mitigation: str, expect: in
     Path(f"v{version}.yaml").write_text(_REGISTRATION.format(**given, **hashes))
     story.run(f"model register v{version}.yaml")
     identity = f"--model {MODEL} --model-version {version} --code-hash {CODE_HASH}"
-    story.run(f"evidence scored.csv --cutoff {cutoff} {identity} -o v{version}.json", quiet=True)
+    story.run(f"evidence scored.csv --cutoff {cutoff} --split split {identity} -o v{version}.json", quiet=True)
     story.run(f"check v{version}.json", expect=expect, quiet=True)

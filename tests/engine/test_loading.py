@@ -48,7 +48,8 @@ REFUSALS = {
     "extends itself": ("policy: bank\nextends: bank.yaml", "line 2: the policies extend each other in a cycle"),
     "empty file": ("# nothing\n", "bank.yaml: is empty"),
     "a list": ("- a\n- b", "the file should be a section of keys and values, not a list"),
-    "a tab": ("policy: bank\nrules:\n\t- id: a", "line 3: is not valid YAML"),
+    "a tab": ("policy: bank\nrules:\n\t- id: a", "line 3: is not valid YAML: the line has a tab"),
+    "a pasted space": ("policy: bank\nversion:\u00a01\nrules: []", "has a non-breaking space"),
     "two documents": (EXTENDS + "---\nrules: []", "line 3: is not valid YAML"),
     "deep nesting": ("policy: " + "[" * 21 + "]" * 21, "nested deeper than the limit of 20"),
     "endless nesting": ("policy: " + "[" * 100_000, "nest"),
@@ -101,6 +102,11 @@ def test_a_limit_as_people_type_it(limit):
 def test_a_policy_as_editors_save_it(encoding):
     Path("bank.yaml").write_bytes((EXTENDS + "title: Équité für alle\n").replace("\n", "\r\n").encode(encoding))
     assert load_policy("bank.yaml").title == "Équité für alle"
+
+
+@pytest.mark.parametrize("title", ["数据", "東京都 São", "Ελλάδα", "é", "€5 ½", "Привет 😀"])
+def test_utf_8_is_never_taken_for_another_encoding(title):
+    assert bank_policy(f"title: {title}").title == title
 
 
 def test_extending_changes_only_what_is_named():

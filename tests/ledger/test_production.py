@@ -41,11 +41,11 @@ def test_a_promotion_shows_and_records_earlier_failures():
     assert_refused("no recorded verdict")
     assert check(cutoff=UNFAIR_CUTOFF).exit_code == 1
     assert check().exit_code == 0
-    assert "record 2: Fails four-fifths" in words(promote())
+    assert "record 3: Fails four-fifths" in words(promote())
     body = log()[-1]["body"]
-    assert (body["live"], body["verdict"], body["earlier_failures"]) == ("1", 3, [2])
+    assert (body["live"], body["verdict"], body["earlier_failures"]) == ("1", 4, [3])
     assert "already" in promote().stdout
-    assert len(log()) == 5
+    assert len(log()) == 6
 
 
 @pytest.mark.parametrize(
@@ -167,13 +167,13 @@ def test_what_was_live_when():
         production.roll_back(ledger, MODEL, required, "Drift", at=datetime(2020, 6, 1, tzinfo=UTC))
     check("1")
     assert live("2020-01-09") == []
-    assert live("2020-03-01T11:59:59Z") == [("1", 2)]
-    assert live("2020-03-01T12:00:00Z") == [("2", 4)]
-    assert live("2020-03-01") == [("1", 2), ("2", 4)]
-    assert live("2020-06-01") == [("1", 2)]
+    assert live("2020-03-01T11:59:59Z") == [("1", 3)]
+    assert live("2020-03-01T12:00:00Z") == [("2", 5)]
+    assert live("2020-03-01") == [("1", 3), ("2", 5)]
+    assert live("2020-06-01") == [("1", 3)]
     assert 'Did you mean "scorecard"?' in run("model", "show", "scorcard").stderr
 
     succeed("ledger", "export", "-o", "april.zip", "--since", "2020-04-01", "--until", "2020-04-30")
     records = [json.loads(line) for line in unzip("april.zip")["records.jsonl"].splitlines()]
     held = [(each["kind"], each["version"]) for each in records[1:]]
-    assert held == [("registration", "2"), ("verdict", "2"), ("promotion", "2")]
+    assert held == [("split", None), ("registration", "2"), ("verdict", "2"), ("promotion", "2")]

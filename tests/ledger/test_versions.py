@@ -30,7 +30,7 @@ def test_a_registration_cannot_change(database):
     register()
     result = run("model", "register", write_yaml("again.yaml", registration(cutoff=0.3, owner="Another")))
     assert (result.exit_code, '"owner", "thresholds" cannot change' in words(result)) == (2, True)
-    assert len(log()) == 2
+    assert len(log()) == 3
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_documents_are_kept_as_they_were_and_the_latest_is_parsed(database):
     for use in ("Cards", "Cards and loans"):
         attach(write_yaml("card.yaml", {"intended_use": use}), "model-card")
     assert dossier().documents == {"model-card": {"intended_use": "Cards and loans"}}
-    assert succeed("ledger", "show", 2, "--file", "Study.IPYNB").stdout_bytes == content
+    assert succeed("ledger", "show", 3, "--file", "Study.IPYNB").stdout_bytes == content
     succeed("ledger", "export", "-o", "audit.zip", "--model", MODEL)
     assert unzip()[f"files/{dossier().attachments[0].sha256}.ipynb"] == content
 
@@ -112,4 +112,4 @@ def test_what_cannot_be_attached(database):
     ]:
         result = attach(*arguments)
         assert (result.exit_code, cause in result.stderr) == (2, True), arguments
-    assert len(log()) == 2
+    assert len(log()) == 3

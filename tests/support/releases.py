@@ -11,8 +11,14 @@ from running import run
 import fairpolicy
 from fairpolicy.evidence.bundle import evidence_json
 from fairpolicy.evidence.portfolio import generate_portfolio
+from fairpolicy.evidence.sources import open_source
+from fairpolicy.evidence.splitting import describe_own_split
+from fairpolicy.ledger.access import write_ledger
+from fairpolicy.ledger.splits import record_split
+from fairpolicy.schemas.columns import Columns
 
 MODEL = "scorecard"
+RISK = {"Black": 0.35, "Hispanic": 0.15}
 FAIR_CUTOFF, UNFAIR_CUTOFF = 0.4, 0.12
 
 
@@ -25,6 +31,7 @@ def registration(version="1", cutoff=FAIR_CUTOFF, **changes):
         "thresholds": {"cutoff": cutoff, "score_means": "default"},
         "protected_attributes": ["sex", "race", "age:40"],
         "mitigation": {"method": "none", "reason": "No gap was found."},
+        "split": split().sha256,
         "hashes": {"artefact": "a" * 64, "code": "4f2a9c1", "training_data": "b" * 64},
     } | changes
 
@@ -35,14 +42,23 @@ def write_yaml(name, content):
 
 
 def register(version="1", cutoff=FAIR_CUTOFF, **changes):
+    with write_ledger() as ledger:
+        record_split(ledger, split())
     return succeed("model", "register", write_yaml("model.yaml", registration(version, cutoff, **changes)))
 
 
 @cache
 def applications():
     """Its recorded decisions are those of the fair cut-off."""
-    risk = {"Black": 0.35, "Hispanic": 0.15}
-    return pd.DataFrame(generate_portfolio(60_000, seed=1, extra_risk=risk, cutoff=FAIR_CUTOFF))
+    return pd.DataFrame(generate_portfolio(60_000, seed=1, extra_risk=RISK, cutoff=FAIR_CUTOFF))
+
+
+@cache
+def split():
+    """Its held-out side is the applications."""
+    training = pd.DataFrame(generate_portfolio(60_000, seed=2, extra_risk=RISK, first_id=100_000))
+    columns = Columns(good_payer="default=0", groups=["sex", "race"])
+    return describe_own_split(*(open_source(side, []) for side in (training, applications())), columns, "id")
 
 
 @cache
@@ -55,7 +71,7 @@ def _measured(**changes):
 def evidence(version="1", **changes):
     """By default it passes, and matches the default registration."""
     measured = _measured(**changes)
-    return measured.but(model=measured.model.but(version=version))
+    return measured.but(model=measured.model.but(version=version), data=measured.data.but(held_out_of=split().sha256))
 
 
 def check(version="1", *options, **changes):
