@@ -10,7 +10,7 @@ from fairpolicy.schemas.columns import Grouping
 from fairpolicy.schemas.errors import InputError, quoted
 
 _FLAGS = {"approved": "declined", "declined": "approved", "good_payer": "bad_payer", "bad_payer": "good_payer"}
-_NUMBERS = ("score", "count")
+_NUMBERS = ("score", "count", "weight")
 
 
 def frame_of_arrays(given: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -29,6 +29,11 @@ def frame_of_arrays(given: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]
             arrays[name] = _flags(name, values)
             settings |= {name: f"{name}=1", _FLAGS[name]: f"{name}=0"}
 
+    def add(column: str, values: Any) -> None:
+        if column in arrays:
+            raise InputError(f"two arrays are called {quoted(column)}. Rename one of them")
+        arrays[column] = _one_dimensional(column, values)
+
     groups = given["groups"]
     if groups is not None:
         if not isinstance(groups, Mapping | pd.DataFrame):
@@ -36,10 +41,18 @@ def frame_of_arrays(given: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]
         settings["groups"] = [str(name) for name in groups]
         for name, values in groups.items():
             if values is not None:
-                column = Grouping.parse(str(name)).name
-                if column in arrays:
-                    raise InputError(f"two arrays are called {quoted(column)}. Rename the attribute")
-                arrays[column] = _one_dimensional(column, values)
+                add(Grouping.parse(str(name)).name, values)
+    if (proxies := given["group_probabilities"]) is not None:
+        if not isinstance(proxies, Mapping) or not all(
+            isinstance(each, Mapping | pd.DataFrame) for each in proxies.values()
+        ):
+            raise InputError('without data, give group_probabilities as {"race": frame}, with a column for each group')
+        settings["group_probabilities"] = []
+        for attribute, probabilities in proxies.items():
+            for name, values in probabilities.items():
+                add(str(name), values)
+            names = ",".join('"' + str(name).replace('"', '""') + '"' for name in probabilities)
+            settings["group_probabilities"].append(f"{attribute}={names}")
     if len({len(values) for values in arrays.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(values):,}" for name, values in arrays.items())
         raise InputError(f"the arrays differ in length: {lengths}")

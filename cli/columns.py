@@ -14,6 +14,7 @@ from fairpolicy.schemas.errors import InputError
 _SELECTION = "COL=V[,V]"
 # By field of Columns: the option, its placeholder, and its help.
 _OPTIONS = {
+    "preset": ("--preset", "hmda", "The settings of a standard format: the public HMDA register."),
     "approved": ("--approved", _SELECTION, "The values that mean approved."),
     "declined": (
         "--declined",
@@ -30,10 +31,18 @@ _OPTIONS = {
         "COL[:25,62]",
         "A protected attribute, as is or in bands; A+B crosses two. Repeatable.",
     ),
+    "group_probabilities": (
+        "--group-probabilities",
+        "NAME=COL,COL,...",
+        "An estimated attribute (BISG): a column of probabilities for each group. Repeatable.",
+    ),
     "unknown": ("--unknown", _SELECTION, "Values that mean the group is not known. Repeatable."),
     "count": ("--count", "COL", "How many applicants each row stands for."),
+    "weight": ("--weight", "COL", "A weight of a sample or for reject inference. It adds no support."),
+    "weight_means": ("--weight-means", "sample|outcomes", "Weights count in every figure, or not in approval rates."),
+    "decimal_mark": ("--decimal-mark", "point|comma", "Settles what 1,234 and 1.234 mean."),
 }
-_REPEATABLE = ("groups", "unknown")
+_REPEATABLE = ("groups", "group_probabilities", "unknown")
 _CONFIRM = typer.Option("--confirm-direction", help="The score or decision truly runs against the outcome.")
 
 

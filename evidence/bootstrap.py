@@ -33,7 +33,7 @@ def draw_intervals(
     draws: dict[str, list[Draws]] = {measure: [] for measure in measures}
     for name, totals in groups.items():
         values = {measure: float(value) for measure in measures if (value := totals.value(measure)) is not None}
-        drawn = {each: _draw_rate(totals, each, generator, resamples) for each in values if each in RATES}
+        drawn = {each: _draw_rate(totals.basis(each), each, generator, resamples) for each in values if each in RATES}
         ends = {measure: _ends(each) for measure, each in drawn.items()}
         if values.keys() - RATES.keys():
             calibration, calibration_ends = _draw_calibration(totals, generator, resamples)

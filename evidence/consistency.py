@@ -26,6 +26,9 @@ def refuse_inconsistent(evidence: Evidence, file: object) -> None:
 
 def _disagreements(evidence: Evidence) -> Disagreements:
     bins = evidence.settings.bins
+    groups = [evidence.overall, *(group for each in evidence.attributes for group in (*each.groups, each.unknown))]
+    if len({cell.weighs_outcomes_only for group in groups if group for cell in group.cells}) > 1:
+        yield "cells", "they do not agree on what the weights mean"
     overall = Totals.of(evidence.overall.cells)
     yield from _of_group("overall", evidence.overall, overall, bins)
     rows = evidence.rows
@@ -76,7 +79,7 @@ def _of_group(place: str, group: Group, totals: Totals, bins: int) -> Disagreeme
     for measure, figure in group.metrics.items():
         yield from _of_interval(f"{place}, metrics.{measure}", figure)
         # Resamples cannot be drawn again here, but a rate's interval is always near its score interval.
-        if measure in RATES and totals.rows == totals.weight:
+        if measure in RATES and totals.rows == totals.basis(measure).weight:
             low, high = score_interval(figure.value, totals.support(measure))
             if not (high - low) / 3 - 1e-9 <= figure.interval[1] - figure.interval[0] <= 2 * (high - low) + 1e-9:
                 yield f"{place}, metrics.{measure}", "the interval does not fit the size of the group"

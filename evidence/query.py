@@ -7,21 +7,30 @@ Attributes with few groups may share a set, which is faster; they are taken apar
 
 Each row of the result is: the set's index (NULL for the whole), the applicants, the sums of
 the probability and of its square, the decision, the outcome, the side of the cut-off, the score
-bin, the fine score, the first check that failed, the caller's keys, then the parts of each attribute.
+bin, the fine score, the first check that failed, the caller's keys, the parts of each attribute,
+then the further sums that weights, group probabilities and a fingerprint need.
+
+Every sum is of whole numbers, so that neither the order of the rows nor the engine can change it.
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairpolicy.evidence.sources.base import Source, number_literal
-from fairpolicy.evidence.tally import UNIT
+from fairpolicy.evidence.tally import UNIT, Slot, Sums
 from fairpolicy.schemas.columns import Columns, GroupColumn, Selection
+from fairpolicy.schemas.errors import listed
 from fairpolicy.schemas.spelling import NOT_AVAILABLE
 
 FINE_BINS = 1000
-FIXED_FIELDS = 10
+APPLICANTS, DECISION, OUTCOME, SCORE_BIN, FAULT, FIXED_FIELDS = 1, 4, 5, 7, 9, 10
+"""Places in a row of the result."""
 _MOST_COUNT = 10**12
+_MOST_WEIGHT = 10**6
+# Enough for six probabilities that were each rounded to two decimals.
+_PROBABILITY_SLACK = 0.03
+_UNIT = number_literal(float(UNIT))
 
 
 class Check(NamedTuple):
@@ -31,6 +40,28 @@ class Check(NamedTuple):
     value: str
     condition: str
     cause: str
+
+
+class Share(NamedTuple):
+    """Where in a row the sums are of all its applicants, or of one group's share of them. None is for not needed."""
+
+    rows: int | None = None
+    weight: int | None = None
+    squared_weight: int | None = None
+    whole_squared_weight: int | None = None
+    """A square can be too large to count in UNITs, so its whole part is added up apart."""
+    score_sum: int | None = None
+    squared_score_sum: int | None = None
+
+    def sums(self, row: tuple[Any, ...], slot: Slot) -> Sums:
+        rows = row[APPLICANTS] * UNIT if self.rows is None else int(row[self.rows] or 0)
+        weight = rows if self.weight is None else int(row[self.weight] or 0)
+        squared = rows if self.squared_weight is None else int(row[self.squared_weight] or 0)
+        if self.whole_squared_weight is not None:
+            squared += int(row[self.whole_squared_weight] or 0) * UNIT
+        if slot.bin is None or self.score_sum is None or self.squared_score_sum is None:
+            return Sums(rows, weight, squared)
+        return Sums(rows, weight, squared, int(row[self.score_sum] or 0), int(row[self.squared_score_sum] or 0))
 
 
 def sides_column(favourable: str | None, unfavourable: str | None) -> str | None:
@@ -44,7 +75,9 @@ def columns_read(columns: Columns) -> list[str]:
         sides_column(columns.good_payer, columns.bad_payer),
         columns.score,
         columns.count,
+        columns.weight,
         *(part.column for grouping in columns.groupings for part in grouping.parts),
+        *(name for proxy in columns.proxies for name in proxy.values),
     ]
     return list(dict.fromkeys(filter(None, names)))
 
@@ -55,6 +88,8 @@ class TallyQuery:
         self._source, self._columns = source, columns
         self._read: dict[str, str] = {}
         self._derived: dict[str, str] = {}
+        self._further: dict[str, str] = {}
+        self.keys = len(keys)
         self.checks: list[Check] = []
         self.labels: dict[str, str] = {}
         """The aliases of the columns whose values become labels, by column name."""
@@ -64,12 +99,25 @@ class TallyQuery:
         scored = self._scores(bins)
         count = self._count()
         parts = [[self._part(part) for part in grouping.parts] for grouping in columns.groupings]
+        self._first_further = FIXED_FIELDS + len(keys) + sum(map(len, parts))
+        self.weightless: tuple[int, Check] | None = None
+        """The place of the count of rows whose weight is blank, and the check that finds them."""
+        weight = self._weight(outcome)
+        self.everyone = self._share(None, weight) if weight else Share(score_sum=2, squared_score_sum=3)
+        self.shares = {
+            (proxy.column, group): self._share(probability, weight)
+            for proxy in columns.proxies
+            for group, probability in self._probabilities(proxy).items()
+        }
+        """By estimated attribute and group. None is the group of those without probabilities."""
+        term = None if keys else source.fingerprint_term()
+        self._fingerprint = term and self._alias(term)
         faults = " ".join(f"WHEN {check.condition} THEN {index}" for index, check in enumerate(self.checks))
 
         self._fields = {
             "applicants": count,
-            "units": scored.get("units"),
-            "squared_units": scored.get("squared_units"),
+            "units": None if weight else scored.get("units"),
+            "squared_units": None if weight else scored.get("squared_units"),
             "decision": decision,
             "outcome": outcome,
             "side": scored.get("side"),
@@ -96,20 +144,27 @@ class TallyQuery:
         """`sets` gives, for each grouping set, the indexes of the attributes that it serves."""
         set_aliases = [[alias for index in each for alias in self._attributes[index]] for each in sets]
         present = {alias: sql for alias, sql in self._fields.items() if sql}
+        present |= {alias: sql for sql, alias in self._further.items()}
+        if self._fingerprint:
+            present["fingerprint"] = self._fingerprint
         prepared = ", ".join(f"{sql} AS {alias}" for alias, sql in present.items())
 
         def total(alias: str) -> str:
             if alias not in present:
                 return "0"
-            return f"SUM(CAST({alias} AS DECIMAL(38, 0)) * applicants)" if self._columns.count else f"SUM({alias})"
+            if self._columns.count and alias != "applicants":
+                return f"SUM(CAST({alias} AS DECIMAL(19, 0)) * CAST(applicants AS DECIMAL(13, 0)))"
+            return self._source.total(alias)
 
         which = " ".join(f"WHEN GROUPING({each[0]}) = 0 THEN {i}" for i, each in enumerate(set_aliases))
         selected = [
             f"CASE {which} END" if which else "NULL",
-            "SUM(applicants)" if self._columns.count else "COUNT(*)",
+            total("applicants") if self._columns.count else "COUNT(*)",
             total("units"),
             total("squared_units"),
             *(alias if alias in present else "NULL" for alias in list(self._fields)[3:]),
+            *map(total, self._further.values()),
+            *(["COUNT(*)", "SUM(fingerprint)"] if self._fingerprint else []),
         ]
         grouped = [
             "(" + ", ".join(alias for alias in (*self._shared, *own) if alias in present) + ")"
@@ -119,6 +174,69 @@ class TallyQuery:
             f"SELECT {', '.join(selected)} FROM (SELECT {prepared} FROM ({self.rows}) AS source_rows) AS prepared "
             f"GROUP BY GROUPING SETS ({', '.join(grouped)})"
         )
+
+    def report_fingerprint(self, overall: list[tuple[Any, ...]]) -> None:
+        if self._fingerprint:
+            self._source.fingerprinted(sum(row[-2] for row in overall), sum(int(row[-1] or 0) for row in overall))
+
+    def _summed(self, whole_number: str) -> int:
+        """The place in a row of the result of one more sum."""
+        self._further.setdefault(whole_number, f"sum{len(self._further)}")
+        return self._first_further + list(self._further).index(whole_number)
+
+    def _share(self, probability: str | None, weight: str | None) -> Share:
+        def in_units(amount: str) -> int:
+            return self._summed(f"CAST({amount} * {_UNIT} AS BIGINT)")
+
+        part = " * ".join(filter(None, (probability, weight)))
+        square = f"({part}) * ({part})"
+        whole = f"FLOOR({square})" if weight else "0"
+        return Share(
+            rows=in_units(probability) if probability else None,
+            weight=in_units(part),
+            # Rounded up, so that a small weight never looks like much support.
+            squared_weight=self._summed(f"CAST(CEIL(({square} - {whole}) * {_UNIT}) AS BIGINT)"),
+            whole_squared_weight=self._summed(f"CAST({whole} AS BIGINT)") if weight else None,
+            score_sum=in_units(f"{part} * repay") if "repay" in self._derived else None,
+            squared_score_sum=in_units(f"{part} * repay * repay") if "repay" in self._derived else None,
+        )
+
+    def _weight(self, outcome: str | None) -> str | None:
+        name = self._columns.weight
+        if name is None:
+            return None
+        value, weight = self._value_and_number(name)
+        valid, blank = f"{weight} BETWEEN 0 AND {_MOST_WEIGHT}", self._source.is_blank(value)
+        cause = f"is not a weight between 0 and {_MOST_WEIGHT:,}"
+        # In reject inference, a row without an outcome needs no weight.
+        self._check(
+            name, value, valid, f"({blank} AND {self._source.is_blank(outcome)})" if outcome else "FALSE", cause
+        )
+        self.weightless = self._summed(f"CASE WHEN {valid} THEN 0 ELSE 1 END"), Check(name, value, blank, cause)
+        self._derived["row_weight"] = f"CASE WHEN {valid} THEN {weight} ELSE 0 END"
+        return "row_weight"
+
+    def _probabilities(self, proxy: Selection) -> dict[str | None, str]:
+        """Each group's probability, scaled so that a row's add up to exactly 1."""
+        stated = {}
+        for name in proxy.values:
+            value, number = self._value_and_number(name)
+            valid = f"{number} BETWEEN 0 AND 1"
+            self._check(name, value, valid, self._source.is_blank(value), "is not a probability between 0 and 1")
+            # Below one UNIT it adds nothing, and its square could be too small for a double.
+            stated[name] = f"CASE WHEN {number} BETWEEN 1e-12 AND 1 THEN {number} ELSE 0 END"
+        total = self._derive(" + ".join(stated.values()))
+        cause = f"is the sum of the probabilities of {proxy.column}, which should be 1. Name every group's column"
+        valid = f"ABS({total} - 1) <= {_PROBABILITY_SLACK + 1e-9}"
+        self._check(listed(proxy.values)[1:-1], total, valid, f"{total} = 0", cause)
+        scaled = {name: f"CASE WHEN {total} > 0 THEN {sql} / {total} ELSE 0 END" for name, sql in stated.items()}
+        unknown = f"CAST(CASE WHEN {total} > 0 THEN 0 ELSE 1 END AS DOUBLE)"
+        return {**{name: self._derive(sql) for name, sql in scaled.items()}, None: self._derive(unknown)}
+
+    def _derive(self, sql: str) -> str:
+        alias = f"derived{len(self._derived)}"
+        self._derived[alias] = sql
+        return alias
 
     def _alias(self, sql: str) -> str:
         return self._read.setdefault(sql, f"read{len(self._read)}")
@@ -150,13 +268,12 @@ class TallyQuery:
         else:
             valid = f"{score} BETWEEN 0 AND 1"
             cause = "is not a probability between 0 and 1. For a scorecard's points, give --score-means points"
-            unit = number_literal(float(UNIT))
             self._derived["repay"] = f"CASE WHEN {valid} THEN {'' if means == 'repay' else '1 - '}{score} END"
             # Rounding first keeps 1 - 0.3 in the bin that ends at 0.7.
-            self._derived["repay_units"] = f"CAST(repay * {unit} AS BIGINT)"
+            self._derived["repay_units"] = f"CAST(repay * {_UNIT} AS BIGINT)"
             fields = {
                 "units": "repay_units",
-                "squared_units": f"CAST(repay * repay * {unit} AS BIGINT)",
+                "squared_units": f"CAST(repay * repay * {_UNIT} AS BIGINT)",
                 "score_bin": f"(repay_units * {bins} + {UNIT - 1}) // {UNIT}",
                 "fine": f"(repay_units + {UNIT // FINE_BINS - 1}) // {UNIT // FINE_BINS}",
             }

@@ -13,7 +13,7 @@ UNIT = 10**12
 """Sums are whole multiples of 1/UNIT, so that the order of adding cannot change them."""
 INTERSECTION = " + "
 
-_LEADING_NUMBER = re.compile(r"(under )?(-?\d+(?:\.\d+)?)")
+_LEADING_NUMBER = re.compile(r"(under |<)?>?(-?\d+(?:\.\d+)?)")
 
 
 class Slot(NamedTuple):
@@ -39,6 +39,9 @@ def amount(units: int) -> int | float:
 
 
 class GroupTally(dict[Slot, Sums]):
+    weighs_outcomes_only = False
+    """The weights are for reject inference, and an approval rate counts rows."""
+
     def add(self, slot: Slot, sums: Sums) -> None:
         known = self.get(slot)
         self[slot] = Sums(*map(int.__add__, known, sums)) if known else sums
@@ -49,6 +52,7 @@ class GroupTally(dict[Slot, Sums]):
             figures = {name: amount(units) for name, units in sums._asdict().items()}
             if sums.rows == sums.weight == sums.squared_weight:
                 del figures["weight"], figures["squared_weight"]
+            figures["weighs_outcomes_only"] = self.weighs_outcomes_only
             cells.append(Cell.model_validate({**slot._asdict(), **figures}))
         return cells
 
@@ -86,6 +90,7 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
                 spelling = name and spellings.setdefault((attribute, name_key(name)), name)
                 pairs.append((total.group(attribute, spelling), group))
         for into, group in pairs:
+            into.weighs_outcomes_only |= group.weighs_outcomes_only
             for slot, sums in group.items():
                 into.add(slot, sums)
         total.ranking.update(tally.ranking)

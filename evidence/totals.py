@@ -91,7 +91,10 @@ class Totals:
         weight: Sequence[float] | None = None,
         squared_weight: Sequence[float] | None = None,
         bins: dict[int, Bin] | None = None,
+        *,
+        weighs_outcomes_only: bool = False,
     ) -> None:
+        self.weighs_outcomes_only = weighs_outcomes_only
         self.rows = rows
         self.weight = rows if weight is None else weight
         self.squared_weight = rows if squared_weight is None else squared_weight
@@ -103,7 +106,9 @@ class Totals:
         rows: list[float] = [0] * len(KINDS)
         weights, squared_weights = rows.copy(), rows.copy()
         sides: dict[tuple[int, str], Scored] = {}
+        outcomes_only = False
         for cell in cells:
+            outcomes_only |= cell.weighs_outcomes_only
             weight = cell.rows if cell.weight is None else cell.weight
             squared_weight = cell.rows if cell.squared_weight is None else cell.squared_weight
             kind = _INDEX[cell.decision, cell.outcome]
@@ -118,23 +123,29 @@ class Totals:
             number: Bin(sides.get((number, "good"), Scored()), sides.get((number, "bad"), Scored()))
             for number in sorted({number for number, _ in sides})
         }
-        return cls(rows, weights, squared_weights, bins)
+        return cls(rows, weights, squared_weights, bins, weighs_outcomes_only=outcomes_only)
+
+    def basis(self, measure: str) -> "Totals":
+        """These totals with the weights that count in a figure."""
+        return Totals(self.rows) if self.weighs_outcomes_only and measure == "approval_rate" else self
 
     def size(self, kinds: tuple[int, ...] = EVERYONE) -> float:
         return effective_size(among(self.rows, kinds), among(self.weight, kinds), among(self.squared_weight, kinds))
 
     def support(self, measure: str) -> float:
         """How many applicants the figure rests on."""
-        return self.size(RATES[measure].among) if measure in RATES else effective_size(*self.scored[:3])
+        if measure in RATES:
+            return self.basis(measure).size(RATES[measure].among)
+        return effective_size(*self.scored[:3])
 
     def outcome_share(self, decision: tuple[int, int, int]) -> float | None:
         """Of the approved or of the declined, the share that those with an outcome stand for."""
         good, bad, unknown = decision
         known = self.weight[good] + self.weight[bad]
-        if not self.weight[unknown]:
-            return 1.0 if known else 0.0 if self.rows[unknown] else None
-        # Where the few with an outcome are weighted up to stand for the rest, this comes to 1.
-        return min(1.0, known / (among(self.rows, decision) * self.weight[unknown] / self.rows[unknown]))
+        everyone = among(self.rows, decision) if self.weighs_outcomes_only else known + self.weight[unknown]
+        if not everyone:
+            return 0.0 if self.rows[unknown] else None
+        return min(1.0, known / everyone)
 
     def value(self, measure: str) -> Fraction | float | None:
         """The figure, or None where it cannot be computed. A rate is an exact fraction."""
@@ -143,7 +154,7 @@ class Totals:
         one_sided = MEASURES[measure].needs == "outcomes of both decisions" and (
             0 in (self.outcome_share(APPROVED), self.outcome_share(DECLINED))
         )
-        counted, total = (among(self.weight, kinds) for kinds in RATES[measure])
+        counted, total = (among(self.basis(measure).weight, kinds) for kinds in RATES[measure])
         if one_sided or not total:
             return None
         if isinstance(counted, int) and isinstance(total, int):

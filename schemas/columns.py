@@ -1,6 +1,7 @@
 """What the columns of a bank's data mean. The same text serves as an option and in fairpolicy.yaml."""
 
 import csv
+from contextlib import suppress
 from itertools import pairwise
 from math import isfinite
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -10,9 +11,26 @@ from pydantic import AfterValidator, Field, model_validator
 from fairpolicy.schemas.base import Model, Names, Number, Text
 from fairpolicy.schemas.errors import quoted
 from fairpolicy.schemas.mistakes import validated
-from fairpolicy.schemas.spelling import flag_key, name_key, tidy
+from fairpolicy.schemas.spelling import column_key, flag_key, name_key, tidy
 
 MOST_ATTRIBUTES = 50
+MOST_PROBABILITY_COLUMNS = 50
+
+_PRESETS: dict[str, dict[str, Any]] = {
+    # The public loan-level register. Actions 1 and 2 are approvals and 3 a denial; the rest are no decision.
+    "hmda": {
+        "approved": "action_taken=1,2",
+        "declined": "action_taken=3",
+        "groups": ["derived_race", "derived_ethnicity", "derived_sex", "applicant_age", "applicant_age_above_62"],
+        "unknown": [
+            "derived_race=Race Not Available,Free Form Text Only",
+            "derived_ethnicity=Ethnicity Not Available,Free Form Text Only",
+            "derived_sex=Sex Not Available",
+            "applicant_age=8888,9999",
+            "applicant_age_above_62=NA",
+        ],
+    }
+}
 
 
 class Selection(NamedTuple):
@@ -80,6 +98,8 @@ _SelectionText = Annotated[Text, AfterValidator(_selection)]
 class Columns(Model):
     """Which columns hold the decision, the outcome, the score and the groups."""
 
+    preset: Literal["hmda"] | None = Field(default=None, exclude=True)
+    """The settings of a standard format. Those given beside it win. A bundle keeps the settings, not the name."""
     approved: _SelectionText | None = None
     """COL=V[,V]: the values that mean approved."""
     declined: _SelectionText | None = None
@@ -96,12 +116,27 @@ class Columns(Model):
     """Derives the decision from the score where none is recorded. A score equal to it is approved."""
     groups: Names = Field(default=[], max_length=MOST_ATTRIBUTES)
     """The protected attributes: sex, age:25,62 for bands, race+sex for an intersection."""
+    group_probabilities: Names = Field(default=[], max_length=MOST_ATTRIBUTES)
+    """ATTRIBUTE=COL,COL: an attribute that is estimated. Each column is a group, and holds its probability."""
     unknown: Names = Field(default=[])
     """COL=V[,V]: values that mean the group is not known."""
     count: Text | None = None
     """The column that says how many applicants a row stands for."""
+    weight: Text | None = None
+    """The column of weights, of a sample or for reject inference. A weight adds no support."""
+    weight_means: Literal["sample", "outcomes"] | None = None
+    """Whether weights count in every figure, or only in those that need an outcome. Needed only where not clear."""
+    decimal_mark: Literal["point", "comma"] | None = None
+    """Settles whether 1,234 and 1.234 are a little over one or over a thousand."""
     confirm_direction: bool = False
     """Confirms that a score or decision that runs against the outcome really does."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(name := given.get("preset"), str) and name.lower() in _PRESETS:
+            return _merged(_PRESETS[name.lower()], given | {"preset": name.lower()})
+        return given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -114,29 +149,35 @@ class Columns(Model):
             raise ValueError(f"the cut-off {self.cutoff:g} is on a probability, so it lies between 0 and 1")
         for unknown in self.unknown:
             Selection.parse(unknown)
+        self._check_proxies()
         names = [name_key(name) for name in self.attribute_names]
+        if len(names) > MOST_ATTRIBUTES:
+            raise ValueError(f"{len(names)} attributes are given; the limit is {MOST_ATTRIBUTES}")
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"the attribute {quoted(name)} is given twice")
         return self
 
+    def _check_proxies(self) -> None:
+        for text in self.group_probabilities:
+            groups = Selection.parse(text).values if "=" in text else ()
+            if len(set(map(column_key, groups)) - {""}) < max(2, len(groups)):
+                example = "such as race=white,black,hispanic,asian,other"
+                raise ValueError(f"{quoted(text)} should name the attribute and a column for each group, {example}")
+        if sum(len(proxy.values) for proxy in self.proxies) > MOST_PROBABILITY_COLUMNS:
+            raise ValueError(f"the limit is {MOST_PROBABILITY_COLUMNS} columns of group probabilities")
+        estimated = {name_key(proxy.column) for proxy in self.proxies}
+        for grouping in self.groupings if estimated else ():
+            if len(grouping.parts) > 1 and estimated.intersection(name_key(part.column) for part in grouping.parts):
+                raise ValueError(f"{quoted(grouping.name)} crosses an estimated attribute, which cannot be done")
+
     def overridden_by(self, given: dict[str, Any]) -> "Columns":
         """These settings, with what was given on the command line or in a call in their place."""
         given = {key: value for key, value in given.items() if value is not None}
+        if "preset" in given:
+            given = validated(Columns, given).model_dump(exclude_unset=True)
         kept = self.model_dump(exclude_defaults=True) if self.model_fields_set else {}
-        # What belongs together is replaced together: another score may run the other way.
-        for keys in (("approved", "declined"), ("good_payer", "bad_payer")):
-            if given.keys() & keys:
-                kept = {key: value for key, value in kept.items() if key not in keys}
-        if given.get("score", self.score) != self.score:
-            kept = {key: value for key, value in kept.items() if key not in ("score_means", "cutoff")}
-        columns = validated(Columns, kept | given)
-        if "groups" in given and "unknown" not in given:
-            grouped = {name_key(part.column) for each in columns.groupings for part in each.parts}
-            return columns.but(
-                unknown=[each for each in self.unknown if name_key(Selection.parse(each).column) in grouped]
-            )
-        return columns
+        return validated(Columns, _merged(kept, given))
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -151,7 +192,12 @@ class Columns(Model):
 
     @property
     def attribute_names(self) -> list[str]:
-        return [grouping.name for grouping in self.groupings]
+        return [grouping.name for grouping in self.groupings] + [proxy.column for proxy in self.proxies]
+
+    @property
+    def proxies(self) -> list[Selection]:
+        """The estimated attributes: each one's name, and the columns of its groups' probabilities."""
+        return list(map(Selection.parse, self.group_probabilities))
 
     def unknown_values(self, column: str) -> set[str]:
         """The name keys of the values that are declared unknown in a column."""
@@ -165,6 +211,27 @@ class Columns(Model):
     @property
     def has_probabilities(self) -> bool:
         return self.score is not None and self.score_means != "points"
+
+
+def _merged(kept: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """What belongs together is replaced together: another score may run the other way."""
+    dropped: set[str] = set()
+    for keys in (("approved", "declined"), ("good_payer", "bad_payer"), ("groups", "group_probabilities")):
+        if given.keys() & keys:
+            dropped.update(keys)
+    for column, its_settings in (("score", ("score_means", "cutoff")), ("weight", ("weight_means",))):
+        if given.get(column, kept.get(column)) != kept.get(column):
+            dropped.update(its_settings)
+    merged = {key: value for key, value in kept.items() if key not in dropped} | given
+    if "groups" in dropped and "unknown" not in given:
+        # A mistake in the groups is reported when they are validated.
+        with suppress(ValueError, TypeError, AttributeError):
+            groups = merged.get("groups") or []
+            groupings = map(Grouping.parse, [groups] if isinstance(groups, str) else groups)
+            grouped = {name_key(part.column) for each in groupings for part in each.parts}
+            declared = kept.get("unknown", [])
+            merged["unknown"] = [each for each in declared if name_key(Selection.parse(each).column) in grouped]
+    return merged
 
 
 def _check_sides(yes_name: str, yes_text: str | None, no_name: str, no_text: str | None) -> None:

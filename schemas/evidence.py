@@ -27,6 +27,8 @@ class Cell(Model):
     weight: Amount | None = None
     """The sum of the weights. Absent where each row weighs 1."""
     squared_weight: Amount | None = None
+    weighs_outcomes_only: bool = False
+    """The weights are for reject inference: they count in figures that need an outcome, not in the approval rate."""
     score_sum: Amount = 0
     """The weighted sum of the probabilities of repaying."""
     squared_score_sum: Amount = 0

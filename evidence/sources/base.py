@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, Self
 
-from fairpolicy.evidence.sources.numbers import Marks, number_in_text
+from fairpolicy.evidence.sources.numbers import STATED_MARKS, Marks, number_in_text
 from fairpolicy.schemas.errors import InputError, Problem, quoted, suggestion
 from fairpolicy.schemas.evidence import DataIdentity
 from fairpolicy.schemas.spelling import NOT_AVAILABLE, column_key
@@ -130,6 +130,10 @@ class Source(ABC):
                 problems += error.problems
         if problems:
             raise InputError(problems)
+
+    def use_decimal_mark(self, stated: str | None) -> None:
+        if stated:
+            self.marks = STATED_MARKS[stated]
 
     def number(self, column: Column) -> str:
         """SQL for the column as a double, NULL where it holds no number."""

@@ -25,7 +25,7 @@ from fairpolicy.schemas.evidence import DataIdentity
 _DATA = re.compile(r"(?P<copy>copy:)?(?P<url>sqlite[^#]*|(?:\S*@)?[^#]*)(?:#(?P<rows>.*))?", re.DOTALL)
 _ROWS_AT_ONCE = 20_000
 _CONNECT_SECONDS = 10
-_POSTGRES_TYPES = {
+_POSTGRES_TYPES: dict[Any, str] = {
     16: "BOOLEAN",
     20: "BIGINT",
     21: "SMALLINT",

@@ -16,6 +16,9 @@ class Marks(NamedTuple):
     comma: Meaning = None
     point: Meaning = "decimal"
 
+    def refuses(self, ambiguous: str) -> bool:
+        return (self.comma if "," in ambiguous else self.point) is None
+
 
 STATED_MARKS = {"comma": Marks("decimal", "thousands"), "point": Marks("thousands", "decimal")}
 

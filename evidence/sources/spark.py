@@ -34,7 +34,7 @@ class SparkTable(Remote):
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         with needs_extra("spark", self.name):
-            from py4j.protocol import Py4JError
+            from py4j.protocol import Py4JError  # type: ignore[import-untyped]
             from pyspark.errors import PySparkException
 
         try:
