@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from fairpolicy.ledger import layout
 from fairpolicy.ledger.access import Reader, actor, bad_file
@@ -111,7 +111,8 @@ class _Archive:
 
     def add(self, name: str, pieces: Iterable[bytes]) -> None:
         member = ZipInfo(name, self._time)
-        member.compress_type = ZIP_DEFLATED
+        # Inflating a stored file would cost an auditor several times as much as hashing it.
+        member.compress_type = ZIP_STORED if name.startswith(layout.STORED) else ZIP_DEFLATED
         member.external_attr = 0o644 << 16
         digest = sha256()
         grows_with_ledger = name in (layout.RECORDS, layout.SIGNATURES, layout.SPREADSHEET)

@@ -197,9 +197,18 @@ def _connect(database: Path | str) -> sql.Connection:
         return connection
     url = _server_url(database)
     try:
-        return sql.create_engine(url, **options).connect()
+        import psycopg
     except ImportError as error:
         raise InputError("a PostgreSQL ledger needs: pip install 'fairpolicy[postgresql]'") from error
+
+    class BinaryCursor(psycopg.Cursor[Any]):
+        """As text, each stored byte would travel as two hexadecimal digits."""
+
+        def __init__(self, *arguments: Any, **keywords: Any) -> None:
+            super().__init__(*arguments, **keywords)
+            self.format = psycopg.pq.Format.BINARY
+
+    return sql.create_engine(url, connect_args={"cursor_factory": BinaryCursor}, **options).connect()
 
 
 def _server_url(text: str) -> sql.URL:

@@ -37,6 +37,8 @@ def upgrade() -> None:
         _guard_sqlite("fairpolicy_records", "position")
         _guard_sqlite("fairpolicy_files", "sha256")
     else:
+        # Decompressing a file would cost verification more than hashing it does.
+        op.execute("ALTER TABLE fairpolicy_files ALTER COLUMN content SET STORAGE EXTERNAL")
         _guard_postgresql("fairpolicy_records", "fairpolicy_files")
 
 
