@@ -21,7 +21,22 @@ from fairpolicy.schemas import VERSION  # noqa: E402
 from fairpolicy.schemas.errors import InputError, suggestion  # noqa: E402
 
 # Each is a module of this package that has a Typer `app`.
-COMMANDS = ("demo", "split", "evidence", "check", "remediate", "compare", "waiver", "model", "ledger")
+COMMANDS = (
+    "demo",
+    "init",
+    "split",
+    "evidence",
+    "check",
+    "remediate",
+    "compare",
+    "policy",
+    "waiver",
+    "model",
+    "monitor",
+    "review",
+    "ledger",
+    "report",
+)
 
 
 class _LazyCommands(TyperGroup):

@@ -5,6 +5,7 @@ penalty reports that probability exactly, so it is perfectly calibrated and trea
 """
 
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,12 @@ def generate_portfolio(
         "decision": np.array(["declined", "approved"], dtype=object)[(score <= cutoff).astype(int)],
         "default": (generator.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int),
     }
+
+
+def with_times(portfolio: Portfolio, start: date, hours: int) -> Portfolio:
+    """As a decision log: the applications come evenly over some hours from the start of a day, in UTC."""
+    rows = len(portfolio["id"])
+    return {"time": np.datetime64(start, "s") + np.arange(rows) * (hours * 3600) // rows, **portfolio}
 
 
 def write_portfolio(portfolio: Portfolio, path: Path) -> None:

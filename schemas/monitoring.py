@@ -13,6 +13,7 @@ from fairpolicy.schemas.verdict import Result
 
 Cause = Literal["breach", "unmeasured", "silence", "dashboard"]
 Resolution = Literal["recovered", "waived", "withdrawn", "reviewed", "no longer watched", "published"]
+Step = Literal["review-opened", "rollback-planned", "rollback-started", "rolled-back"]
 Decision = Literal["cleared", "upheld"]
 
 
@@ -69,7 +70,8 @@ class Incident(Recorded):
     value: float | None = None
     limit: float | None = None
     groups: list[str] = Field(default=[])
-    """The worst pair, the disadvantaged group first. Like the value and the message, as of its latest breach."""
+    """The worst pair, the disadvantaged group first. Like the value and the message, it is that of the latest
+    tick in breach or, once the incident is resolved, of the worst."""
     message: str
 
     @property
@@ -83,7 +85,7 @@ class Action(Recorded):
 
     incident: int
     """The record in which it fired."""
-    step: Literal["review-opened", "rollback-planned", "rollback-started", "rolled-back"]
+    step: Step
     target: str | None = None
     """The version that a rollback goes to."""
     message: str
@@ -105,7 +107,6 @@ class Alert(Recorded):
 
     incident: Incident
     title: str
-    """The same in all alerts of one incident, so that a pager can match them."""
     text: str
     receivers: list[str]
     """By name. A URL is never recorded."""
@@ -129,6 +130,9 @@ class Watch:
     needs_outcomes: bool = False
     incident: Incident | None = None
     lapse: Incident | None = None
+    worst: Incident | None = None
+    """The incident as of its worst tick, which was `worst_excess` beyond the limit."""
+    worst_excess: float = 0
     healthy_seconds: int = 0
     """Measured since the incident's latest breach."""
     ok_since: datetime | None = None

@@ -1,0 +1,71 @@
+"""Monitors of one model take turns. The lock goes with its process, however that ends."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+import sqlalchemy as sql
+from sqlalchemy.exc import DBAPIError
+
+from fairpolicy.ledger.location import DEFAULT_LEDGER, Location
+from fairpolicy.ledger.store import Store
+from fairpolicy.schemas.errors import InputError, quoted
+
+WAIT_SECONDS = 900
+
+
+def own_file(location: Location, model: str, suffix: str) -> Path:
+    """For what the monitor of a model keeps outside the ledger, none of which needs a backup."""
+    beside = location.database if isinstance(location.database, Path) else Path(DEFAULT_LEDGER)
+    return beside.with_name(f"{beside.name}-monitor-{sha256(model.encode()).hexdigest()[:12]}{suffix}")
+
+
+@contextmanager
+def turn(location: Location, model: str) -> Iterator[None]:
+    """Not the ledger's own lock, which nobody may hold while a log is read or a receiver answers."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    on_file = isinstance(location.database, Path)
+    with _file_lock(own_file(location, model, ".lock")) if on_file else _server_lock(location, model) as try_lock:
+        while not try_lock():
+            if time.monotonic() > deadline:
+                cause = f"another monitor of {quoted(model)} has been at work for {WAIT_SECONDS // 60} minutes"
+                raise InputError(cause, location)
+            time.sleep(0.1)
+        yield
+
+
+@contextmanager
+def _file_lock(path: Path) -> Iterator[Callable[[], bool]]:
+    """SQLite's locks work on every system that the ledger does."""
+
+    def try_lock() -> bool:
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise InputError(f"cannot be used: {error}", path) from None
+            return False
+        return True
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(path, timeout=0, isolation_level=None)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"cannot be used: {error}", path) from None
+    with closing(connection):
+        yield try_lock
+
+
+@contextmanager
+def _server_lock(location: Location, model: str) -> Iterator[Callable[[], bool]]:
+    key = int.from_bytes(sha256(f"fairpolicy monitor {model}".encode()).digest()[:7])
+    Store(location).close()  # says what is wrong with a URL, without quoting it
+    engine = sql.create_engine(str(location.database), isolation_level="AUTOCOMMIT", poolclass=sql.NullPool)
+    try:
+        with engine.connect() as connection:
+            yield lambda: bool(connection.scalar(sql.text(f"SELECT pg_try_advisory_lock({key})")))
+    except DBAPIError:
+        raise InputError("cannot be used: the connection was lost", location) from None

@@ -1,0 +1,211 @@
+"""For all ticks at once: each group's window, and the pairs of groups that are worth the engine's time.
+
+A group's window stretches back until it holds enough applicants for the rule's limit to be some
+standard errors wide. Each pair is compared over the longer of its two windows. A group that even
+the longest window cannot fill is small, and counts only where it is far beyond the limit.
+
+A pair's excess is how far it is beyond the limit: factor x higher - lower - allowance, which is
+linear for a ratio as for a difference.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairpolicy.evidence.totals import BAD, EVERYONE, GOOD, RATES, WITH_OUTCOME, Z_95
+from fairpolicy.monitor.timeline import (
+    ROWS,
+    SCORE_SUM,
+    SQUARED_SCORE_SUM,
+    SQUARED_WEIGHT,
+    WEIGHT,
+    Floats,
+    Positions,
+    Timeline,
+)
+from fairpolicy.schemas.catalog import METRICS
+from fairpolicy.schemas.policy import EvidenceNeeds, Monitoring, Rule
+from fairpolicy.schemas.spelling import name_key
+
+Flags = NDArray[np.bool_]
+
+ROUNDING = 1e-7
+"""Nearer to a limit than this, floats cannot tell, and the engine's fractions decide."""
+
+
+class Windows(NamedTuple):
+    """Positions in a timeline, by tick."""
+
+    end: Positions
+    usual: Positions
+    """Where the window of a large group starts."""
+    earliest: Positions
+
+
+class Pairs:
+    """The worst pair of some sort at each tick, with the start of its window."""
+
+    def __init__(self, ticks: int) -> None:
+        self.excess = np.full(ticks, -np.inf)
+        self.first, self.second, self.start = np.zeros((3, ticks), dtype=np.int64)
+
+    def consider(self, ticks: Positions, group: int, start: Positions, excess: Floats) -> None:
+        other, worst = excess.argmax(axis=1), excess.max(axis=1)
+        worse = worst > self.excess[ticks]
+        ticks = ticks[worse]
+        self.excess[ticks], self.first[ticks] = worst[worse], group
+        self.second[ticks], self.start[ticks] = other[worse], start[worse]
+
+
+class _Measure:
+    """Running sums from which one figure of every group follows, for any window."""
+
+    def __init__(self, timeline: Timeline, name: str) -> None:
+        self.name, self.is_rate = name, name in RATES
+        among = RATES[name].among if self.is_rate else WITH_OUTCOME
+
+        def total(field: int, kinds: tuple[int, ...] = among, bin: int | None = None) -> Floats:
+            return timeline.total(field, kinds, scored=not self.is_rate, bin=bin)[:, :-1]
+
+        self.rows, self.weight, self.squared_weight = map(total, (ROWS, WEIGHT, SQUARED_WEIGHT))
+        if self.is_rate:
+            self.squared_error = total(WEIGHT, RATES[name].counted)
+            parts = [self.squared_error]
+        else:
+            squares = total(SQUARED_SCORE_SUM, GOOD) + total(SQUARED_SCORE_SUM, BAD)
+            self.squared_error = total(WEIGHT, GOOD) - 2 * total(SCORE_SUM, GOOD) + squares
+            bins = sorted({slot.bin for slot in timeline.slots if slot.bin}) or [1]
+            residuals = [total(WEIGHT, GOOD, bin) - total(SCORE_SUM, among, bin) for bin in bins]
+            parts = [self.squared_error] if name == "brier_score" else residuals
+        self.parts = np.stack(parts, axis=-1)
+
+    def values(self, start: Positions, end: Positions) -> Floats:
+        parts = self.parts[end] - self.parts[start]
+        summed: Floats = (np.abs(parts) if self.name == "expected_calibration_error" else parts).sum(axis=-1)
+        return summed / (self.weight[end] - self.weight[start])
+
+    def sizes(self, start: Positions, end: Positions, groups: Positions | slice = slice(None)) -> Floats:
+        rows, weight, squared = (
+            each[end, groups] - each[start, groups] for each in (self.rows, self.weight, self.squared_weight)
+        )
+        return np.minimum(rows, np.where(weight == squared, weight, np.nan_to_num(weight * weight / squared)))
+
+    def pooled(self, start: Positions, end: Positions) -> Floats:
+        """Of all groups together: the rate or, for calibration, the mean squared error."""
+        errors, weight = self.squared_error.sum(axis=1), self.weight.sum(axis=1)
+        pooled: Floats = (errors[end] - errors[start]) / (weight[end] - weight[start])
+        return pooled
+
+
+class Screen:
+    @np.errstate(divide="ignore", invalid="ignore")
+    def __init__(
+        self, timeline: Timeline, windows: Windows, rule: Rule, needs: EvidenceNeeds, monitoring: Monitoring
+    ) -> None:
+        assert rule.limit is not None
+        metric = METRICS[rule.metric]
+        self._factor, self._allowance = (rule.limit, 0.0) if metric.kind == "ratio" else (1.0, rule.limit)
+        self._windows, self._needs, self._monitoring = windows, needs, monitoring
+        self._measures = [_Measure(timeline, name) for name in metric.measures]
+        end, usual, earliest = windows
+
+        rows = timeline.total(ROWS, EVERYONE)
+        recent, ever = rows[end] - rows[usual], (rows[end] - rows[earliest])[:, :-1]
+        self.has_rows: Flags = recent.sum(axis=1) > 0
+        self.unknown_share: Floats = np.nan_to_num(recent[:, -1] / recent.sum(axis=1))
+        named = {name_key(it.group) for it in needs.set_aside if name_key(it.attribute) == name_key(timeline.attribute)}
+        aside = np.array([name_key(group) in named for group in timeline.groups], dtype=bool)
+        self.aside: Flags = (ever > 0) & (aside | (ever < needs.set_aside_below))
+        compared = (ever > 0) & ~self.aside
+
+        self.needed: Floats = np.ceil(np.max([self._needed(each) for each in self._measures], axis=0))
+        self.sizes: Floats = np.min([each.sizes(earliest, end) for each in self._measures], axis=0)
+        self.large: Flags = compared & (self.sizes >= self.needed[:, None])
+        self.small: Flags = compared & ~self.large
+        self.starts = self._stretched()
+
+        self.settled: Flags = (recent[:, :-1] > 0) | self.aside
+        """Whether a healthy tick says something of a group: it has applicants, and is not beyond the limit."""
+        self.of_large, self.of_small = Pairs(len(end)), Pairs(len(end))
+        for measure in self._measures:
+            for group in range(len(timeline.groups)):
+                self._compare_large(measure, group)
+                self._compare_small(measure, group, compared)
+        rates = self._measures[0].values(self.of_large.start, end)
+        ticks = np.arange(len(end))
+        self.one_decision: Flags = np.isin(
+            rates[ticks, self.of_large.first] + rates[ticks, self.of_large.second], (0, 2)
+        )
+
+    def _needed(self, measure: _Measure) -> Floats:
+        """The applicants that a group needs, by the rates of all groups together: of late, and for long."""
+        end, usual, earliest = self._windows
+
+        def at(pooled: Floats) -> Floats:
+            variance = pooled * (1 - pooled) if measure.is_rate else pooled
+            # A limit that leaves no room is never out of the noise.
+            room = np.maximum((1 - self._factor) * pooled + self._allowance, 1e-9)
+            needed = np.nan_to_num(self._monitoring.standard_errors**2 * variance / room**2)
+            return np.maximum(needed.round(6), self._needs.group_size_at_least)
+
+        for_long = at(measure.pooled(earliest, end))
+        everyone = measure.rows.sum(axis=1)
+        enough = np.searchsorted(everyone, everyone[end] - for_long, side="right") - 1
+        needed: Floats = np.maximum(for_long, at(measure.pooled(np.clip(enough, earliest, usual), end)))
+        return needed
+
+    def _stretched(self) -> Positions:
+        """By tick and group, the latest start that gives enough applicants. Found by halving."""
+        end, usual, earliest = (np.broadcast_to(each[:, None], self.large.shape) for each in self._windows)
+        groups = np.broadcast_to(np.arange(self.large.shape[1]), self.large.shape)
+        low, high = earliest, usual
+        while (low < high).any():
+            middle = (low + high + 1) // 2
+            sizes = np.min([each.sizes(middle, end, groups) for each in self._measures], axis=0)
+            enough = self.large & (sizes >= self.needed[:, None])
+            low, high = np.where(enough, middle, low), np.where(enough, high, np.maximum(low, middle - 1))
+        return low
+
+    def _excess(self, values: Floats, group: int, partners: Flags) -> Floats:
+        own = values[:, [group]]
+        excess = self._factor * np.maximum(own, values) - np.minimum(own, values) - self._allowance
+        partners = partners & ~np.isnan(excess) & (np.arange(values.shape[1]) != group)
+        # The worst ratio is the lowest, which the linear form alone would not find.
+        scale = 1 if self._allowance or self._factor == 1 else np.maximum(np.maximum(own, values), ROUNDING)
+        return np.where(partners, excess / scale, -np.inf)
+
+    def _compare_large(self, measure: _Measure, group: int) -> None:
+        ticks = np.flatnonzero(self.large[:, group])
+        start = self.starts[ticks, group]
+        partners = self.large[ticks] & (self.starts[ticks] >= start[:, None])
+        excess = self._excess(measure.values(start, self._windows.end[ticks]), group, partners)
+        self.of_large.consider(ticks, group, start, excess)
+
+    def _compare_small(self, measure: _Measure, group: int, compared: Flags) -> None:
+        ticks = np.flatnonzero(self.small[:, group])
+        start, end = self._windows.earliest[ticks], self._windows.end[ticks]
+        values, sizes = measure.values(start, end), measure.sizes(start, end)
+        excess = self._excess(values, group, compared[ticks])
+        self.settled[ticks, group] &= ~((excess > 0) & self.large[ticks]).any(axis=1)
+
+        if measure.is_rate:
+            down, up = _wilson_reaches(values, sizes)
+        else:
+            # Well short of what the bootstrap will find, so that no pair is kept from it.
+            down = up = Z_95 / 2 * np.sqrt(measure.pooled(start, end)[:, None] / sizes)
+            down = up = np.where(sizes >= self._needs.group_size_at_least, down, np.nan)
+        own, is_higher = values[:, [group]], values[:, [group]] > values
+        reach = np.hypot(
+            self._factor * np.where(is_higher, down[:, [group]], down), np.where(is_higher, up, up[:, [group]])
+        )
+        beyond = self._factor * np.maximum(own, values) - np.minimum(own, values) - self._allowance
+        beyond -= reach * self._monitoring.small_group_standard_errors / Z_95
+        self.of_small.consider(ticks, group, start, np.where(np.isfinite(excess + beyond), beyond, -np.inf))
+
+
+def _wilson_reaches(rates: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """How far `score_interval` reaches down and up, for arrays."""
+    pull = Z_95 * Z_95 / sizes
+    reach = Z_95 * np.sqrt(rates * (1 - rates) / sizes + pull / sizes / 4)
+    return rates - (rates + pull / 2 - reach) / (1 + pull), (rates + pull / 2 + reach) / (1 + pull) - rates
