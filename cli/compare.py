@@ -67,4 +67,4 @@ def _row(change: Change) -> list[str]:
     if change.change is None:
         return [f"  {change.label}", *figures, "", "not comparable"]
     verdict = f"{change.direction}, beyond noise" if change.beyond_noise else "within noise"
-    return [f"  {change.label}", *figures, f"{change.change:+,.3f}", "same" if change.direction == "same" else verdict]
+    return [f"  {change.label}", *figures, f"{change.change:+z,.3f}", "same" if change.direction == "same" else verdict]

@@ -40,6 +40,13 @@ class Cells:
     """0 for good payers, 1 for bad, 2 for not known, as in `totals.KINDS`."""
     sums: Floats
     """Rows, weights and squared weights, each with an entry for every cell."""
+    weighs_outcomes_only: bool = False
+    """The weights are for reject inference, and an approval rate counts rows."""
+
+    @property
+    def applicants(self) -> Floats:
+        """What each cell counts for in an approval rate."""
+        return np.asarray(self.sums[0 if self.weighs_outcomes_only else 1])
 
     @classmethod
     def of(cls, parts: dict[tuple[Any, ...], Tally], attributes: list[str], higher_is_better: bool) -> "Cells":
@@ -63,6 +70,7 @@ class Cells:
             was_approved=kinds < _OUTCOMES,
             outcome=kinds % _OUTCOMES,
             sums=np.array([np.bincount(same.ravel(), each) for each in sums]),
+            weighs_outcomes_only=any(tally.overall.weighs_outcomes_only for tally in parts.values()),
         )
 
     def halves(self, seed: int) -> tuple["Cells", "Cells"]:
@@ -102,7 +110,10 @@ class Cells:
         slots = members * len(KINDS) + self.outcome + _OUTCOMES * ~approved
         sums = np.array([np.bincount(slots, each, groups * len(KINDS)) for each in self.sums])
         by_group = sums.reshape(len(self.sums), groups, len(KINDS)).swapaxes(0, 1).tolist()
-        totals = [Totals(_whole(rows), _whole(weight), _whole(squared)) for rows, weight, squared in by_group]
+        totals = [
+            Totals(_whole(rows), _whole(weight), _whole(squared), weighs_outcomes_only=self.weighs_outcomes_only)
+            for rows, weight, squared in by_group
+        ]
         if attribute is None:
             return Sample("", {"all applicants": totals[0]})
         return Sample(attribute, dict(zip(self.names[attribute], totals, strict=False)), sum(totals[-1].rows))

@@ -26,6 +26,16 @@ def judge_cells(asked: Sequence[Question], cells: Cells, approved: Flags, settin
     return [judge_sample(each.policy, each.rule, samples[each.attribute]) for each in asked]
 
 
+def rule_of(result: Result) -> tuple[str, str, str | None]:
+    return result.policy, result.rule, result.attribute
+
+
+def same_rules(results: Sequence[Result], others: Sequence[Result]) -> list[Result]:
+    """Those of `results` that are on a rule and attribute of `others`."""
+    wanted = set(map(rule_of, others))
+    return [each for each in results if rule_of(each) in wanted]
+
+
 def for_a_half(question: Question, whole: Cells) -> Question:
     """Halving must not take a group below the size at which the policy sets it aside."""
     needs, attribute = question.policy.evidence, question.attribute
@@ -38,7 +48,7 @@ def for_a_half(question: Question, whole: Cells) -> Question:
 
 def utility_of(cells: Cells, approved: Flags, stakes: Stakes | None, *, outcomes: bool, present: bool) -> Utility:
     """`outcomes` says whether they can be relied on, and `present` whether there are decisions to change."""
-    totals, weights = cells.totals(approved), cells.sums[1]
+    totals, weights = cells.totals(approved), cells.applicants
 
     def rate(measure: str) -> float | None:
         value = totals.value(measure) if outcomes else None

@@ -1,37 +1,39 @@
 """SQL by which the tally is divided: fine score bins, and the values of a column."""
 
+from itertools import pairwise
+
 from fairpolicy.evidence.sources.base import Source, number_literal
 from fairpolicy.schemas.columns import Columns, GroupColumn
 
-# Each grid is how far from the middle it reaches, and its steps per unit. A grid ends on a step of the next.
+# Steps per unit, and the distances from the middle at which they change. Each change lies on both grids.
 # Probabilities get finer steps towards 0 and 1, where a prime portfolio's scores crowd.
-_PROBABILITY_GRIDS = [(0.4, 500), (0.49, 1000), (0.499, 10_000), (0.5, 100_000)]
-_POINTS_GRIDS = [(1.0, 500), (10, 100), (100, 10), (10_000, 1)]
+_PROBABILITY_GRID = ([500, 1000, 10_000, 100_000], [0.4, 0.49, 0.499])
+_POINTS_GRID = ([500, 100, 10, 1], [1.0, 10, 100])
 
 
 def cutoff_key(source: Source, columns: Columns) -> str:
     """The strictest round cut-off that approves the row.
 
     A cut-off is a whole number divided by another, which gives the very double that its printed decimals
-    do. The score is compared with that double, so binning moves no decision.
+    do. The score is compared with that double, so binning moves no decision. There is no CASE here,
+    since an engine would then parse a score that is text once for each mention of it.
     """
     assert columns.score is not None
-    score = source.number(source.column(columns.score))
-    approved, further = ("<=", "+") if columns.score_means == "default" else (">=", "-")
-
-    def edge(into_steps: str, out_of_steps: str) -> str:
-        nearest = f"FLOOR({score} {into_steps} + 0.5)"
-        here, beyond = f"{nearest} {out_of_steps}", f"({nearest} {further} 1) {out_of_steps}"
-        return f"CASE WHEN {score} {approved} {here} THEN {here} ELSE {beyond} END"
-
-    size, grids = f"ABS({score} - 0.5)", _PROBABILITY_GRIDS
-    if columns.score_means == "points":
-        size, grids = f"ABS({score})", _POINTS_GRIDS
-    cases = [f"WHEN {size} <= {reach} THEN {edge(f'* {steps}', f'/ {steps}')}" for reach, steps in grids]
-    if columns.score_means == "points":
-        step = f"POWER(10, FLOOR(LOG10({size})) - 2)"
-        cases.append(f"WHEN {size} <= 1e15 THEN {edge(f'/ {step}', f'* {step}')}")
-    return f"CASE {' '.join(cases)} END"
+    score, is_points = source.number(source.column(columns.score)), columns.score_means == "points"
+    size, (steps, changes) = (
+        (f"ABS({score})", _POINTS_GRID) if is_points else (f"ABS({score} - 0.5)", _PROBABILITY_GRID)
+    )
+    terms = (
+        f"CAST({size} > {at} AS INTEGER) * ({new - old})"
+        for at, (old, new) in zip(changes, pairwise(steps), strict=True)
+    )
+    per_unit = f"({steps[0]} + {' + '.join(terms)})"
+    # From 10,000 points on, four significant digits are kept.
+    unit = f"POWER(10, GREATEST(FLOOR(LOG10(GREATEST({size}, 1))) - 3, 0))" if is_points else "1"
+    nearest = f"FLOOR({score} * {per_unit} / {unit} + 0.5)"
+    declined, further = (">", "+") if columns.score_means == "default" else ("<", "-")
+    step = f"CAST({score} {declined} {nearest} * {unit} / {per_unit} AS INTEGER)"
+    return f"({nearest} {further} {step}) * {unit} / {per_unit}"
 
 
 def value_key(source: Source, part: GroupColumn, unknown: set[str]) -> str:

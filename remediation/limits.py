@@ -52,7 +52,7 @@ class Limit(NamedTuple):
 
     question: Question
     groups: Indexes
-    """Those that are compared, and large enough to be judged."""
+    """Those that are compared. Groups too small to be judged are left out, if enough others remain."""
     rates: Floats
     """By compared group and cut-off. NaN where there is nobody to count."""
     errors: Floats
@@ -90,20 +90,20 @@ def limits_of(asked: Sequence[Question], cells: Cells, whole: Cells, has_outcome
     """On `cells`, which are some or all of `whole`. What cannot be measured sets no limit."""
     limits = []
     for attribute in dict.fromkeys(each.attribute for each in asked):
-        curves, whole_curves = cells.curves(attribute), whole.curves(attribute)
+        weighted = cells.curves(attribute), whole.curves(attribute)
         sample = whole.sample(attribute, whole.was_approved)
         for question in (each for each in asked if each.attribute == attribute and each.is_fitted):
             metric, needs = METRICS[question.rule.metric], question.policy.evidence
             aside = set_aside(sample, needs) if attribute else {}
+            fewest = 2 if metric.kind in ("ratio", "difference") else 1
             for measure in metric.measures:
+                by_rows = cells.weighs_outcomes_only and measure == "approval_rate"
+                curves, whole_curves = (each[[0, 0, 0]] if by_rows else each for each in weighted)
                 support, seen = (_size(each, measure).max(axis=1) for each in (whole_curves, curves))
-                groups = [
-                    index
-                    for index, name in enumerate(sample.groups)
-                    if name not in aside and support[index] >= needs.group_size_at_least and seen[index]
-                ]
-                enough = len(groups) >= (2 if metric.kind in ("ratio", "difference") else 1)
-                if enough and (has_outcomes or MEASURES[measure].needs == "decisions"):
+                compared = [index for index, name in enumerate(sample.groups) if name not in aside and seen[index]]
+                large = [index for index in compared if support[index] >= needs.group_size_at_least]
+                groups = large if len(large) >= fewest else compared
+                if len(groups) >= fewest and (has_outcomes or MEASURES[measure].needs == "decisions"):
                     limits.append(Limit(question, np.array(groups), *_rates(curves[:, :, groups], measure)))
     return limits
 

@@ -24,7 +24,7 @@ def on_search(remedies: Remedies, evidence: Evidence, has_outcomes: bool, *, cut
     if remedies.present and remedies.present.outcome == "pass":
         yield "The present decisions already meet the rules."
     if not best.held_out:
-        yield "No rule with a limit depends on the cut-off, so the search had none to meet."
+        yield "No limit that can be measured here depends on the cut-off, so the search had none to meet."
     if best.margin is not None and best.margin < request.margin:
         yield "No candidate keeps the margin for noise that was asked for, so the best may well fail on new data."
     if columns.has_outcomes and not has_outcomes:

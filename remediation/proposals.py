@@ -37,9 +37,9 @@ class Proposal(NamedTuple):
 def gains(cells: Cells, objective: Objective, request: Request) -> Floats:
     """What is won by approving each cell, in place of declining it."""
     if objective == "changed":
-        return np.asarray(np.where(cells.was_approved, 1, -1) * cells.sums[1])
+        return np.asarray(np.where(cells.was_approved, 1, -1) * cells.applicants)
     if objective == "strictness":
-        return np.asarray(-cells.sums[1])
+        return np.asarray(-cells.applicants)
     good, bad = (request.stakes.gain, -request.stakes.loss) if request.stakes else (1, -1)
     return np.asarray(np.array([good, bad, 0])[cells.outcome] * cells.sums[1])
 
@@ -73,14 +73,17 @@ class Proposer:
         return Proposal(fairest_common(self._limits, self.offered), None)
 
     def per_group(self, attribute: str) -> Iterator[Proposal]:
-        """Only this attribute's limits steer it. A group that is not compared gets the best common cut-off."""
+        """Only this attribute's limits steer it. Whoever is in no compared group gets the common
+        cut-off that approves as many in all, so that withholding one's group is neither punished nor rewarded."""
         limits = [each for each in self._limits if each.question.attribute == attribute]
         worth = self._fitted.running(self._gains, attribute)
         own = sorted({int(group) for each in limits for group in each.groups}) or list(range(len(worth) - 1))
-        shared = int(np.where(self.offered, worth.sum(axis=0), -np.inf).argmax())
-        weights = self._whole.sums[1]
+        approvals = self._fitted.running(self._fitted.applicants, attribute)[own]
+        weights = self._whole.applicants
 
         def proposal(places: Indexes, margin: float | None) -> Proposal:
+            approved = approvals[np.arange(len(own)), places[own]].sum()
+            shared = int(np.abs(approvals.sum(axis=0) - approved).argmin())
             return Proposal(shared, margin, attribute, tuple((group, int(places[group])) for group in own))
 
         def find(margin: float, slack: float = 0) -> Indexes | None:
@@ -114,7 +117,7 @@ class Proposer:
                 yield found, margin
 
     def _offered(self, attribute: str | None) -> Flags:
-        approved = self._whole.running(self._whole.sums[1], attribute)
+        approved = self._whole.running(self._whole.applicants, attribute)
         return self._in_range(approved / np.where(approved[:, -1:] > 0, approved[:, -1:], np.inf))
 
     def _in_range(self, rates: Floats) -> Flags:

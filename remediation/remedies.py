@@ -13,7 +13,7 @@ from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally import Tally, add_up
 from fairpolicy.remediation import notes
 from fairpolicy.remediation.cells import Cells, Flags
-from fairpolicy.remediation.judging import for_a_half, judge_cells, utility_of
+from fairpolicy.remediation.judging import for_a_half, judge_cells, same_rules, utility_of
 from fairpolicy.remediation.keys import cutoff_key, value_key
 from fairpolicy.remediation.limits import depends_on_cutoff, limits_of, questions
 from fairpolicy.remediation.proposals import Proposal, Proposer
@@ -25,7 +25,7 @@ from fairpolicy.schemas.dossier import Dossier
 from fairpolicy.schemas.errors import InputError, quoted, suggestion
 from fairpolicy.schemas.evidence import DataIdentity, ModelIdentity, Settings
 from fairpolicy.schemas.policy import Policy
-from fairpolicy.schemas.remediation import Candidate, Objective, Present, Remedies, Request, Utility
+from fairpolicy.schemas.remediation import Breakdown, Candidate, Objective, Present, Remedies, Request, Utility
 from fairpolicy.schemas.spelling import name_key
 
 MOST_CROSSED_COLUMNS = 8
@@ -40,27 +40,31 @@ def columns_wanted(columns: Columns, request: Request) -> list[str]:
 
 
 def find_remedies(source: Source, columns: Columns, policies: Sequence[Policy], request: Request) -> Remedies:
-    if columns.score is None and not request.segments:
+    if columns.score is None and (request.per_group or not request.segments):
         raise InputError(
             "a search for cut-offs needs the score: give --score COL and --score-means."
             " Without one, --segment and --reweigh still work"
         )
     require_complete(_with_a_decision(columns) if columns.score else columns)
     source.require(columns_wanted(columns, request))
+    source.use_decimal_mark(columns.decimal_mark)
     policies, identity = _fairness_policies(policies), source.identify()
     if columns.score is None:
         no_score = "No cut-off was searched for, since no --score is given."
-        remedies = Remedies(data=identity(), policies=[], request=request, notes=[no_score])
-    else:
-        request = request.but(per_group=_attribute_named(request.per_group, columns))
-        parts = _count_finely(source, _with_a_decision(columns))
-        remedies = _Search(parts, columns, policies, request, identity(), source.name).run()
+        breakdowns = _breakdowns(source, columns, policies, request)
+        return Remedies(data=identity(), policies=[], request=request, breakdowns=breakdowns, notes=[no_score])
+    request = request.but(per_group=_attribute_named(request.per_group, columns))
+    parts = _count_finely(source, _with_a_decision(columns))
+    remedies = _Search(parts, columns, policies, request, identity(), source.name).run()
     if request.segments and not _has_decisions(columns):
         cutoff = next(each.cutoff for each in remedies.candidates if each.method == "common-cutoff")
         columns = columns.but(cutoff=cutoff)
         remedies = remedies.but(notes=[*remedies.notes, f"The segments are measured at the cut-off {cutoff:.15g}."])
-    needs = policies[0].evidence
-    return remedies.but(breakdowns=[each for by in request.segments for each in break_down(source, columns, by, needs)])
+    return remedies.but(breakdowns=_breakdowns(source, columns, policies, request))
+
+
+def _breakdowns(source: Source, columns: Columns, policies: Sequence[Policy], request: Request) -> list[Breakdown]:
+    return [each for by in request.segments for each in break_down(source, columns, by, policies[0].evidence)]
 
 
 def _has_decisions(columns: Columns) -> bool:
@@ -89,6 +93,8 @@ def _attribute_named(text: str | None, columns: Columns) -> str | None:
         return None
     names = {name_key(name): name for name in columns.attribute_names}
     key = name_key(Grouping.parse(text).name)
+    if any(name_key(proxy.column) == key for proxy in columns.proxies):
+        raise InputError(f"{quoted(text)} is only estimated, so no applicant can be given the cut-off of a group")
     if key not in names:
         raise InputError(f"--per-group names {quoted(text)}, but no --group does. {suggestion(text, names.values())}")
     return names[key]
@@ -96,8 +102,8 @@ def _attribute_named(text: str | None, columns: Columns) -> str | None:
 
 def _count_finely(source: Source, columns: Columns) -> dict[tuple[Any, ...], Tally]:
     """With several attributes, their columns are crossed, so that all of them share one pair of halves."""
-    read = columns_read(columns) if len(columns.attribute_names) > 1 else []
-    crossed = dict.fromkeys(part for each in columns.groupings for part in each.parts if part.column in read)
+    groupings = columns.groupings if len(columns.attribute_names) > 1 else []
+    crossed = dict.fromkeys(part for each in groupings for part in each.parts)
     if len(crossed) > MOST_CROSSED_COLUMNS:
         raise InputError(
             f"the attributes have {len(crossed)} columns, and the search takes at most {MOST_CROSSED_COLUMNS}."
@@ -136,10 +142,11 @@ class _Search:
         ]
         self.has_outcomes = self._has_outcomes()
         self.objective = self._objective()
+        self.limits = limits_of(self.asked, self.fitted, self.cells, self.has_outcomes)
+        self.searched = [each for each in self.asked if any(limit.question is each for limit in self.limits)]
 
     def run(self) -> Remedies:
-        limits = limits_of(self.asked, self.fitted, self.cells, self.has_outcomes)
-        proposer = Proposer(self.fitted, self.cells, limits, self.objective, self.request)
+        proposer = Proposer(self.fitted, self.cells, self.limits, self.objective, self.request)
         candidates = list(self._judged(list(proposer.common())))
         if all(each.cutoff_outcome == "fail" for each in candidates):
             fairest = proposer.fairest()
@@ -149,7 +156,8 @@ class _Search:
             candidates += self._judged(list(proposer.per_group(self.request.per_group)))
         candidates.sort(key=self._rank)
 
-        present = self._present()
+        present, best = self._present(), candidates[0]
+        changeable = same_rules(best.results, best.held_out)
         drawn = limits_of(self.asked, self.cells, self.cells, self.has_outcomes)
         remedies = Remedies(
             data=self.evidence.data,
@@ -161,7 +169,9 @@ class _Search:
                 each.but(trade_off=trade_off(each, present, self.cells, drawn, proposer.offered, self.request.stakes))
                 for each in candidates
             ],
-            beyond_cutoffs=[each for each in self.fixed if each.outcome != "pass" and not each.warning],
+            beyond_cutoffs=[
+                each for each in best.results if each.outcome != "pass" and not each.warning and each not in changeable
+            ],
         )
         found = notes.on_search(remedies, self.evidence, self.has_outcomes, cut_short=proposer.cut_short)
         return remedies.but(notes=list(found))
@@ -201,10 +211,9 @@ class _Search:
         """Where several margins give the same cut-offs, the widest is reported."""
         for proposal in {each._replace(margin=None): each for each in proposals}.values():
             approved = proposal.approves(self.cells)
-            fitted_to = [for_a_half(each, self.cells) for each in self.asked if each.is_fitted]
+            fitted_to = [for_a_half(each, self.cells) for each in self.searched]
             held_out = judge_cells(fitted_to, self.held_out, approved, self.settings)
             results = judge_cells(self.asked, self.cells, approved, self.settings)
-            limited = [result for each, result in zip(self.asked, results, strict=True) if each.is_fitted]
             names = self.cells.names[proposal.attribute] if proposal.attribute else []
             yield Candidate(
                 **vars(self._utility(approved)),
@@ -213,15 +222,15 @@ class _Search:
                 attribute=proposal.attribute,
                 cutoffs={names[group]: self.cells.cutoffs[place] for group, place in proposal.own_places} or None,
                 outcome=overall_outcome([*held_out, *results, *self.fixed]),
-                cutoff_outcome=overall_outcome([*held_out, *limited]),
+                cutoff_outcome=overall_outcome([*held_out, *same_rules(results, held_out)]),
                 margin=proposal.margin,
                 held_out=held_out,
                 results=[*results, *self.fixed],
             )
 
     def _rank(self, candidate: Candidate) -> tuple[float, ...]:
-        failed = [each for each in (*candidate.held_out, *candidate.results) if each.outcome == "fail"]
-        misses = [pressure(each) for each in failed if depends_on_cutoff(each.metric) and not each.warning]
+        judged = [*candidate.held_out, *same_rules(candidate.results, candidate.held_out)]
+        misses = [pressure(each) for each in judged if each.outcome == "fail"]
         worth = {
             "profit": candidate.profit or 0,
             "changed": -(candidate.changed or 0),

@@ -29,6 +29,8 @@ def training_columns(columns: Columns) -> Columns:
     """Several attributes are crossed. Training data has no decision, so the outcome stands in for one."""
     if not columns.has_outcomes:
         raise InputError("reweighing needs the outcome: give --good-payer COL=VALUE")
+    if columns.group_probabilities:
+        raise InputError("reweighing needs each applicant's group, not its probability: give --group COL")
     parts = {part.column: part for grouping in columns.groupings for part in grouping.parts}
     crossed = [Grouping(tuple(parts.values()))] if len(columns.groups) > 1 else []
     return columns.but(
@@ -37,6 +39,7 @@ def training_columns(columns: Columns) -> Columns:
         score=None,
         score_means=None,
         cutoff=None,
+        weight_means="sample" if columns.weight else None,
         groups=[_spelt(each) for each in crossed] or columns.groups,
     )
 
@@ -53,8 +56,6 @@ def find_weights(source: Source, columns: Columns) -> Reweighing:
         tally = count_applications(source, columns)
     except InputError as error:
         raise InputError(map(_about_outcomes, error.problems)) from None
-    if len(tally.attributes) > 1:
-        raise InputError("reweighing cannot cross group probabilities with another attribute. Give one of them")
     [(attribute, groups)] = tally.attributes.items()
     names = sorted(filter(None, groups), key=reading_order)
     totals = [Totals.of(groups[name].cells() if name in groups else []) for name in (*names, None)]

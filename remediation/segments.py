@@ -81,9 +81,9 @@ def _segments(segments: dict[str, Tally], whole: Sample, measure: str, pair: tup
         groups = tally.attributes[whole.name]
         shares, rates, rows = [], [], []
         for group in pair:
-            totals = Totals.of(groups[group].cells() if group in groups else [])
+            totals = Totals.of(groups[group].cells() if group in groups else []).basis(measure)
             weight = among(totals.weight, everyone)
-            shares.append(weight / among(whole.groups[group].weight, everyone))
+            shares.append(weight / among(whole.groups[group].basis(measure).weight, everyone))
             rates.append(among(totals.weight, counted) / weight if weight else None)
             rows.append(among(totals.rows, everyone))
         if any(shares):

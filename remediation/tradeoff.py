@@ -6,6 +6,7 @@ import numpy as np
 
 from fairpolicy.evidence.totals import WITH_OUTCOME
 from fairpolicy.remediation.cells import Cells, Flags
+from fairpolicy.remediation.judging import rule_of
 from fairpolicy.remediation.limits import Limit
 from fairpolicy.schemas.remediation import Candidate, Present, Stakes, Utility
 from fairpolicy.schemas.tradeoff import TradeOff, TradeOffPoint, UtilityMeasure
@@ -41,7 +42,7 @@ def trade_off(
         policy, rule, attribute = limit.question
         by_rule.setdefault((policy.name, rule.id, attribute), []).append(limit)
     before, after = (
-        {key: each for each in results if (key := (each.policy, each.rule, each.attribute)) in by_rule}
+        {rule_of(each): each for each in results if rule_of(each) in by_rule}
         for results in (present.results if present else [], candidate.results)
     )
     keys = [key for key, each in after.items() if each.attribute and each.value is not None]
@@ -54,7 +55,7 @@ def trade_off(
 
     measure: UtilityMeasure = "profit" if stakes else "approval_rate" if candidate.accuracy is None else "accuracy"
     weights = cells.curves(None)[1, :, 0]
-    rates = weights[:3].sum(axis=0) / weights.sum(axis=0)
+    rates = cells.running(cells.applicants, None)[0] / cells.applicants.sum()
     utility = rates
     if measure != "approval_rate":
         won = weights[0] * stakes.gain - weights[1] * stakes.loss if stakes else weights[0] + weights[4]

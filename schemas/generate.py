@@ -10,21 +10,27 @@ from fairpolicy.schemas.base import Model
 Model.model_config["use_attribute_docstrings"] = True
 
 # ruff: noqa: E402
+from fairpolicy.schemas.cases import CaseFile
+from fairpolicy.schemas.comparison import Comparison
 from fairpolicy.schemas.configuration import Configuration
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import PolicyFile
 from fairpolicy.schemas.prose import Datasheet, ModelCard
 from fairpolicy.schemas.registration import Registration
+from fairpolicy.schemas.remediation import Remedies
 from fairpolicy.schemas.split import Split
 from fairpolicy.schemas.verdict import Verdict
 
 FORMATS: dict[str, type[Model]] = {
+    "cases": CaseFile,
+    "comparison": Comparison,
     "configuration": Configuration,
     "datasheet": Datasheet,
     "evidence": Evidence,
     "model-card": ModelCard,
     "policy": PolicyFile,
     "registration": Registration,
+    "remedies": Remedies,
     "split": Split,
     "verdict": Verdict,
 }

@@ -6,7 +6,7 @@ from fairpolicy.cli.output.records import bullets
 from fairpolicy.cli.terminal import COLOURS, paragraph, table
 from fairpolicy.engine import summary
 from fairpolicy.engine.wording import beside_limit, joined
-from fairpolicy.remediation.limits import depends_on_cutoff
+from fairpolicy.remediation.judging import rule_of, same_rules
 from fairpolicy.remediation.mitigation import utility_text
 from fairpolicy.schemas.catalog import MEASURES
 from fairpolicy.schemas.errors import quoted
@@ -50,6 +50,8 @@ def _headline(remedies: Remedies) -> list[str]:
     if best.cutoff_outcome == "fail":
         span = f"{request.approve_at_least:.0%} to {request.approve_at_most:.0%}"
         text = f"No cut-off that approves {span} of applicants was found to meet {rules}. The nearest miss is {what}."
+    elif not best.held_out:
+        text = f"The best candidate is {what}, but there was no limit for it to meet."
     elif best.cutoff_outcome == "inconclusive":
         text = f"The best candidate is {what}. The data is not enough to show that it meets {rules}."
     elif best.outcome == "pass":
@@ -74,7 +76,7 @@ def _candidates(remedies: Remedies) -> list[str]:
 
     rows = []
     if present := remedies.present:
-        moved = [each.outcome for each in present.results if depends_on_cutoff(each.metric) and _limits(each)]
+        moved = [each.outcome for each in same_rules(present.results, remedies.candidates[0].held_out)]
         outcome = next((each for each in ("fail", "inconclusive", "pass") if each in moved), "")
         rows.append(["now", "" if present.cutoff is None else f"{present.cutoff:.15g}", *worth(present), "", outcome])
     for number, each in enumerate(remedies.candidates, 1):
@@ -87,10 +89,6 @@ def _candidates(remedies: Remedies) -> list[str]:
     return [*table(header, rows, right=range(1, len(header) - 1)), *paragraph(key)]
 
 
-def _limits(result: Result) -> bool:
-    return result.limit is not None and not result.warning
-
-
 def _group_cutoffs(candidate: Candidate) -> list[str]:
     if not candidate.cutoffs:
         return []
@@ -100,7 +98,7 @@ def _group_cutoffs(candidate: Candidate) -> list[str]:
 
 def _rule_by_rule(remedies: Remedies, candidate: Candidate) -> list[str]:
     before, whole = (
-        {(each.policy, each.rule, each.attribute): each for each in results}
+        {rule_of(each): each for each in results}
         for results in (remedies.present.results if remedies.present else [], candidate.results)
     )
 
@@ -111,7 +109,7 @@ def _rule_by_rule(remedies: Remedies, candidate: Candidate) -> list[str]:
 
     rows, troubles = [], []
     for held_out in candidate.held_out:
-        key = (held_out.policy, held_out.rule, held_out.attribute)
+        key = rule_of(held_out)
         rule, attribute, _, limit, *_ = summary.result_cells(held_out)
         worse = min(whole[key], held_out, key=lambda each: ("fail", "inconclusive", "pass").index(each.outcome))
         now = [value(before.get(key))] if before else []
@@ -125,8 +123,6 @@ def _rule_by_rule(remedies: Remedies, candidate: Candidate) -> list[str]:
     lines += paragraph("Held out: the half of the applicants that the search did not see.")
     if any(cell.endswith(summary.MARGINAL_MARK) for row in rows for cell in row[3:]):
         lines.append(summary.MARGINAL_KEY)
-    unlimited = [each for each in candidate.results if depends_on_cutoff(each.metric) and each.limit is None]
-    troubles += [each for each in unlimited if each.outcome != "pass" and each not in remedies.beyond_cutoffs]
     return lines + ([""] if troubles else []) + _explained(troubles)
 
 
@@ -144,8 +140,10 @@ def _explained(results: list[Result]) -> list[str]:
 def _breakdown(breakdown: Breakdown) -> list[str]:
     first, second = breakdown.groups
     lines = paragraph(
-        f"{quoted(first)} is {breakdown.gap:.3f} below {quoted(second)}. Of that, {breakdown.within:.3f} lies within"
-        f" segments, and {breakdown.mix:.3f} comes from the mix of segments."
+        f"{quoted(first)} (A) is {breakdown.gap:.3f} below {quoted(second)} (B). Of that, {breakdown.within:z.3f} lies"
+        f" within segments, and {breakdown.mix:z.3f} comes from the mix of segments."
+        + " Within segments, A is ahead."
+        * (round(breakdown.within, 3) < 0)
     )
     largest = sorted(breakdown.segments, key=lambda each: -sum(each.shares))[:_MOST_SEGMENTS]
     rows = [
@@ -153,7 +151,7 @@ def _breakdown(breakdown: Breakdown) -> list[str]:
         for each in breakdown.segments
         if each in largest
     ]
-    header = ["Segment", f"Share of {first}", f"Share of {second}", f"Rate of {first}", f"Rate of {second}"]
+    header = ["Segment", "Share of A", "Share of B", "Rate of A", "Rate of B"]
     rest = len(breakdown.segments) - len(rows)
     more = [f"{rest} smaller segments are in --format json."] if rest else []
     return [*lines, *table(header, rows, right=range(1, 5)), *more]
