@@ -23,6 +23,8 @@ LAPSE = "lapse"
 ACTION = "action"
 ALERT = "alert"
 DELIVERY = "delivery"
+REPORT = "report"
+"""A page, archived. `body.page` says which."""
 DASHBOARD = "dashboard"
 """A publication for `body.quarter`, such as 2026Q3. With no model, it covers all of them."""
 

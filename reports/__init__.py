@@ -1,1 +1,1 @@
-"""Pages for people: release report, model card, datasheet and dashboard."""
+"""The pages that people read: release report, model card, datasheet and quarterly dashboard."""

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from fairpolicy.schemas.base import Model, Names
+from fairpolicy.schemas.documents import Document
+from fairpolicy.schemas.errors import InputError
 
 MOST_CHARACTERS = 20_000
 ProseKind = Literal["model-card", "datasheet"]
@@ -34,6 +36,13 @@ Passage = Annotated[
 class Prose(Model):
     authors: Names | None = Field(default=None, max_length=50)
     """Who wrote it."""
+
+    @classmethod
+    def content_of(cls, document: Document) -> dict[str, Any]:
+        """What a file says, as the ledger stores it. Raises every mistake at once."""
+        if not isinstance(document.data, dict):
+            raise InputError("should be YAML, with a key for each section", document.file)
+        return document.parse(cls).model_dump(mode="json", exclude_none=True)
 
 
 class ModelCard(Prose):

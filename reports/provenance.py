@@ -1,0 +1,167 @@
+"""What was done to a version, what changed since the one before, and the hashes that tie it all down."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+
+from pydantic import JsonValue
+
+from fairpolicy.engine.wording import beside_limit, figure_text
+from fairpolicy.remediation.comparison import GAP_LABELS, compare_evidence
+from fairpolicy.reports import charts
+from fairpolicy.reports.blocks import Block, Bullets, Cell, Charts, Column, Facts, Key, Panel, Paragraph, Table
+from fairpolicy.reports.phrases import NO_FIGURE, capitalised, change_text, day_text, moment_text, percent_tick
+from fairpolicy.reports.shown import Shown
+from fairpolicy.reports.subject import Subject
+from fairpolicy.schemas.comparison import Change
+from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.tradeoff import UTILITY_LABELS, TradeOff, TradeOffPoint
+
+_ALWAYS_COMPARED = ("equal_opportunity_difference", "false_positive_rate_difference")
+
+
+def policy_name(policy: Policy) -> str:
+    return f"{policy.name} (version {policy.version})" if policy.version else policy.name
+
+
+def byline(subject: Subject) -> list[tuple[str, str]]:
+    registration = subject.dossier.registration
+    return [
+        *([("Owner", registration.owner)] if registration else []),
+        ("Judged by", ", ".join(policy.name for policy in subject.policies)),
+        ("Date", day_text(subject.now)),
+    ]
+
+
+def settings_text(settings: Mapping[str, JsonValue]) -> str:
+    def spelt(value: JsonValue) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    return "; ".join(f"{key}: {spelt(value)}" for key, value in settings.items())
+
+
+def mitigation(subject: Subject) -> Iterator[Block]:
+    found = subject.dossier.mitigation
+    if found is None:
+        yield Paragraph("This version is not registered in a ledger, so no mitigation is on record.", "notice")
+        return
+    entries = [("Mitigation", found.method), ("Settings", settings_text(found.settings))]
+    entries += [("Reason", found.reason or "Not recorded")]
+    entries += [("Cost", found.cost_in_utility or ("" if found.is_none else "Not recorded"))]
+    yield Facts([(label, text) for label, text in entries if text])
+    if found.trade_off:
+        yield from _trade_off(found.trade_off)
+
+
+def _trade_off(trade_off: TradeOff) -> Iterator[Block]:
+    marked = {"Before": trade_off.before, "Chosen": trade_off.chosen}
+    points = [*trade_off.curve, *filter(None, marked.values())]
+    limit = charts.Limit(trade_off.limit, trade_off.bound) if trade_off.limit is not None and trade_off.bound else None
+    fairness = capitalised(f"{GAP_LABELS.get(trade_off.metric, trade_off.metric)} by {trade_off.attribute}")
+    utility = capitalised(UTILITY_LABELS[trade_off.utility])
+    is_money = trade_off.utility == "profit"
+    x = charts.Scale([each.utility for each in points], "{:,.12g}".format if is_money else percent_tick)
+    y = charts.Scale([each.fairness for each in points] + ([limit.value] if limit else []))
+    plot = charts.Plot(f"{fairness} against {utility}. The table has the figures.", x, y, (600, 300), utility, fairness)
+    if limit:
+        plot.limit(limit)
+    curve = [(each.utility, each.fairness) for each in trade_off.curve]
+    plot.line(curve)
+    plot.dots(curve, radius=1.8)
+    for label, point in marked.items():
+        if point:
+            plot.mark(point.utility, point.fairness, label, label.lower(), below=label == "Before")
+    yield Charts([Panel("The trade-off between fairness and utility", plot.svg())], "wide")
+    yield Key([("series", "Each common cut-off")] * bool(curve) + [("beyond", "Beyond the limit")] * bool(limit))
+
+    def cells(point: TradeOffPoint) -> list[str]:
+        return [
+            NO_FIGURE if point.cutoff is None else f"{point.cutoff:.12g}",
+            beside_limit(point.fairness, trade_off.limit),
+            f"{point.utility:,.5g}" if is_money and abs(point.utility) < 1e4 else _amount(point.utility, is_money),
+        ]
+
+    columns = [Column("Decisions", "text"), Column("Cut-off"), Column(fairness), Column(utility)]
+    rows = [[label, *cells(point)] for label, point in marked.items() if point]
+    yield Table("The choice", columns, rows, note="As measured when the mitigation was chosen.")
+
+
+def _amount(value: float, is_money: bool) -> str:
+    return f"{value:,.0f}" if is_money else f"{value:.1%}"
+
+
+def changes(before: Shown, after: Shown, policies: Sequence[Policy], names: Sequence[str]) -> Iterator[Block]:
+    needs = policies[0].evidence
+    comparison = compare_evidence(before.for_comparison(needs), after.for_comparison(needs))
+    ruled = {rule.metric for policy in policies for rule in policy.rules if rule.limit is not None}
+    gaps = [each for each in comparison.gaps if each.metric in ruled or each.metric in _ALWAYS_COMPARED]
+    tables = {f"Gaps by {gap.attribute}": [each for each in gaps if each.attribute == gap.attribute] for gap in gaps}
+    columns = [Column("Measure", "text"), *map(Column, names), Column("Change"), Column("Reading", "text")]
+    for caption, rows in (tables | {"Utility": comparison.utility}).items():
+        if rows:
+            yield Table(caption, columns, [_change_row(each) for each in rows], style="even")
+    yield Bullets(comparison.notes)
+
+
+def _change_row(change: Change) -> list[str | Cell]:
+    before, after = (
+        figure_text(change.metric, each.value) if each else NO_FIGURE for each in (change.before, change.after)
+    )
+    row: list[str | Cell] = [capitalised(change.label), before, after]
+    if change.change is None or change.direction is None:
+        return [*row, NO_FIGURE, "Not in both"]
+    reading = change.direction if change.beyond_noise or change.direction == "same" else "within noise"
+    return [*row, change_text(change.metric, change.change), capitalised(reading)]
+
+
+def _hash(digest: str | None, note: str = "") -> Cell:
+    return Cell(digest, note, code=True) if digest else Cell("Not given")
+
+
+def data_hash(evidence: Evidence) -> Cell:
+    data = evidence.data
+    return _hash(data.sha256, f"{data.source}, by its {'bytes' if data.kind == 'file' else 'rows'}")
+
+
+def hashes(subject: Subject) -> Iterator[Block]:
+    evidence, registration, record = subject.evidence, subject.dossier.registration, subject.record
+    entries = [("Evaluation data", data_hash(evidence))]
+    if evidence.data.held_out_of:
+        entries.append(("Held out of the split", _hash(evidence.data.held_out_of)))
+    if registration:
+        entries.append(("Training data", _hash(registration.hashes.training_data)))
+        entries.append(("Model artefact", _hash(registration.hashes.artefact)))
+    entries += [("Code", _hash(evidence.model.code_hash)), ("Evidence bundle", _hash(subject.evidence_sha256))]
+    entries += policy_hashes(subject.policies)
+    if record:
+        note = f"Record {record.index} of {record.origin}, {moment_text(record.event_at)}: {record.outcome}"
+        entries.append(("Recorded verdict", _hash(record.hash, note)))
+    else:
+        entries.append(("Recorded verdict", Cell("None. No verdict on this evidence is in a ledger.")))
+    yield Facts(entries)
+    settings = evidence.settings
+    yield Paragraph(
+        f"Hashes are SHA-256, except that of the code. Intervals come from {settings.resamples:,} resamples with seed"
+        f" {settings.seed}, and calibration from {settings.bins} bins.",
+        "aside",
+    )
+
+
+def policy_hashes(policies: Sequence[Policy]) -> list[tuple[str, Cell]]:
+    """Of each resolved policy, as a recorded verdict stores it."""
+    return [
+        ("Policy", _hash(sha256(each.model_dump_json(indent=2).encode()).hexdigest(), policy_name(each)))
+        for each in policies
+    ]
+
+
+def other_verdict(subject: Subject) -> Iterator[Block]:
+    """A page is judged on the day that it is made, which may be under other policies or documents."""
+    record = subject.record
+    if record and record.outcome != subject.verdict.outcome:
+        yield Paragraph(
+            f"The verdict recorded on {day_text(record.event_at)} (record {record.index}) was {record.outcome}."
+            " This page judges the same evidence by the policies named above, and by what the ledger holds today.",
+            "notice",
+        )

@@ -1,0 +1,190 @@
+"""A quarter of one model's life in production, as the ledger has it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import cached_property
+from hashlib import sha256
+from typing import NamedTuple, Self
+
+from fairpolicy.engine.judge import judge
+from fairpolicy.engine.production import DAY, quarter_end, quarter_of
+from fairpolicy.evidence.measuring import measure_tally
+from fairpolicy.evidence.tally import Tally, add_up
+from fairpolicy.ledger.access import Reader
+from fairpolicy.ledger.dossiers import read_dossier
+from fairpolicy.ledger.history import Period, live_during, production_history
+from fairpolicy.monitor.history import TALLY_FILE, Case, cases, day_records
+from fairpolicy.reports.shown import Shown, group_tally
+from fairpolicy.schemas.catalog import METRICS
+from fairpolicy.schemas.dossier import Dossier
+from fairpolicy.schemas.errors import InputError, quoted
+from fairpolicy.schemas.evidence import Cell, DataIdentity, ModelIdentity, Settings
+from fairpolicy.schemas.ledger import Record
+from fairpolicy.schemas.monitoring import DayTally
+from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.verdict import Verdict
+
+_SPELLINGS = (r"(?P<year>\d{4})[ /-]?Q(?P<number>[1-4])", r"Q(?P<number>[1-4])[ /-]?(?P<year>\d{4})")
+
+
+class Quarter(NamedTuple):
+    name: str
+    """Such as 2026Q3. Quarters are of the calendar, in UTC."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        for spelling in _SPELLINGS:
+            if (found := re.fullmatch(spelling, text.strip().upper(), re.ASCII)) and 1900 < int(found["year"]) < 9999:
+                return cls(f"{found['year']}Q{found['number']}")
+        raise InputError(f"{quoted(text)} is not a quarter. Write it as 2026Q3")
+
+    @classmethod
+    def of(cls, moment: datetime) -> Self:
+        return cls(quarter_of(moment))
+
+    @property
+    def before(self) -> "Quarter":
+        return Quarter.of(self.start - DAY)
+
+    @property
+    def start(self) -> datetime:
+        return datetime(int(self.name[:4]), 3 * int(self.name[-1]) - 2, 1, tzinfo=UTC)
+
+    @property
+    def end(self) -> datetime:
+        return quarter_end(self.name)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name[4:]} {self.name[:4]}"
+
+    @property
+    def days(self) -> list[date]:
+        return [(self.start + number * DAY).date() for number in range((self.end - self.start).days)]
+
+    def place(self, moment: datetime | date) -> float:
+        """In days from its start, and within it."""
+        if not isinstance(moment, datetime):
+            moment = datetime.combine(moment, time(), UTC)
+        return (min(max(moment, self.start), self.end) - self.start) / DAY
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The days of a quarter that the monitor tallied, and all of them together."""
+
+    records: list[Record]
+    tallies: list[DayTally]
+    shown: Shown
+
+    @cached_property
+    def days(self) -> list[date]:
+        return sorted({each.day for each in self.tallies})
+
+
+def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | None:
+    records = day_records(ledger, model, quarter.start.date(), quarter.end.date())
+    tallies = [ledger.parsed(record, TALLY_FILE, DayTally) for record in records]
+    if not any(each.overall for each in tallies):
+        return None
+    latest = tallies[-1]
+    tallies = [each if each.bins == latest.bins else _without_bins(each) for each in tallies]
+    versions = {each.version for each in tallies}
+    identity = ModelIdentity(name=model, version=latest.version if len(versions) == 1 else None)
+    digest = sha256("".join(record.files[TALLY_FILE] for record in records).encode()).hexdigest()
+    data = DataIdentity(source=quarter.name, kind="rows", sha256=digest)
+    settings = Settings(columns=latest.columns, bins=latest.bins)
+    return Measured(records, tallies, Shown(measure_tally(add_up(map(_tally, tallies)), settings, data, identity)))
+
+
+def _tally(day: DayTally) -> Tally:
+    tally = Tally(group_tally(day.overall))
+    for attribute in day.attributes:
+        groups: dict[str | None, list[Cell]] = {None: attribute.unknown} if attribute.unknown else {}
+        groups.update(attribute.groups.items())
+        tally.attributes[attribute.name] = {name: group_tally(cells) for name, cells in groups.items()}
+    return tally
+
+
+def _without_bins(day: DayTally) -> DayTally:
+    """Bins of different widths cannot be added, so such a day counts in everything but calibration."""
+
+    def plain(cells: list[Cell]) -> list[Cell]:
+        return [cell.but(bin=None, score_sum=0, squared_score_sum=0) for cell in cells]
+
+    attributes = [
+        each.but(groups={name: plain(cells) for name, cells in each.groups.items()}, unknown=plain(each.unknown))
+        for each in day.attributes
+    ]
+    return day.but(overall=plain(day.overall), attributes=attributes)
+
+
+@dataclass(frozen=True)
+class Review:
+    """All that one dashboard is drawn from."""
+
+    model: str
+    quarter: Quarter
+    now: datetime
+    policies: Sequence[Policy]
+    measured: Measured | None
+    before: Measured | None
+    periods: list[Period]
+    cases: list[Case]
+    dossier: Dossier
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        """On the quarter's applications together."""
+        if self.measured is None:
+            return None
+        shown = self.measured.shown
+        verdict = judge(shown.evidence, self.policies, self.dossier, min(self.now, self.quarter.end))
+        return shown.verdict(verdict, self.policies)
+
+    @property
+    def interim(self) -> bool:
+        return self.now < self.quarter.end
+
+    @cached_property
+    def expected_days(self) -> list[date]:
+        """Those with data, and whole days in production. With no promotion on record, every day that has ended."""
+        measured = set(self.measured.days if self.measured else ())
+        first = self.quarter.place(self.periods[0].start) if self.periods else 0
+        last = self.quarter.place(self.now) - 1
+        return [day for at, day in enumerate(self.quarter.days) if day in measured or first <= at <= last]
+
+    @property
+    def rests_on(self) -> list[int]:
+        tallies = [record for each in (self.measured, self.before) if each for record in each.records]
+        told = [record for case in self.cases for record in (*case.changes, *(each for each, _ in case.actions))]
+        told += [record for case in self.cases for record, _ in case.reviews]
+        return [record.index for record in (*tallies, *told, *(each.record for each in self.periods))]
+
+
+def read_review(ledger: Reader, model: str, quarter: Quarter, policies: Sequence[Policy], now: datetime) -> Review:
+    measured = read_measured(ledger, model, quarter)
+    version = measured.shown.evidence.model.version if measured else None
+    return Review(
+        model,
+        quarter,
+        now,
+        policies,
+        measured,
+        read_measured(ledger, model, quarter.before),
+        live_during(production_history(ledger, model), quarter.start, quarter.end),
+        cases(ledger, model, quarter.start, quarter.end),
+        read_dossier(ledger, model, version),
+    )
+
+
+def fairness_policies(policies: Sequence[Policy]) -> list[Policy]:
+    """With only the rules that daily tallies can be judged by."""
+    kinds = ("ratio", "difference", "group", "model")
+    kept = [
+        policy.but(rules=[each for each in policy.rules if METRICS[each.metric].kind in kinds and each.metric != "auc"])
+        for policy in policies
+    ]
+    return [policy for policy in kept if policy.rules]
