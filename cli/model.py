@@ -51,6 +51,7 @@ def attach(
     ] = "other",
 ) -> None:
     """Attach a document to a version. A later one of the same kind revises it, and both are kept."""
+    from fairpolicy.engine.documents import shortfall
     from fairpolicy.ledger import versions
     from fairpolicy.ledger.access import write_ledger
     from fairpolicy.schemas.dossier import ATTACHMENT_KINDS
@@ -63,6 +64,8 @@ def attach(
     show(paragraph(f"{record.summary} to {name} {version} (record {record.index})."))
     if kind == "other":
         say("No rule reads a file of kind other. For one that a rule needs, give --kind.")
+    elif kind != "mitigation" and (unwritten := shortfall(kind, paper.parsed or {})):
+        say(f"{unwritten} The rule {kind} fails until a complete one is attached.")
 
 
 @app.command()

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from fairpolicy.engine.documents import is_written, judge_document
 from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.split_rule import why_not_held_out, worst_imbalance
 from fairpolicy.engine.wording import joined, new_result
@@ -13,10 +14,8 @@ from fairpolicy.schemas.errors import listed, quoted
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.registration import Registration, plain_hash
-from fairpolicy.schemas.spelling import is_blank, name_key
+from fairpolicy.schemas.spelling import name_key
 from fairpolicy.schemas.verdict import Obstacle, Result
-
-_PLACEHOLDERS = frozenset({"todo", "to do", "tbd", "tbc"})
 
 
 class Case(NamedTuple):
@@ -133,12 +132,6 @@ def _other_code(case: Case) -> Iterator[str]:
         yield f"The evidence has the code hash {quoted(measured, 80)}, not the registered {quoted(registered, 80)}."
 
 
-def is_written(text: str | None) -> bool:
-    """Whether a passage says anything."""
-    words = name_key(text).strip(" .-?!:_")
-    return not is_blank(words) and words not in _PLACEHOLDERS
-
-
 def _mitigation_documented(case: Case) -> Finding:
     mitigation = case.dossier.mitigation or case.registration.mitigation
     missing = [] if is_written(mitigation.reason) else ["reason"]
@@ -186,6 +179,8 @@ CHECKS: dict[str, Callable[[Case], Finding]] = {
     "matches_registration": _matches_registration,
     "held_out_split": _held_out_split,
     "mitigation_documented": _mitigation_documented,
+    "model_card": lambda case: Finding(*judge_document("model-card", case.dossier, case.registration)),
+    "datasheet": lambda case: Finding(*judge_document("datasheet", case.dossier, case.registration)),
     "retention_months": _retention,
 }
 """By metric. One that is absent here is inconclusive."""

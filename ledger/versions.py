@@ -17,6 +17,7 @@ from fairpolicy.schemas.dossier import AttachmentKind
 from fairpolicy.schemas.errors import InputError, listed, quoted, suggestion
 from fairpolicy.schemas.files import decode, read_bytes
 from fairpolicy.schemas.ledger import Record
+from fairpolicy.schemas.prose import Datasheet, ModelCard
 from fairpolicy.schemas.registration import MitigationFile, MitigationNote, Registration
 from fairpolicy.schemas.spelling import name_key
 from fairpolicy.schemas.split import read_split
@@ -111,18 +112,10 @@ def _mitigation(document: Document) -> dict[str, Any]:
     return note.model_dump(mode="json", exclude_defaults=True)
 
 
-def _sections(document: Document) -> dict[str, Any]:
-    if not isinstance(document.data, dict):
-        document.complain((), "should be YAML, with a key for each section")
-    if document.problems:
-        raise InputError(document.problems)
-    return dict(document.data)
-
-
 PARSERS: dict[AttachmentKind, Callable[[Document], dict[str, Any]]] = {
     "mitigation": _mitigation,
-    "model-card": _sections,
-    "datasheet": _sections,
+    "model-card": ModelCard.content_of,
+    "datasheet": Datasheet.content_of,
 }
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from fairpolicy.engine.governance import is_written
+from fairpolicy.engine.documents import is_written
 from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.waivers import extent, until
 from fairpolicy.engine.wording import limit_text

@@ -20,6 +20,18 @@ rules:
     metric: mitigation_documented
     on_breach: Attach the reason and the cost with `fairpolicy model attach --kind mitigation`
 
+  - id: model-card
+    title: The version has a model card, with no section empty or left as the template
+    metric: model_card
+    on_breach: Write the card, and attach it with `fairpolicy model attach --kind model-card`
+    source: Mitchell et al. (2019)
+
+  - id: datasheet
+    title: The version has a datasheet, with no section empty or left as the template
+    metric: datasheet
+    on_breach: Write the datasheet, and attach it with `fairpolicy model attach --kind datasheet`
+    source: Gebru et al. (2021)
+
   - id: retention
     title: Features, thresholds and mitigation settings are registered, and kept for at least 24 months
     metric: retention_months

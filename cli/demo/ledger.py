@@ -3,6 +3,7 @@
 from hashlib import sha256
 from pathlib import Path
 
+from fairpolicy.cli.demo.reports import attach_documents
 from fairpolicy.cli.demo.story import MODEL, Story
 
 CODE_HASH = "4f2a9c1"
@@ -60,6 +61,7 @@ def release(story: Story, version: str, cutoff: str, mitigation: str, expect: in
     given = {"model": MODEL, "version": version, "cutoff": cutoff, "mitigation": mitigation, "code": CODE_HASH}
     Path(f"v{version}.yaml").write_text(_REGISTRATION.format(**given, **hashes))
     story.run(f"model register v{version}.yaml")
+    attach_documents(story, version)
     identity = f"--model {MODEL} --model-version {version} --code-hash {CODE_HASH}"
     story.run(f"evidence scored.csv --cutoff {cutoff} --split split {identity} -o v{version}.json", quiet=True)
     story.run(f"check v{version}.json", expect=expect, quiet=True)

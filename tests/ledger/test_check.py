@@ -23,15 +23,15 @@ def test_a_verdict_is_recorded_with_its_inputs_stored_once(database):
     printed = json.loads(check("1", "--format", "json").stdout)
     digest = sha256(Path("evidence.json").read_bytes()).hexdigest()
     Path("evidence.json").write_text(json.dumps(json.loads(Path("evidence.json").read_text())))
-    assert "record 4" in succeed("check", "evidence.json").stderr
+    assert "record 6" in succeed("check", "evidence.json").stderr
     assert fairpolicy.check(evidence())
     assert fairpolicy.check(evidence(), record=False)
     first, *others = log("--kind", "verdict")
-    assert (first["model"], first["version"], first["outcome"], first["refers_to"]) == (MODEL, "1", "pass", [1, 2])
+    assert (first["model"], first["version"], first["outcome"], first["refers_to"]) == (MODEL, "1", "pass", [1, 2, 3, 4])
     assert [each["files"] for each in others] == [first["files"]] * 2
     assert first["files"]["evidence.json"] == digest
     assert set(first["files"]) == {"evidence.json", "policy-1.json", "policy-2.json", "dossier.json", "verdict.json"}
-    assert json.loads(succeed("ledger", "show", 3, "--file", "verdict.json").stdout) == printed
+    assert json.loads(succeed("ledger", "show", 5, "--file", "verdict.json").stdout) == printed
 
 
 def test_no_record_reads_the_dossier_and_needs_no_key(database):
@@ -40,7 +40,7 @@ def test_no_record_reads_the_dossier_and_needs_no_key(database):
     register()
     Path(os.environ["FAIRPOLICY_KEY"]).unlink()
     assert check("1", "--no-record").exit_code == 0
-    assert len(log()) == 3
+    assert len(log()) == 5
 
 
 def test_a_verdict_that_cannot_be_recorded_is_not_given(database):

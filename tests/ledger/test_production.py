@@ -41,11 +41,11 @@ def test_a_promotion_shows_and_records_earlier_failures():
     assert_refused("no recorded verdict")
     assert check(cutoff=UNFAIR_CUTOFF).exit_code == 1
     assert check().exit_code == 0
-    assert "record 3: Fails four-fifths" in words(promote())
+    assert "record 5: Fails four-fifths" in words(promote())
     body = log()[-1]["body"]
-    assert (body["live"], body["verdict"], body["earlier_failures"]) == ("1", 4, [3])
+    assert (body["live"], body["verdict"], body["earlier_failures"]) == ("1", 6, [5])
     assert "already" in promote().stdout
-    assert len(log()) == 6
+    assert len(log()) == 8
 
 
 @pytest.mark.parametrize(
@@ -167,13 +167,13 @@ def test_what_was_live_when():
         production.roll_back(ledger, MODEL, required, "Drift", at=datetime(2020, 6, 1, tzinfo=UTC))
     check("1")
     assert live("2020-01-09") == []
-    assert live("2020-03-01T11:59:59Z") == [("1", 3)]
-    assert live("2020-03-01T12:00:00Z") == [("2", 5)]
-    assert live("2020-03-01") == [("1", 3), ("2", 5)]
-    assert live("2020-06-01") == [("1", 3)]
+    assert live("2020-03-01T11:59:59Z") == [("1", 5)]
+    assert live("2020-03-01T12:00:00Z") == [("2", 9)]
+    assert live("2020-03-01") == [("1", 5), ("2", 9)]
+    assert live("2020-06-01") == [("1", 5)]
     assert 'Did you mean "scorecard"?' in run("model", "show", "scorcard").stderr
 
     succeed("ledger", "export", "-o", "april.zip", "--since", "2020-04-01", "--until", "2020-04-30")
     records = [json.loads(line) for line in unzip("april.zip")["records.jsonl"].splitlines()]
     held = [(each["kind"], each["version"]) for each in records[1:]]
-    assert held == [("split", None), ("registration", "2"), ("verdict", "2"), ("promotion", "2")]
+    assert held == [("split", None), ("registration", "2"), *[("attachment", "2")] * 2, ("verdict", "2"), ("promotion", "2")]

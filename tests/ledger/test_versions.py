@@ -26,8 +26,8 @@ def dossier(version="1"):
 
 
 def test_a_registration_cannot_change(database):
-    register()
-    register()
+    register(documented=False)
+    register(documented=False)
     result = run("model", "register", write_yaml("again.yaml", registration(cutoff=0.3, owner="Another")))
     assert (result.exit_code, '"owner", "thresholds" cannot change' in words(result)) == (2, True)
     assert len(log()) == 3
@@ -77,14 +77,14 @@ def test_a_mitigation_is_documented_and_revised_later(database):
     attach(write_yaml("why.yaml", {"reason": "A gap by race and age."}), "mitigation")
     mitigation = dossier().mitigation
     assert (mitigation.reason, mitigation.cost_in_utility) == ("A gap by race and age.", "0.01")
-    assert [each.name for each in dossier().attachments] == ["why.yaml", "content.json", "why.yaml"]
+    assert [each.name for each in dossier().attachments[2:]] == ["why.yaml", "content.json", "why.yaml"]
     assert dossier("2").mitigation.reason is None
     for other in ({"method": "none"}, {"settings": {"weights": []}}):
         assert "cannot change" in attach(write_yaml("why.yaml", other | {"reason": "x"}), "mitigation").stderr
 
 
 def test_documents_are_kept_as_they_were_and_the_latest_is_parsed(database):
-    register()
+    register(documented=False)
     content = bytes(range(256))
     Path("Study.IPYNB").write_bytes(content)
     attach("Study.IPYNB")
@@ -97,7 +97,7 @@ def test_documents_are_kept_as_they_were_and_the_latest_is_parsed(database):
 
 
 def test_what_cannot_be_attached(database):
-    register()
+    register(documented=False)
     Path("empty.txt").touch()
     Path("prose.md").write_text("Just prose")
     for arguments, cause in [

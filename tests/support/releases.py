@@ -16,6 +16,7 @@ from fairpolicy.evidence.splitting import describe_own_split
 from fairpolicy.ledger.access import write_ledger
 from fairpolicy.ledger.splits import record_split
 from fairpolicy.schemas.columns import Columns
+from fairpolicy.schemas.prose import SECTIONS
 
 MODEL = "scorecard"
 RISK = {"Black": 0.35, "Hispanic": 0.15}
@@ -41,10 +42,23 @@ def write_yaml(name, content):
     return name
 
 
-def register(version="1", cutoff=FAIR_CUTOFF, **changes):
+def prose(kind):
+    """A model card or a datasheet with every section written."""
+    return {section.key: f"What is known of the {section.heading.lower()}." for section in SECTIONS[kind]}
+
+
+def document(version="1", model=MODEL):
+    for kind in SECTIONS:
+        succeed("model", "attach", model, version, write_yaml(f"{kind}.yaml", prose(kind)), "--kind", kind)
+
+
+def register(version="1", cutoff=FAIR_CUTOFF, *, documented=True, **changes):
     with write_ledger() as ledger:
         record_split(ledger, split())
-    return succeed("model", "register", write_yaml("model.yaml", registration(version, cutoff, **changes)))
+    result = succeed("model", "register", write_yaml("model.yaml", registration(version, cutoff, **changes)))
+    if documented:
+        document(version, changes.get("name", MODEL))
+    return result
 
 
 @cache
