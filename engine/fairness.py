@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fairpolicy.engine import obstacles
 from fairpolicy.engine.limits import breaches, crosses_limit, rows_to_settle, wholly_breaches
 from fairpolicy.engine.wording import describe, describe_noise, new_result
-from fairpolicy.evidence.gaps import Finding, Reading, worst_pair
+from fairpolicy.evidence.gaps import Finding, Reading, telling_pairs, worst_pair
 from fairpolicy.evidence.sample import Sample
 from fairpolicy.evidence.totals import BAD, GOOD
 from fairpolicy.schemas.catalog import MEASURES, METRICS
@@ -114,12 +114,7 @@ def _failures_of_small_groups(
     if not small or rule.limit is None:
         return
     if METRICS[rule.metric].kind in ("ratio", "difference"):
-        candidates = [
-            [first, second]
-            for index, first in enumerate(readings)
-            for second in readings[:index]
-            if first.group in small or second.group in small
-        ]
+        candidates = telling_pairs(readings, small)
     else:
         candidates = [[each] for each in readings if each.group in small]
     for candidate in candidates:

@@ -6,7 +6,7 @@ at once. The gap is the worst pair, so its interval runs from the worst lower en
 end. That needs no random numbers, and holds for any subset of groups that a policy compares.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 from math import hypot, inf, sqrt
 from typing import NamedTuple
@@ -34,6 +34,7 @@ class Finding(NamedTuple):
 
 
 class _Reach(NamedTuple):
+    group: str
     value: float
     down: float
     up: float
@@ -45,12 +46,7 @@ def worst_pair(kind: str, measure: str, readings: Sequence[Reading], widening: f
         return None
     low, *_, high = sorted(readings, key=lambda reading: reading.value)
     pair = (high, low) if MEASURES[measure].higher_is_worse else (low, high)
-    reaches = [
-        _Reach(value, widening * (value - reading.interval[0]), widening * (reading.interval[1] - value))
-        for reading in readings
-        if reading.interval
-        for value in [float(reading.value)]
-    ]
+    reaches = [_reach(reading, widening) for reading in readings if reading.interval]
     if kind == "ratio":
         if not high.value:
             return None
@@ -59,16 +55,56 @@ def worst_pair(kind: str, measure: str, readings: Sequence[Reading], widening: f
     return Finding(measure, high.value - low.value, interval, pair)
 
 
+def telling_pairs(readings: Sequence[Reading], among: Collection[str]) -> list[list[Reading]]:
+    """Of the pairs with a group `among` some, those that no other beats in both width and certainty of the gap."""
+    reaches = {_reach(each, 1): each for each in readings if each.interval}
+    some = [reach for reach, each in reaches.items() if each.group in among]
+    pairs = dict.fromkeys([*_surest_pairs(some, list(reaches)), *_surest_pairs(list(reaches), some)])
+    return [[reaches[high], reaches[low]] for high, low in pairs]
+
+
+def _reach(reading: Reading, widening: float) -> _Reach:
+    assert reading.interval
+    value, (low, high) = float(reading.value), reading.interval
+    return _Reach(reading.group, value, widening * (value - low), widening * (high - value))
+
+
+def _leaders(reaches: list[_Reach], merits: Callable[[_Reach], tuple[float, float]]) -> list[_Reach]:
+    """Those that at most one other matches in both merits. That one may be needed on the other side of the pair.
+
+    Each end of an interval rises or falls with a group's value and with its reach, so only these
+    can be in the pair that sets it. That spares going through all pairs of hundreds of groups.
+    """
+    leaders = []
+    best = runner_up = -inf
+    for each in sorted(reaches, key=merits, reverse=True):
+        if (merit := merits(each)[1]) > runner_up:
+            leaders.append(each)
+            best, runner_up = max(best, merit), min(best, merit)
+    return leaders
+
+
+def _surest_pairs(highs: list[_Reach], lows: list[_Reach]) -> list[tuple[_Reach, _Reach]]:
+    """The candidates for the gap that is widest at the least."""
+    lows = _leaders(lows, lambda each: (-each.value, -each.up))
+    return [(a, b) for a in _leaders(highs, lambda each: (each.value, -each.down)) for b in lows if a is not b]
+
+
+def _widest_pairs(reaches: list[_Reach]) -> list[tuple[_Reach, _Reach]]:
+    """The candidates for the gap that is widest at the most."""
+    lows = _leaders(reaches, lambda each: (-each.value, each.down))
+    return [(a, b) for a in _leaders(reaches, lambda each: (each.value, each.up)) for b in lows if a is not b]
+
+
 def _difference_interval(reaches: list[_Reach], widest: float) -> Interval:
-    pairs = [(a, b) for a in reaches for b in reaches if a is not b]
-    lower = max(a.value - b.value - hypot(a.down, b.up) for a, b in pairs if a.value >= b.value)
-    upper = max(a.value - b.value + hypot(a.up, b.down) for a, b in pairs)
+    lower = max(a.value - b.value - hypot(a.down, b.up) for a, b in _surest_pairs(reaches, reaches))
+    upper = max(a.value - b.value + hypot(a.up, b.down) for a, b in _widest_pairs(reaches))
     return max(0.0, lower), min(upper, widest)
 
 
 def _ratio_interval(reaches: list[_Reach]) -> Interval:
-    lower_ends = [_lowest_ratio(a, b) for a in reaches for b in reaches if a is not b]
-    return min(lower_ends), 1 / max(1.0, *lower_ends)
+    lower = min(_lowest_ratio(low, high) for high, low in _widest_pairs(reaches))
+    return lower, 1 / max(1.0, *(_lowest_ratio(high, low) for high, low in _surest_pairs(reaches, reaches)))
 
 
 def _lowest_ratio(a: _Reach, b: _Reach) -> float:

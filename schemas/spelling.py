@@ -18,7 +18,7 @@ def tidy(text: str | None) -> str:
 
 def name_key(text: str | None) -> str:
     """Equal for two spellings of one attribute or group."""
-    folded = tidy(text).casefold()
+    folded = unicodedata.normalize("NFKC", tidy(text)).casefold()
     return _YES_OR_NO.get(folded, folded)
 
 

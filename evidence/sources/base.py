@@ -75,9 +75,9 @@ def find_column(columns: Sequence[Column], name: str, file: str, *, may_list: bo
     if len(found) > 1:
         raise InputError(f"has {len(found)} columns called {quoted(name)}", file, "header")
     if not found:
-        hint = suggestion(name, [each.name for each in columns])
-        if not may_list and not hint.startswith("Did you mean"):
-            hint = "Check the spelling, and that a line of column names comes before the rows."
+        hint = "Check the spelling, and that a line of column names comes before the rows."
+        if may_list:
+            hint = suggestion(name, [each.name for each in columns])
         raise InputError(f"has no column {quoted(name)}. {hint}", file, "header")
     return found[0]
 

@@ -57,17 +57,35 @@ def _choose_sheet(book: Any, file: str, wanted: Sequence[str], chosen: str | Non
     names = [each for each in book.sheet_names if chosen is None or column_key(each) == column_key(chosen)]
     if not names:
         raise InputError(f"has no sheet {quoted(chosen)}. {suggestion(chosen or '', book.sheet_names)}", file)
-    sheets = {name: book.get_sheet_by_name(name) for name in names}
+    sheets = {name: _load(book, name) for name in names}
     matches = {}
-    for name, sheet in sheets.items():
-        top = sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN_ROWS)
-        header = find_header([[str(_shown(cell)) for cell in row] for row in top], wanted)
+    for name, (sheet, _) in sheets.items():
+        start = sheet.to_python(skip_empty_area=False, nrows=HEADER_WITHIN_ROWS)
+        header = find_header([[str(_shown(cell)) for cell in row] for row in start], wanted)
         matches[name] = header.matches if header else -1
     best = [name for name in names if matches[name] == max(matches.values())]
     if len(best) > 1 and matches[best[0]] > 0:
         cause = f"has applications on the sheets {listed(best)}. Name one after a #, as in {file}#{best[0]}"
         raise InputError(cause, file)
-    return best[0], sheets[best[0]].to_python(skip_empty_area=False)
+    sheet, merged = sheets[best[0]]
+    rows = sheet.to_python(skip_empty_area=False)
+    # Cells that are merged down a column show one value for all their rows, and hold it only in the first.
+    for (top, left), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            if any(cell != "" for cell in row) and left < len(row):
+                row[left] = rows[top][left]
+    return best[0], rows
+
+
+def _load(book: Any, name: str) -> tuple[Any, list[Any]]:
+    """A sheet and its merged ranges, which the reader does not give for OpenDocument."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
 
 
 def read_sas(name: str, stored: Stored, wanted: Sequence[str], *, is_transport: bool) -> ConvertedPart:

@@ -41,8 +41,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header 
 
         # A value that is spelt like a column, such as "approved", comes again below itself. A name does not.
         matches = {key for index, name in enumerate(names) if (key := column_key(name)) in keys and not recurs(index)}
-        is_certain = bool(matches) and not any(
-            _HOLDS_DATA.search(name) or (name and recurs(index)) for index, name in enumerate(names)
+        is_certain = len(matches) > 1 or (
+            len(matches) == 1
+            and not any(_HOLDS_DATA.search(name) or (name and recurs(index)) for index, name in enumerate(names))
         )
         candidates.append(Header(len(matches), len(names), -position, names, is_certain))
         if keys and matches == keys:
