@@ -4,11 +4,9 @@ Applicants in one cell are alike in all that the search sees. So dealing each ce
 random is dealing the rows, but it needs no id, and does not depend on row order or on how a file is saved.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -136,24 +134,16 @@ def _indexes(values: tuple[Any, ...], ordered: list[Any]) -> Indexes:
 def _joint(tally: Tally, attributes: list[str]) -> Iterator[tuple[Any, ...]]:
     """The kind, the group in each attribute, and the three sums.
 
-    With several attributes, the keys leave one group of each in a part. Only group probabilities leave
-    more, and they are taken to be independent.
+    The keys leave at most one attribute with several groups in a part, unless several are estimated.
+    Those are taken to be independent.
     """
-    if len(attributes) == 1:
-        for name, group in tally.attributes[attributes[0]].items():
-            for slot, sums in group.items():
-                yield _KIND[slot[:2]], name, *sums[:3]
-        return
-    members: dict[Any, list[list[tuple[str | None, Any]]]] = defaultdict(lambda: [[] for _ in attributes])
-    for index, attribute in enumerate(attributes):
-        for name, group in tally.attributes[attribute].items():
-            for slot, sums in group.items():
-                members[slot][index].append((name, sums))
-    for slot, whole in tally.overall.items():
-        for combination in product(*members[slot]):
-            names, each = zip(*combination, strict=True)
-            if all(len(choices) == 1 for choices in members[slot]):
-                yield _KIND[slot[:2]], *names, *whole[:3]
-            else:
-                shared = [whole[i] and prod(sums[i] for sums in each) // whole[i] ** (len(each) - 1) for i in range(3)]
-                yield _KIND[slot[:2]], *names, *shared
+    groups = [tally.attributes[attribute] for attribute in attributes]
+    for names in product(*groups):
+        tallies = [each[name] for each, name in zip(groups, names, strict=True)]
+        first, *others = [each for each, beside in zip(tallies, groups, strict=True) if len(beside) > 1] or tallies[:1]
+        for slot, sums in first.items():
+            amounts = list(sums[:3])
+            for other in others:
+                shares = zip(amounts, other.get(slot, (0, 0, 0)), tally.overall[slot], strict=False)
+                amounts = [whole and amount * part // whole for amount, part, whole in shares]
+            yield _KIND[slot[:2]], *names, *amounts

@@ -5,9 +5,9 @@ from itertools import pairwise
 from fairpolicy.evidence.sources.base import Source, number_literal
 from fairpolicy.schemas.columns import Columns, GroupColumn
 
-# Steps per unit, and the distances from the middle at which they change. Each change lies on both grids.
-# Probabilities get finer steps towards 0 and 1, where a prime portfolio's scores crowd.
-_PROBABILITY_GRID = ([500, 1000, 10_000, 100_000], [0.4, 0.49, 0.499])
+# Steps per unit, and the sizes at which they change. Each change lies on both grids. A probability's size is
+# its distance from 0 or 1, where a prime portfolio's scores crowd.
+_PROBABILITY_GRID = ([100_000, 10_000, 1000, 500], [0.001, 0.01, 0.1])
 _POINTS_GRID = ([500, 100, 10, 1], [1.0, 10, 100])
 
 
@@ -20,9 +20,8 @@ def cutoff_key(source: Source, columns: Columns) -> str:
     """
     assert columns.score is not None
     score, is_points = source.number(source.column(columns.score)), columns.score_means == "points"
-    size, (steps, changes) = (
-        (f"ABS({score})", _POINTS_GRID) if is_points else (f"ABS({score} - 0.5)", _PROBABILITY_GRID)
-    )
+    size = f"ABS({score})" if is_points else f"LEAST({score}, 1 - {score})"
+    steps, changes = _POINTS_GRID if is_points else _PROBABILITY_GRID
     terms = (
         f"CAST({size} > {at} AS INTEGER) * ({new - old})"
         for at, (old, new) in zip(changes, pairwise(steps), strict=True)

@@ -102,13 +102,15 @@ def _attribute_named(text: str | None, columns: Columns) -> str | None:
 
 def _count_finely(source: Source, columns: Columns) -> dict[tuple[Any, ...], Tally]:
     """With several attributes, their columns are crossed, so that all of them share one pair of halves."""
-    groupings = columns.groupings if len(columns.attribute_names) > 1 else []
-    crossed = dict.fromkeys(part for each in groupings for part in each.parts)
-    if len(crossed) > MOST_CROSSED_COLUMNS:
+    read = {part for each in columns.groupings for part in each.parts}
+    if len(read) > MOST_CROSSED_COLUMNS:
         raise InputError(
-            f"the attributes have {len(crossed)} columns, and the search takes at most {MOST_CROSSED_COLUMNS}."
+            f"the attributes have {len(read)} columns, and the search takes at most {MOST_CROSSED_COLUMNS}."
             " Search on those that fail, then check the result on all"
         )
+    # The tally itself divides by one attribute, so that needs no key. Labels usually give more groups than bands.
+    groupings = sorted(columns.groupings, key=lambda each: -sum(not part.edges for part in each.parts))
+    crossed = dict.fromkeys(part for each in groupings[0 if columns.proxies else 1 :] for part in each.parts)
     keys = [value_key(source, part, columns.unknown_values(part.column)) for part in crossed]
     parts = count_in_parts(source, columns, keys=[cutoff_key(source, columns), *keys])
     if not any(tally.overall for key, tally in parts.items() if key[0] is not None):

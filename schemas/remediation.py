@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from fairpolicy.schemas.base import Model, Names, Number, Share, Text
+from fairpolicy.schemas.columns import GroupColumn
 from fairpolicy.schemas.evidence import DataIdentity
 from fairpolicy.schemas.tradeoff import TradeOff
 from fairpolicy.schemas.verdict import Result, VerdictOutcome
@@ -39,9 +40,11 @@ class Request(Model):
     seed: int = Field(default=0, ge=0, lt=2**53)
 
     @model_validator(mode="after")
-    def _has_room(self) -> Self:
+    def _consistent(self) -> Self:
         if self.approve_at_least >= self.approve_at_most:
             raise ValueError("--approve-at-least should be less than --approve-at-most")
+        for segment in self.segments:
+            GroupColumn.parse(segment)
         return self
 
 

@@ -29,13 +29,13 @@ cases:
 
   - name: A gap for good payers of exactly 0.05
     groups:
-      A: {good_payers: {approved: 850, declined: 150}, bad_payers: {approved: 20, declined: 180}}
+      A: {good_payers: {approved: 8500, declined: 1500}, bad_payers: {approved: 20, declined: 180}}
       B: {good_payers: {approved: 900, declined: 100}, bad_payers: {approved: 120, declined: 80}}
     expect: {equal-opportunity: pass, equalized-odds: pass}
 
   - name: A gap for good payers just over 0.05
     groups:
-      A: {good_payers: {approved: 849, declined: 151}, bad_payers: {approved: 20, declined: 180}}
+      A: {good_payers: {approved: 8499, declined: 1501}, bad_payers: {approved: 20, declined: 180}}
       B: {good_payers: {approved: 900, declined: 100}, bad_payers: {approved: 120, declined: 80}}
     expect: {equal-opportunity: fail, equalized-odds: pass}
 
