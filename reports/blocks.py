@@ -56,6 +56,7 @@ class Table(NamedTuple):
     total: Sequence[str | Cell] | None = None
     note: str = ""
     style: str = ""
+    subtitle: str = ""
 
 
 class Finding(NamedTuple):
@@ -83,7 +84,7 @@ class Panel(NamedTuple):
 class Charts(NamedTuple):
     panels: Sequence[Panel]
     style: str = "small"
-    """Or "tiny", "medium" or "wide"."""
+    """Or "tiny", "square", "medium" or "wide"."""
     title: str = ""
 
 

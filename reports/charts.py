@@ -40,7 +40,10 @@ class Scale(leather.Linear):  # type: ignore[misc]
         self.label = label
 
     def ticks(self) -> list[float]:
-        return self.marks if len(self.marks) <= 6 else self.marks[::2]
+        """Of too many, every other one: those that are the rounder."""
+        if len(self.marks) <= 6:
+            return self.marks
+        return self.marks[round(self.marks[0] / (self.marks[1] - self.marks[0])) % 2 :: 2]
 
     def format_tick(self, value: float, index: int, count: int) -> str:
         return self.label(value)
@@ -119,6 +122,8 @@ def bar_strip(scale: Scale, value: float, limit: Limit | None = None) -> Markup:
 def period_strip(scale: Scale, periods: Iterable[tuple[float, float, str]]) -> Markup:
     """Stretches of time, each in its style."""
     root = _strip(scale, None)
+    for tick in scale.ticks():
+        _add(root, "line", "track", x1=scale.across(tick), x2=scale.across(tick), y2=26)
     for start, end, style in periods:
         _span(root, style, scale, start, end, y=6, height=14)
     return _markup(root)

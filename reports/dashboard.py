@@ -29,6 +29,7 @@ from fairpolicy.reports.phrases import (
     day_text,
     figure_cell,
     moment_text,
+    sentence,
 )
 from fairpolicy.reports.quarters import Review
 from fairpolicy.reports.shown import TOO_FEW, Breakdown
@@ -52,18 +53,17 @@ def dashboard_page(review: Review) -> Page:
     opening.append(_tiles(review))
     sections = {"The quarter, day by day": [*_timeline(review)], "Incidents, and what was done": [*_incidents(review)]}
     if measured and verdict:
+        shown = measured.shown
+        most = groups.allowance(shown.decisions, trends.MOST_GROUPS_DRAWN)
+        for fine, coarse in zip(shown.decisions, shown.outcomes, strict=True):
+            outcomes = coarse if shown.has_outcomes and coarse.groups else None
+            drawn = trends.over_time(review, fine, outcomes, most) if fine.groups else []
+            sections[f"By {fine.attribute.name}"] = [*drawn, *_by_group(review, fine, outcomes)]
         sections["The quarter against each limit"] = [
             Paragraph("All of the quarter's applications are judged together here, whichever version decided them."),
             *results.measured_rules(verdict),
             *results.caveats(verdict),
         ]
-        shown = measured.shown
-        most = groups.allowance(shown.decisions, trends.MOST_GROUPS_DRAWN)
-        for fine, coarse in zip(shown.decisions, shown.outcomes, strict=True):
-            outcomes = coarse if shown.has_outcomes and coarse.groups else None
-            blocks = [*_by_group(review, fine, outcomes)]
-            blocks += trends.over_time(review, fine, outcomes, most) if fine.groups else []
-            sections[f"By {fine.attribute.name}"] = blocks
         sections["Since the quarter before"] = [*_changes(review)]
     sections["About this page"] = [*_about(review)]
     byline = [
@@ -96,12 +96,16 @@ def banner(review: Review) -> Banner:
     facts = []
     if sustained:
         still_open = sum(case.incident.resolved_at is None for case in sustained)
-        facts.append(f"{counted(still_open, 'is', 'are')} still open." if still_open else "None is still open.")
+        facts.append(
+            f"Of these, {counted(still_open, 'is', 'are')} still open." if still_open else "None is still open."
+        )
     for outcome, lead in (("fail", "Missed"), ("inconclusive", "Not settled"), ("waived", "Waived")):
         facts += [f"{lead} over the quarter as a whole: {rules(outcome)}."] if rules(outcome) else []
     if verdict and verdict.outcome == "pass" and not rules("waived"):
         facts.append("Taken as a whole, the quarter is within every limit.")
     facts += [f"There is no data for {counted(len(missing), 'day')}."] if missing else []
+    unwatched = any(case.incident.cause in ("silence", "unmeasured") for case in review.cases)
+    facts += ["For a time the monitor could not watch."] if unwatched and not missing else []
     if sustained:
         breaches = counted(len(sustained), "sustained breach", "sustained breaches")
         outcome, headline = "fail", f"{model} had {breaches} in {quarter}."
@@ -109,7 +113,7 @@ def banner(review: Review) -> Banner:
         outcome, headline = "inconclusive", f"Nothing was measured for {model} in {quarter}."
     elif verdict.outcome == "fail":
         outcome, headline = "fail", f"{model} missed its limits in {quarter}."
-    elif verdict.outcome == "inconclusive" or missing or review.interim:
+    elif verdict.outcome == "inconclusive" or missing or unwatched or review.interim:
         outcome, headline = (
             "inconclusive",
             f"No sustained breach was seen in {quarter}, but the evidence is incomplete.",
@@ -133,7 +137,10 @@ def _tiles(review: Review) -> Tiles:
 
 def _subject(case: Case) -> str:
     incident = case.incident
-    return f"{incident.rule}, by {incident.attribute}" if incident.attribute else incident.rule
+    scope = (
+        f", by {incident.attribute}" if incident.attribute else f", for {incident.quarter}" if incident.quarter else ""
+    )
+    return incident.rule + scope
 
 
 def _timeline(review: Review) -> Iterator[Block]:
@@ -158,7 +165,7 @@ def _timeline(review: Review) -> Iterator[Block]:
     columns = [Column("What", "text"), Column("When", "chart", charts.strip_axis(scale))]
     yield Table("Data, versions and breaches", columns, rows, style="timeline")
     meanings = {"measured": "Data", "missing": "No data", "live": "In production"}
-    meanings |= {"pending": "In breach, within the time allowed", "firing": "Sustained breach"}
+    meanings |= {"pending": "In breach, with no alert yet", "firing": "Sustained breach"}
     used = {style for each in strips.values() for _, _, style in each}
     yield Key([(style, meaning) for style, meaning in meanings.items() if style in used])
     if gaps := trends.runs([int(place(day)) for day in _missing_days(review)]):
@@ -187,27 +194,29 @@ def _versions(review: Review) -> Block:
 def _incidents(review: Review) -> Iterator[Block]:
     """An incident's own message is not repeated: its figures are of a window that may hold few people."""
     fired = [case for case in review.cases if case.incident.fired_at]
+    fired.sort(key=lambda case: case.incident.cause != "breach")
     titles = {rule.id: rule.title for policy in review.policies for rule in policy.rules}
     for case in fired[:MOST_INCIDENTS]:
         incident = case.incident
         assert incident.fired_at
         is_breach = incident.cause == "breach"
-        story = [f"Began {moment_text(incident.since)}, and raised an alert {moment_text(incident.fired_at)}."]
+        story = [f"Began on {moment_text(incident.since)}, and raised an alert on {moment_text(incident.fired_at)}."]
         if is_breach and len(incident.groups) == 2:
             story.insert(0, f"{incident.groups[0]} was disadvantaged against {incident.groups[1]}.")
         if incident.resolved_at:
-            story.append(f"Ended {moment_text(incident.resolved_at)}: {incident.resolution}.")
+            story.append(f"Ended on {moment_text(incident.resolved_at)}: {incident.resolution}.")
         else:
             story.append("It is still open.")
-        done = [case.what_was_done or ""]
+        # Why a rollback failed may quote figures, or the bank's own systems.
+        done = [sentence(case.what_was_done.partition(": ")[0])] if case.what_was_done else []
         done += [f"Reviewed by {each.by}, and {each.decision}: {each.reason}" for _, each in case.reviews]
         yield Finding(
             "fail" if is_breach and not incident.warning else "inconclusive",
             "Warning" if incident.warning else "Breach" if is_breach else "Lapse",
-            _LAPSES.get(incident.cause) or titles.get(incident.rule) or incident.rule,
+            _LAPSES.get(incident.cause) or f"Not met: {titles.get(incident.rule) or incident.rule}",
             _subject(case) + (f", version {incident.version}" if incident.version else ""),
             " ".join(story),
-            " ".join(done).strip(),
+            " ".join(done),
         )
     if len(fired) > MOST_INCIDENTS:
         yield Paragraph(f"{count(len(fired) - MOST_INCIDENTS)} more are in the ledger.", "notice")
@@ -217,7 +226,21 @@ def _incidents(review: Review) -> Iterator[Block]:
         )
     if brief := [case for case in review.cases if not case.incident.fired_at]:
         subjects = joined(list(dict.fromkeys(map(_subject, brief))), 6)
-        yield Paragraph(f"{counted(len(brief), 'shorter breach', 'shorter breaches')} raised no alert: {subjects}.")
+        yield Paragraph(f"{counted(len(brief), 'breach', 'breaches')} raised no alert: {subjects}.")
+
+
+def _since_before(review: Review, attribute: str, group: Group, measure: str) -> str:
+    """How a figure differs from that of the same group in the quarter before."""
+    earlier = review.before.shown.breakdown(attribute, measure) if review.before else None
+    if not (review.before and earlier and earlier.groups):
+        return ""
+    for each in (*earlier.groups, review.before.shown.evidence.overall):
+        if name_key(each.name) == name_key(group.name) and measure in each.metrics:
+            one_sided = groups.error_rate(each, measure, review.policies[0].evidence).text == NO_FIGURE
+            if not (one_sided and measure in (groups.TPR, groups.FPR)):
+                was = each.metrics[measure].value
+                return f"{change_text(measure, was, group.metrics[measure].value)} from {figure_text(measure, was)}"
+    return ""
 
 
 def _by_group(review: Review, decisions: Breakdown, outcomes: Breakdown | None) -> Iterator[Block]:
@@ -226,19 +249,7 @@ def _by_group(review: Review, decisions: Breakdown, outcomes: Breakdown | None) 
     everybody = review.measured.shown.evidence.overall
 
     def change(group: Group, measure: str, cell: Cell) -> Cell:
-        """Under the figure, how it differs from that of the same group in the quarter before."""
-        earlier = before.shown.breakdown(name, measure) if before else None
-        if not before or not earlier or not earlier.groups or cell.text == NO_FIGURE:
-            return Cell(cell.text, "" if cell.text != NO_FIGURE else cell.note)
-        for each in (*earlier.groups, before.shown.evidence.overall):
-            comparable = (
-                measure not in (groups.TPR, groups.FPR) or groups.error_rate(each, measure, needs).text != NO_FIGURE
-            )
-            if name_key(each.name) == name_key(group.name) and measure in each.metrics and comparable:
-                moved = group.metrics[measure].value - each.metrics[measure].value
-                was = figure_text(measure, each.metrics[measure].value)
-                return Cell(cell.text, f"{change_text(measure, moved)}, from {was}")
-        return Cell(cell.text)
+        return cell if cell.text == NO_FIGURE else Cell(cell.text, _since_before(review, name, group, measure))
 
     def decided(group: Group) -> list[str | Cell]:
         rate = figure_cell("approval_rate", group.metrics.get("approval_rate"))

@@ -87,6 +87,7 @@ def decisions(shown: Shown) -> Iterator[Block]:
             *chart,
         ]
 
+    yield Paragraph("Under each figure is its 95% interval.", "aside")
     for each in shown.decisions:
         yield group_table(f"Decisions by {each.attribute.name}", each, columns, cells, shown.evidence.overall)
 
@@ -193,7 +194,7 @@ def _diagrams(breakdown: Breakdown, most: int, evidence: Evidence) -> Iterator[B
         for group in groups
     ]
     if panels:
-        yield Charts(panels, title=f"By {breakdown.attribute.name}")
+        yield Charts(panels, "square", f"By {breakdown.attribute.name}")
     if left := len(breakdown.attribute.groups) - len(groups):
         yield Paragraph(f"Not drawn: the {counted(left, 'smallest group')}. The table has their figures.", "aside")
 
@@ -201,11 +202,11 @@ def _diagrams(breakdown: Breakdown, most: int, evidence: Evidence) -> Iterator[B
 def _diagram(group: Group, points: list[ReliabilityPoint], evidence: Evidence) -> Panel:
     if not points:
         return Panel(group.name, None, "No bin is large enough to show")
-    scale = charts.Scale([0, 1], percent_tick, ticks=(0, 0.25, 0.5, 0.75, 1))
+    scale = charts.Scale([0, 1], percent_tick, ticks=(0, 0.5, 1))
     readings = "; ".join(
         f"of {count(each.rows)} with {each.predicted:.1%} predicted, {each.observed:.1%} repaid" for each in points
     )
-    plot = charts.Plot(f"{group.name}: {readings}", scale, scale, (280, 250), "Predicted to repay", "Repaid", top=40)
+    plot = charts.Plot(f"{group.name}: {readings}", scale, scale, (230, 232), "Predicted to repay", "Repaid", top=40)
     plot.line([(0, 0), (1, 1)], "guide")
     plot.band([(each.predicted, each.interval) for each in points])
     plot.line([(each.predicted, each.observed) for each in points])
@@ -244,4 +245,11 @@ def rows_used(evidence: Evidence) -> Table:
     entries = [("Read", rows.read), *((f"Left out: {each.reason}", each.rows) for each in rows.left_out)]
     note = "" if rows.left_out else "No row was left out."
     lines = [[label, count(amount)] for label, amount in entries]
-    return Table("Rows", [Column("Rows", "text"), Column("Number")], lines, ["Used", count(rows.used)], note, "narrow")
+    return Table(
+        "Rows read and used",
+        [Column("Rows", "text"), Column("Number")],
+        lines,
+        ["Used", count(rows.used)],
+        note,
+        "narrow",
+    )

@@ -1,5 +1,6 @@
 """Figures, dates and names as every page writes them."""
 
+import re
 from datetime import UTC, date, datetime
 
 from fairpolicy.engine.wording import figure_text, limit_text
@@ -10,6 +11,7 @@ from fairpolicy.schemas.evidence import Figure
 
 NO_FIGURE = "\N{EN DASH}"
 OUTCOMES = {"pass": "Pass", "fail": "Fail", "inconclusive": "Inconclusive", "waived": "Waived"}
+_COMMAND = re.compile(r"`fairpolicy |\s--[a-z]")
 
 
 def count(amount: float) -> str:
@@ -28,6 +30,16 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
+def has_command(text: str) -> bool:
+    return bool(_COMMAND.search(text))
+
+
+def without_commands(message: str) -> str:
+    """A committee needs the finding, not what to type next."""
+    first, *others = re.split(r"(?<=\.) (?=[A-Z])", message)
+    return " ".join([first, *(each for each in others if not has_command(each))])
+
+
 def percent_tick(share: float) -> str:
     return f"{round(share * 100, 4):g}%"
 
@@ -42,8 +54,12 @@ def figure_cell(measure: str, figure: Figure | None) -> Cell:
     return Cell(figure_text(measure, figure.value), interval_text(figure.interval, measure))
 
 
-def change_text(measure: str, change: float) -> str:
-    return f"{round(change * 100, 1) + 0:+.1f} points" if measure in RATES else f"{round(change, 3) + 0:+.3f}"
+def change_text(measure: str, before: float, after: float) -> str:
+    """Between the figures as they are printed, so that a reader's own sum agrees."""
+    change = round(after, 3) - round(before, 3)
+    if not change:
+        return "no change"
+    return f"{change * 100:+.1f} points" if measure in RATES else f"{change:+.3f}"
 
 
 def bound_text(bound: str | None, limit: float | None) -> str:

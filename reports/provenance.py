@@ -11,7 +11,7 @@ from fairpolicy.remediation.comparison import GAP_LABELS, compare_evidence
 from fairpolicy.reports import charts
 from fairpolicy.reports.blocks import Block, Bullets, Cell, Charts, Column, Facts, Key, Panel, Paragraph, Table
 from fairpolicy.reports.phrases import NO_FIGURE, capitalised, change_text, day_text, moment_text, percent_tick
-from fairpolicy.reports.shown import Shown
+from fairpolicy.reports.shown import TOO_FEW, Shown
 from fairpolicy.reports.subject import Subject
 from fairpolicy.schemas.comparison import Change
 from fairpolicy.schemas.evidence import Evidence
@@ -50,7 +50,9 @@ def mitigation(subject: Subject) -> Iterator[Block]:
     entries += [("Reason", found.reason or "Not recorded")]
     entries += [("Cost", found.cost_in_utility or ("" if found.is_none else "Not recorded"))]
     yield Facts([(label, text) for label, text in entries if text])
-    if found.trade_off:
+    if found.trade_off and subject.shown.has_small_group(found.trade_off.attribute, found.trade_off.metric):
+        yield Paragraph(f"The trade-off is not drawn: its gaps may rest on {TOO_FEW} people.", "aside")
+    elif found.trade_off:
         yield from _trade_off(found.trade_off)
 
 
@@ -109,10 +111,10 @@ def _change_row(change: Change) -> list[str | Cell]:
         figure_text(change.metric, each.value) if each else NO_FIGURE for each in (change.before, change.after)
     )
     row: list[str | Cell] = [capitalised(change.label), before, after]
-    if change.change is None or change.direction is None:
+    if not (change.before and change.after and change.direction):
         return [*row, NO_FIGURE, "Not in both"]
     reading = change.direction if change.beyond_noise or change.direction == "same" else "within noise"
-    return [*row, change_text(change.metric, change.change), capitalised(reading)]
+    return [*row, change_text(change.metric, change.before.value, change.after.value), capitalised(reading)]
 
 
 def _hash(digest: str | None, note: str = "") -> Cell:

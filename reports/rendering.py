@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from fairpolicy.reports import blocks
 from fairpolicy.reports.blocks import Block, Cell, Page
+from fairpolicy.reports.phrases import sentence
 from fairpolicy.schemas import VERSION
 from fairpolicy.schemas.text import markdown_text, printable
 
@@ -85,6 +86,6 @@ def _table(table: blocks.Table) -> Iterator[str]:
         ["---:" if table.columns[index].style == "number" else "---" for index in kept],
         *([_inline(row[index]) for index in kept] for row in (*table.rows, table.total) if row),
     ]
-    yield f"**{markdown_text(table.caption)}**"
+    yield f"**{markdown_text(sentence(table.caption))}** {markdown_text(table.subtitle)}".strip()
     yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
     yield markdown_text(table.note)

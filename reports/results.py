@@ -7,12 +7,22 @@ from fairpolicy.engine.waivers import extent, until
 from fairpolicy.engine.wording import beside_limit
 from fairpolicy.reports import charts
 from fairpolicy.reports.blocks import Banner, Block, Bullets, Cell, Column, Finding, Heading, Key, Paragraph, Table
-from fairpolicy.reports.phrases import NO_FIGURE, OUTCOMES, bound_text, counted, interval_text, sentence
+from fairpolicy.reports.phrases import (
+    NO_FIGURE,
+    OUTCOMES,
+    bound_text,
+    counted,
+    has_command,
+    interval_text,
+    sentence,
+    without_commands,
+)
 from fairpolicy.reports.shown import is_measured
 from fairpolicy.schemas.catalog import METRICS
 from fairpolicy.schemas.verdict import Result, Verdict
 
 MARGINAL = "A result is marginal where its 95% interval crosses the limit: another sample could fall on the other side."
+_LEADS = {"fail": "Not met", "inconclusive": "Not settled", "waived": "Excepted"}
 STRIP_KEY = Key([("estimate", "Measured value"), ("interval", "95% interval"), ("beyond", "Beyond the limit")])
 
 
@@ -23,16 +33,21 @@ def banner(verdict: Verdict) -> Banner:
     return Banner(verdict.outcome, OUTCOMES[verdict.outcome], summary.headline(verdict), text)
 
 
-def findings(verdict: Verdict, *, advice: bool = True) -> Iterator[Block]:
+def _message(result: Result) -> str:
+    return result.message if result.waiver else without_commands(result.message)
+
+
+def findings(verdict: Verdict) -> Iterator[Block]:
     """What did not pass, worst first. Results with the same explanation are together."""
     for heading, entries in summary.results_to_explain(verdict).items():
         for alike in entries:
             first, rules = alike[0], {each.rule for each in alike}
-            title = first.title or first.rule if len(rules) == 1 else f"{len(rules)} rules, for one reason"
+            rule = first.title or first.rule if len(rules) == 1 else counted(len(rules), "rule")
+            title = f"{_LEADS[first.outcome]}: {rule}"
             label = "Warning" if heading == "Warnings" else OUTCOMES[first.outcome]
-            to_do = first.on_breach if advice and first.outcome == "fail" else None
+            to_do = first.on_breach if first.outcome == "fail" and not has_command(first.on_breach or "") else None
             subject = summary.names_of(alike)
-            yield Finding(first.outcome, label, title, subject, first.message, sentence(to_do) if to_do else "")
+            yield Finding(first.outcome, label, title, subject, _message(first), sentence(to_do) if to_do else "")
 
 
 def caveats(verdict: Verdict) -> Iterator[Block]:
@@ -64,13 +79,13 @@ def measured_rules(verdict: Verdict) -> Iterator[Block]:
         yield STRIP_KEY
         yield from map(_rule_table, drawn)
         yield Paragraph(f"Under each attribute is its worst pair, the disadvantaged group first. {MARGINAL}", "aside")
-    if unmeasured := [alike for each in rules if each not in drawn for alike in _by_message(each)]:
+    if unmeasured := _by_message([result for each in rules if each not in drawn for result in each]):
         yield _in_words("Rules with no figure to show", unmeasured)
     yield from waivers(verdict)
 
 
 def other_rules(verdict: Verdict) -> Iterator[Block]:
-    if results := [[each] for each in verdict.results if not is_measured(each)]:
+    if results := _by_message([each for each in verdict.results if not is_measured(each)]):
         yield _in_words("Governance", results)
 
 
@@ -99,8 +114,7 @@ def _by_message(results: list[Result]) -> list[list[Result]]:
 
 def _in_words(caption: str, entries: list[list[Result]]) -> Table:
     rows: list[list[str | Cell]] = [
-        [Cell(each[0].title or each[0].rule, summary.names_of(each)), each[0].message, outcome_cell(each[0])]
-        for each in entries
+        [summary.names_of(each), _message(each[0]), outcome_cell(each[0])] for each in entries
     ]
     columns = [Column("Rule", "text"), Column("Finding", "text"), Column("Result")]
     return Table(caption, columns, rows, style="words")
@@ -122,12 +136,13 @@ def _rule_table(results: list[Result]) -> Table:
         chart = charts.interval_strip(scale, result.value, result.interval, limit)
         return [name, Cell(chart=chart), value, outcome_cell(result)]
 
-    word = {"ratio": "Ratio", "difference": "Gap", "support": "Fewest payers"}.get(kind, "Value")
+    word = {"ratio": "Ratio", "difference": "Gap", "support": "Count"}.get(kind, "Value")
     columns = [
-        Column(first.rule, "text"),
+        Column("Attribute", "text"),
         Column("Against the limit", "chart", charts.strip_axis(scale)),
         Column(word),
         Column("Result"),
     ]
-    caption = f"{first.title or first.rule} ({word.lower()}: {bound_text(first.bound, first.limit)})"
-    return Table(caption, columns, [row(each) for each in results], style="rule")
+    asked = f"{word} of {bound_text(first.bound, first.limit)}" if limit else "Reported, with no limit"
+    rows = [row(each) for each in results]
+    return Table(first.title or first.rule, columns, rows, style="rule", subtitle=f"{asked} ({first.rule})")

@@ -70,13 +70,17 @@ def _breakdown(evidence: Evidence, attribute: Attribute, sizes_of: Sizes, pooled
         return Breakdown(attribute)
     cells = [cell for name in members for cell in groups.pop(name).cells]
     unknown, known = groups.pop(NOT_KNOWN, None), list(groups.values())
-    if not too_few(*sizes_of(Totals.of(cells))):
-        from fairpolicy.evidence.measuring import measure_tally
+    # Only a page that pools draws intervals of its own, so only then is NumPy loaded.
+    from fairpolicy.evidence.bootstrap import draw_intervals
+    from fairpolicy.evidence.measuring import measure_tally
 
+    if not too_few(*sizes_of(Totals.of(cells))):
         measured = measure_tally(Tally(group_tally(cells)), evidence.settings, evidence.data, evidence.model)
         pool = measured.overall.but(name=pool_name(members))
         unknown, known = (pool, known) if members[0] == NOT_KNOWN else (unknown, [*known, pool])
-    shown = attribute.but(groups=known, unknown=unknown)
+    totals = {group.name: Totals.of(group.cells) for group in known}
+    widening = draw_intervals(totals, evidence.settings.seed, evidence.settings.resamples).widening
+    shown = attribute.but(groups=known, unknown=unknown, widening=widening)
     return Breakdown(shown.but(gaps=describe_gaps(Sample.of(shown))), tuple(members))
 
 
@@ -107,6 +111,12 @@ class Shown:
     def breakdown(self, attribute: str, metric: str) -> Breakdown | None:
         level = self.outcomes if needs_outcomes(metric) else self.decisions
         return next((each for each in level if name_key(each.attribute.name) == name_key(attribute)), None)
+
+    def has_small_group(self, attribute: str, metric: str) -> bool:
+        """Whether a gap that was measured elsewhere, over all groups, may be that of one that is too small."""
+        sizes_of = payers if metric not in METRICS or needs_outcomes(metric) else applicants
+        named = (each for each in self.evidence.attributes if name_key(each.name) == name_key(attribute))
+        return any(too_few(*sizes_of(Totals.of(group.cells))) for each in named for group in each.groups)
 
     def for_comparison(self, needs: EvidenceNeeds) -> Evidence:
         """With only the gaps and overall figures that may be shown, and that missing outcomes do not distort."""
@@ -148,7 +158,7 @@ class Shown:
             return result
         obstacles = [_without_counts(each) if pooled & set(each.groups) else each for each in result.obstacles]
         why = [each.message for each in obstacles if each.cause != "noise"]
-        bare = result.but(value=None, interval=None, groups=[], obstacles=obstacles)
+        bare = result.but(value=None, interval=None, marginal=False, groups=[], obstacles=obstacles)
         if result.value is None or (why and METRICS[rule.metric].kind == "support"):
             return bare.but(message=" ".join(why))
         again = judge_sample(policy, rule, Sample.of(breakdown.attribute)) if breakdown and pooled else None

@@ -13,7 +13,7 @@ from fairpolicy.evidence.sample import Sample
 from fairpolicy.evidence.totals import RATES, Totals, score_interval
 from fairpolicy.remediation.comparison import GAP_LABELS
 from fairpolicy.reports import charts
-from fairpolicy.reports.blocks import Block, Charts, Key, Panel, Paragraph
+from fairpolicy.reports.blocks import Block, Charts, Heading, Key, Panel, Paragraph
 from fairpolicy.reports.groups import BIAS, FPR, TPR
 from fairpolicy.reports.phrases import bound_text, capitalised, counted, percent_tick
 from fairpolicy.reports.privacy import NOT_KNOWN, applicants, payers, to_hide, to_pool, too_few
@@ -32,7 +32,8 @@ _TITLES = {
     FPR: "Bad payers approved (FPR)",
     BIAS: "Observed minus predicted",
 }
-# A day is drawn alone if every group has this many times the policy's least size, or if there are few days.
+# Figures are drawn by week, unless there are few days. Approval rates are drawn by day wherever each group
+# has this many times the policy's least size in a day.
 _DAILY_MARGIN = 3
 _FEW_DAYS = 14
 
@@ -73,7 +74,8 @@ class Trend:
         whole = {name: Totals.of(cell for cells in each.values() for cell in cells) for name, each in by_day.items()}
         sizes = {name: self._sizes(totals) for name, totals in whole.items()}
         smallest = min((size for name in sizes if name for size in sizes[name] if size), default=0)
-        self.daily = len(days) <= _FEW_DAYS or smallest >= _DAILY_MARGIN * self.needs.group_size_at_least * len(days)
+        large = smallest >= _DAILY_MARGIN * self.needs.group_size_at_least * len(days)
+        self.daily = len(days) <= _FEW_DAYS or (large and not outcomes)
         self.spans = [(day, day + 1) for day in days] if self.daily else _weeks(days)
 
         def by_span(names: Sequence[str]) -> list[Totals]:
@@ -198,32 +200,47 @@ def over_time(review: Review, decisions: Breakdown, outcomes: Breakdown | None, 
 
     panels = [_gap_panel(canvas, trend_of(rule.metric), policy, rule, name) for policy, rule in rules]
     if drawn := [each for each in panels if each.chart]:
-        yield Charts(drawn, "medium" if len(drawn) in (2, 4) else "small", "The widest gap between groups")
-        partial = [("partial", "Some groups too small to compare")]
+        yield Charts(drawn, "medium" if len(drawn) in (2, 4) else "small", "The widest gap between groups, over time")
+        partial = [("partial", "Some groups too small to compare")] * any(
+            'class="dots partial"' in each.chart for each in drawn if each.chart
+        )
         yield Key([("series", "Measured"), *partial, ("beyond", "Beyond the limit"), ("missing", "No data")])
+        yield Paragraph(
+            "A single day or week can cross a limit by chance. Only a lasting breach is an incident.", "aside"
+        )
     if absent := [each.title for each in panels if not each.chart]:
         yield Paragraph(
             f"Not measurable over time, for want of outcomes or of applicants: {', '.join(absent)}.", "aside"
         )
 
-    by_group: dict[str, list[Panel]] = defaultdict(list)
-    for measure in _TITLES:
-        trend = trend_of(measure)
-        if trend and any(trend.readings(measure)):
-            for group, panel in _group_panels(canvas, trend, measure, rules, name, most_groups):
-                by_group[group].append(panel)
-    if all(len(panels) == 1 for panels in by_group.values()) and by_group:
-        lone = [panel._replace(title=group, note=panel.note or panel.title) for group, (panel,) in by_group.items()]
-        yield Charts(lone, "tiny", "Each group over time")
-    else:
-        yield from (Charts(panels, "tiny", group) for group, panels in by_group.items())
-    if by_group:
-        limit = ("limit", "The limit, given the best-placed group")
-        yield Key([("series", "Measured"), ("band", "95% interval"), limit, ("missing", "No data")])
+    yield from _each_group(canvas, {each: trend_of(each) for each in _TITLES}, rules, name, most_groups)
     if (left := len(fine.groups) - most_groups) > 0:
         yield Paragraph(f"Not drawn: the {counted(left, 'smallest group')}. The table has their figures.", "aside")
     for note in dict.fromkeys(pool_note(each.pooled) for each in (fine, coarse) if each and each.pooled):
         yield Paragraph(note, "aside")
+
+
+def _each_group(
+    canvas: _Canvas, trends: dict[str, Trend | None], rules: Sequence[tuple[Policy, Rule]], attribute: str, most: int
+) -> Iterator[Block]:
+    drawn = {
+        measure: dict(_group_panels(canvas, trend, measure, rules, attribute, most))
+        for measure, trend in trends.items()
+        if trend and any(trend.readings(measure))
+    }
+    if drawn:
+        limit = ("limit", "The limit, given the best-placed group")
+        yield Heading("Each group over time")
+        yield Key([("series", "Measured"), ("band", "95% interval"), limit, ("missing", "No data")])
+    if len(drawn) == 1:
+        (panels,) = drawn.values()
+        yield Charts(
+            [each._replace(title=name, note=each.note or each.title) for name, each in panels.items()], "square"
+        )
+        return
+    for name in dict.fromkeys(name for panels in drawn.values() for name in panels):
+        row = [each.get(name) or Panel(_TITLES[measure], None, "In another row") for measure, each in drawn.items()]
+        yield Charts(row, "tiny", name)
 
 
 def _step(trend: Trend) -> str:

@@ -1,0 +1,159 @@
+"""The dashboard, from a log that the real monitor has watched."""
+
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+
+import pytest
+from ledgers import log, succeed, unzip, words
+from pages import DECISIONS, HOSTILE, Read, dashboard, decision_log, watch
+from releases import MODEL, check, register
+from running import run
+
+from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
+from fairpolicy.ledger import production
+from fairpolicy.ledger.access import write_ledger
+from fairpolicy.reports.publishing import file_name, publish
+from fairpolicy.reports.quarters import Quarter, fairness_policies
+
+
+def go_live(version, *when):
+    register(version)
+    check(version)
+    with write_ledger() as ledger:
+        production.promote(ledger, MODEL, version, load_policies(DEFAULT_POLICIES), at=datetime(*when, tzinfo=UTC))
+
+
+def lines(plot, style="series"):
+    """Each unbroken stretch, as its points."""
+    paths = plot.findall(f".//*[@class='line {style}']/path")
+    return [[tuple(map(float, each.split())) for each in path.get("d")[2:].split(" L ")] for path in paths]
+
+
+def test_figures_versions_incidents_and_the_quarter_before():
+    go_live("1", 2026, 6, 20)
+    go_live("2", 2026, 7, 5)
+    frame = decision_log("2026-06-21", 30, 3000, drift=range(20, 24))
+    watch(frame)
+    fired = log("--kind", "incident", "--outcome", "firing")
+    decision = ["--by", "Head of Model Risk", "--decision", "cleared", "--reason", "A feed was mended."]
+    succeed("review", "close", fired[0]["index"], *decision)
+    shown = dashboard()
+    for name, group in frame.groupby("race"):
+        before, now = (group[(group["time"].dt.quarter == number)] for number in (2, 3))
+        approved = now["decision"] == "approved"
+        rows, count, rate = shown.tables["Decisions by race"][name]
+        assert (rows, count) == (f"{len(now):,}", f"{approved.sum():,}")
+        assert rate.startswith(f"{approved.mean():.1%} ")
+        assert rate.endswith(f" from {(before['decision'] == 'approved').mean():.1%}")
+        tpr, fpr, bias, _ = (cell.split()[0] for cell in shown.tables["Outcomes by race"][name])
+        assert [tpr, fpr] == [f"{approved[now['default'] == side].mean():.1%}" for side in (0, 1)]
+        assert bias == f"{(now['pd'] - now['default']).mean():+.3f}"
+    assert shown.tables["Gaps by race"]["Approval gap"][-1] == "Worse"
+    assert shown.tables["Versions in production"]["1"][1] == "5 Jul 2026, 00:00 UTC"
+    assert f"scorecard had {len(fired)} sustained breaches in Q3 2026." in shown.text
+    assert "Black was disadvantaged against White. Began on 11 Jul 2026" in shown.text
+    assert "Reviewed by Head of Model Risk, and cleared: A feed was mended." in shown.text
+    assert len(shown.plots("Good payers approved (TPR) of")) == len(shown.plots("Observed minus predicted of")) == 4
+
+
+def test_a_line_is_each_days_rate_and_breaks_where_there_is_no_data():
+    frame = decision_log("2026-07-01", 92, silent=range(30, 34))
+    watch(frame, columns=DECISIONS, groups=["race"])
+    shown = dashboard()
+    (plot,) = shown.plots("Approval rate of Black")
+    ticks = {
+        float(each.find("text").text[:-1]) / 100: float(each.find("line").get("y1"))
+        for each in plot.find(".//*[@class='axis left']")
+    }
+    (low, bottom), *_, (high, top) = sorted(ticks.items())
+    stretches = lines(plot)
+    drawn = [low + (y - bottom) / (top - bottom) * (high - low) for each in stretches for _, y in each[1:-1]]
+    black = frame[frame["race"] == "Black"]
+    assert drawn == pytest.approx(
+        list((black["decision"] == "approved").groupby(black["time"].dt.date).mean()), abs=0.001
+    )
+    assert [len(each) - 2 for each in stretches] == [30, 58]
+    assert len(lines(plot, "limit")) == len(lines(shown.plots("approval gap")[0])) == 2
+    assert "No data for 31 July to 3 August." in shown.text
+    assert "Days with data 88 of 92" in shown.text
+
+
+@pytest.mark.parametrize(("silent", "outcome"), [((), "pass"), ((40,), "inconclusive")])
+def test_only_a_whole_quarter_passes(silent, outcome):
+    watch(decision_log("2026-07-01", 92, 3000, silent=silent), groups=["sex"])
+    assert ("met its limits" in dashboard().text) == (outcome == "pass")
+    assert log()[-1]["outcome"] == outcome
+
+
+def test_a_quarter_in_production_with_no_data_is_no_good_result():
+    go_live("1", 2026, 1, 1)
+    shown = dashboard()
+    assert "Inconclusive Nothing was measured for scorecard in Q3 2026." in shown.text
+    assert "Days with data 0 of 92" in shown.text
+    assert "Pass" not in shown.text
+
+
+def test_outcomes_of_the_approved_alone_draw_no_true_positive_rate():
+    frame = decision_log("2026-07-01", 20)
+    watch(frame.assign(default=frame["default"].astype("Int64").where(frame["decision"] == "approved")))
+    shown = dashboard()
+    assert "few declined known" in shown.tables["Outcomes by race"]["Black"][0]
+    assert not shown.plots("Good payers")
+    assert shown.plots("Observed minus predicted")
+
+
+def test_publishing_is_recorded_and_any_folder_gets_every_quarter():
+    watch(decision_log("2026-06-25", 12), columns=DECISIONS)
+    pages = [dashboard(quarter).path for quarter in ("2026Q2", "2026Q3")]
+    records = log("--kind", "dashboard")
+    assert [(each["model"], each["body"]["quarter"]) for each in records] == [(MODEL, "2026Q2"), (MODEL, "2026Q3")]
+    succeed("ledger", "export", "-o", "audit.zip")
+    for path in pages:
+        assert unzip()[f"files/{sha256(path.read_bytes()).hexdigest()}.html"] == path.read_bytes()
+    succeed("report", "dashboard", "--quarter", "q3 2026", "-o", "elsewhere")
+    assert (Path("elsewhere") / pages[0].name).read_bytes() == pages[0].read_bytes()
+    index = Read("elsewhere/index.html").source
+    assert index.index(f'href="{pages[1].name}"') < index.index(f'href="{pages[0].name}"')
+    assert index.count("<a ") == 2
+    succeed("report", "dashboard", "--quarter", "2026Q3", "-o", "preview", "--no-record")
+    assert len(log("--kind", "dashboard")) == 3
+
+
+def test_a_page_made_within_its_quarter_is_not_the_quarters_dashboard():
+    watch(decision_log("2026-07-01", 3), columns=DECISIONS)
+    policies = fairness_policies(load_policies(DEFAULT_POLICIES))
+    written, index = publish(Path("site"), Quarter("2026Q3"), [], policies, datetime(2026, 7, 4, 9, tzinfo=UTC))
+    assert "Days with data 3 of 3" in Read(written.path).text
+    assert "(interim)" in Read(index.path).text
+    assert (len(log("--kind", "dashboard")), len(log("--kind", "report"))) == (0, 1)
+
+
+def test_names_stay_text_and_files_stay_in_the_folder():
+    model = f"../{HOSTILE[0]}"
+    watch(decision_log("2026-07-01", 3, races=dict.fromkeys(HOSTILE, 1)), model)
+    shown = dashboard()
+    assert set(HOSTILE) < set(shown.tables["Decisions by race"])
+    for each in (shown, Read("site/index.html")):
+        assert f"{model}, Q3 2026" in each.text
+        assert not each.tags & {"script", "img"}
+    assert len({file_name(name, "2026Q3").lower() for name in ("a b", "a-b", "A-B", "a/b")}) == 4
+
+
+def test_what_is_refused():
+    assert "no ledger" in run("report", "dashboard").stderr
+    watch(decision_log("2026-07-01", 2), columns=DECISIONS)
+    Path("taken").mkdir()
+    Path("taken/index.html").write_text("The bank's own page")
+    for options, cause in [
+        (["--quarter", "2026Q5"], "is not a quarter"),
+        (["--quarter", "2999Q1"], "has not begun"),
+        (["--quarter", "2025Q1"], "There is data for 2026Q3"),
+        (["--model", "scorcard"], 'Did you mean "scorecard"?'),
+        (["--policy", "credit-governance"], "no limits to show"),
+        (["--quarter", "2026Q3", "-o", "taken"], "would be lost"),
+        (["--quarter", "2026Q3", "-o", "log.parquet"], "cannot be written"),
+    ]:
+        result = run("report", "dashboard", *options)
+        assert (result.exit_code, cause in words(result)) == (2, True), result.output
+    assert not log("--kind", "dashboard")
