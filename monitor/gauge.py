@@ -149,7 +149,9 @@ class PairGauge(Gauge):
         large = screen.of_large.excess
         readings = np.full(len(large), _ASK)
         no_small_one = screen.of_small.excess < -ROUNDING
-        if not self._on_outcomes:
+        needs = {MEASURES[measure].needs for measure in self._measures}
+        # Only the engine can tell whether outcomes are too one-sided for a figure.
+        if "outcomes of both decisions" not in needs:
             covered = screen.unknown_share < self.policy.evidence.unknown_share_at_most - ROUNDING
             if rule.marginal_pass == "pass":
                 readings[(large < -ROUNDING) & no_small_one & covered & ~screen.one_decision] = Reading.HEALTHY

@@ -6,6 +6,7 @@ a month. The index is only a cache: without it, it is made again.
 
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,6 +34,15 @@ def _files(data: object) -> list[_File]:
         return [_File(path, it.st_size, max(it.st_mtime_ns, it.st_ctime_ns)) for path in paths for it in [path.stat()]]
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", error.filename or data) from None
+
+
+def _batches(files: list[_File]) -> Iterator[list[_File]]:
+    """Opening a file costs more than reading it. Those that come early by name, which ticks seldom need, share a span."""
+    end = len(files)
+    while end:
+        start = max(0, end - 1 - (len(files) - end) // 4)
+        yield files[start:end]
+        end = start
 
 
 class Log:
@@ -99,7 +109,10 @@ class Log:
             if saved["read_as"] == read_as:
                 known, self._order = dict(saved["files"]), saved["order"]
         names = {each: f"{each.path} {each.size} {each.changed_at}" for each in self._files}
-        spans = {name: known[name] if name in known else self._open((it.path,)).span for it, name in names.items()}
+        spans = {name: known[name] for name in names.values() if name in known}
+        for batch in _batches([each for each in self._files if names[each] not in known]):
+            span = self._open(tuple(each.path for each in batch)).span
+            spans |= {names[each]: span for each in batch}
         if spans.keys() != known.keys():
             with suppress(InputError):
                 write_text(index, json.dumps({"read_as": read_as, "order": self._order, "files": spans}))

@@ -67,7 +67,7 @@ class Rows:
         times = TimeColumn(source, self._time, order)
         self.order = times.order
         clock, offset = f"CAST({times.clock} AS DOUBLE)", f"CAST({times.offset} AS BIGINT)"
-        self._clocked = f"SELECT *, {clock} AS fp_clock, {offset} AS fp_offset FROM {source.relation}"
+        self._clocked = f"SELECT *, {clock} AS fp_clock, {offset} AS fp_offset FROM {times.relation}"
         self._has_repeats: bool | None = None
         self.span = self._survey(horizon)
 
@@ -111,9 +111,11 @@ class Rows:
             rows, replaced = self._with_outcomes(rows), [Column(self._outcome, "fp_outcome", "text")]
         elif not (outcomes and self._outcome):
             columns, replaced = self._decisions_only()
-        rows = f"SELECT * FROM ({rows}) AS distinct_rows WHERE fp_at >= {since} AND fp_at < {until}"
+        wanted = f"fp_at >= {since} AND fp_at < {until}"
+        # DuckDB would copy a filter down into the scan, and parse each time several times over.
+        rows = f"SELECT * FROM ({rows}) AS every_row WHERE {wanted}" if self._source.is_remote else rows
         version = self._version(handovers)
-        keys = [f"fp_at // {step}", *filter(None, [version])]
+        keys = [f"CASE WHEN {wanted} THEN fp_at // {step} END", *filter(None, [version])]
         try:
             counted = count_in_parts(_View(self._source, rows, replaced), columns, BINS, keys, may_lack_a_side=True)
         except InputError:
@@ -123,6 +125,8 @@ class Rows:
 
         tallies: dict[str | None, dict[int, Tally]] = {}
         for (period, *named), tally in counted.items():
+            if period is None:
+                continue
             own = tallies.setdefault((written(named[0]) or None) if named else self._plan.version, {})
             own[int(period)] = add_up([own[int(period)], tally]) if int(period) in own else tally
         return tallies

@@ -88,22 +88,19 @@ class Timeline(NamedTuple):
 
     def cells(self, group: int, start: int, end: int) -> list[Cell]:
         cells = []
-        for slot, sums in zip(self.slots, (self.sums[end, group] - self.sums[start, group]).tolist(), strict=True):
+        # Rounding takes off what depends on where the running sum began.
+        window = np.maximum(0, (self.sums[end, group] - self.sums[start, group]).round(6))
+        for slot, sums in zip(self.slots, window.tolist(), strict=True):
             if sums[ROWS]:
-                figures = dict(zip(Sums._fields, map(_tidy, sums), strict=True))
+                figures = dict(
+                    zip(Sums._fields, [int(each) if each.is_integer() else each for each in sums], strict=True)
+                )
                 if figures["rows"] == figures["weight"] == figures["squared_weight"]:
                     del figures["weight"], figures["squared_weight"]
-                figures["weighs_outcomes_only"] = self.weighs_outcomes_only
-                cells.append(Cell.model_validate(slot._asdict() | figures))
+                cells.append(Cell(**slot._asdict(), **figures, weighs_outcomes_only=self.weighs_outcomes_only))
         return cells
 
 
 def _places(values: Sequence[object], order: Sequence[object]) -> list[int]:
     places = {value: place for place, value in enumerate(order)}
     return [places[value] for value in values]
-
-
-def _tidy(amount: float) -> int | float:
-    """Rounding takes off what depends on where the running sum began."""
-    rounded = max(0.0, round(amount, 6))
-    return int(rounded) if rounded.is_integer() else rounded

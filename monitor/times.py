@@ -59,20 +59,28 @@ class TimeColumn:
     def __init__(self, source: Source, column: Column, order: DateOrder | None) -> None:
         self._source, self._column, self.order = source, column, order
         self._text = f"CAST({column.sql} AS VARCHAR)"
-        self._shape = f"TRANSLATE({self._text}, '012345678', '999999999')"
+        self.relation = source.relation
+        """The rows on which `clock` and `offset` work."""
         if column.holds in ("date", "timestamp", "timestamptz"):
             typed = f"CAST({column.sql} AS TIMESTAMP)" if column.holds == "date" else column.sql
             self.clock, self.offset = f"EPOCH({typed})", "0" if column.holds == "timestamptz" else "NULL"
             return
-        shapes = [
-            row[0] for row in source.run(f"SELECT DISTINCT {self._shape} FROM {source.relation} LIMIT {MOST_SHAPES}")
-        ]
-        self._is_uniform = len(shapes) == 1
+        self.relation = f"(SELECT *, {self._shape()} AS fp_shape FROM {source.relation}) AS shaped"
+        shapes = [row[0] for row in source.run(f"SELECT DISTINCT fp_shape FROM {self.relation} LIMIT {MOST_SHAPES}")]
         matches = {shape: match for shape in shapes if shape and (match := _understood(shape))}
         numeric = {shape: match for shape, match in matches.items() if "first" in match.re.groupindex}
         self.order = order or (self._settle_order(numeric) if numeric else None)
         self.clock = self._by_shape({shape: self._clock(match) for shape, match in matches.items()})
         self.offset = self._by_shape({shape: self._offset(match) for shape, match in matches.items()})
+
+    def _shape(self) -> str:
+        """Most rows have the shape of the first, and to match it is ten times quicker than to find it."""
+        shape = f"TRANSLATE({self._text}, '012345678', '999999999')"
+        first = next(iter(self._source.run(f"SELECT {shape} FROM {self._source.relation} LIMIT 1")), [None])[0]
+        if not re.fullmatch(r"[-+:./ 9A-Z]{1,80}", first or ""):
+            return shape
+        pattern = "".join("[0-9]" if each == "9" else f"[{each}]" for each in first)
+        return f"CASE WHEN REGEXP_MATCHES({self._text}, '^{pattern}$') THEN '{first}' ELSE {shape} END"
 
     def _by_shape(self, expressions: dict[str, str]) -> str:
         shapes = defaultdict(list)
@@ -81,9 +89,7 @@ class TimeColumn:
         shapes.pop("NULL", None)
         if not shapes:
             return "NULL"
-        if self._is_uniform:
-            return f"CASE WHEN LENGTH({self._text}) = {len(next(iter(expressions)))} THEN {next(iter(shapes))} END"
-        cases = " ".join(f"WHEN {self._shape} IN ({', '.join(each)}) THEN {sql}" for sql, each in shapes.items())
+        cases = " ".join(f"WHEN fp_shape IN ({', '.join(each)}) THEN {sql}" for sql, each in shapes.items())
         return f"CASE {cases} END"
 
     def _cut(self, match: re.Match[str], part: str) -> str:
@@ -130,7 +136,7 @@ class TimeColumn:
             self._by_shape({shape: self._number(match, part) for shape, match in matches.items()})
             for part in ("first", "second")
         )
-        rows = f"SELECT {self._text} AS written, {first} AS one, {second} AS two FROM {source.relation}"
+        rows = f"SELECT {self._text} AS written, {first} AS one, {second} AS two FROM {self.relation}"
         totals = "MAX(one), MAX(two), MAX(ABS(one - two))"
         most_first, most_second, differ = source.run(f"SELECT {totals} FROM ({rows}) AS dates")[0]
         short_year = any(len(match["year"]) == 2 for match in matches.values())

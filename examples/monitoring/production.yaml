@@ -1,0 +1,4 @@
+policy: our-production
+extends: credit-production
+monitoring:
+  action: rollback

@@ -1,0 +1,341 @@
+"""Reviews, rollbacks, waivers and dashboards: what the monitor and the ledger do to each other."""
+
+import json
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import pytest
+from decisions import BREACH, MODEL, at, configure, lines, records, story, watch, write_log
+from ledgers import succeed
+from releases import release
+from running import FAIRPOLICY, run
+
+from fairpolicy.engine.loading import load_policy
+from fairpolicy.engine.production import judge_dashboard, quarter_end
+from fairpolicy.ledger.access import write_ledger
+from fairpolicy.ledger.store import Store
+
+SWITCH = ["sh", "-c", 'echo "$0" >> switched; echo "$0" > live', "{target}"]
+BOTH_RULES = [row.replace("1360", "1000").replace(",640", ",1000") for row in lines(BREACH)]
+
+
+@pytest.fixture(scope="module")
+def two_releases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.delenv("FAIRPOLICY_LEDGER", raising=False)
+        patch.setenv("FAIRPOLICY_KEY", str(folder / "key.pem"))
+        release("1")
+        release("2")
+    return folder
+
+
+@pytest.fixture
+def released(two_releases, monkeypatch):
+    """Version 2 is live, and version 1 is in good standing."""
+    monkeypatch.setenv("FAIRPOLICY_KEY", str(two_releases / "key.pem"))
+
+    def start_again():
+        shutil.rmtree(".fairpolicy", ignore_errors=True)
+        shutil.copytree(two_releases / ".fairpolicy", ".fairpolicy")
+        Path("live").write_text("2\n")
+        Path("switched").write_text("")
+
+    start_again()
+    write_log(BREACH)
+    return start_again
+
+
+def roll_back_by(command=SWITCH, live_command=("cat", "live"), alerts=None, **more):
+    rollback = {"command": command, **more} | ({"live_command": list(live_command)} if live_command else {})
+    configure({"action": "rollback"}, rollback=rollback, alerts=alerts)
+
+
+def switches():
+    return Path("switched").read_text().split()
+
+
+def close(*numbers, decision="cleared"):
+    return run("review", "close", *numbers, "--by", "Head of Model Risk", "--decision", decision, "--reason", "Seen.")
+
+
+def open_reviews():
+    return [each["review"] for each in json.loads(succeed("review", "list", "--format", "json").stdout)]
+
+
+def test_a_firing_incident_holds_its_version_until_a_review_clears_it(released):
+    (incident,) = watch().status["incidents"]
+    assert open_reviews() == [incident["record"]]
+    assert "No review has cleared the incident" in run("model", "promote", MODEL, "2").stdout
+
+    assert "still held back" in " ".join(close(incident["record"], decision="upheld").stdout.split())
+    assert (open_reviews(), run("model", "promote", MODEL, "2").exit_code) == ([], 1)
+    assert close(incident["record"]).exit_code == 0
+    assert run("model", "promote", MODEL, "2").exit_code == 0
+    assert watch().status["incidents"][0]["reviews"][1] == {
+        "by": "Head of Model Risk",
+        "decision": "cleared",
+        "reason": "Seen.",
+    }
+    assert "was cleared by" in close(incident["record"]).stderr
+    assert "there is no review 1." in close(1).stderr
+
+
+def test_a_review_ends_an_incident_whose_group_is_gone():
+    write_log(f"{BREACH} 10v")
+    assert story(watch(until=35).status) == [(3, 28, None)]
+    close(*open_reviews())
+    assert watch().status["incidents"][0]["resolution"] == "reviewed"
+
+
+def test_two_incidents_roll_back_once_and_the_version_is_then_withdrawn(released, hook):
+    roll_back_by(alerts={"chat": hook.url})
+    write_log(BOTH_RULES)
+    assert [each["action"] for each in watch().status["incidents"]] == ["rollback"] * 2
+    assert "Rolled back to version 1 by the rollback command." in hook.taken[-1]["message"]
+    write_log(BOTH_RULES + lines("60.", first=28, version="1"))
+    result = watch()
+    assert [each["resolution"] for each in result.status["incidents"]] == ["withdrawn"] * 2
+    assert (result.exit_code, result.status["lapses"], switches()) == (0, [], ["1"])
+    assert [each.body["live"] for each in records("rollback")] == ["1"]
+    assert len(open_reviews()) == 3
+    assert run("ledger", "verify").exit_code == 0
+
+
+def test_a_version_that_goes_on_deciding_after_its_rollback_is_watched_again(released):
+    roll_back_by()
+    watch()
+    watch()
+    write_log("2. 80B")
+    first, second = watch().status["incidents"]
+    assert (first["resolution"], second["state"], second["action"]) == ("withdrawn", "firing", "review")
+    assert "version 1 is the live one" in second["done"]
+    assert switches() == ["1"]
+
+
+def refused(*options, **how):
+    (incident,) = watch(*options, **how).status["incidents"]
+    assert (incident["action"], records("rollback")) == ("review", [])
+    assert incident["done"] in records("alert")[-1].body["text"]
+    return incident["done"]
+
+
+@pytest.mark.parametrize("until", [None, 29])
+def test_an_old_incident_that_has_since_resolved_rolls_nothing_back(released, until):
+    roll_back_by()
+    write_log(f"{BREACH} 10.")
+    assert "the incident has since ended" in refused(until=until)
+    assert switches() == []
+
+
+def test_only_the_live_version_is_rolled_back(released):
+    roll_back_by()
+    write_log(lines(BREACH, version="9"))
+    assert "version 2 is the live one" in refused()
+
+
+def test_nor_if_the_deployment_has_another_live(released):
+    roll_back_by()
+    Path("live").write_text("5")
+    assert "does not have version 2 live" in refused()
+    assert switches() == []
+
+
+def test_only_to_a_version_in_good_standing(released):
+    roll_back_by()
+    write_log(lines(f"{BREACH} 6.", version="1") + lines(BREACH, first=34))
+    *_, incident = watch().status["incidents"]
+    assert "no earlier version in production is in good standing. Version 1: No review has" in incident["done"]
+    assert switches() == []
+
+
+def test_a_model_that_is_not_registered_gets_a_review():
+    roll_back_by()
+    write_log(BREACH)
+    assert "the ledger has no version of this model in production" in refused()
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (["sh", "-c", "echo T0PSECRET; exit 7"], "the command exited with 7"),
+        (["./no-such-program", "T0PSECRET"], "could not be started"),
+        (["sleep", "30"], "was stopped after 0.5 seconds"),
+        (["true"], "version 1 is still not live"),
+    ],
+)
+def test_a_rollback_that_fails_opens_a_review_and_is_not_tried_again(released, command, cause):
+    roll_back_by(command, timeout_seconds=0.5)
+    assert cause in refused()
+    roll_back_by()
+    assert "T0PSECRET" not in watch().stdout
+    assert switches() == []
+
+
+def test_a_policy_that_rolls_back_must_be_told_how():
+    configure({"action": "rollback"})
+    assert "does not say how" in watch().stderr
+    configure({"action": "rollback"}, rollback={"command": "deploy --to {target}"})
+    assert "a command is a list of arguments" in watch().stderr
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("live_command", [("cat", "live"), None])
+def test_stopping_it_between_any_two_steps_loses_no_alert_and_repeats_no_rollback(released, hook, live_command):
+    """The steps are the ledger's transactions. The run ends just before, and just after, each commit."""
+    roll_back_by(live_command=live_command, alerts={"chat": hook.url})
+    endings = set()
+    for step in count():
+        released()
+        hook.taken.clear()
+        if not is_killed_at(step):
+            break
+        (incident,) = watch().status["incidents"]
+        endings.add((incident["action"], len(switches())))
+        assert len(records("rollback")) == (incident["action"] == "rollback")
+        assert {each.body["text"] for each in records("alert")} == {each["message"] for each in hook.taken}
+        assert any(incident["done"] in each["message"] for each in hook.taken)
+    assert step > 12
+    # A command that may have run is never run again, and is left to a person unless it is seen to have worked.
+    assert endings == {("rollback", 1), ("review", 0), *([] if live_command else [("review", 1)])}
+
+
+def is_killed_at(step):
+    moments, locked = count(), Store.locked
+
+    @contextmanager
+    def dying(store):
+        with locked(store):
+            yield
+            if next(moments) == step:
+                raise Killed
+        if next(moments) == step:
+            raise Killed
+
+    with pytest.MonkeyPatch.context() as patch, suppress(Killed):
+        patch.setattr(Store, "locked", dying)
+        watch()
+        return False
+    return True
+
+
+def test_a_real_kill_in_the_middle_of_a_rollback(released, hook):
+    roll_back_by([*SWITCH[:2], f"{SWITCH[2]}; kill -9 $PPID", "{target}"], alerts={"chat": hook.url})
+    assert subprocess.run([FAIRPOLICY, "monitor", "run", "log.csv"], capture_output=True).returncode == -signal.SIGKILL
+    assert (watch().status["incidents"][0]["action"], switches()) == ("rollback", ["1"])
+    assert any("Rolled back to version 1" in each["message"] for each in hook.taken)
+
+
+def test_two_monitors_on_one_ledger_act_once(database, hook):
+    release("1")
+    release("2")
+    Path("live").write_text("2")
+    roll_back_by(alerts={"chat": hook.url})
+    write_log(BREACH)
+    command = [FAIRPOLICY, "monitor", "run", "log.csv", "--until", at(28)]
+    monitors = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for _ in range(2)]
+    assert [each.wait() for each in monitors] == [1, 1]
+    assert [each.outcome for each in records("incident")] == ["pending", "firing"]
+    assert (switches(), len(hook.taken)) == (["1"], 2)
+
+
+def waive(worst="0.13"):
+    terms = ["--rule", "demographic-parity", "--attribute", "race", "--worst", worst, "--days", 30]
+    succeed("waiver", "grant", MODEL, "2", *terms, "--approver", "Head of Compliance", "--reason", "Known.")
+
+
+def test_a_waiver_is_honoured_as_far_as_it_goes(released):
+    waive()
+    write_log("2. 30B 26b")
+    result = watch(until=32)
+    assert (result.exit_code, result.status["incidents"]) == (0, [])
+    waived = result.status["watches"][1]
+    assert (waived["state"], waived["value"], "Head of Compliance" in waived["message"]) == ("waived", 0.12, True)
+    assert story(watch().status) == [(33, 58, None)]
+
+
+def test_a_waiver_ends_an_incident_and_its_revocation_starts_another(released):
+    write_log("2. 60B")
+    watch(until=30)
+    waive()
+    assert watch(until=31).status["incidents"][0]["resolution"] == "waived"
+    succeed("waiver", "revoke", records("waiver")[0].index, "--reason", "Too wide.", "--by", "Head of Compliance")
+    assert story(watch().status) == [(3, 28, 31), (32, 57, None)]
+
+
+def test_another_versions_waiver_waives_nothing(released):
+    waive()
+    write_log(lines(BREACH, version="1"))
+    assert story(watch().status) == [(3, 28, None)]
+
+
+def test_a_warning_alerts_but_holds_nothing_back():
+    Path("mild.yaml").write_text(
+        "policy: mild\nextends: credit-fairness\nrules: [{id: demographic-parity, warning: true}]"
+    )
+    write_log(BREACH)
+    result = watch("--policy", "ours.yaml", "--policy", "mild.yaml")
+    assert (result.exit_code, "[FIRING]" in result.stderr, open_reviews()) == (0, True, [])
+    assert "mild is looser than credit-fairness" in result.stderr
+
+
+def test_without_a_version_column_the_ledger_says_which_version_decided():
+    configure(version_column=None)
+    with write_ledger() as ledger:
+        for version, hour in (("1", 0), ("2", 30)):
+            body, time = {"live": version}, datetime.fromisoformat(at(hour))
+            ledger.append("promotion", "Live", body, model=MODEL, version=version, event_at=time)
+    write_log("2. 28B 60.")
+    status = watch().status
+    assert [(each["version"], each["resolution"]) for each in status["incidents"]] == [("1", "withdrawn")]
+    assert (story(status), status["lapses"]) == ([(3, 28, 30)], [])
+    assert [each.version for each in records("tally")] == ["1", "1", "2", "2", "2"]
+
+
+@pytest.mark.parametrize("model", [MODEL, None])
+def test_an_overdue_dashboard_alerts_until_it_is_published(model):
+    configure({"silent_hours": 8000, "unmeasured_hours": 8000})
+    write_log("2.")
+    assert watch("--until", "2026-05-01T00:00:00Z").exit_code == 0
+    result = watch("--until", "2026-05-01T01:00:00Z")
+    assert (result.exit_code, "[FIRING] scorecard: the dashboard for 2026Q1 is overdue" in result.stderr) == (1, True)
+    with write_ledger() as ledger:
+        ledger.append("dashboard", "Another's", {"quarter": "2026Q1"}, model="other")
+    assert watch("--until", "2026-05-01T02:00:00Z").exit_code == 1
+    with write_ledger() as ledger:
+        ledger.append("dashboard", "Published", {"quarter": "2026Q1"}, model=model)
+    result = watch("--until", "2026-05-01T02:00:00Z")
+    assert (result.exit_code, [each["resolution"] for each in result.status["lapses"]]) == (0, ["published"])
+
+
+@pytest.mark.parametrize("published", [True, False])
+def test_a_quarter_in_which_nothing_was_measured_is_inconclusive(published):
+    policy = load_policy("credit-production")
+    facts = {"measured": False, "published": published}
+    assert judge_dashboard(policy, policy.rules[1], "2026Q4", quarter_end("2027Q2"), **facts).outcome == "inconclusive"
+
+
+def test_production_settings_are_inherited_checked_and_named_when_looser():
+    Path("p.yaml").write_text("policy: p\nextends: credit-production\nmonitoring: {recovery_hours: 1, silent_hours: 2}")
+    policy = load_policy("p.yaml")
+    assert (policy.monitoring.window_hours, policy.monitoring.silent_hours) == (24, 2)
+    assert [each.change for each in policy.looser] == ["recovery_hours is 1, not 6"]
+    configure({"tick_minutes": 50, "acton": "review"})
+    assert "does not divide a day" in watch().stderr
+    assert 'unknown key "acton". Did you mean "action"?' in watch().stderr
+
+
+def test_the_duration_and_the_tick_are_the_policys():
+    settings = "monitoring: {tick_minutes: 120, window_hours: 2}\nrules: [{id: sustained-breach, at_most: 6}]"
+    Path("ours.yaml").write_text(f"policy: p\nextends: credit-production\n{settings}")
+    write_log(BREACH)
+    assert story(watch().status) == [(4, 12, None)]

@@ -1,0 +1,264 @@
+"""Logs as banks keep them: their times, late and repeated rows, folders, tables and outcomes."""
+
+import random
+from datetime import date, datetime, timedelta, timezone
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+import pytest
+from decisions import BREACH, HEADER, MODEL, START, configure, lines, records, story, watch, write_log
+
+from fairpolicy.evidence.portfolio import generate_portfolio, with_times
+from fairpolicy.ledger.access import read_ledger
+from fairpolicy.monitor import rows as reading
+from fairpolicy.monitor.history import daily_tallies
+
+FIRES = [(3, 28, None)]
+NEW_YORK = ZoneInfo("America/New_York")
+
+
+def respelt(rows, spell):
+    return [f'"{spell(datetime.fromisoformat(time))}",{rest}' for time, rest in (row.split(",", 1) for row in rows)]
+
+
+def in_format(text):
+    return lambda time: time.strftime(text)
+
+
+def any_offset(time):
+    return time.astimezone(timezone(timedelta(minutes=[-300, 0, 345, 120][time.hour % 4]))).isoformat()
+
+
+SPELLINGS = {
+    "offsets that differ": (any_offset, ()),
+    "an offset with no colon": (lambda time: time.astimezone(NEW_YORK).strftime("%Y-%m-%d %H:%M:%S.%f %z"), ()),
+    "an offset wins over the zone": (any_offset, ("--time-zone", "Asia/Tokyo")),
+    "a stated zone": (lambda time: f"{time.astimezone(NEW_YORK):%Y-%m-%d %H:%M}", ("--time-zone", "america/new_york")),
+    "lower case and spaces": (in_format(" %Y-%m-%dt%H:%M:%Sz "), ()),
+    "slashes": (in_format("%Y/%m/%d %H:%M:%S"), ()),
+    "compact": (in_format("%Y%m%dT%H%M%SZ"), ()),
+    "digits only": (in_format("%Y%m%d%H%M%S"), ()),
+    "day first": (in_format("%d.%m.%Y %H:%M"), ("--date-order", "dmy")),
+    "Excel in the US": (in_format("%-m/%-d/%y %-I:%M %p"), ("--date-order", "MDY")),
+    "twelve hours": (in_format("%Y-%m-%d %I:%M:%S %p"), ()),
+    "SAS": (lambda time: f"{time:%d%b%Y:%H:%M:%S}".upper(), ()),
+    "mail": (in_format("%a, %d %b %Y %H:%M:%S GMT"), ()),
+    "words": (in_format("%B %-d, %Y %-I:%M %p"), ()),
+    "seconds since 1970": (datetime.timestamp, ()),
+    "milliseconds": (lambda time: int(time.timestamp() * 1000), ()),
+}
+
+
+@pytest.mark.parametrize(("spell", "options"), SPELLINGS.values(), ids=SPELLINGS)
+def test_a_spelling_of_the_time(spell, options):
+    write_log(respelt(lines(BREACH), spell))
+    assert story(watch("--backtest", *options).status) == FIRES
+
+
+def test_daylight_saving_is_followed():
+    # New York's clocks go forward on 8 March, at hour 151.
+    write_log(respelt(lines("2. 26B 8.", first=140), lambda time: f"{time.astimezone(NEW_YORK):%Y-%m-%d %H:%M}"))
+    assert story(watch("--time-zone", "America/New_York").status) == [(143, 168, 174)]
+
+
+def test_an_ambiguous_date_names_the_option_and_a_13th_settles_it():
+    write_log(respelt(lines(BREACH), in_format("%d/%m/%Y %H:%M")))
+    result = watch()
+    assert result.exit_code == 2
+    assert 'log.csv, line 2, column "time": the date "02/03/2026 00:30" can be read in more than' in result.stderr
+    assert "--date-order dmy" in result.stderr
+    for name, first in (("log/a.csv", 0), ("log/b.csv", 11 * 24)):
+        write_log(respelt(lines("24.", first), in_format("%d/%m/%Y %H:%M")), name)
+    assert watch(log="log").status["models"][0]["tick"] == "2026-03-14T00:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("time", "cause"),
+    [
+        ("soon", '"soon" is not a time'),
+        ("", "the time is blank"),
+        ("2026-02-30T10:00:00Z", "is not a time"),
+        ("2026-03-02 10:00:00 EST", "is not a time"),
+        ("2026-03-02 13:00 PM", "is not a time"),
+        ("1970-01-01T00:00:00Z", "is before 1990"),
+        ("2099-01-01T00:00:00Z", "is in the future"),
+    ],
+)
+def test_an_unreadable_time_is_an_error_with_its_place(tmp_path, time, cause):
+    write_log([*lines("2."), f"{time},2,A,approved,1", *lines("2.", 2)])
+    result = watch()
+    assert result.exit_code == 2
+    assert 'log.csv, line 14, column "time": ' in result.stderr
+    assert cause in result.stderr
+    assert not (tmp_path / ".fairpolicy/ledger.db").exists()
+
+
+def test_a_bad_value_keeps_its_line_through_the_monitors_subqueries():
+    rows = [f"{row},{number}" for number, row in enumerate(lines("3."))]
+    write_log([*rows, *rows, "2026-03-02T01:00:00Z,2,A,approved,many,x"], header=f"{HEADER},id")
+    assert 'line 38, column "n": "many"' in watch("--id", "id").stderr
+
+
+def test_rows_out_of_order_repeated_and_empty_change_nothing():
+    rows = [f"{row},{number}" for number, row in enumerate(lines(BREACH))]
+    declined = [row.replace("30:00Z", "31:00Z") for row in rows if ",C,declined" in row]
+    shuffled = random.Random(0).sample(rows + declined, len(rows + declined))
+    write_log([*shuffled, ",,,,,"], header=f"{HEADER},id")
+    status = watch("--id", "id").status
+    assert (story(status), status["incidents"][0]["value"]) == (FIRES, 0.12)
+
+
+def test_late_rows_count_from_the_next_tick_and_revise_their_day():
+    configure(policies=None)
+    write_log("30.")
+    watch()
+    write_log([*lines("31."), "2026-03-02T20:30:00Z,2,B,declined,10000"])
+    assert story(watch().status) == [(31, None, None)]
+    with read_ledger() as ledger:
+        first, _ = daily_tallies(ledger, MODEL)
+    assert [cell.rows for cell in first.attributes[0].groups["B"]] == [24 * 1600, 24 * 400 + 10_000]
+
+
+def test_a_rotated_log_takes_nothing_from_a_recorded_day():
+    write_log("48.")
+    watch()
+    write_log(lines("36.", first=36))
+    watch()
+    with read_ledger() as ledger:
+        assert [sum(cell.rows for cell in day.overall) for day in daily_tallies(ledger, MODEL)] == [144_000] * 3
+
+
+def test_a_tick_opens_only_the_files_that_it_needs(monkeypatch):
+    configure({"longest_window_days": 2})
+    for day in range(12):
+        write_log(lines("24.", 24 * day), f"log/{day:02}.csv")
+    watch(log="log")
+    opened, open_source = set(), reading.open_source
+    monkeypatch.setattr(reading, "open_source", lambda data, wanted: opened.update(data) or open_source(data, wanted))
+    write_log(lines("30B", 24 * 12), "log/12.csv")
+    assert story(watch(log="log").status) == [(289, 314, None)]
+    assert {path.stem for path in opened} == {"10", "11", "12"}
+
+    write_log(["2026-03-03T20:30:00Z,2,B,declined,7"], "log/late.csv")
+    watch(log="log")
+    with read_ledger() as ledger:
+        (day,) = daily_tallies(ledger, MODEL, date(2026, 3, 3), date(2026, 3, 4))
+    assert sum(cell.rows for cell in day.overall) == 144_007
+
+
+def test_an_empty_folder_is_no_pass_and_goes_silent():
+    Path("log").mkdir()
+    assert watch(log="log").exit_code == 3
+    watch(log="log", until=0)
+    assert story(watch(log="log", until=30).status, "lapses") == [(0, 25, None)]
+
+
+def frame_of(timeline):
+    write_log(timeline)
+    return pd.read_csv("log.csv", parse_dates=["time"]).reset_index(names="id")
+
+
+@pytest.mark.parametrize("zone", ["Asia/Kolkata", None])
+def test_typed_times_in_parquet(zone):
+    frame = frame_of(BREACH)
+    frame["time"] = (
+        frame["time"].dt.tz_convert(zone) if zone else frame["time"].dt.tz_convert(NEW_YORK).dt.tz_localize(None)
+    )
+    frame.to_parquet("log.parquet")
+    assert story(watch("--time-zone", "America/New_York", log="log.parquet").status) == FIRES
+
+
+@pytest.mark.parametrize(
+    ("time", "options"),
+    [
+        ("time", ()),
+        ("time AT TIME ZONE 'America/New_York'", ("--time-zone", "America/New_York")),
+        ("CAST(time AS text)", ()),
+        ("to_char(time AT TIME ZONE 'UTC', 'DD/MM/YYYY HH12:MI AM')", ("--date-order", "dmy")),
+    ],
+)
+def test_a_postgresql_table(postgres_url, time, options):
+    frame = frame_of(BREACH)
+    frame = pd.concat([frame.assign(bad=None), frame.assign(bad=frame["decision"].map({"approved": 0}))])
+    frame.to_sql("decisions", postgres_url.replace("postgresql:", "postgresql+psycopg:"))
+    log = f"{postgres_url}#SELECT {time} AS time, id, version, race, decision, n, bad FROM decisions"
+    result = watch(*options, "--id", "id", "--good-payer", "bad=0", log=log)
+    assert story(result.status) == FIRES
+    assert records("tally")[0].body.items() >= {"applicants": 144_000, "with_outcome": 112_120}.items()
+
+
+def loans(days=40, **drift):
+    configure(
+        policies=None,
+        version_column=None,
+        id="id",
+        columns={"count": None, "score": "pd", "score_means": "default", "good_payer": "default=0"},
+    )
+    portfolio = generate_portfolio(1500 * days, races={"White": 0.6, "Black": 0.4}, **drift)
+    return pd.DataFrame(with_times(portfolio, START.date(), 24 * days))
+
+
+def states(status):
+    return {each["rule"]: each for each in status["watches"]}
+
+
+@pytest.mark.parametrize("where", ["a second file", "the log"])
+def test_outcomes_that_come_later_and_for_the_approved_alone(where):
+    frame = loans(penalty={"Black": -0.6}, cutoff=0.5)
+    frame.assign(default=None).to_csv("log.csv", index=False)
+    frame[["id", "default"]][:0].to_csv("outcomes.csv", index=False)
+    options = ["--outcomes", "outcomes.csv"] if where == "a second file" else []
+    before = states(watch(*options, until=38 * 24).status)
+    assert (before["demographic-parity"]["state"], before["calibration-bias"]["state"]) == ("ok", "unwatched")
+
+    known = frame[(frame["decision"] == "approved") & (frame["time"] < "2026-04-01")]
+    # A loan that was first reported as good, and then went bad.
+    known = pd.concat([known[known["default"] == 1].assign(default=0), known])
+    known.assign(id=known["id"] * 1.0)[["id", "default"]].to_csv("outcomes.csv", index=False)
+    if not options:
+        known.assign(time=known["time"] + pd.Timedelta(days=5)).to_csv("log.csv", index=False, header=False, mode="a")
+    after = states(watch(*options).status)
+    assert after["calibration-bias"]["state"] == "firing"
+    assert "calibration among the approved" in after["calibration-bias"]["message"]
+    assert after["equal-opportunity"]["state"] == "unwatched"
+    assert "0% of the declined" in after["equal-opportunity"]["message"]
+    with read_ledger() as ledger:
+        cells = daily_tallies(ledger, MODEL)[0].overall
+    day = frame[:1500]
+    assert sum(each.rows for each in cells) == 1500
+    assert sum(each.rows for each in cells if each.outcome == "bad") == day["default"][day["pd"] <= 0.5].sum()
+
+
+def test_early_defaults_alone_are_no_sample():
+    frame = loans(extra_risk={"Black": 0.5}, cutoff=0.6)
+    frame.assign(default=frame["default"].where(frame["default"] == 1)).to_csv("log.csv", index=False)
+    status = watch("--backtest").status
+    assert status["incidents"] == []
+    assert "has outcomes for 50% of its approved" in states(status)["calibration-bias"]["message"]
+
+
+def test_stops_change_nothing_for_rules_on_outcomes():
+    loans(days=12, penalty={"Black": 0.6}, cutoff=0.4).to_csv("log.csv", index=False)
+    whole = watch("--backtest").status
+    fired = next(each for each in whole["incidents"] if each["rule"] == "equal-opportunity")["fired_at"]
+    for stop in (-30, -10, -0.5, 3, 5):
+        watch("--until", (datetime.fromisoformat(fired) + timedelta(hours=stop)).isoformat())
+    assert sorted(story(watch().status), key=str) == sorted(story(whole), key=str)
+
+
+def test_a_cutoff_decides_as_the_recorded_decisions_do():
+    frame = loans(days=4, penalty={"Black": 1})
+    frame.loc[::50, ["pd", "decision"]] = 0.25, "approved"
+    frame.to_csv("log.csv", index=False)
+    recorded = watch("--backtest").status
+    configure(policies=None, version_column=None, columns={"count": None, "approved": None})
+    derived = watch("--backtest", "--score", "pd", "--score-means", "default", "--cutoff", "0.25").status
+    assert [states(derived)[rule] for rule in ("four-fifths", "demographic-parity")] == recorded["watches"][:2]
+    assert states(derived)["demographic-parity"]["state"] == "firing"
+
+
+def test_an_outcome_that_is_stated_backwards_is_refused():
+    loans(days=3).to_csv("log.csv", index=False)
+    result = watch("--good-payer", "default=1")
+    assert (result.exit_code, "stated backwards" in result.stderr) == (2, True)

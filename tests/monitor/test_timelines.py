@@ -1,0 +1,188 @@
+"""The breach clock, on timelines written as data. See `decisions.lines` for how to read one."""
+
+import json
+import shutil
+
+import pytest
+from decisions import BREACH, MODEL, configure, lines, records, story, watch, write_log
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from running import run
+
+from fairpolicy.engine.fairness import judge_sample
+from fairpolicy.evidence.sample import Sample
+from fairpolicy.evidence.totals import Totals
+from fairpolicy.ledger.access import read_ledger
+from fairpolicy.monitor.history import MEASUREMENT_FILE
+from fairpolicy.schemas.monitoring import Measurement
+from fairpolicy.schemas.policy import Policy
+
+TIMELINES = {
+    "a healthy log": ("30.", []),
+    "a limit that is met exactly holds": ("30=", []),
+    "exactly 24 hours does not fire": ("2. 25B", [(3, None, None)]),
+    "nor later, if it ends there": ("2. 25B 8.", [(3, None, 33)]),
+    "25 hours fires": ("2. 26B", [(3, 28, None)]),
+    "no data at hour 23 does not delay the alert": ("2. 23B _ 2B", [(3, 28, None)]),
+    "a long outage does not restart the clock": ("2. 3B 22_ B", [(3, 28, None)]),
+    "no data does not fire": ("2. 20B 12_ 6.", [(3, None, 40)]),
+    "no data while firing does not resolve it": ("2. 26B 20_ .", [(3, 28, None)]),
+    "no data is no part of a recovery": ("2. 26B 3. 10_ 2.", [(3, 28, None)]),
+    "nor is a group that vanishes": ("2. 26B 20v", [(3, 28, None)]),
+    "a value or a pair that changes stays one incident": ("2. 9B 9b 9C", [(3, 28, None)]),
+    "one healthy tick while pending stays one incident": ("2. 10B . 15B", [(3, 28, None)]),
+    "one healthy tick while firing stays one incident": ("2. 26B . 4B", [(3, 28, None)]),
+    "a healthy tick does not fire": ("2. 25B 2. B", [(3, 30, None)]),
+    "recovery takes six hours": ("2. 26B 5. B 6.", [(3, 28, 40)]),
+    "breach, recovery and breach again is two": ("2. 26B 6. 26B", [(3, 28, 34), (35, 60, None)]),
+}
+
+
+@pytest.mark.parametrize(("timeline", "expected"), TIMELINES.values(), ids=TIMELINES)
+def test_timeline(timeline, expected):
+    write_log(timeline)
+    result = watch()
+    assert story(result.status) == expected
+    assert (result.exit_code == 1) == any(fired for _, fired, _ in expected)
+
+
+@pytest.mark.parametrize("hour", [20, 26])
+def test_a_restart_changes_nothing(database, hour):
+    write_log("2. 30B 7.")
+    first = watch(until=3 + hour)
+    assert first.status["incidents"][0]["state"] == ("pending" if hour == 20 else "firing")
+    assert story(watch().status) == [(3, 28, 38)]
+    assert [each.outcome for each in records("incident")] == ["pending", "firing", "resolved"]
+    assert [each.outcome for each in records("alert")] == ["firing", "resolved"]
+
+
+def without_record_numbers(status):
+    cases = [{**each, "record": None, "done": None, "action": None} for each in status["incidents"] + status["lapses"]]
+    return sorted(map(json.dumps, cases)), status["watches"]
+
+
+@settings(max_examples=10, phases=[Phase.generate])
+@given(
+    stretches=st.lists(st.tuples(st.sampled_from([1, 5, 20, 30]), st.sampled_from(".BbCv_")), min_size=3, max_size=7),
+    stops=st.lists(st.floats(0, 1), min_size=1, max_size=3),
+    window=st.sampled_from([1, 24]),
+)
+def test_any_stops_give_the_same_incidents(stretches, stops, window):
+    configure({"window_hours": window})
+    write_log(". " + " ".join(f"{hours}{sign}" for hours, sign in stretches) + " .")
+    found = []
+    for shares in ([], sorted(stops)):
+        shutil.rmtree(".fairpolicy", ignore_errors=True)
+        for share in shares:
+            watch(until=share * sum(hours for hours, _ in stretches))
+        found.append(without_record_numbers(watch().status))
+    assert found[0] == found[1] == without_record_numbers(watch("--backtest").status)
+
+
+def test_the_shipped_window_trails_by_a_day():
+    # B's gap is 0.14 in each bad hour, so the day's gap passes 0.10 with the 18th, and falls back with the 7th good one.
+    configure(policies=None)
+    write_log("30. 50b 30.")
+    assert story(watch().status) == [(48, 73, 92)]
+
+
+def test_a_change_of_state_keeps_the_counts_that_the_engine_judged():
+    write_log("2. 9B 9b 9C 6.")
+    (incident,) = watch().status["incidents"]
+    assert (incident["value"], incident["groups"]) == (0.14, ["B", "A"])
+    with read_ledger() as ledger:
+        for record, outcome in zip(ledger.records(kind="incident"), ["fail", "fail", "pass"], strict=True):
+            found = ledger.parsed(record, MEASUREMENT_FILE, Measurement)
+            policy = Policy.model_validate(json.loads(ledger.file(record, "policies.json"))[1])
+            rule = next(each for each in policy.rules if each.id == "demographic-parity")
+            sample = Sample("race", {name: Totals.of(cells) for name, cells in found.groups.items()})
+            assert judge_sample(policy, rule, sample) == found.result
+            assert found.result.outcome == outcome
+    assert run("ledger", "verify").exit_code == 0
+
+
+def test_a_run_with_nothing_new_records_nothing():
+    write_log(BREACH)
+    watch()
+    before = len(records(None))
+    again = watch()
+    assert (again.exit_code, len(records(None))) == (1, before)
+    assert "[FIRING]" not in again.stderr
+
+
+def test_a_backtest_records_and_sends_nothing(tmp_path, hook):
+    configure(alerts={"chat": hook.url})
+    write_log(BREACH)
+    result = watch("--backtest")
+    assert (result.exit_code, story(result.status)) == (1, [(3, 28, None)])
+    assert not hook.asked
+    assert not (tmp_path / ".fairpolicy").exists()
+
+
+def test_silence_alerts_by_the_logs_gaps_and_by_until():
+    write_log("2. 30_ 2.")
+    result = watch()
+    assert (result.exit_code, story(result.status, "lapses")) == (0, [(2, 27, 33)])
+    assert watch(until=34 + 24).exit_code == 0
+    result = watch(until=34 + 25)
+    assert (result.exit_code, story(result.status, "lapses")[1]) == (3, (34, 59, None))
+    assert "[FIRING] scorecard 2: the log is silent" in result.stderr
+
+
+def test_a_log_that_is_gone_still_alerts(tmp_path):
+    write_log("2.")
+    watch()
+    (tmp_path / "log.csv").unlink()
+    result = watch(until=40)
+    assert result.exit_code == 2
+    assert "the log is silent" in result.stderr
+    assert "error: log.csv: cannot be read" in result.stderr
+
+
+def test_a_long_run_of_unmeasured_ticks_alerts():
+    blank = [row.replace(",A,", ",,").replace(",B,", ",,") for row in lines("80.", first=2)]
+    write_log(lines("2.") + blank)
+    result = watch()
+    assert (result.exit_code, story(result.status, "lapses")) == (3, [(3, 76, None)] * 2)
+    assert "not known for 66.7%" in result.status["lapses"][0]["message"]
+    assert result.status["models"][0]["results"][0]["outcome"] == "inconclusive"
+
+
+def test_versions_are_watched_apart():
+    write_log(lines(BREACH, version="7") + lines("28.", version="8"))
+    status = watch().status
+    assert [(each["version"], each["state"]) for each in status["incidents"]] == [("7", "firing")]
+
+
+def test_a_version_that_the_log_has_left_behind_is_withdrawn_in_silence():
+    write_log(lines(BREACH, version="7") + lines("60.", first=28, version="8"))
+    status = watch().status
+    assert [each["resolution"] for each in status["incidents"]] == ["withdrawn"]
+    assert status["lapses"] == []
+    assert {each["version"] for each in status["watches"]} == {"8"}
+
+
+def test_a_version_that_is_replaced_does_not_fire_on_its_stale_window():
+    configure(policies=None)
+    write_log(lines("20b", version="7") + lines("40.", first=20, version="8"))
+    assert story(watch().status) == [(1, None, 45)]
+
+
+def test_a_rule_that_is_dropped_resolves_its_incident():
+    write_log("2. 30B")
+    watch(until=29)
+    configure(columns={"groups": ["version"]})
+    assert watch().status["incidents"][0]["resolution"] == "no longer watched"
+
+
+def test_status_says_what_is_in_which_state_and_for_how_long():
+    write_log("2. 30B")
+    watch()
+    shown = " ".join(run("monitor", "status").stdout.split())
+    assert "four-fifths race ok 31 h 0.850 0.80" in shown
+    assert "demographic-parity race FIRING 29 h 0.120 0.10" in shown
+    assert "calibration-bias (race), for 31 h. No outcome is given." in shown
+    (incident,) = json.loads(run("monitor", "status", "--format", "json").stdout)["incidents"]
+    assert incident.items() >= {"rule": "demographic-parity", "attribute": "race", "action": "review"}.items()
+    assert (incident["since"], incident["fired_at"]) == ("2026-03-02T03:00:00Z", "2026-03-03T04:00:00Z")
+    assert f'Did you mean "{MODEL}"?' in run("monitor", "status", "--model", "scorcard").stderr
