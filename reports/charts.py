@@ -32,6 +32,7 @@ class Scale(leather.Linear):  # type: ignore[misc]
     ) -> None:
         found = list(values) or [0.0]
         low, high = min(found), max(found)
+        least_span = max(least_span, abs(high) / 1000)
         if high - low < least_span:
             low, high = (high - least_span, high) if high >= least_span else (low, low + least_span)
         super().__init__(Decimal(f"{low:.9g}"), Decimal(f"{high:.9g}"))
@@ -41,7 +42,7 @@ class Scale(leather.Linear):  # type: ignore[misc]
 
     def ticks(self) -> list[float]:
         """Of too many, every other one: those that are the rounder."""
-        if len(self.marks) <= 6:
+        if len(self.marks) <= 5:
             return self.marks
         return self.marks[round(self.marks[0] / (self.marks[1] - self.marks[0])) % 2 :: 2]
 
@@ -152,7 +153,7 @@ class Plot:
         top: int = 8,
     ) -> None:
         self.x, self.y = x, y
-        left = 10 + 6 * max(len(y.label(tick)) for tick in y.ticks()) + (18 if y_title else 0)
+        left = 10 + 6 * max(len(y.label(tick)) for tick in y.ticks()) + (24 if y_title else 0)
         self.width, self.height = size[0] - left - 16, size[1] - top - (40 if x_title else 24)
         self._root = _svg("plot", description, viewBox=f"0 0 {size[0]} {size[1]}")
         self._canvas = _add(self._root, "g", transform=f"translate({left} {top})")

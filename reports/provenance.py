@@ -65,7 +65,7 @@ def _trade_off(trade_off: TradeOff) -> Iterator[Block]:
     is_money = trade_off.utility == "profit"
     x = charts.Scale([each.utility for each in points], "{:,.12g}".format if is_money else percent_tick)
     y = charts.Scale([each.fairness for each in points] + ([limit.value] if limit else []))
-    plot = charts.Plot(f"{fairness} against {utility}. The table has the figures.", x, y, (600, 300), utility, fairness)
+    plot = charts.Plot(f"{fairness} against {utility}. The table has the figures.", x, y, (500, 270), utility, fairness)
     if limit:
         plot.limit(limit)
     curve = [(each.utility, each.fairness) for each in trade_off.curve]

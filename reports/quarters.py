@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 from hashlib import sha256
+from itertools import chain
 from typing import NamedTuple, Self
 
 from fairpolicy.engine.judge import judge
 from fairpolicy.engine.production import DAY, quarter_end, quarter_of
 from fairpolicy.evidence.measuring import measure_tally
-from fairpolicy.evidence.tally import Tally, add_up
+from fairpolicy.evidence.tally import Tally
 from fairpolicy.ledger.access import Reader
 from fairpolicy.ledger.dossiers import read_dossier
 from fairpolicy.ledger.history import Period, live_during, production_history
 from fairpolicy.monitor.history import TALLY_FILE, Case, cases, day_records
+from fairpolicy.reports.privacy import NOT_KNOWN
 from fairpolicy.reports.shown import Shown, group_tally
 from fairpolicy.schemas.catalog import METRICS
 from fairpolicy.schemas.dossier import Dossier
@@ -24,8 +26,11 @@ from fairpolicy.schemas.evidence import Cell, DataIdentity, ModelIdentity, Setti
 from fairpolicy.schemas.ledger import Record
 from fairpolicy.schemas.monitoring import DayTally
 from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.spelling import name_key
 from fairpolicy.schemas.verdict import Verdict
 
+CellsByDay = dict[str, dict[date, list[Cell]]]
+"""By group, then by day."""
 _SPELLINGS = (r"(?P<year>\d{4})[ /-]?Q(?P<number>[1-4])", r"Q(?P<number>[1-4])[ /-]?(?P<year>\d{4})")
 
 
@@ -77,6 +82,8 @@ class Measured:
 
     records: list[Record]
     tallies: list[DayTally]
+    cells: dict[str, CellsByDay]
+    """By attribute."""
     shown: Shown
 
     @cached_property
@@ -96,16 +103,28 @@ def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | No
     digest = sha256("".join(record.files[TALLY_FILE] for record in records).encode()).hexdigest()
     data = DataIdentity(source=quarter.name, kind="rows", sha256=digest)
     settings = Settings(columns=latest.columns, bins=latest.bins)
-    return Measured(records, tallies, Shown(measure_tally(add_up(map(_tally, tallies)), settings, data, identity)))
+    cells = _cells_by_day(tallies)
+    tally = Tally(group_tally(cell for each in tallies for cell in each.overall))
+    for attribute, groups in cells.items():
+        tally.attributes[attribute] = {
+            name or None: group_tally(chain.from_iterable(days.values())) for name, days in groups.items()
+        }
+    return Measured(records, tallies, cells, Shown(measure_tally(tally, settings, data, identity)))
 
 
-def _tally(day: DayTally) -> Tally:
-    tally = Tally(group_tally(day.overall))
-    for attribute in day.attributes:
-        groups: dict[str | None, list[Cell]] = {None: attribute.unknown} if attribute.unknown else {}
-        groups.update(attribute.groups.items())
-        tally.attributes[attribute.name] = {name: group_tally(cells) for name, cells in groups.items()}
-    return tally
+def _cells_by_day(tallies: Sequence[DayTally]) -> dict[str, CellsByDay]:
+    """An attribute or group keeps the first of its spellings."""
+    cells: dict[str, CellsByDay] = {}
+    spellings: dict[tuple[str, ...], str] = {}
+    for tally in tallies:
+        for each in tally.attributes:
+            attribute = spellings.setdefault((name_key(each.name),), each.name)
+            groups = cells.setdefault(attribute, {})
+            for name, found in (*each.groups.items(), (NOT_KNOWN, each.unknown)):
+                if found:
+                    group = spellings.setdefault((attribute, name_key(name)), name)
+                    groups.setdefault(group, {}).setdefault(tally.day, []).extend(found)
+    return cells
 
 
 def _without_bins(day: DayTally) -> DayTally:

@@ -9,6 +9,7 @@ from fairpolicy.reports.subject import Subject
 def release_report(subject: Subject) -> Page:
     verdict, shown = subject.verdict, subject.shown
     opening: list[Block] = [results.banner(verdict), *provenance.other_verdict(subject), *results.findings(verdict)]
+    opening += results.closest(verdict)
     if holds := subject.dossier.holds:
         opening.append(Paragraph("This version is held out of production until a review clears it.", "notice"))
         opening.append(Bullets([f"Held by the {each.cause} in record {each.record}." for each in holds]))

@@ -18,7 +18,7 @@ from fairpolicy.reports.phrases import (
     without_commands,
 )
 from fairpolicy.reports.shown import is_measured
-from fairpolicy.schemas.catalog import METRICS
+from fairpolicy.schemas.catalog import GAPS, METRICS
 from fairpolicy.schemas.verdict import Result, Verdict
 
 MARGINAL = "A result is marginal where its 95% interval crosses the limit: another sample could fall on the other side."
@@ -28,6 +28,8 @@ STRIP_KEY = Key([("estimate", "Measured value"), ("interval", "95% interval"), (
 
 def banner(verdict: Verdict) -> Banner:
     text = f"Of {counted(len(verdict.results), 'result')}: {summary.result_counts(verdict)}."
+    if all(each.outcome == "pass" for each in verdict.results):
+        text = f"Every rule holds, in {counted(len(verdict.results), 'result')}."
     if marginal := sum(each.marginal and each.outcome == "pass" for each in verdict.results):
         text += f" {counted(marginal, 'pass is', 'passes are')} marginal."
     return Banner(verdict.outcome, OUTCOMES[verdict.outcome], summary.headline(verdict), text)
@@ -48,6 +50,23 @@ def findings(verdict: Verdict) -> Iterator[Block]:
             to_do = first.on_breach if first.outcome == "fail" and not has_command(first.on_breach or "") else None
             subject = summary.names_of(alike)
             yield Finding(first.outcome, label, title, subject, _message(first), sentence(to_do) if to_do else "")
+
+
+def closest(verdict: Verdict) -> Iterator[Block]:
+    """For a pass, the gap that uses the most of what its rule allows."""
+
+    def used(result: Result) -> float:
+        assert result.value is not None
+        assert result.limit is not None
+        parity = METRICS[result.metric].kind == "ratio"
+        return abs(result.value - parity) / max(abs(result.limit - parity), 1e-9)
+
+    passes = (each for each in verdict.results if each.outcome == "pass" and each.metric in GAPS)
+    gaps = [each for each in passes if each.value is not None and each.limit is not None]
+    if verdict.outcome == "pass" and gaps:
+        result = max(gaps, key=used)
+        title = f"Closest to its limit: {result.title or result.rule}"
+        yield Finding("pass", OUTCOMES["pass"], title, summary.result_name(result), result.message)
 
 
 def caveats(verdict: Verdict) -> Iterator[Block]:

@@ -61,9 +61,14 @@ def group_tally(cells: Iterable[Cell]) -> GroupTally:
     return tally
 
 
+def groups_of(attribute: Attribute) -> dict[str, Group]:
+    return {group.name: group for group in attribute.groups} | (
+        {NOT_KNOWN: attribute.unknown} if attribute.unknown else {}
+    )
+
+
 def _breakdown(evidence: Evidence, attribute: Attribute, sizes_of: Sizes, pooled: Iterable[str] = ()) -> Breakdown:
-    groups = {group.name: group for group in attribute.groups}
-    groups |= {NOT_KNOWN: attribute.unknown} if attribute.unknown else {}
+    groups = groups_of(attribute)
     sizes = {name: sizes_of(Totals.of(group.cells)) for name, group in groups.items()}
     members = sorted(to_pool(sizes, pooled), key=lambda name: (-groups[name].counts.rows, name))
     if not members:

@@ -1,6 +1,5 @@
 """Figures over the days of a quarter, against their limits. A day with no data is a gap in every line."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -18,9 +17,8 @@ from fairpolicy.reports.groups import BIAS, FPR, TPR
 from fairpolicy.reports.phrases import bound_text, capitalised, counted, percent_tick
 from fairpolicy.reports.privacy import NOT_KNOWN, applicants, payers, to_hide, to_pool, too_few
 from fairpolicy.reports.quarters import Quarter, Review
-from fairpolicy.reports.shown import Breakdown, needs_outcomes, pool_name, pool_note
+from fairpolicy.reports.shown import Breakdown, groups_of, needs_outcomes, pool_name, pool_note
 from fairpolicy.schemas.catalog import MEASURES, METRICS
-from fairpolicy.schemas.evidence import Cell
 from fairpolicy.schemas.policy import EvidenceNeeds, Policy, Rule
 from fairpolicy.schemas.spelling import name_key
 
@@ -69,10 +67,16 @@ class Trend:
     def __init__(self, review: Review, breakdown: Breakdown, *, outcomes: bool, pooled: Sequence[str] = ()) -> None:
         self._sizes = payers if outcomes else applicants
         self.needs = review.policies[0].evidence
-        by_day = _cells_by_day(review, breakdown.attribute.name)
+        assert review.measured
+        by_day = {
+            name: {int(review.quarter.place(day)): cells for day, cells in each.items()}
+            for name, each in review.measured.cells[breakdown.attribute.name].items()
+        }
         days = sorted({day for each in by_day.values() for day in each})
-        whole = {name: Totals.of(cell for cells in each.values() for cell in cells) for name, each in by_day.items()}
-        sizes = {name: self._sizes(totals) for name, totals in whole.items()}
+        whole = next(
+            each for each in review.measured.shown.evidence.attributes if each.name == breakdown.attribute.name
+        )
+        sizes = {name: self._sizes(Totals.of(group.cells)) for name, group in groups_of(whole).items()}
         smallest = min((size for name in sizes if name for size in sizes[name] if size), default=0)
         large = smallest >= _DAILY_MARGIN * self.needs.group_size_at_least * len(days)
         self.daily = len(days) <= _FEW_DAYS or (large and not outcomes)
@@ -143,20 +147,6 @@ class Trend:
                 points.append(((start + end) / 2, value))
                 points += [] if joins_next else [(end, value), (end, None)]
         return points
-
-
-def _cells_by_day(review: Review, attribute: str) -> dict[str, dict[int, list[Cell]]]:
-    """Each group has the first of its spellings, as in the quarter's figures."""
-    assert review.measured
-    cells: dict[str, dict[int, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-    spellings: dict[str, str] = {}
-    for tally in review.measured.tallies:
-        day = int(review.quarter.place(tally.day))
-        for each in (each for each in tally.attributes if each.name == attribute):
-            for name, found in (*each.groups.items(), (NOT_KNOWN, each.unknown)):
-                if found:
-                    cells[spellings.setdefault(name_key(name), name)][day] += found
-    return cells
 
 
 def _read(name: str, totals: Totals | None, measure: str, needs: EvidenceNeeds) -> Reading | None:

@@ -51,7 +51,7 @@ uses: |
 distribution: |
   It may be shared freely.
 maintenance: |
-  It is not maintained: `fairpolicy demo` draws the same rows again.
+  It is not maintained: the same seed draws the same rows again.
 """,
 }
 

@@ -157,3 +157,14 @@ def test_what_is_refused():
         result = run("report", "dashboard", *options)
         assert (result.exit_code, cause in words(result)) == (2, True), result.output
     assert not log("--kind", "dashboard")
+
+
+def test_small_groups_are_pooled_in_tables_and_charts():
+    frame = decision_log("2026-07-01", 28, 1000, {"White": 0.7, "Black": 0.296, "Rare": 0.0008})
+    frame.loc[frame.index[:3], "race"] = "Tiny"
+    watch(frame, groups=["race", "sex", "race+sex"])
+    shown = dashboard()
+    assert list(shown.tables["Decisions by race"]) == ["Black", "Rare", "White and Tiny (pooled)", "All applicants"]
+    assert not shown.plots("Approval rate of Rare")
+    assert not shown.plots("Approval rate of Tiny")
+    assert len(shown.plots("Approval rate of White and 2 more (pooled)")) == 1

@@ -144,3 +144,17 @@ def test_a_dashboard_is_the_same_whoever_was_approved_on_a_thin_day(tmp_path, mo
     first, second = made(True), made(False)
     assert len(first.plots("Approval rate of")) == 2
     assert first.source.partition("Daily tallies")[0] == second.source.partition("Daily tallies")[0]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(PEOPLE, PEOPLE, PEOPLE, PEOPLE).filter(any), min_size=1, max_size=4))
+def test_any_counts_give_a_page_with_no_small_row(groups):
+    kinds = [(1, 1, 0.9), (0, 1, 0.6), (1, 0, 0.8), (0, 0, 0.3)]
+    rows = [
+        (f"g{at}", *kind, people) for at, each in enumerate(groups) for kind, people in zip(kinds, each, strict=True)
+    ]
+    saved(evidence_of([*rows, ("g0", 1, 1, 0.9, 1), ("g0", 0, 0, 0.3, 1)], confirm_direction=True))
+    tables = page("release").tables
+    for caption, columns in (("Decisions by group", 1), ("Support by group", 3)):
+        for cells in tables.get(caption, {}).values():
+            assert not any(0 < int(each.split()[0].replace(",", "")) < 10 for each in cells[:columns])

@@ -138,6 +138,7 @@ def test_with_a_ledger():
     check("2")
     report = page("release")
     assert "scorecard 2 meets credit-fairness and credit-governance." in report.text
+    assert "Closest to its limit: Good payers of every group" in report.text
     assert "Reason A gap by race. Cost Profit falls." in report.text
     assert report.tables["The choice"] == {"Before": ["0.12", "0.780", "310.5"], "Chosen": ["0.4", "0.950", "290.25"]}
     assert len(report.plots("Approval ratio by race")[0].findall(".//*[@class='dots chosen']/circle")) == 1
