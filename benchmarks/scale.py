@@ -31,7 +31,8 @@ FROM (
     SELECT sex, race, age, decision, {bad} AS bad,
            CAST({round}((1 - pd) * 1e12) AS BIGINT) AS units,
            CAST({round}((1 - pd) * (1 - pd) * 1e12) AS BIGINT) AS square,
-           SUBSTRING(MD5(COALESCE(decision, '') || '|' || COALESCE(race, '') || '|' || COALESCE(sex, '')), 1, 15) AS hex,
+           SUBSTRING(MD5(COALESCE(decision, '') || '|' || COALESCE(race, '') || '|' || COALESCE(sex, '')), 1, 15)
+             AS hex,
            (((1 + COALESCE(CAST(age AS BIGINT) * 1000000000, -1) % 2147483647) * 1583458089 % 2147483647
               + COALESCE(CAST({bad} AS BIGINT) * 1000000000, -1) % 2147483647) * 1583458089 % 2147483647
               + COALESCE(CAST(FLOOR(pd * 1e9 + 0.5) AS BIGINT), -1) % 2147483647) * 1583458089 % 2147483647 AS state

@@ -92,7 +92,8 @@ def made(name, rows, recipe):
     if not path.exists():
         action = f"db.execute({recipe.format(path)!r})" if recipe.startswith("COPY") else recipe
         script = (
-            f"import duckdb; path = {str(path)!r}; db = duckdb.connect(); db.execute('SET enable_progress_bar = false');"
+            f"import duckdb; path = {str(path)!r}; db = duckdb.connect();"
+            "db.execute('SET enable_progress_bar = false');"
             f"db.execute(\"CREATE TABLE portfolio AS FROM '{portfolio_file(ROWS)}' LIMIT {rows}\");"
             f"frame = db.table('portfolio').df(); {action}"
         )

@@ -151,6 +151,10 @@ def _problem(source: Source, query: TallyQuery, check: Check) -> Problem:
     place, value = source.first(query.rows, check.value, check.condition)
     shown = "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
     cause = check.cause
-    if isinstance(value, str) and re.match(AMBIGUOUS, value.strip()) and source.marks.refuses(value):
-        cause = "can be read in two ways. Give --decimal-mark point or --decimal-mark comma"
+    if isinstance(value, str) and re.match(AMBIGUOUS, value.strip()):
+        settle = "--decimal-mark point or --decimal-mark comma"
+        if source.marks.refuses(value):
+            cause = f"can be read in two ways. Give {settle}"
+        elif "whole" in cause:
+            cause += f". If the mark is for thousands, give {settle}"
     return Problem(f"{quoted(shown, 30)} {cause}", source.name, f"{place}, column {quoted(check.column, 200)}")

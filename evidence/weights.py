@@ -53,7 +53,9 @@ def _together(sums: Collection[Sums]) -> Sums:
     return Sums(*map(sum, zip(_NOBODY, *sums, strict=True)))
 
 
-def _apparent_meaning(known: dict[Decision, Sums], unknown: dict[Decision, Sums]) -> Literal["sample", "outcomes"] | None:
+def _apparent_meaning(
+    known: dict[Decision, Sums], unknown: dict[Decision, Sums]
+) -> Literal["sample", "outcomes"] | None:
     """None where it is not clear. Both mappings are by decision."""
     with_outcome, without = _together(known.values()), _together(unknown.values())
     if not with_outcome.rows or not without.rows:

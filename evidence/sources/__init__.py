@@ -17,7 +17,7 @@ from pathlib import Path
 
 from fairpolicy.evidence.sources.base import Source
 
-_DATABASE = re.compile(r"(copy:)?[a-z][\w+]+://", re.IGNORECASE)
+_DATABASE = re.compile(r"(copy:)?[A-Za-z][\w+]+://")
 
 
 def open_source(data: object, wanted: Sequence[str]) -> Source:

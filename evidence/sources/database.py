@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -75,21 +75,23 @@ class Database:
 
     def _new_engine(self) -> sqlalchemy.Engine:
         url = self._url
+        options = {}
         if self.kind == "postgresql":
-            with needs_extra("postgresql", self.name):
-                url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
-                return sqlalchemy.create_engine(
-                    url, pool_pre_ping=True, execution_options={"postgresql_readonly": True}
-                )
+            url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
+            options = {"postgresql_readonly": True}
         if self.kind == "sqlite":
             path = Path(url.database or "")
             if not path.is_file():
                 raise InputError("cannot be read: there is no such file", self.name)
             url = url.set(database=path.absolute().as_uri(), query={"mode": "ro", "uri": "true"})
+        is_our_extra = url.drivername in ("postgresql", "postgresql+psycopg")
         try:
-            return sqlalchemy.create_engine(url)
+            with needs_extra("postgresql", self.name) if is_our_extra else nullcontext():
+                return sqlalchemy.create_engine(url, pool_pre_ping=True, execution_options=options)
         except (ImportError, NoSuchModuleError) as error:
             raise InputError(f"needs a driver that is not installed: {error}", self.name) from None
+        except (ArgumentError, ValueError, TypeError):
+            raise InputError("the URL has a setting that its driver does not take", self.name) from None
 
     @contextmanager
     def result(self, sql: str, **options: Any) -> Iterator[sqlalchemy.CursorResult[Any]]:

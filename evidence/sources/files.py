@@ -15,7 +15,7 @@ from fairpolicy.evidence.sources.base import Column, text_literal, without_passw
 from fairpolicy.evidence.sources.delimited import DelimitedPart
 from fairpolicy.evidence.sources.embedded import Embedded, unreadable
 from fairpolicy.evidence.sources.jsonlines import JsonPart, json_layout
-from fairpolicy.evidence.sources.numbers import Marks
+from fairpolicy.evidence.sources.numbers import Marks, without_ambiguity
 from fairpolicy.evidence.sources.parts import ParquetPart, Part, Stored, path_of
 from fairpolicy.evidence.sources.scratch import Scratch
 from fairpolicy.evidence.sources.text import Text
@@ -105,9 +105,9 @@ class Files(Embedded):
                 self._add_columns_of_folders(part)
         self._shared = self._parts[0].columns if self._is_one_file else self._shared_columns()
         self.columns = list(self._shared)
+        self._marks_differ = len({part.marks for part in self._parts}) > 1
+        self.marks = Marks(None, None) if self._marks_differ else self._parts[0].marks
         self.relation = self._scan = self._scan_of_all()
-        marks = zip(*(part.marks for part in self._parts), strict=True)
-        self.marks = Marks(*(each[0] if len(set(each)) == 1 else None for each in marks))
 
     def _open(self, name: str, stored: Stored, sheet: str | None) -> Part:
         with _reading(name):
@@ -134,7 +134,7 @@ class Files(Embedded):
         """Like files share one scan."""
         sets: dict[tuple[Any, ...], list[Part]] = {}
         for part in self._parts:
-            sets.setdefault((part.reader, part.options, *part.columns), []).append(part)
+            sets.setdefault((part.reader, part.options, part.marks, *part.columns), []).append(part)
         return list(sets.values())
 
     def _shared_columns(self) -> list[Column]:
@@ -155,7 +155,12 @@ class Files(Embedded):
         selects = []
         for parts in sets:
             own = self._by_key(parts[0])
-            cast = [f"CAST({own[column_key(each.name)].sql} AS {each.type}) AS {each.sql}" for each in self._shared]
+            cast = []
+            for each in self._shared:
+                value = f"CAST({own[column_key(each.name)].sql} AS {each.type})"
+                if self._marks_differ and each.holds == "text":
+                    value = without_ambiguity(value, parts[0].marks)
+                cast.append(f"{value} AS {each.sql}")
             selects.append(f"SELECT {', '.join(cast) or 'NULL'} FROM {parts[0].scan(parts)}")
         return f"({' UNION ALL '.join(selects)})"
 

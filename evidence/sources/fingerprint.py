@@ -35,6 +35,8 @@ class Fingerprint:
         self._of_numbers = f"(({state} * {state}) % {_PRIME} + 1)"
 
     def _whole(self, column: Column) -> str:
+        if column.type in ("TINYINT", "SMALLINT", "INTEGER"):
+            return f"COALESCE(CAST({column.sql} AS BIGINT) * 1000000000, -1)"
         number = self._source.number(column)
         scaled = f"FLOOR({number} * {number_literal(1e9)} + {number_literal(0.5)})"
         return (

@@ -32,6 +32,16 @@ def marks_with_semicolons(cells: Iterable[str]) -> Marks:
     return STATED_MARKS["comma"] if seen == {","} else Marks("decimal", None)
 
 
+def without_ambiguity(text: str, marks: Marks) -> str:
+    """SQL for a text that keeps its meaning beside those of a file with other marks."""
+    readings = {"decimal": f"{text} || '0'", "thousands": f"TRANSLATE({text}, ',.', '')", None: text}
+    cases = (
+        f"WHEN {text} LIKE '%{mark}___' AND REGEXP_MATCHES({text}, '{AMBIGUOUS}') THEN {readings[meaning]}"
+        for mark, meaning in zip(",.", marks, strict=True)
+    )
+    return f"CASE {' '.join(cases)} ELSE {text} END"
+
+
 def number_in_text(text: str, marks: Marks) -> str:
     """SQL for the number in a text, NULL where there is none or it is ambiguous."""
     plain = "TRY_CAST({} AS DOUBLE)".format

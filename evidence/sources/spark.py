@@ -1,6 +1,5 @@
 """A Spark DataFrame, or spark:TABLE or spark:SELECT ... in the session that Spark's own settings give."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -36,13 +35,19 @@ class SparkTable(Remote):
         with needs_extra("spark", self.name):
             from py4j.protocol import Py4JError  # type: ignore[import-untyped]
             from pyspark.errors import PySparkException
+            from pyspark.logger import PySparkLogger
 
+        # PySpark would log each error too, with its trace and the query's text.
+        logger = PySparkLogger.getLogger("SQLQueryContextLogger")
+        was_disabled, logger.disabled = logger.disabled, True
         try:
             yield
         except (PySparkException, Py4JError) as error:
             # Later lines hold the plan and a trace, and may quote a row.
             report = without_passwords(str(getattr(error, "java_exception", error)).strip().partition("\n")[0])
             raise InputError(f"cannot be read: {report}", self.name) from None
+        finally:
+            logger.disabled = was_disabled
 
     def total(self, whole_number: str) -> str:
         return f"SUM(CAST({whole_number} AS DECIMAL(28, 0)))"
@@ -62,7 +67,5 @@ def _session() -> Any:
 
     if active := SparkSession.getActiveSession():
         return active
-    # PySpark would log each error too, with its trace and the query's text.
-    logging.getLogger("SQLQueryContextLogger").disabled = True
     quiet = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
     return SparkSession.builder.appName("fairpolicy").config(map=dict(quiet)).getOrCreate()

@@ -34,7 +34,7 @@ class Text:
         except UnicodeDecodeError:
             self.clean()
             return
-        if "\0" in start:
+        if start.count("\0") > len(start) // 100:
             raise InputError(_NOT_TEXT, name)
         if _EMPTY_ROW.search(f"\n{start}\n{self._tail()}\n") or 0 < start.count("\r\n") < start.count("\n"):
             self.clean()
