@@ -27,6 +27,10 @@ def on_search(remedies: Remedies, evidence: Evidence, has_outcomes: bool, *, cut
         yield "No limit that can be measured here depends on the cut-off, so the search had none to meet."
     if best.margin is not None and best.margin < request.margin:
         yield "No candidate keeps the margin for noise that was asked for, so the best may well fail on new data."
+    if all(each.cutoff_outcome == "fail" for each in remedies.candidates) and any(
+        (each.margin or 0) > request.margin for each in remedies.candidates
+    ):
+        yield "Some candidates met the limits only on the half that they were fitted to. Try a larger --margin."
     if columns.has_outcomes and not has_outcomes:
         yield (
             "Outcomes are not known for both the approved and the declined, so the search went by approval"

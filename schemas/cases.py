@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from fairpolicy.schemas.base import Model, Number, Share, Text
 from fairpolicy.schemas.evidence import MOST_GROUPS
@@ -10,6 +10,10 @@ from fairpolicy.schemas.evidence import MOST_GROUPS
 MOST_CASES = 1000
 
 _Count = Annotated[int, Field(ge=0, le=10**12)]
+_Outcome = Annotated[
+    Literal["pass", "fail", "inconclusive"],
+    BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text),
+]
 
 
 class Decisions(Model):
@@ -61,7 +65,7 @@ class Case(Model):
     """How long a fairness rule has been in breach in production."""
     days_until_dashboard: Annotated[Number, Field(ge=0, le=10_000)] | None = None
     """How long after a quarter's end its dashboard is still not published."""
-    expect: dict[str, Literal["pass", "fail", "inconclusive"]] = Field(min_length=1)
+    expect: dict[str, _Outcome] = Field(min_length=1)
     """The outcome of each rule, by its id."""
 
 

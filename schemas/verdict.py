@@ -7,7 +7,7 @@ from pydantic import Field
 from fairpolicy.schemas.base import Interval, Model
 from fairpolicy.schemas.evidence import DataIdentity, ModelIdentity
 from fairpolicy.schemas.policy import Loosening
-from fairpolicy.schemas.waiver import Waiver
+from fairpolicy.schemas.waiver import WaivableCause, Waiver
 
 VerdictOutcome = Literal["pass", "fail", "inconclusive"]
 ResultOutcome = Literal["pass", "fail", "inconclusive", "waived"]
@@ -16,19 +16,7 @@ ResultOutcome = Literal["pass", "fail", "inconclusive", "waived"]
 class Obstacle(Model):
     """One reason why a result is inconclusive."""
 
-    cause: Literal[
-        "missing-attribute",
-        "one-group",
-        "one-decision",
-        "no-outcomes",
-        "no-probabilities",
-        "one-sided-outcomes",
-        "small-group",
-        "unknown-groups",
-        "noise",
-        "not-registered",
-        "not-measured",
-    ]
+    cause: Literal[WaivableCause, "not-registered"]
     message: str
     """Why, and what would make it measurable."""
     groups: list[str] = Field(default=[])

@@ -132,7 +132,7 @@ GROUPS = "groups: {a: {approved: 500, declined: 500}, b: {approved: 600, decline
 
 def test_a_wrong_expectation_is_shown_with_its_line_and_the_figures():
     bank("id: four-fifths, at_least: 0.85")
-    printed = said("test", cases(f"{GROUPS}, expect: {{four-fifths: pass}}"), code=1)
+    printed = said("test", cases(f"{GROUPS}, expect: {{four-fifths: Pass}}"), code=1)
     assert "four-fifths is fail, but line 3 expects pass" in printed
     assert "a ratio of 0.833" in printed
     assert "the limit of four-fifths has no case that misses it" in printed
