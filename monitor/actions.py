@@ -57,7 +57,8 @@ class Actions:
             together = [case for case in due if case.incident.version == version]
             try:
                 self._roll_back(version, together)
-            except (_NoRollbackError, DeploymentError) as reason:
+            except (_NoRollbackError, DeploymentError) as error:
+                reason = f"{error}. Check which version is live" if isinstance(error, DeploymentError) else error
                 with write_ledger(self.location) as ledger:
                     for case in together:
                         assert case.fired
@@ -104,10 +105,10 @@ class Actions:
                 self._record(ledger, case.fired, "rollback-started", f"Rolling back to version {target}.", target)
         try:
             deployment.switch(version, target)
-        except DeploymentError as error:
+        except DeploymentError:
             # An answer can be lost after the change was made.
             if deployment.live(version, target) != target:
-                raise _NoRollbackError(f"{error}. Check which version is live") from None
+                raise
         if deployment.live(version, target) not in (None, target):
             raise _NoRollbackError(f"after {deployment.name} was used, version {target} is still not live")
         return self._confirm(together, target, deployment)
@@ -141,5 +142,5 @@ class Actions:
         return message
 
 
-def _review_text(fired: Record, reason: Exception) -> str:
+def _review_text(fired: Record, reason: Exception | str) -> str:
     return f"Review {fired.index} was opened in place of a rollback: {str(reason).removesuffix('.')}."

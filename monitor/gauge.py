@@ -124,10 +124,13 @@ class PairGauge(Gauge):
     def unwatched_groups(self, tick: int) -> dict[str, str]:
         row, screen, groups = self._rows[tick], self._screen, self._timeline.groups
         counted = MEASURES[self._measures[0]].counted
-        return {
+        reasons = {
             groups[place]: f"{screen.sizes[row, place]:,.0f} {counted}, of {screen.needed[row]:,.0f} needed"
             for place in np.flatnonzero(screen.small[row])
-        } | {groups[place]: "set aside by the policy" for place in np.flatnonzero(screen.aside[row])}
+        }
+        for flags, reason in ((screen.absent, "no recent applicant"), (screen.aside, "set aside by the policy")):
+            reasons |= {groups[place]: reason for place in np.flatnonzero(flags[row])}
+        return reasons
 
     def _trailing_windows(self, times: Positions) -> Windows:
         step, monitoring = self._timeline.step, self._monitoring

@@ -19,7 +19,12 @@ _ALWAYS = datetime.min.replace(tzinfo=UTC)
 
 
 def read_knowledge(ledger: Reader, model: str, now: datetime) -> Knowledge:
-    handovers = [Handover(each.record.index, each.start, each.version) for each in production_history(ledger, model)]
+    # The monitor writes that step just after its rollback, in one transaction.
+    own = {each.index - 1 for each in ledger.records(kind=kinds.ACTION, model=model, outcome="rolled-back")}
+    handovers = [
+        Handover(each.record.index, each.start, each.version, each.record.index in own)
+        for each in production_history(ledger, model)
+    ]
     cleared = {case.incident.key for case in cases(ledger, model) if any(review.clears for _, review in case.reviews)}
     waivers: dict[str | None, Waive] = {}
     for version in {record.version for record in ledger.records(kind=kinds.WAIVER, model=model)}:
@@ -29,7 +34,8 @@ def read_knowledge(ledger: Reader, model: str, now: datetime) -> Knowledge:
             for each in read_dossier(ledger, model, version).waivers
         ]
         waivers[version] = partial(_waive, granted, model, version)
-    return Knowledge(handovers, cleared, waivers)
+    registered = [record.version or "" for record in ledger.records(kind=kinds.REGISTRATION, model=model)]
+    return Knowledge(handovers, cleared, waivers, registered)
 
 
 def _waive(waivers: list[Waiver], model: str, version: str | None, result: Result, seconds: int) -> Result:

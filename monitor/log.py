@@ -37,7 +37,7 @@ def _files(data: object) -> list[_File]:
 
 
 def _batches(files: list[_File]) -> Iterator[list[_File]]:
-    """Opening a file costs more than reading it. Those that come early by name, which ticks seldom need, share a span."""
+    """Opening a file costs more than reading it. Those early by name, which ticks seldom need, share a span."""
     end = len(files)
     while end:
         start = max(0, end - 1 - (len(files) - end) // 4)

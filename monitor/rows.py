@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fairpolicy.evidence.counting import count_in_parts
 from fairpolicy.evidence.ids import id_text
-from fairpolicy.evidence.labels import read_sides, refuse_identifiers, written
+from fairpolicy.evidence.labels import read_sides, refuse_identifiers
 from fairpolicy.evidence.query import columns_read, sides_column
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Column, Source, number_literal, text_literal
@@ -14,7 +14,7 @@ from fairpolicy.evidence.tally import Tally, add_up
 from fairpolicy.monitor.plan import Plan
 from fairpolicy.monitor.timeline import DAY
 from fairpolicy.monitor.times import TimeColumn, find_zone, zone_offset
-from fairpolicy.monitor.watching import Handover, Tallies
+from fairpolicy.monitor.watching import Handover, Knowledge, Tallies
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.errors import InputError, quoted
 from fairpolicy.schemas.evidence import DataIdentity
@@ -101,7 +101,7 @@ class Rows:
         cause = f"{quoted(found[1:], 40)} {causes[found[0]]}" if found[1:].strip() else "the time is blank"
         return InputError(cause, self._source.name, f"{place}, column {quoted(self._time.name)}")
 
-    def tally(self, step: int, since: int, until: int, handovers: Sequence[Handover], *, outcomes: bool) -> Tallies:
+    def tally(self, step: int, since: int, until: int, knowledge: Knowledge, *, outcomes: bool) -> Tallies:
         """By version and period, the applications from `since` to just before `until`."""
         if self.span is None:
             return {}
@@ -114,7 +114,7 @@ class Rows:
         wanted = f"fp_at >= {since} AND fp_at < {until}"
         # DuckDB would copy a filter down into the scan, and parse each time several times over.
         rows = f"SELECT * FROM ({rows}) AS every_row WHERE {wanted}" if self._source.is_remote else rows
-        version = self._version(handovers)
+        version = self._version(knowledge.handovers)
         keys = [f"CASE WHEN {wanted} THEN fp_at // {step} END", *filter(None, [version])]
         try:
             counted = count_in_parts(_View(self._source, rows, replaced), columns, BINS, keys, may_lack_a_side=True)
@@ -127,7 +127,7 @@ class Rows:
         for (period, *named), tally in counted.items():
             if period is None:
                 continue
-            own = tallies.setdefault((written(named[0]) or None) if named else self._plan.version, {})
+            own = tallies.setdefault(knowledge.version_named(named[0]) if named else self._plan.version, {})
             own[int(period)] = add_up([own[int(period)], tally]) if int(period) in own else tally
         return tallies
 

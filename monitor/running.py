@@ -150,7 +150,8 @@ def backtest(plan: Plan, data: object, location: Location, times: Times) -> tupl
     """What a monitor that had run all along would have found. It reads the ledger, if there is one, and no more."""
     knowledge = Knowledge()
     with suppress(NoLedgerError), read_ledger(location) as ledger:
-        knowledge = read_knowledge(ledger, plan.model, times.now)._replace(cleared=())
+        knowledge = read_knowledge(ledger, plan.model, times.now)
+    knowledge = knowledge._replace(handovers=[each._replace(is_own=False) for each in knowledge.handovers], cleared=())
     log = Log(data, plan, LATEST)
     if log.span is None:
         raise InputError(

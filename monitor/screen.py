@@ -117,7 +117,9 @@ class Screen:
         named = {name_key(it.group) for it in needs.set_aside if name_key(it.attribute) == name_key(timeline.attribute)}
         aside = np.array([name_key(group) in named for group in timeline.groups], dtype=bool)
         self.aside: Flags = (ever > 0) & (aside | (ever < needs.set_aside_below))
-        compared = (ever > 0) & ~self.aside
+        compared = (recent[:, :-1] > 0) & ~self.aside
+        self.absent: Flags = (ever > 0) & ~compared & ~self.aside
+        """With no applicant of late, a group's window could only repeat old news."""
 
         self.needed: Floats = np.ceil(np.max([self._needed(each) for each in self._measures], axis=0))
         self.sizes: Floats = np.min([each.sizes(earliest, end) for each in self._measures], axis=0)
@@ -125,18 +127,17 @@ class Screen:
         self.small: Flags = compared & ~self.large
         self.starts = self._stretched()
 
-        self.settled: Flags = (recent[:, :-1] > 0) | self.aside
+        self.settled: Flags = compared | self.aside
         """Whether a healthy tick says something of a group: it has applicants, and is not beyond the limit."""
         self.of_large, self.of_small = Pairs(len(end)), Pairs(len(end))
         for measure in self._measures:
             for group in range(len(timeline.groups)):
                 self._compare_large(measure, group)
                 self._compare_small(measure, group, compared)
-        rates = self._measures[0].values(self.of_large.start, end)
-        ticks = np.arange(len(end))
-        self.one_decision: Flags = np.isin(
-            rates[ticks, self.of_large.first] + rates[ticks, self.of_large.second], (0, 2)
-        )
+        rates, places = self._measures[0].values(self.of_large.start, end), np.arange(len(timeline.groups))
+        in_pair = (places == self.of_large.first[:, None]) | (places == self.of_large.second[:, None])
+        self.one_decision: Flags = np.isin(rates.sum(axis=1, where=in_pair), (0, 2))
+        """The worst pair were all approved, or all declined."""
 
     def _needed(self, measure: _Measure) -> Floats:
         """The applicants that a group needs, by the rates of all groups together: of late, and for long."""

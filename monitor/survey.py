@@ -76,7 +76,7 @@ def survey(
     # With no --until, time is the log's own. Only promotions and rollbacks are taken as of today.
     clock = moment(bound) if times.until else progress.tick
     if clock is not None:
-        clock = progress.clock = max(clock, progress.tick or clock)
+        clock = progress.clock = max(clock, progress.tick or clock, min(before.clock or clock, times.now))
         if reached_the_end:
             watching.hand_over(times.until or times.now, progress.tick or clock)
         if not progress.versions and not (log and log.span):
@@ -97,7 +97,7 @@ def _decisions(plan: Plan, log: Log, knowledge: Knowledge, ticks: range) -> Tall
     monitoring, step = plan.monitoring, plan.step
     longest = max(monitoring.longest_window_days * DAY, ceil(monitoring.window_hours * HOUR / step) * step)
     rows = log.rows(ticks[0] - longest, ticks[-1])
-    return rows.tally(step, ticks[0] - longest, ticks[-1], knowledge.handovers, outcomes=False) if rows else {}
+    return rows.tally(step, ticks[0] - longest, ticks[-1], knowledge, outcomes=False) if rows else {}
 
 
 def _days(
@@ -117,7 +117,7 @@ def _days(
     if since >= closed:
         return None
     rows = log.rows(since, closed)
-    days = rows.tally(DAY, since, closed, knowledge.handovers, outcomes=True) if rows else {}
+    days = rows.tally(DAY, since, closed, knowledge, outcomes=True) if rows else {}
     _refuse_backwards(plan, days)
     return days
 

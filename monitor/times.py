@@ -101,12 +101,16 @@ class TimeColumn:
     def _number(self, match: re.Match[str], part: str) -> str:
         return f"CAST({self._cut(match, part)} AS BIGINT)"
 
+    def _seconds(self, written: str) -> str:
+        # PostgreSQL has no TRY_CAST. It refuses a 30 February itself.
+        return f"EPOCH({'CAST' if self._source.is_remote else 'TRY_CAST'}({written} AS TIMESTAMP))"
+
     def _clock(self, match: re.Match[str]) -> str:
         found = match.groupdict()
         if "epoch" in found:
             return self._number(match, "epoch")
         if re.match(r"9999-99-99[T ]99:99:99", match.string) and not found["half"]:
-            return f"EPOCH(TRY_CAST(UPPER(SUBSTRING({self._text}, 1, 19)) AS TIMESTAMP))"
+            return self._seconds(f"UPPER(SUBSTRING({self._text}, 1, 19))")
         parts = ["year", "month", "day"]
         if "first" in found:
             orders = {"dmy": "year second first", "ymd": "first second year"}
@@ -116,7 +120,7 @@ class TimeColumn:
         month = text_literal(_MONTHS[match["name"]]) if "name" in found else month
         hour, minute, seconds = (self._cut(match, part) for part in ("hour", "minute", "seconds"))
         written = f"{year} || '-' || {month} || '-' || {day} || ' ' || {hour} || ':' || {minute} || ':' || {seconds}"
-        clock = f"EPOCH(TRY_CAST({written} AS TIMESTAMP))"
+        clock = self._seconds(written)
         if not found["half"]:
             return clock
         hours, afternoon = self._number(match, "hour"), 43_200 * (found["half"] == "P")

@@ -14,7 +14,7 @@ from fairpolicy.monitor.gauge import Gauge, PairGauge, Waive, needs_outcomes
 from fairpolicy.monitor.plan import Plan, Subject
 from fairpolicy.monitor.timeline import DAY, Timeline, moment, seconds_of
 from fairpolicy.schemas.monitoring import Incident, Progress, Watch, WatchedVersion
-from fairpolicy.schemas.spelling import name_key
+from fairpolicy.schemas.spelling import name_key, tidy
 
 Tallies = Mapping[str | None, Mapping[int, Tally]]
 """By version, and then by the number of the period: a tick's length, or a day."""
@@ -28,6 +28,8 @@ class Handover(NamedTuple):
     record: int
     at: datetime
     live: str
+    is_own: bool = False
+    """The monitor's own rollback takes effect at its next tick, however far the log lags the wall clock."""
 
 
 class Knowledge(NamedTuple):
@@ -36,6 +38,13 @@ class Knowledge(NamedTuple):
     handovers: Sequence[Handover] = ()
     cleared: Collection[object] = ()
     waivers: Mapping[str | None, Waive] = {}
+    registered: Sequence[str] = ()
+
+    def version_named(self, value: object) -> str | None:
+        """A spreadsheet turns version 2 into 2.0 and back, so the ledger's spelling is preferred."""
+        text = "" if value is None else str(value).strip()
+        alike = (each for each in self.registered if name_key(each) == name_key(text))
+        return text if text in self.registered else next(alike, tidy(text) or None)
 
 
 class Watching:
@@ -83,14 +92,15 @@ class Watching:
     def hand_over(self, until: datetime, now: datetime) -> None:
         """Applies the promotions and rollbacks up to `until`, with `now` as the log's time."""
         progress = self._progress
-        while self._handovers and self._handovers[0].at <= until:
+        while any(each.is_own or each.at <= until for each in self._handovers):
             handover = self._handovers.pop(0)
             if progress.live in self._versions and progress.live not in (None, handover.live):
                 # A process that holds the old model may go on deciding for a while.
                 grace = self._monitoring.window_hours * HOUR
                 self._withdraw(self._versions[progress.live], now, min(now, handover.at) + grace)
             progress.history_seen, progress.live = handover.record, handover.live
-            self.expect(handover.live, max(now, moment(seconds_of(handover.at) // self._plan.step * self._plan.step)))
+            went_live = moment(seconds_of(min(until, handover.at)) // self._plan.step * self._plan.step)
+            self.expect(handover.live, now if handover.is_own else max(now, went_live))
 
     def expect(self, version: str | None, now: datetime) -> WatchedVersion:
         """Starts to watch a version, unless it is watched already."""

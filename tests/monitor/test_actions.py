@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from decisions import BREACH, MODEL, at, configure, lines, records, story, watch, write_log
 from ledgers import succeed
-from releases import release
+from releases import register, release
 from running import FAIRPOLICY, run
 
 from fairpolicy.engine.loading import load_policy
@@ -105,7 +105,9 @@ def test_two_incidents_roll_back_once_and_the_version_is_then_withdrawn(released
     assert (result.exit_code, result.status["lapses"], switches()) == (0, [], ["1"])
     assert [each.body["live"] for each in records("rollback")] == ["1"]
     assert len(open_reviews()) == 3
-    assert run("ledger", "verify").exit_code == 0
+    Path("key.txt").write_text(succeed("ledger", "key").stdout)
+    succeed("ledger", "export", "-o", "audit.zip")
+    succeed("ledger", "verify", "audit.zip", "--key", "key.txt")
 
 
 def test_a_version_that_goes_on_deciding_after_its_rollback_is_watched_again(released):
@@ -268,13 +270,13 @@ def test_a_waiver_ends_an_incident_and_its_revocation_starts_another(released):
     watch(until=30)
     waive()
     assert watch(until=31).status["incidents"][0]["resolution"] == "waived"
-    succeed("waiver", "revoke", records("waiver")[0].index, "--reason", "Too wide.", "--by", "Head of Compliance")
+    succeed("waiver", "revoke", records("waiver")[0].index, "--reason", "Too wide.")
     assert story(watch().status) == [(3, 28, 31), (32, 57, None)]
 
 
 def test_another_versions_waiver_waives_nothing(released):
     waive()
-    write_log(lines(BREACH, version="1"))
+    write_log(lines(BREACH, version="9"))
     assert story(watch().status) == [(3, 28, None)]
 
 
@@ -339,3 +341,20 @@ def test_the_duration_and_the_tick_are_the_policys():
     Path("ours.yaml").write_text(f"policy: p\nextends: credit-production\n{settings}")
     write_log(BREACH)
     assert story(watch().status) == [(4, 12, None)]
+
+
+@pytest.mark.parametrize(("logged", "registered"), [("2.0", "2.0"), ("2.0", "2"), ("2", "2.0"), (" V2", "v2")])
+def test_a_version_is_spelt_as_it_was_registered(logged, registered):
+    register(registered, documented=False)
+    write_log(lines(BREACH, version=logged))
+    assert watch().status["incidents"][0]["version"] == registered
+
+
+def test_the_demo_shows_a_drift_pending_firing_rolled_back_and_recorded(monkeypatch):
+    shown = " ".join(succeed("demo", "demo").stdout.split())
+    steps = ["race PENDING", "race FIRING", "Rolled back to version 2", "open: card-scorer 3"]
+    assert sorted(steps, key=shown.index) == steps
+    monkeypatch.chdir("demo")
+    assert Path("live.txt").read_text() == "2"
+    assert [each.outcome for each in records("incident")] == ["pending"] * 2 + ["firing"] * 2 + ["resolved"] * 2
+    assert len({each.event_at for each in records("tally") if each.body["with_outcome"]}) == 92

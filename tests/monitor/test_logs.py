@@ -185,7 +185,7 @@ def test_a_postgresql_table(postgres_url, time, options):
     log = f"{postgres_url}#SELECT {time} AS time, id, version, race, decision, n, bad FROM decisions"
     result = watch(*options, "--id", "id", "--good-payer", "bad=0", log=log)
     assert story(result.status) == FIRES
-    assert records("tally")[0].body.items() >= {"applicants": 144_000, "with_outcome": 112_120}.items()
+    assert records("tally")[0].body.items() >= {"applicants": 144_000, "with_outcome": 2 * 4800 + 22 * 4540}.items()
 
 
 def loans(days=40, **drift):
@@ -262,3 +262,10 @@ def test_an_outcome_that_is_stated_backwards_is_refused():
     loans(days=3).to_csv("log.csv", index=False)
     result = watch("--good-payer", "default=1")
     assert (result.exit_code, "stated backwards" in result.stderr) == (2, True)
+
+
+def test_estimated_groups_and_weights_of_one_change_nothing():
+    rows = [f"{row},1,{','.join(str(int(f',{group},' in row)) for group in 'ABC')}" for row in lines(BREACH)]
+    write_log(rows, header=f"{HEADER},weight,A,B,C")
+    status = watch("--group-probabilities", "origin=A,B,C", "--weight", "weight").status
+    assert (story(status), status["incidents"][0]["value"]) == (FIRES, 0.12)

@@ -35,22 +35,22 @@ def draw(seed, rates, hours, a_day=5000, shares=SHARES):
     return np.stack([approved, applicants - approved], axis=-1)
 
 
-def gauges(counts, monitoring=PRODUCTION.monitoring):
+def gauges(counts, monitoring=PRODUCTION.monitoring, rules=RULES):
     hours, groups, _ = counts.shape
     each = np.zeros((hours, groups + 1, 2, 5))
     each[:, :-1, :, :3] = counts[..., None]
     timeline = Timeline.of_periods("race", [f"g{i}" for i in range(groups)], SLOTS, 3600, FIRST, each)
     ticks = (FIRST + 1 + np.arange(hours)) * 3600
-    return [PairGauge(FAIRNESS, rule, timeline, ticks, monitoring) for rule in RULES]
+    return [PairGauge(FAIRNESS, rule, timeline, ticks, monitoring) for rule in rules]
 
 
 TIMES = [moment((FIRST + 1 + hour) * 3600) for hour in range(QUARTER)]
 
 
-def first_alert(counts, monitoring=PRODUCTION.monitoring):
+def first_alert(counts, monitoring=PRODUCTION.monitoring, rules=RULES):
     """The hour of the first alert for a breach."""
     first = inf
-    for gauge in gauges(counts, monitoring):
+    for gauge in gauges(counts, monitoring, rules):
         clock = Clock(Watch(gauge.rule.id, "race"), None, gauge, PRODUCTION.rules[0], monitoring)
         for tick in range(min(len(counts), first)):
             clock.tick(tick, TIMES[tick])
@@ -93,6 +93,15 @@ def test_a_drop_for_one_group_alerts_in_time(rate, group, allowed):
     print(f"\n{SHARES[group]:.0%} group, {rate:.0%} approved: median {delays[49]} h, 95 of 100 within {delays[94]} h")
     assert delays[0] > 24
     assert delays[94] <= allowed
+
+
+def test_a_true_gap_within_the_limit_alerts_less_often_if_marginal_breaches_do_not_count():
+    quarters = [draw(seed, np.array([0.8, 0.8, 0.75, 0.8, 0.8, 0.8]), QUARTER) for seed in range(100)]
+    alerts = sum(first_alert(counts) < inf for counts in quarters)
+    careful = [rule.but(marginal_breach="inconclusive") for rule in RULES]
+    fewer = sum(first_alert(counts, rules=careful) < inf for counts in quarters)
+    print(f"\na true gap of 0.05: {alerts} of 100 quarters alert, or {fewer} with marginal_breach: inconclusive")
+    assert fewer <= 2 < alerts
 
 
 def test_tiny_groups_raise_no_false_alert_and_hide_nobody():

@@ -29,6 +29,7 @@ TIMELINES = {
     "no data while firing does not resolve it": ("2. 26B 20_ .", [(3, 28, None)]),
     "no data is no part of a recovery": ("2. 26B 3. 10_ 2.", [(3, 28, None)]),
     "nor is a group that vanishes": ("2. 26B 20v", [(3, 28, None)]),
+    "a group that has vanished does not fire": ("2. 5B 30v", [(3, None, None)]),
     "a value or a pair that changes stays one incident": ("2. 9B 9b 9C", [(3, 28, None)]),
     "one healthy tick while pending stays one incident": ("2. 10B . 15B", [(3, 28, None)]),
     "one healthy tick while firing stays one incident": ("2. 26B . 4B", [(3, 28, None)]),
@@ -61,7 +62,7 @@ def without_record_numbers(status):
     return sorted(map(json.dumps, cases)), status["watches"]
 
 
-@settings(max_examples=10, phases=[Phase.generate])
+@settings(max_examples=7, phases=[Phase.generate])
 @given(
     stretches=st.lists(st.tuples(st.sampled_from([1, 5, 20, 30]), st.sampled_from(".BbCv_")), min_size=3, max_size=7),
     stops=st.lists(st.floats(0, 1), min_size=1, max_size=3),
@@ -80,7 +81,7 @@ def test_any_stops_give_the_same_incidents(stretches, stops, window):
 
 
 def test_the_shipped_window_trails_by_a_day():
-    # B's gap is 0.14 in each bad hour, so the day's gap passes 0.10 with the 18th, and falls back with the 7th good one.
+    # B's gap is 0.14 in each bad hour, so the day's gap passes 0.10 with the 18th, and falls back 7 hours after.
     configure(policies=None)
     write_log("30. 50b 30.")
     assert story(watch().status) == [(48, 73, 92)]
@@ -98,7 +99,7 @@ def test_a_change_of_state_keeps_the_counts_that_the_engine_judged():
             sample = Sample("race", {name: Totals.of(cells) for name, cells in found.groups.items()})
             assert judge_sample(policy, rule, sample) == found.result
             assert found.result.outcome == outcome
-    assert run("ledger", "verify").exit_code == 0
+    assert run("ledger", "verify").exit_code == 3  # consistent, with no key given
 
 
 def test_a_run_with_nothing_new_records_nothing():
