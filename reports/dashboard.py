@@ -42,6 +42,13 @@ _LAPSES = {
     "silence": "The decision log went silent",
     "dashboard": "A dashboard was overdue",
 }
+_ENDINGS: dict[str | None, str] = {
+    "recovered": "it recovered",
+    "waived": "it was waived",
+    "withdrawn": "the version was withdrawn",
+    "reviewed": "it was reviewed",
+    "published": "it was published",
+}
 _HOW = {"promotion": "Promoted", "override": "Promoted by override", "rollback": "Restored by a rollback"}
 
 
@@ -153,6 +160,12 @@ def _timeline(review: Review) -> Iterator[Block]:
     for each in review.periods:
         stretch = (place(each.start), place(each.end) if each.end else last, "live")
         strips.setdefault(f"Version {each.version} live", []).append(stretch)
+    for tally in review.measured.tallies if review.measured and not review.periods else ():
+        if tally.version:
+            day = place(tally.day)
+            stretches = strips.setdefault(f"Version {tally.version} in the log", [])
+            start = stretches.pop()[0] if stretches and stretches[-1][1] == day else day
+            stretches.append((start, day + 1, "live"))
     for case in (case for case in review.cases if case.incident.cause == "breach"):
         incident = case.incident
         end = place(incident.resolved_at) if incident.resolved_at else last
@@ -176,9 +189,7 @@ def _timeline(review: Review) -> Iterator[Block]:
 
 def _versions(review: Review) -> Block:
     if not review.periods:
-        named = sorted({each.version for each in review.measured.tallies if each.version}) if review.measured else []
-        logged = f" The log names {joined([f'version {each}' for each in named], 10)}." if named else ""
-        return Paragraph(f"The ledger has no version in production in this quarter.{logged}")
+        return Paragraph("The ledger has no promotion that covers this quarter.", "aside")
     rows: list[list[str | Cell]] = [
         [
             each.version,
@@ -204,7 +215,8 @@ def _incidents(review: Review) -> Iterator[Block]:
         if is_breach and len(incident.groups) == 2:
             story.insert(0, f"{incident.groups[0]} was disadvantaged against {incident.groups[1]}.")
         if incident.resolved_at:
-            story.append(f"Ended on {moment_text(incident.resolved_at)}: {incident.resolution}.")
+            how = _ENDINGS.get(incident.resolution, incident.resolution)
+            story.append(f"Ended on {moment_text(incident.resolved_at)}: {how}.")
         else:
             story.append("It is still open.")
         # Why a rollback failed may quote figures, or the bank's own systems.

@@ -47,13 +47,14 @@ def to_pool(sizes: Mapping[str, tuple[float, ...]], pooled: Iterable[str] = (), 
     """
     sparse = set(sparse)
     pool = {*pooled, *sparse, *(name for name, counts in sizes.items() if too_few(*counts))}
-    # The largest group's figures are changed the least, and those of the unknown are compared with nobody's.
-    partners = sorted(sizes, key=lambda name: (name != NOT_KNOWN, -sum(sizes[name]), name))
+    # The largest group's figures are changed the least. The unknown come last: they are often the same people
+    # in another attribute's table, and could be taken off the pool again.
+    partners = sorted(sizes, key=lambda name: (name == NOT_KNOWN, -sum(sizes[name]), name))
     while pool:
-        crossing = _crossing_cover(sizes, pool)
+        crossing, together = _crossing_cover(sizes, pool), _summed(sizes[name] for name in pool)
         if crossing - pool:
             pool |= crossing
-        elif len(pool) < len(sizes) and (pool <= sparse or too_few(*_summed(sizes[name] for name in pool))):
+        elif len(pool) < len(sizes) and (len(pool) == 1 or pool <= sparse or too_few(*together)):
             pool.add(next(name for name in partners if name not in pool))
         else:
             break

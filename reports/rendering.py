@@ -73,7 +73,7 @@ def _markdown(block: Block) -> Iterator[str]:
         case blocks.Banner():
             yield f"> **{block.label}.** {markdown_text(block.headline)} {markdown_text(block.text)}"
         case blocks.Finding():
-            title = markdown_text(f"{block.label}: {block.title}")
+            title = markdown_text(block.title)
             yield f"- **{title}** ({markdown_text(block.subject)}). {markdown_text(f'{block.text} {block.advice}')}"
         case blocks.Table():
             yield from _table(block)

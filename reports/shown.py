@@ -10,7 +10,7 @@ from fairpolicy.engine.obstacles import lacking_outcomes
 from fairpolicy.engine.wording import joined
 from fairpolicy.evidence.figures import describe_gaps
 from fairpolicy.evidence.sample import Sample
-from fairpolicy.evidence.tally import UNIT, GroupTally, Slot, Sums, Tally
+from fairpolicy.evidence.tally import INTERSECTION, UNIT, GroupTally, Slot, Sums, Tally
 from fairpolicy.evidence.totals import Totals
 from fairpolicy.reports.privacy import FEWEST_PEOPLE, NOT_KNOWN, applicants, payers, to_pool, too_few
 from fairpolicy.schemas.catalog import MEASURES, METRICS
@@ -89,6 +89,23 @@ def _breakdown(evidence: Evidence, attribute: Attribute, sizes_of: Sizes, pooled
     return Breakdown(shown.but(gaps=describe_gaps(Sample.of(shown))), tuple(members))
 
 
+def _breakdowns(evidence: Evidence, sizes_of: Sizes, pooled: Sequence[Sequence[str]]) -> list[Breakdown]:
+    """An intersection also pools every cell of a group that its parts pool, or its cells would add up to that group."""
+    parts = {each.name: [name_key(part.column) for part in each.parts] for each in evidence.settings.columns.groupings}
+    found: dict[str, Breakdown] = {}
+    pairs = zip(evidence.attributes, pooled, strict=True)
+    for attribute, already in sorted(pairs, key=lambda pair: len(parts.get(pair[0].name, ()))):
+        hidden = [found[key].pooled if key in found else () for key in parts.get(attribute.name, ())]
+        inherited = [
+            name
+            for name in groups_of(attribute)
+            if any(part in members for part, members in zip(name.split(INTERSECTION), hidden, strict=False))
+            or (name == NOT_KNOWN and any(NOT_KNOWN in members for members in hidden))
+        ]
+        found[name_key(attribute.name)] = _breakdown(evidence, attribute, sizes_of, [*already, *inherited])
+    return [found[name_key(each.name)] for each in evidence.attributes]
+
+
 def needs_outcomes(metric: str) -> bool:
     measures = METRICS[metric].measures
     return not measures or any(MEASURES[each].needs != "decisions" for each in measures)
@@ -99,11 +116,8 @@ class Shown:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self.decisions = [_breakdown(evidence, each, applicants) for each in evidence.attributes]
-        self.outcomes = [
-            _breakdown(evidence, each, payers, coarser.pooled)
-            for each, coarser in zip(evidence.attributes, self.decisions, strict=True)
-        ]
+        self.decisions = _breakdowns(evidence, applicants, [()] * len(evidence.attributes))
+        self.outcomes = _breakdowns(evidence, payers, [each.pooled for each in self.decisions])
         everybody = Totals.of(evidence.overall.cells)
         self.hides_decisions = too_few(*applicants(everybody))
         self.hides_outcomes = too_few(*payers(everybody))

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from fairpolicy.engine.obstacles import lacking_outcomes, set_aside
 from fairpolicy.evidence.gaps import Reading, worst_pair
 from fairpolicy.evidence.sample import Sample
+from fairpolicy.evidence.tally import INTERSECTION
 from fairpolicy.evidence.totals import RATES, Totals, score_interval
 from fairpolicy.remediation.comparison import GAP_LABELS
 from fairpolicy.reports import charts
@@ -99,6 +100,9 @@ class Trend:
             table = {name: row for name, row in table.items() if name not in members}
             table[self.pooled[0] and pool_name(self.pooled)] = by_span(self.pooled)
         hidden = to_hide({(name, at): self._sizes(each) for name, row in table.items() for at, each in enumerate(row)})
+        if (hidden or sparse) and any(INTERSECTION in name for name in by_day):
+            # Its cells would add up to what the charts of its parts leave out.
+            table, self.pooled = {}, []
         order = {group.name: at for at, group in enumerate(breakdown.groups)}
         self.groups: dict[str, list[Totals | None]] = {
             name: [None if (name, at) in hidden else each for at, each in enumerate(table[name])]

@@ -165,6 +165,10 @@ def test_small_groups_are_pooled_in_tables_and_charts():
     watch(frame, groups=["race", "sex", "race+sex"])
     shown = dashboard()
     assert list(shown.tables["Decisions by race"]) == ["Black", "Rare", "White and Tiny (pooled)", "All applicants"]
+    crossed = shown.tables["Decisions by race+sex"]
+    assert {"Black + female", "Black + male"} <= set(crossed)
+    assert not {"White + female", "White + male"} & set(crossed), "their sum, taken off the pool, would give Tiny"
+    assert not shown.plots("Approval rate of Black + ")
     assert not shown.plots("Approval rate of Rare")
     assert not shown.plots("Approval rate of Tiny")
     assert len(shown.plots("Approval rate of White and 2 more (pooled)")) == 1

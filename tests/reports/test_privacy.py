@@ -8,7 +8,9 @@ import pytest
 from counts import decisions, evidence_of, outcomes
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from ledgers import succeed
 from pages import EVERYTHING, dashboard, decision_log, page, saved, watch
+from running import shared
 
 import fairpolicy
 from fairpolicy.evidence.portfolio import generate_portfolio
@@ -103,6 +105,15 @@ def test_a_few_with_no_group_are_not_the_remainder():
     report = page("release")
     assert report.tables["Decisions by group"]["a and not known (pooled)"][0] == "1,003"
     assert "not known for fewer than 10 applicants" in report.text
+
+
+def test_the_unknown_of_another_table_cannot_be_taken_off_a_pool():
+    """One applicant is under 25, and the same 26 have no age in both attributes."""
+    succeed("evidence", shared("data/hmda_2024_register.csv"), "--preset", "hmda", "-o", "evidence.json")
+    tables = page("release").tables
+    assert tables["Decisions by applicant_age"]["45-54 and <25 (pooled)"][0] == "305"
+    assert tables["Decisions by applicant_age"]["Not known"][0] == "26"
+    assert tables["Decisions by derived_sex"]["Female"][:2] == ["195", "130"]
 
 
 @pytest.mark.parametrize("kind", ["release", "model-card", "datasheet"])
