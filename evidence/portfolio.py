@@ -41,7 +41,7 @@ def generate_portfolio(
 ) -> Portfolio:
     """Columns by name. Both mappings add to the log-odds of default of a race.
 
-    `penalty` does so in the model's eyes alone, and `extra_risk` in truth and in the model alike.
+    `penalty` does so in the model's eyes alone, and `extra_risk` in truth, through a worse credit history.
     """
     generator = np.random.default_rng(seed)
     shares = np.array(list(races.values()))
@@ -51,7 +51,8 @@ def generate_portfolio(
         return np.array([(effects or {}).get(name, 0.0) for name in races])[race]
 
     debt_ratio, history = generator.standard_normal((2, rows))
-    log_odds = -2.0 + 0.8 * debt_ratio - 0.9 * history + of_race(extra_risk)
+    history -= of_race(extra_risk) / 0.9
+    log_odds = -2.0 + 0.8 * debt_ratio - 0.9 * history
     score = np.round(1 / (1 + np.exp(-log_odds - of_race(penalty))), 5)
     return {
         "id": np.arange(first_id, first_id + rows),

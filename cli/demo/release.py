@@ -1,4 +1,4 @@
-"""A model that fails, and one that passes."""
+"""The held-out split, and a model that fails on it."""
 
 from pathlib import Path
 
@@ -39,7 +39,3 @@ def tell(story: Story) -> None:
     )
     story.run(f"evidence scored.csv --cutoff 0.12 --model {MODEL} --model-version 1 -o v1.json")
     story.run("check v1.json --policy credit-fairness --no-record", expect=1)
-
-    story.chapter("A model that passes", "Version 2 has the same scores, and one cut-off of 0.40 for everybody.")
-    story.run(f"evidence scored.csv --cutoff 0.40 --model {MODEL} --model-version 2 -o v2.json", quiet=True)
-    story.run("check v2.json --policy credit-fairness --no-record")
