@@ -79,10 +79,13 @@ def _draw_rate(totals: Totals, measure: str, generator: np.random.Generator, res
     counted, everyone = RATES[measure]
     rest = tuple(kind for kind in everyone if kind not in counted)
     usual = among(totals.weight, everyone) / totals.size(everyone)
+    efficiency = totals.size(everyone) / among(totals.rows, everyone)
     sides = []
     for kinds in (counted, rest):
-        size = totals.size(kinds)
-        scale = among(totals.weight, kinds) / size if size else usual
+        weight, size = among(totals.weight, kinds), totals.size(kinds)
+        # A side with few rows tends to miss the rare large weights, so its own are taken to vary as all do.
+        size = min(size, max(among(totals.rows, kinds) * efficiency, weight / usual))
+        scale = weight / size if size else usual
         sides.append(scale * generator.standard_gamma(size + _PRIOR, resamples))
     return sides[0] / (sides[0] + sides[1])
 

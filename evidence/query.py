@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from fairpolicy.evidence.sources.base import Source, number_literal
 from fairpolicy.evidence.tally import UNIT, Slot, Sums
 from fairpolicy.schemas.columns import Columns, GroupColumn, Selection
-from fairpolicy.schemas.errors import listed
+from fairpolicy.schemas.errors import InputError, listed, quoted
 from fairpolicy.schemas.spelling import NOT_AVAILABLE
 
 FINE_BINS = 1000
@@ -244,7 +244,11 @@ class TallyQuery:
     def _label(self, name: str | None) -> str | None:
         if name is None:
             return None
-        self.labels[name] = self._alias(self._source.column(name).sql)
+        column = self._source.column(name)
+        if column.type.endswith("]") or column.type.startswith(("ARRAY", "MAP", "STRUCT")):
+            cause = "holds lists or records, not one label for each applicant"
+            raise InputError(cause, self._source.name, f"column {quoted(name)}")
+        self.labels[name] = self._alias(column.sql)
         return self.labels[name]
 
     def _value_and_number(self, name: str) -> tuple[str, str]:

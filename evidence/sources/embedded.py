@@ -79,7 +79,7 @@ class Frame(Embedded):
         except duckdb.Error as error:
             if names is not None:
                 raise unreadable(error, self.name) from None
-            raise InputError(f"a {type(frame).__name__} is neither a file's path nor a data frame") from None
+            raise InputError(f"the data should be a path, a URL or a data frame, not {type(frame).__name__}") from None
         if names is not None:
             # DuckDB renames the second of two columns that differ only in letter case, or not at all.
             self.columns = [column._replace(name=name) for column, name in zip(self.columns, names, strict=True)]

@@ -92,6 +92,8 @@ def _kept(name: str, stream: IO[bytes]) -> Scratch:
 
 
 class Files(Embedded):
+    """`files` are by name. A source with the name of its only file is that file; any other is a set of files."""
+
     def __init__(self, name: str, files: dict[str, Stored], wanted: Sequence[str], sheet: str | None = None) -> None:
         super().__init__(name)
         self._files, self._wanted = files, wanted

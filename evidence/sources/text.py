@@ -36,7 +36,8 @@ class Text:
             return
         if start.count("\0") > len(start) // 100:
             raise InputError(_NOT_TEXT, name)
-        if _EMPTY_ROW.search(f"\n{start}\n{self._tail()}\n") or 0 < start.count("\r\n") < start.count("\n"):
+        whole_lines = start if len(head) < _SAMPLE else start.rpartition("\n")[0]
+        if _EMPTY_ROW.search(f"\n{whole_lines}\n{self._tail()}\n") or 0 < start.count("\r\n") < start.count("\n"):
             self.clean()
 
     @contextmanager
@@ -58,7 +59,7 @@ class Text:
             return ""
         with self._bytes() as file:
             file.seek(max(0, file.seek(0, io.SEEK_END) - 1000))
-            return file.read().decode(errors="replace")
+            return file.read().decode(errors="replace").partition("\n")[2]
 
     @contextmanager
     def opened(self) -> Iterator[IO[str]]:

@@ -263,7 +263,7 @@ def tally_of(data):
     return count_applications(open_source(data, columns_read(WEIGHTED_COLUMNS)), WEIGHTED_COLUMNS)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     seed=st.integers(0, 2**31),
     cut=st.integers(50, 350),

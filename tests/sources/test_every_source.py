@@ -169,3 +169,18 @@ def test_the_fingerprint_shows_a_changed_swapped_or_repeated_row():
     frames = [TABLE, TABLE[1:], pd.concat([TABLE, TABLE[:1]]), TABLE.assign(pd=TABLE["pd"] * 0.999999)]
     frames += map(swapped, ("sex", "age", "pd", "decision"))
     assert len({fairpolicy.measure(frame, **NAMED).data.sha256 for frame in frames}) == len(frames)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pd.concat([TABLE, TABLE["sex"]], axis="columns"), 'has 2 columns called "sex"'),
+        (pl.from_pandas(TABLE).with_columns(pl.concat_list("sex")), "holds lists or records"),
+        (TABLE[:0], "has no applications"),
+        ([], "the list of files is empty"),
+        (5, "a data frame, not int"),
+    ],
+)
+def test_unusable_frames(data, message):
+    with pytest.raises(fairpolicy.InputError, match=message):
+        fairpolicy.measure(data, **NAMED)

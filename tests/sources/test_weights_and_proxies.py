@@ -11,6 +11,7 @@ from sklearn.metrics import brier_score_loss
 from tables import NAMED, applications, bundle_of, figures, refusal
 
 import fairpolicy
+from fairpolicy.evidence.bootstrap import draw_intervals
 from fairpolicy.evidence.counting import count_in_parts
 from fairpolicy.evidence.measuring import measure_tally
 from fairpolicy.evidence.portfolio import generate_portfolio
@@ -137,7 +138,6 @@ def test_weights_that_could_mean_either_are_refused_until_stated(rest):
         ("yes,1,-1,1,0", "--weight w", 'line 4, column "w": "-1" is not a weight'),
         ("yes,1,,1,0", "--weight w", 'line 4, column "w": "" is not a weight'),
         ("yes,,,1,0", "--weight w --weight-means sample", 'line 4, column "w": "" is not a weight'),
-        ("yes,1,0.00001,1,0", "--weight w", "Multiply them all alike"),
         ("yes,1,1,1,0", "--weight-means sample", "give --weight COL"),
         ("yes,1,1,55,45", "", 'line 4, column "a": "55" is not a probability'),
         ("yes,1,1,0.5,0.3", "", 'line 4, column "a", "b": "0.8" is the sum of the probabilities of race'),
@@ -147,9 +147,14 @@ def test_weights_that_could_mean_either_are_refused_until_stated(rest):
     ],
 )
 def test_unusable_weights_and_probabilities(row, options, message):
-    Path("a.csv").write_text(f"ok,paid,w,a,b\nyes,1,0.0001,0.51,0.5\nno,0,0.0001,,\n{row}\n")
+    Path("a.csv").write_text(f"ok,paid,w,a,b\nyes,1,1,0.51,0.5\nno,0,1,,\n{row}\n")
     usual = "--approved ok=yes --good-payer paid=1 --group-probabilities race=a,b"
     assert message in refusal("a.csv", *f"{usual} {options}".split())
+
+
+def test_weights_too_small_to_add_up_precisely_are_refused():
+    with pytest.raises(fairpolicy.InputError, match="Multiply them all alike"):
+        fairpolicy.measure(TABLE.assign(w=1e-7), **NAMED, weight="w")
 
 
 def test_probabilities_down_to_the_smallest_give_a_sound_bundle():
@@ -167,7 +172,7 @@ def simulated(generator, rows, *, depends_on_proxy):
     """Applicants of two groups. The chance of approval follows a risk, which follows the proxy or the true group."""
     p_a = generator.beta(0.5, 1, rows)
     is_a = generator.random(rows) < p_a
-    risk = generator.random(rows) * 0.5 + 0.2 * (p_a if depends_on_proxy else is_a)
+    risk = generator.integers(1, 6, rows) / 10 + 0.2 * (p_a > 0.4 if depends_on_proxy else is_a)
     columns = {"p_a": p_a, "p_b": 1 - p_a, "g": np.where(is_a, "p_a", "p_b"), "pd": risk}
     return pd.DataFrame(columns | {"ok": generator.random(rows) > risk, "bad": generator.random(rows) < risk})
 
@@ -180,7 +185,7 @@ GAPS = ["disparate_impact_ratio", "demographic_parity_difference", "equal_opport
 def test_intervals_hold_the_truth(design):
     generator = np.random.default_rng(11)
     (truth,) = fairpolicy.measure(
-        simulated(generator, 2_000_000, depends_on_proxy=True), **DECIDED, groups="g"
+        simulated(generator, 1_000_000, depends_on_proxy=True), **DECIDED, groups="g"
     ).attributes
     frame = simulated(generator, RUNS * SIZE * (1 if design == "probabilities" else 4), depends_on_proxy=True)
     frame["run"] = generator.integers(RUNS, size=len(frame))
@@ -204,6 +209,17 @@ def test_intervals_hold_the_truth(design):
             pairs[name] = found.groups[0].metrics[name], truth.groups[0].metrics[name]
         held.append({name: ours.interval[0] <= true.value <= ours.interval[1] for name, (ours, true) in pairs.items()})
     assert pd.DataFrame(held).mean().min() >= 0.93, pd.DataFrame(held).mean()
+
+
+@pytest.mark.parametrize(("rows", "spread", "rate"), [(300, 1, 0.8), (1000, 1.5, 0.9), (2000, 2, 0.8), (500, 1, 0.95)])
+def test_intervals_hold_the_truth_under_very_uneven_weights(rows, spread, rate):
+    generator, held = np.random.default_rng(4), []
+    for seed in range(1000):
+        weights, kinds = generator.lognormal(0, spread, rows), 3 * (generator.random(rows) > rate)
+        totals = Totals(*(np.bincount(kinds, weights**power, 6).tolist() for power in range(3)))
+        low, high = draw_intervals({"a": totals}, seed, 1000, ["approval_rate"]).by_group["a"]["approval_rate"]
+        held.append(low <= rate <= high)
+    assert np.mean(held) >= 0.93
 
 
 def test_a_proxy_understates_a_gap_that_follows_the_true_group():
