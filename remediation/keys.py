@@ -7,7 +7,7 @@ from fairpolicy.schemas.columns import Columns, GroupColumn
 
 # Steps per unit, and the sizes at which they change. Each change lies on both grids. A probability's size is
 # its distance from 0 or 1, where a prime portfolio's scores crowd.
-_PROBABILITY_GRID = ([100_000, 10_000, 1000, 500], [0.001, 0.01, 0.1])
+_PROBABILITY_GRID = ([100_000, 10_000, 1000, 200], [0.001, 0.01, 0.1])
 _POINTS_GRID = ([500, 100, 10, 1], [1.0, 10, 100])
 
 
