@@ -11,7 +11,7 @@ from fairpolicy.engine.fairness import judge_sample
 from fairpolicy.engine.wording import new_result
 from fairpolicy.evidence.bootstrap import draw_intervals
 from fairpolicy.evidence.sample import Intervals, Sample
-from fairpolicy.evidence.totals import RATES, Z_95, Totals, score_interval
+from fairpolicy.evidence.totals import RATES, Totals, score_interval
 from fairpolicy.monitor.screen import ROUNDING, Pairs, Screen, Windows
 from fairpolicy.monitor.timeline import DAY, HOUR, Positions, Timeline, moment
 from fairpolicy.schemas.catalog import MEASURES, METRICS
@@ -208,7 +208,7 @@ class PairGauge(Gauge):
         needs = self.policy.evidence.but(set_aside_below=0)
         if pairs is self._screen.of_small:
             needs = needs.but(group_size_at_least=int(self._screen.needed[row]))
-            widening = self._monitoring.small_group_standard_errors / Z_95
+            widening = float(self._screen.widening[row])
             intervals: Intervals | None = Intervals(self._intervals(groups), dict.fromkeys(self._measures, widening))
         else:
             # The bootstrap is slow, and intervals can change only an outcome that the rule makes depend on them.

@@ -30,6 +30,8 @@ from fairpolicy.schemas.spelling import name_key
 
 Flags = NDArray[np.bool_]
 
+_USUAL_PAIRS = 15
+"""Of six groups, for which a policy states its `standard_errors`."""
 ROUNDING = 1e-7
 """Nearer to a limit than this, floats cannot tell, and the engine's fractions decide."""
 
@@ -106,7 +108,7 @@ class Screen:
         assert rule.limit is not None
         metric = METRICS[rule.metric]
         self._factor, self._allowance = (rule.limit, 0.0) if metric.kind == "ratio" else (1.0, rule.limit)
-        self._windows, self._needs, self._monitoring = windows, needs, monitoring
+        self._windows, self._needs = windows, needs
         self._measures = [_Measure(timeline, name) for name in metric.measures]
         end, usual, earliest = windows
 
@@ -121,6 +123,12 @@ class Screen:
         self.absent: Flags = (ever > 0) & ~compared & ~self.aside
         """With no applicant of late, a group's window could only repeat old news."""
 
+        # The worst of n pairs lies further out by chance: the square of its standard score grows by about 2 ln n.
+        groups = ((ever > 0) & ~self.aside).sum(axis=1)
+        pairs = np.maximum(1, groups * (groups - 1) / 2)
+        self._squared_errors = monitoring.standard_errors**2 + 4 * np.log(np.maximum(1, pairs / _USUAL_PAIRS))
+        self.widening: Floats = np.sqrt(monitoring.small_group_standard_errors**2 + 2 * np.log(pairs)) / Z_95
+        """Of a small group's 95% interval."""
         self.needed: Floats = np.ceil(np.max([self._needed(each) for each in self._measures], axis=0))
         self.sizes: Floats = np.min([each.sizes(earliest, end) for each in self._measures], axis=0)
         self.large: Flags = compared & (self.sizes >= self.needed[:, None])
@@ -147,7 +155,7 @@ class Screen:
             variance = pooled * (1 - pooled) if measure.is_rate else pooled
             # A limit that leaves no room is never out of the noise.
             room = np.maximum((1 - self._factor) * pooled + self._allowance, 1e-9)
-            needed = np.nan_to_num(self._monitoring.standard_errors**2 * variance / room**2)
+            needed: Floats = np.nan_to_num(self._squared_errors * variance / room**2)
             return np.maximum(needed.round(6), self._needs.group_size_at_least)
 
         for_long = at(measure.pooled(earliest, end))
@@ -201,7 +209,7 @@ class Screen:
             self._factor * np.where(is_higher, down[:, [group]], down), np.where(is_higher, up, up[:, [group]])
         )
         beyond = self._factor * np.maximum(own, values) - np.minimum(own, values) - self._allowance
-        beyond -= reach * self._monitoring.small_group_standard_errors / Z_95
+        beyond -= reach * self.widening[ticks, None]
         self.of_small.consider(ticks, group, start, np.where(np.isfinite(excess + beyond), beyond, -np.inf))
 
 

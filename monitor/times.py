@@ -35,6 +35,8 @@ _CLOCK = (
 )
 _SPELLINGS = [rf"\s*{_WEEKDAY}{date}{_CLOCK}(?:\.9)?\s*" for date in _DATES]
 _SINCE_1970 = r"\s*(?P<epoch>9{10})(?:999){0,3}(?:[.,]9+)?\s*"
+_EXCEL_DAYS = r"\s*(?P<days>9{5})(?:[.,](?P<fraction>9+))?\s*"
+_EXCEL_1970 = 25_569
 
 
 class AmbiguousDateError(InputError):
@@ -76,8 +78,10 @@ class TimeColumn:
     def _shape(self) -> str:
         """Most rows have the shape of the first, and to match it is ten times quicker than to find it."""
         shape = f"TRANSLATE({self._text}, '012345678', '999999999')"
-        first = next(iter(self._source.run(f"SELECT {shape} FROM {self._source.relation} LIMIT 1")), [None])[0]
-        if not re.fullmatch(r"[-+:./ 9A-Z]{1,80}", first or ""):
+        first = "".join(
+            row[0] or "" for row in self._source.run(f"SELECT {shape} FROM {self._source.relation} LIMIT 1")
+        )
+        if not re.fullmatch(r"[-+:./ 9A-Z]{1,80}", first):
             return shape
         pattern = "".join("[0-9]" if each == "9" else f"[{each}]" for each in first)
         return f"CASE WHEN REGEXP_MATCHES({self._text}, '^{pattern}$') THEN '{first}' ELSE {shape} END"
@@ -96,7 +100,7 @@ class TimeColumn:
         if not match.groupdict().get(part):
             return "'00'"
         cut = f"SUBSTRING({self._text}, {match.start(part) + 1}, {len(match[part])})"
-        return cut if len(match[part]) > 1 else f"'0' || {cut}"
+        return cut if len(match[part]) > 1 or part == "fraction" else f"'0' || {cut}"
 
     def _number(self, match: re.Match[str], part: str) -> str:
         return f"CAST({self._cut(match, part)} AS BIGINT)"
@@ -109,6 +113,9 @@ class TimeColumn:
         found = match.groupdict()
         if "epoch" in found:
             return self._number(match, "epoch")
+        if "days" in found:
+            fraction = f"CAST('0.' || {self._cut(match, 'fraction')} AS DOUBLE)"
+            return f"FLOOR(({self._number(match, 'days')} - {_EXCEL_1970} + {fraction}) * 86400 + 0.5)"
         if re.match(r"9999-99-99[T ]99:99:99", match.string) and not found["half"]:
             return self._seconds(f"UPPER(SUBSTRING({self._text}, 1, 19))")
         parts = ["year", "month", "day"]
@@ -127,10 +134,9 @@ class TimeColumn:
         return f"{clock} + CASE WHEN {hours} = 12 THEN {afternoon - 43_200} WHEN {hours} < 12 THEN {afternoon} END"
 
     def _offset(self, match: re.Match[str]) -> str:
-        if "epoch" in match.re.groupindex or (match["utc"] and not match["sign"]):
-            return "0"
-        if not match["sign"]:
-            return "NULL"
+        found = match.groupdict()
+        if not found.get("sign"):
+            return "0" if "epoch" in found or found.get("utc") else "NULL"
         return f"0 {match['sign']} (3600 * {self._number(match, 'hours')} + 60 * {self._number(match, 'minutes')})"
 
     def _settle_order(self, matches: dict[str, re.Match[str]]) -> DateOrder | None:
@@ -156,7 +162,7 @@ class TimeColumn:
 
 def _understood(shape: str) -> re.Match[str] | None:
     if len(shape) < 80 and len(shape.upper()) == len(shape):
-        for spelling in (_SINCE_1970, *_SPELLINGS):
+        for spelling in (_SINCE_1970, _EXCEL_DAYS, *_SPELLINGS):
             match = re.fullmatch(spelling, shape.upper())
             if match and match.groupdict().get("name", "JAN") in _MONTHS:
                 return match

@@ -245,9 +245,10 @@ def test_two_monitors_on_one_ledger_act_once(database, hook):
     write_log(BREACH)
     command = [FAIRPOLICY, "monitor", "run", "log.csv", "--until", at(28)]
     monitors = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for _ in range(2)]
-    assert [each.wait() for each in monitors] == [1, 1]
-    assert [each.outcome for each in records("incident")] == ["pending", "firing"]
-    assert (switches(), len(hook.taken)) == (["1"], 2)
+    # The second finds the version withdrawn, and nothing measured of the one that is back.
+    assert sorted(each.wait() for each in monitors) == [1, 3]
+    assert [each.outcome for each in records("incident")] == ["pending", "firing", "resolved"]
+    assert (switches(), len(hook.taken)) == (["1"], 3)
 
 
 def waive(worst="0.13"):

@@ -46,6 +46,7 @@ SPELLINGS = {
     "mail": (in_format("%a, %d %b %Y %H:%M:%S GMT"), ()),
     "words": (in_format("%B %-d, %Y %-I:%M %p"), ()),
     "seconds since 1970": (datetime.timestamp, ()),
+    "Excel's days": (lambda time: round(time.timestamp() / 86400 + 25569, 10), ()),
     "milliseconds": (lambda time: int(time.timestamp() * 1000), ()),
 }
 

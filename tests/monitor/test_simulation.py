@@ -113,6 +113,11 @@ def test_tiny_groups_raise_no_false_alert_and_hide_nobody():
     assert set(gauges(counts)[1].unwatched_groups(199)) == {"g2", "g3", "g4", "g5", "g6"}
 
 
+def test_many_groups_raise_no_false_alert():
+    shares = 1 / np.arange(1, 61)
+    assert all(first_alert(draw(seed, 0.8, 45 * 24, shares=shares / shares.sum())) == inf for seed in range(4))
+
+
 def test_a_small_group_alerts_when_it_is_far_beyond_the_limit():
     counts = draw(0, np.array([0.8, 0.8, 0.0]), 600, 1000, np.array([0.6, 0.395, 0.005]))
     assert first_alert(counts) < 240
