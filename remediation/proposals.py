@@ -64,10 +64,18 @@ class Proposer:
             )
         return offered
 
+    def _best_common(self, margin: float) -> int | None:
+        return best_common(self._fitted.running(self._gains, None)[0], self._limits, self.offered, margin)
+
     def common(self) -> Iterator[Proposal]:
-        worth = self._fitted.running(self._gains, None)[0]
-        for place, margin in self._by_margin(lambda margin: best_common(worth, self._limits, self.offered, margin)):
+        for place, margin in self._by_margin(self._best_common):
             yield Proposal(place, margin)
+
+    def common_after(self, failed: float) -> Iterator[Proposal]:
+        """Small steps up from a margin that was not enough. A whole standard error more can cost far too much."""
+        for margin in (failed + 0.25, failed + 0.5, failed + 0.75):
+            if (place := self._best_common(margin)) is not None:
+                yield Proposal(place, margin)
 
     def fairest(self) -> Proposal:
         return Proposal(fairest_common(self._limits, self.offered), None)

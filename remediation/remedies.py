@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from fairpolicy.engine.judge import judge, overall_outcome
@@ -150,6 +151,12 @@ class _Search:
     def run(self) -> Remedies:
         proposer = Proposer(self.fitted, self.cells, self.limits, self.objective, self.request)
         candidates = list(self._judged(list(proposer.common())))
+        if failed := [each.margin or 0 for each in candidates if each.cutoff_outcome == "fail"]:
+            tried = [each.cutoff for each in candidates]
+            steps = (step for each in proposer.common_after(max(failed)) for step in self._judged([each]))
+            candidates += islice(
+                (each for each in steps if each.cutoff_outcome != "fail" and each.cutoff not in tried), 1
+            )
         if all(each.cutoff_outcome == "fail" for each in candidates):
             fairest = proposer.fairest()
             if self.cells.cutoffs[fairest.place] not in [each.cutoff for each in candidates]:

@@ -71,7 +71,7 @@ def test_the_best_cutoff_on_the_taiwan_data_passes_when_handed_back():
     assert run("check", "evidence.json", "--policy", "credit-fairness", "--no-record").exit_code == 0
     accuracy = json.loads(Path("evidence.json").read_text())["overall"]["metrics"]["accuracy"]["value"]
     assert best["accuracy"] == accuracy >= 0.81
-    assert best["cutoff"] >= 0.38
+    assert 0.38 <= best["cutoff"] < 0.5
 
 
 def test_every_candidate_has_the_price_and_the_results_of_its_own_decisions():
