@@ -186,3 +186,8 @@ def test_following_outlives_a_bad_row_and_a_receiver_that_fails(hook):
     assert [(len(each.undelivered), bool(each.log_error)) for each in runs] == [(1, False), (0, True), (0, False)]
     assert max(pauses[:2]) <= RETRY_SECONDS
     assert len(hook.taken) == 1
+
+
+def test_the_example_settings_load():
+    plan = Plan.of(load_configuration(ROOT / "examples/monitoring/fairpolicy.yaml"))
+    assert (plan.monitoring.action, plan.settings.rollback.mlflow_alias) == ("rollback", "champion")
