@@ -6,21 +6,23 @@ The peers are installed, on first use, in an environment of their own under benc
 import subprocess
 import sys
 import time
-import venv
 from pathlib import Path
 
-from timing import COLUMNS, FAIRPOLICY, WORK, portfolio_file, report, run_once, side_by_side
+from timing import (
+    COLUMNS,
+    FAIRPOLICY,
+    PEERS,
+    PEERS_PYTHON,
+    install_peers,
+    portfolio_file,
+    report,
+    run_once,
+    side_by_side,
+)
 
-PEERS = ["error-parity", "aequitas", "aif360", "fairlearn"]
-PEER = [str(WORK / "peers/bin/python"), str(Path(__file__).with_name("peers.py"))]
+PEER = [PEERS_PYTHON, str(Path(__file__).with_name("peers.py"))]
 TARGETS = {10_000: 2, 1_000_000: 2, 10_000_000: 3}
 FAR_BEHIND = 3
-
-
-def install_peers():
-    if not Path(PEER[0]).exists():
-        venv.create(WORK / "peers", with_pip=True)
-        subprocess.run([PEER[0], "-m", "pip", "install", "--quiet", *PEERS], check=True)
 
 
 def evidence(path, *more):

@@ -2,7 +2,7 @@
 
     python benchmarks/remediation.py [search] [impact]
 
-It needs error-parity and ecos in benchmarks/work/peers, and OPA:
+`impact` needs OPA:
     micromamba create -y -p benchmarks/work/opa -c conda-forge opa
 """
 
@@ -15,7 +15,7 @@ import sys
 import time
 
 import numpy as np
-from timing import FAIRPOLICY, WORK, report, run_once, side_by_side
+from timing import FAIRPOLICY, PEERS_PYTHON, WORK, install_peers, report, run_once, side_by_side
 
 ROWS, BUNDLES, ROUNDS = 1_000_000, 10_000, 5
 RACES = {"a": 0.45, "b": 0.2, "c": 0.13, "d": 0.1, "e": 0.07, "f": 0.05}
@@ -76,6 +76,7 @@ def search():
     from fairpolicy.evidence.portfolio import generate_portfolio
     from fairpolicy.remediation import proposals
 
+    install_peers()
     portfolio = generate_portfolio(ROWS, seed=11, races=RACES, extra_risk=RISK)
     score, good = 1 - portfolio["pd"], 1 - portfolio["default"]
     group = np.unique(portfolio["race"].astype(str), return_inverse=True)[1]
@@ -96,7 +97,7 @@ def search():
         columns = {"score": score, "score_means": "repay", "good_payer": good, "groups": {"race": group}}
         searching.clear()
         ours, remedies = timed(lambda: fairpolicy.remediate(policy=policy, per_group="race", **columns))  # noqa: B023
-        printed = subprocess.check_output([WORK / "peers/bin/python", __file__, "peer", constraint], text=True)
+        printed = subprocess.check_output([PEERS_PYTHON, __file__, "peer", constraint], text=True)
         theirs, accuracy = map(float, printed.split())
         best, alone = remedies.candidates[0], sum(searching) / (ROUNDS + 1)
         print(f"{metric} <= {limit}: error-parity {theirs:.2f} s; ours {ours:.2f} s, of which the search {alone:.3f} s")

@@ -6,11 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from pathlib import Path
 from typing import NamedTuple
 
 WORK = Path(__file__).parent / "work"
 FAIRPOLICY = str(Path(sys.executable).with_name("fairpolicy"))
+PEERS = ["error-parity", "aequitas", "aif360", "fairlearn"]
+PEERS_PYTHON = str(WORK / "peers/bin/python")
 COLUMNS = [
     *("--approved", "decision=approved", "--good-payer", "default=0", "--score", "pd", "--score-means", "default"),
     *("--group", "sex", "--group", "race", "--group", "age:25,62"),
@@ -41,6 +44,13 @@ def side_by_side(commands, rounds=5, cwd=WORK):
     """The median of each, by name. The commands take turns, after one round that warms the caches."""
     runs = [{name: run_once(command, cwd) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
     return {name: Timing(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
+
+
+def install_peers():
+    """In an environment of their own. error-parity fits with the ECOS solver, but does not declare it."""
+    if not Path(PEERS_PYTHON).exists():
+        venv.create(WORK / "peers", with_pip=True)
+        subprocess.run([PEERS_PYTHON, "-m", "pip", "install", "--quiet", *PEERS, "ecos"], check=True)
 
 
 def portfolio_file(rows, suffix=".csv"):

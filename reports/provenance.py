@@ -49,6 +49,8 @@ def mitigation(subject: Subject) -> Iterator[Block]:
     entries = [("Mitigation", found.method), ("Settings", settings_text(found.settings))]
     entries += [("Reason", found.reason or "Not recorded")]
     entries += [("Cost", found.cost_in_utility or ("" if found.is_none else "Not recorded"))]
+    if subject.dossier.registration:
+        entries += [("Legal sign-off", str(subject.dossier.registration.legal_sign_off or ""))]
     yield Facts([(label, text) for label, text in entries if text])
     if found.trade_off and subject.shown.has_small_group(found.trade_off.attribute, found.trade_off.metric):
         yield Paragraph(f"The trade-off is not drawn: its gaps may rest on {TOO_FEW} people.", "aside")

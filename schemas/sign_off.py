@@ -17,6 +17,9 @@ class LegalSignOff(Model):
     reference: Text | None = None
     """Where their opinion is filed."""
 
+    def __str__(self) -> str:
+        return f"{self.name} ({self.reference})" if self.reference else self.name
+
     @field_validator("name")
     @classmethod
     def _is_a_name(cls, name: str) -> str:

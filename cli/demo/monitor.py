@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from fairpolicy.cli.demo.ledger import release
+from fairpolicy.cli.demo.remediation import chosen_cutoff
 from fairpolicy.cli.demo.story import MODEL, Story
 from fairpolicy.evidence.portfolio import Portfolio, generate_portfolio, with_times, write_portfolio
 
 _A_DAY = 1_500
-_CUTOFFS = {"2": 0.40, "3": 0.38}
+_THIRD_CUTOFF = "0.42"
 _EXTRA_RISK = {"Black": 0.15, "Hispanic": 0.08}
 _DRIFT = {"Black": 1.8}
 _RUN = "monitor run decisions --config monitor.yaml"
 
 _MITIGATION = """\
   method: common-cutoff
-  settings: {cutoff: 0.38}
-  reason: A slightly lower cut-off than that of version 2 still meets the fairness policy.
+  settings: {cutoff: 0.42}
+  reason: A cut-off near that of version 2 still meets the fairness policy.
   cost_in_utility: More of the approved loans default than under the cut-off that is best for profit."""
 _POLICY = """\
 policy: our-production
@@ -55,7 +56,7 @@ def tell(story: Story) -> None:
         "Version 3 passes its checks and takes over. The folder `decisions` is the log of a made-up quarter, and "
         "production.yaml asks for a rollback once a rule has been in breach for more than 24 hours.",
     )
-    release(story, "3", str(_CUTOFFS["3"]), _MITIGATION)
+    release(story, "3", _THIRD_CUTOFF, _MITIGATION)
     story.run(f"model promote {MODEL} 3")
     Path("live.txt").write_text("3")
     Path("production.yaml").write_text(_POLICY)
@@ -82,9 +83,8 @@ def tell(story: Story) -> None:
 def _decide(start: date, days: int, version: str, penalty: dict[str, float] | None = None) -> Portfolio:
     """Adds a file to the log."""
     day, rows = start.timetuple().tm_yday, days * _A_DAY
-    made = generate_portfolio(
-        rows, day, extra_risk=_EXTRA_RISK, penalty=penalty, cutoff=_CUTOFFS[version], first_id=day * _A_DAY
-    )
+    cutoff = float(chosen_cutoff() if version == "2" else _THIRD_CUTOFF)
+    made = generate_portfolio(rows, day, extra_risk=_EXTRA_RISK, penalty=penalty, cutoff=cutoff, first_id=day * _A_DAY)
     logged = {name: made[name] for name in ("id", "sex", "race", "pd", "decision")}
     logged["version"] = np.full(rows, int(version))
     write_portfolio(with_times(logged, start, 24 * days), Path(f"decisions/{start}.csv"))

@@ -114,6 +114,8 @@ def _dossier_lines(dossier: Dossier, first: Sequence[tuple[str, object]]) -> lis
         ("  settings", _settings(mitigation.settings)),
         ("  reason", mitigation.reason),
         ("  cost", mitigation.cost_in_utility),
+        ("Legal sign-off", str(registration.legal_sign_off or "") or None),
+        ("Split", registration.split),
         ("Artefact", registration.hashes.artefact),
         ("Code", registration.hashes.code),
         ("Training data", registration.hashes.training_data),

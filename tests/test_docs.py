@@ -1,0 +1,115 @@
+"""Follows each page's examples in order, in a copy of the folder that the demo leaves."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from running import FAIRPOLICY, ROOT, run, shared
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def script_of(page):
+    steps = []
+    for language, text in BLOCK.findall(page.read_text()):
+        if language == "sh":
+            steps.append(text)
+        elif language == "python":
+            steps.append(f"python - <<'END_OF_BLOCK'\n{text}END_OF_BLOCK\n")
+        elif named := re.match(r"# file: (\S+)", text):
+            steps.append(f"mkdir -p {Path(named[1]).parent}\ncat >{named[1]} <<'END_OF_BLOCK'\n{text}END_OF_BLOCK\n")
+    return "".join(steps)
+
+
+def shell(script):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-eux", "-c", script], env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    return folder, subprocess.run([FAIRPOLICY, "demo", folder], check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture
+def in_demo(demo, monkeypatch):
+    shutil.copytree(demo[0], ".", dirs_exist_ok=True)
+    monkeypatch.setenv("FAIRPOLICY_KEY", str(Path("demo.key").resolve()))
+
+
+def records(*filters):
+    return json.loads(run("ledger", "log", *filters, "--format", "json").stdout)
+
+
+@pytest.mark.parametrize("page", [each for each in PAGES[1:] if script_of(each)], ids=lambda page: page.name)
+def test_the_examples_run(page, in_demo):
+    shell(script_of(page))
+
+
+def test_the_readme_leads_from_raw_data_to_a_promotion_with_no_override(in_demo):
+    shell(script_of(PAGES[0]))
+    (promotion,) = records("--model", "loan-scorer", "--kind", "promotion")
+    assert (promotion["outcome"], "override" in promotion["body"]) == ("pass", False)
+
+
+def test_the_readme_shows_the_verdict_as_it_prints():
+    options = "--approved decision=approved --good-payer default=0 --score pd --score-means default"
+    run("evidence", shared("data/taiwan_scored.csv"), *options.split(), "--group", "sex", "--group", "age:25,62")
+    printed = run("check", "evidence.json").stdout.splitlines()
+    shown = BLOCK.search(PAGES[0].read_text())[2].partition("$ fairpolicy check evidence.json\n")[2].splitlines()
+    assert len(shown) > 10
+    assert [line for line in shown if line not in printed and line != "..."] == []
+
+
+def test_the_gate_stops_a_failing_model_and_lets_a_passing_one_through(in_demo):
+    workflow = yaml.safe_load((ROOT / "examples/ci-gate/github-actions.yml").read_text())
+    assert any("gate.sh" in step.get("run", "") for step in workflow["jobs"]["fairness"]["steps"])
+    gate = ROOT / "examples/ci-gate/gate.sh"
+    for version, code in (("1", 1), ("2", 0)):
+        cutoff = yaml.safe_load(Path(f"v{version}.yaml").read_text())["thresholds"]["cutoff"]
+        options = f"--cutoff {cutoff} --split split --model card-scorer --model-version {version} --code-hash 4f2a9c1"
+        shell(f"code=0; {gate} scored.csv {options} || code=$?; test $code = {code}")
+        assert ("<failure" in Path("fairness/junit.xml").read_text()) == bool(code)
+        assert Path("fairness/report.html").exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_demo_tells_the_whole_story(demo, in_demo):
+    assert [(each["version"], each["outcome"]) for each in records("--kind", "verdict")][:2] == [
+        ("1", "fail"),
+        ("2", "pass"),
+    ]
+    assert {"split", "promotion", "incident", "rollback", "dashboard"} <= {each["kind"] for each in records()}
+    for word in ("FAIL", "PASS", "pending", "firing", "VERIFIED"):
+        assert word in demo[1]
+    assert {"release-2.html", "model-card.html", "datasheet.html", "index.html"} <= {
+        path.name for path in Path("reports").rglob("*.html")
+    }
+    assert run("ledger", "replay").exit_code == 0
+
+
+def test_the_demo_never_writes_among_other_files():
+    Path("notes.txt").write_text("mine")
+    result = run("demo", ".")
+    assert (result.exit_code, [path.name for path in Path().iterdir()]) == (2, ["notes.txt"])
