@@ -90,7 +90,7 @@ class Database:
                 return sqlalchemy.create_engine(url, pool_pre_ping=True, execution_options=options)
         except (ImportError, NoSuchModuleError) as error:
             raise InputError(f"needs a driver that is not installed: {error}", self.name) from None
-        except (ArgumentError, ValueError, TypeError):
+        except ArgumentError:
             raise InputError("the URL has a setting that its driver does not take", self.name) from None
 
     @contextmanager
