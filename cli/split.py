@@ -1,5 +1,6 @@
 """fairpolicy split"""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -37,6 +38,8 @@ def split(
 
     if output.is_file():
         raise InputError("is a file, and a split is written to a folder", output)
+    if os.path.isdir(data) and output.resolve().is_relative_to(Path(data).resolve()):  # noqa: PTH112 (may be a URL)
+        raise InputError(f"is inside {data}, whose rows would then be read twice. Write to another folder", output)
     columns = splitting.split_columns(configuration.columns)
     source = splitting.open_applications(data, columns, id)
     with new_files(output) as scratch:
@@ -61,7 +64,7 @@ def _counts_table(made: Split) -> list[str]:
     held_out = made.held_out
     groups = [("", "all applicants", held_out.counts)]
     groups += [(attribute, *each) for attribute, named in held_out.groups.items() for each in named.items()]
-    rows = [[attribute, name, *(f"{count:,}" for _, count in counts)] for attribute, name, counts in groups]
+    rows = [[attribute, name, *(f"{count:,.0f}" for _, count in counts)] for attribute, name, counts in groups]
     opening = f"{made.training.counts.rows:,} rows are for training, and these are held out:"
     return [
         opening,
@@ -77,6 +80,6 @@ def _shortfalls(made: Split) -> Iterator[str]:
             for outcome in ("good", "bad"):
                 if (count := getattr(held_out.get(name), outcome, 0)) < least:
                     yield (
-                        f"{quoted(name)} of {attribute} has {count:,} {outcome} payers held out, and a pass needs "
+                        f"{quoted(name)} of {attribute} has {int(count):,} {outcome} payers held out, and a pass needs "
                         f"{least:g}. Hold out a larger --share, gather more data or merge groups."
                     )

@@ -38,5 +38,5 @@ def _imbalances(split: Split) -> Iterator[tuple[float, str]]:
                 trained, held = (getattr(side.get(name_key(name)), outcome, 0) for side in (training, held_out))
                 if expected := (trained + held) * share:
                     chance = max(1, _STANDARD_ERRORS * sqrt(expected * (1 - share)))
-                    who = f"{held:,} of the {trained + held:,} {outcome} payers in {quoted(name)} are held out"
+                    who = f"{held:,.0f} of the {trained + held:,.0f} {outcome} payers in {quoted(name)} are held out"
                     yield max(0, abs(held - expected) - chance) / expected, f"{who}, against {share:.0%} of all rows"

@@ -10,14 +10,14 @@ from fairpolicy.schemas.split import Headcount, Split
 
 def confirm_held_out(evidence: Evidence, source: Source, split: Split) -> Evidence:
     """The evidence, marked as held out. Raises unless the ids, outcomes and groups are those of the manifest."""
-    rows, ids = fingerprint_ids(source, split.id_column)
+    ids = fingerprint_ids(source, split.id_column)
     expected = split.held_out.counts.rows
     if ids == split.training.ids_sha256:
         cause = "they are its training rows"
     elif evidence.rows.read != expected:
         cause = f"there are {evidence.rows.read:,.0f} applications, and {expected:,} were held out"
     elif ids != split.held_out.ids_sha256:
-        cause = f"there are {rows:,} rows, but the ids in {quoted(split.id_column)} are not the same"
+        cause = f"there are {expected:,} rows, but the ids in {quoted(split.id_column)} are not the same"
     elif not (cause := _other_counts(evidence, split)):
         return evidence.but(data=evidence.data.but(held_out_of=split.sha256))
     remedy = f"Score all of {split.held_out.data.source}, and nothing else"

@@ -1,8 +1,7 @@
 """Applications' ids, compared without being kept."""
 
-from hashlib import sha256
-
 from fairpolicy.evidence.sources.base import Column, Source
+from fairpolicy.evidence.sources.fingerprint import Fingerprint
 from fairpolicy.schemas.errors import InputError, quoted
 
 
@@ -13,12 +12,9 @@ def id_text(column: Column) -> str:
     return f"COALESCE(NULLIF({whole}, ''), {text})"
 
 
-def fingerprint_ids(source: Source, id_column: str) -> tuple[int, str]:
-    """The number of rows, and a hash of their ids that is the same in any order."""
-    ids = f"SELECT MD5({id_text(source.column(id_column))}) AS digest FROM {source.relation}"
-    sums = ", ".join(f"SUM(CAST('0x' || SUBSTRING(digest, {start}, 15) AS BIGINT))" for start in (1, 16))
-    rows, *totals = source.run(f"SELECT COUNT(*), {sums} FROM ({ids}) AS ids")[0]
-    return rows, sha256(" ".join(str(int(each or 0)) for each in (rows, *totals)).encode()).hexdigest()
+def fingerprint_ids(source: Source, id_column: str) -> str:
+    """A hash of the ids that is the same in any order."""
+    return Fingerprint(source, [Column("id", id_text(source.column(id_column)), "text")]).of(source.relation)
 
 
 def refuse_unusable_ids(source: Source, id_column: str) -> None:
@@ -27,10 +23,12 @@ def refuse_unusable_ids(source: Source, id_column: str) -> None:
     blank = source.is_blank("id")
     counts = f"COUNT(*), COUNT(DISTINCT id), SUM(CASE WHEN {blank} THEN 1 ELSE 0 END)"
     rows, distinct, blanks = source.run(f"SELECT {counts} FROM ({ids}) AS ids")[0]
-    if blanks:
+    if blanks and source.drop_empty_rows():
+        refuse_unusable_ids(source, id_column)
+    elif blanks:
         place, _ = source.first(ids, "id", blank)
         raise InputError("the id is blank", source.name, f"{place}, column {quoted(id_column)}")
-    if distinct < rows:
+    elif distinct < rows:
         numbered = f"SELECT id, ROW_NUMBER() OVER () AS position FROM ({ids}) AS ids"
         turns = f"SELECT position, ROW_NUMBER() OVER (PARTITION BY id ORDER BY position) AS turn FROM ({numbered}) AS n"
         place = source.place_of_row(source.run(f"SELECT MIN(position) FROM ({turns}) AS turns WHERE turn = 2")[0][0])

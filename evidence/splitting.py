@@ -4,15 +4,16 @@ from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
 
+from fairpolicy.evidence.bands import band_index
 from fairpolicy.evidence.counting import count_applications
 from fairpolicy.evidence.ids import fingerprint_ids, id_text, refuse_unusable_ids
 from fairpolicy.evidence.query import columns_read, sides_column
 from fairpolicy.evidence.sources import open_source
-from fairpolicy.evidence.sources.base import Column, Source, identifier, number_literal, text_literal
+from fairpolicy.evidence.sources.base import Column, Source, identifier, text_literal
 from fairpolicy.evidence.sources.embedded import Embedded, Frame
 from fairpolicy.evidence.tally import GroupTally, reading_order
 from fairpolicy.evidence.totals import BAD, EVERYONE, GOOD, Totals, among
-from fairpolicy.schemas.columns import Columns, GroupColumn
+from fairpolicy.schemas.columns import Columns, GroupColumn, Selection
 from fairpolicy.schemas.errors import InputError, quoted
 from fairpolicy.schemas.evidence import DataIdentity
 from fairpolicy.schemas.spelling import flag_key, is_blank, name_key
@@ -23,12 +24,13 @@ _STAND_IN = Column("fairpolicy stand-in decision", "1", "number")
 
 
 def split_columns(given: Columns) -> Columns:
-    """Of all the settings, those that a split is made by."""
+    """Of all the settings, those that a split is made by. It counts rows, so weights play no part."""
     if not given.has_outcomes:
         raise InputError("a split is stratified by outcome: give --good-payer COL=VALUE")
     if given.count:
         raise InputError("a split needs one row for each application, so it cannot be made with --count")
-    return Columns(good_payer=given.good_payer, bad_payer=given.bad_payer, groups=given.groups, unknown=given.unknown)
+    kept = ("good_payer", "bad_payer", "groups", "group_probabilities", "unknown", "decimal_mark")
+    return Columns(**{name: getattr(given, name) for name in kept})
 
 
 def open_applications(data: object, columns: Columns, id_column: str) -> Source:
@@ -63,11 +65,15 @@ def make_split(
     )
     if local.run("SELECT COUNT(DISTINCT held_out) FROM dealt")[0][0] < 2:
         raise InputError("has too few applications to split", source.name)
+    # Values are written as they were read, and it is semicolons that tell a reader of decimal commas.
+    layout = " (DELIMITER ';')" if source.marks.comma == "decimal" and training.suffix == ".csv" else ""
     for path, condition in ((training, "NOT held_out"), (held_out, "held_out")):
         rows = f"SELECT {named} FROM dealt WHERE {condition} ORDER BY LENGTH(id), id"
-        local.run(f"COPY ({rows}) TO {text_literal(str(path.resolve()))}")
+        local.run(f"COPY ({rows}) TO {text_literal(str(path.resolve()))}{layout}")
     local.run("DROP TABLE dealt")
     sides = [open_source(path, [id_column, *columns_read(columns)]) for path in (training, held_out)]
+    for side in sides:
+        side.marks = source.marks
     return _describe(*sides, columns=columns, id_column=id_column, seed=seed, whole=identity())
 
 
@@ -90,8 +96,12 @@ def _in_this_process(source: Source) -> Source:
         return source
     import pandas as pd
 
-    rows = source.run(f"SELECT {', '.join(each.sql for each in source.columns)} FROM {source.relation}")
-    return Frame(pd.DataFrame(rows, columns=[each.name for each in source.columns], dtype=object).convert_dtypes())
+    # As the database itself writes them: Python's text for a JSON value, an array or bytes is of no use elsewhere.
+    texts = ", ".join(f"CAST({each.sql} AS VARCHAR)" for each in source.columns)
+    rows = source.run(f"SELECT {texts} FROM {source.relation}")
+    local = Frame(pd.DataFrame(rows, columns=[each.name for each in source.columns], dtype="string"))
+    local.name, local.marks = source.name, source.marks
+    return local
 
 
 def _strata(source: Source, columns: Columns) -> list[str]:
@@ -107,13 +117,17 @@ def _strata(source: Source, columns: Columns) -> list[str]:
         unknown = columns.unknown_values(part.column)
         if not part.edges:
             return ranked(part.column, lambda value: "" if name_key(value) in unknown else name_key(value))
-        column = source.column(part.column)
-        band = " + ".join(f"CAST({source.number(column)} >= {number_literal(edge)} AS INTEGER)" for edge in part.edges)
-        return f"CASE WHEN NOT {source.is_one_of(column.sql, unknown | {''})} THEN {band} END"
+        return band_index(source.number(source.column(part.column)), part.edges, unknown)
+
+    def likeliest(proxy: Selection) -> str:
+        chances = [source.number(source.column(name)) for name in proxy.values]
+        cases = " ".join(f"WHEN {chance} THEN {index}" for index, chance in enumerate(chances))
+        return f"CASE GREATEST({', '.join(chances)}) {cases} END"
 
     outcome = sides_column(columns.good_payer, columns.bad_payer) or ""
     parts = dict.fromkeys(part for grouping in columns.groupings for part in grouping.parts)
-    return [ranked(outcome, lambda value: "" if is_blank(value) else flag_key(value)), *map(of_group, parts)]
+    by_outcome = ranked(outcome, lambda value: "" if is_blank(value) else flag_key(value))
+    return [by_outcome, *map(of_group, parts), *map(likeliest, columns.proxies)]
 
 
 def _count(source: Source, columns: Columns) -> tuple[Headcount, dict[str, dict[str, Headcount]]]:
@@ -138,7 +152,7 @@ def _describe(
     def side(source: Source) -> Side:
         identity = source.identify()
         counts, groups = _count(source, columns)
-        return Side(data=identity(), ids_sha256=fingerprint_ids(source, id_column)[1], counts=counts, groups=groups)
+        return Side(data=identity(), ids_sha256=fingerprint_ids(source, id_column), counts=counts, groups=groups)
 
     training, held_out = map(side, sources)
     return Split(

@@ -2,7 +2,8 @@
 
 from itertools import pairwise
 
-from fairpolicy.evidence.sources.base import Source, number_literal
+from fairpolicy.evidence.bands import band_index
+from fairpolicy.evidence.sources.base import Source
 from fairpolicy.schemas.columns import Columns, GroupColumn
 
 # Steps per unit, and the sizes at which they change. Each change lies on both grids. A probability's size is
@@ -38,9 +39,4 @@ def cutoff_key(source: Source, columns: Columns) -> str:
 def value_key(source: Source, part: GroupColumn, unknown: set[str]) -> str:
     """A column's value as written or, with bands, the index of its band."""
     column = source.column(part.column)
-    if not part.edges:
-        return column.sql
-    number = source.number(column)
-    cases = [f"WHEN {source.is_one_of(column.sql, unknown)} THEN NULL"] if unknown else []
-    cases += [f"WHEN {number} < {number_literal(edge)} THEN {index}" for index, edge in enumerate(part.edges)]
-    return f"CASE {' '.join(cases)} WHEN {number} <= {number_literal(1e300)} THEN {len(part.edges)} END"
+    return band_index(source.number(column), part.edges, unknown) if part.edges else column.sql
