@@ -9,7 +9,8 @@ import typer
 from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.progress import progress_bar
 from fairpolicy.cli.terminal import new_app, paragraph, say, show, table
-from fairpolicy.schemas.configuration import Configuration
+from fairpolicy.ledger.location import Location
+from fairpolicy.schemas.configuration import FILE_NAME, Configuration
 from fairpolicy.schemas.evidence import Evidence, Group, ModelIdentity, Settings
 from fairpolicy.schemas.files import refuse_overwriting, write_text
 from fairpolicy.schemas.mistakes import validated
@@ -45,7 +46,8 @@ def evidence(
     from fairpolicy.evidence.bundle import evidence_json
     from fairpolicy.evidence.gathering import gather_evidence
 
-    refuse_overwriting(output, data)
+    location = Location.find()
+    refuse_overwriting(output, data, FILE_NAME, location.database, location.key_file)
     settings = validated(Settings, {"columns": configuration.columns, "bins": bins, "seed": seed})
     identity = validated(ModelIdentity, {"name": model, "version": model_version, "code_hash": code_hash})
     with progress_bar("Reading applications") as progress:

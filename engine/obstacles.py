@@ -40,10 +40,9 @@ def of_coverage(sample: Sample, compared: list[str], needs: EvidenceNeeds) -> li
         only = f"only the group {quoted(compared[0])}" if compared else "no group"
         message = f"There is {only} to compare. Give data with at least two groups."
         obstacles.append(Obstacle(cause="one-group", message=message, groups=compared))
-    rows = sample.unknown_rows + sum(sum(totals.rows) for totals in sample.groups.values())
-    if sample.unknown_rows and sample.unknown_rows > as_written(needs.unknown_share_at_most) * as_written(rows):
+    if (share := sample.unknown_share()) > as_written(needs.unknown_share_at_most):
         message = (
-            f"The group is not known for {sample.unknown_rows / rows:.1%} of applicants. "
+            f"The group is not known for {float(share):.1%} of applicants. "
             f"A pass needs that share to be at most {needs.unknown_share_at_most * 100:g}%."
         )
         obstacles.append(Obstacle(cause="unknown-groups", message=message))

@@ -65,7 +65,7 @@ class Bin(NamedTuple):
 
 
 def among(six: Sequence[float], kinds: tuple[int, ...]) -> float:
-    return sum(six[kind] for kind in kinds)
+    return sum(map(six.__getitem__, kinds))
 
 
 def effective_size(rows: float, weight: float, squared_weight: float) -> float:
@@ -99,6 +99,7 @@ class Totals:
         self.weight = rows if weight is None else weight
         self.squared_weight = rows if squared_weight is None else squared_weight
         self.bins = bins or {}
+        self._values: dict[str, Fraction | float | None] = {}
         self.scored = Scored(*map(sum, zip(*(side for each in self.bins.values() for side in each), strict=True)))
 
     @classmethod
@@ -149,6 +150,11 @@ class Totals:
 
     def value(self, measure: str) -> Fraction | float | None:
         """The figure, or None where it cannot be computed. A rate is an exact fraction."""
+        if measure not in self._values:
+            self._values[measure] = self._compute(measure)
+        return self._values[measure]
+
+    def _compute(self, measure: str) -> Fraction | float | None:
         if measure not in RATES:
             return self._calibration(measure) if self.bins else None
         one_sided = MEASURES[measure].needs == "outcomes of both decisions" and (

@@ -8,6 +8,7 @@ from pathlib import Path
 from fairpolicy.schemas.errors import InputError
 
 MEGABYTE = 1_000_000
+_OUR_ENDINGS = (".json", ".yaml", ".html", ".md")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -86,6 +87,15 @@ def write_text(path: Path, text: str) -> None:
 
 
 def refuse_overwriting(output: Path, *inputs: str | Path) -> None:
-    for each in inputs:
-        if output.exists() and os.path.exists(each) and output.samefile(each):  # noqa: PTH110 (may be a URL)
+    """An input may also be given as book.xlsx#Sheet or sqlite:///bank.db#table, or be a folder of data files."""
+    if not output.exists():
+        return
+    for each in map(str, inputs):
+        bare = each.rpartition(":///")[2]
+        # os.path says no, where pathlib raises, for a text that cannot be a path.
+        paths = [Path(name) for name in (each, bare.partition("#")[0], bare.rpartition("#")[0]) if os.path.exists(name)]  # noqa: PTH110
+        is_within = output.suffix not in _OUR_ENDINGS and any(
+            output.resolve().is_relative_to(path.resolve()) for path in paths
+        )
+        if is_within or any(map(output.samefile, paths)):
             raise InputError("is an input of this command, and would be lost. Write to another file", output)

@@ -11,6 +11,7 @@ from typing import IO, cast
 from fairpolicy.evidence.sources.parts import Part, Stored, path_of
 from fairpolicy.evidence.sources.scratch import Scratch
 from fairpolicy.schemas.errors import InputError
+from fairpolicy.schemas.files import encoding_of
 
 LONGEST_LINE = 2_000_000
 TOO_LONG = f"is longer than the limit of {LONGEST_LINE:,} bytes"
@@ -74,12 +75,9 @@ class Text:
             if not block:
                 return "utf-8"
             block = block[:2] if block[:2] in (codecs.BOM_LE, codecs.BOM_BE) else block + file.readline(LONGEST_LINE)
-        from charset_normalizer import from_bytes
-
-        if b"\0" not in block and (found := from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9)):
-            # Windows-1252 can decode nearly anything, but text in it is next to never valid UTF-8.
-            return max((name for each in found for name in each.could_be_from_charset), key=lambda name: "utf" in name)
-        raise InputError(_NOT_TEXT, self.name)
+        if b"\0" in block:
+            raise InputError(_NOT_TEXT, self.name)
+        return encoding_of(block, self.name)
 
     def clean(self) -> bool:
         """Copies the text as UTF-8, with one kind of line end and with empty rows emptied. Lines keep their numbers."""

@@ -76,6 +76,22 @@ def test_the_data_is_never_overwritten():
     assert Path("data.csv").read_text() == HEADER + ROWS
 
 
+@pytest.mark.parametrize(
+    ("data", "output"),
+    [
+        ("book.xlsx#Q3", "book.xlsx"),
+        ("sqlite:///bank.db#SELECT * FROM t WHERE a = '#'", "bank.db"),
+        ("logs", "logs/monday.csv"),
+        ("data.csv", ".fairpolicy/ledger.db"),
+        ("data.csv", "fairpolicy.yaml"),
+    ],
+)
+def test_nor_is_any_other_input(data, output):
+    Path(output).parent.mkdir(exist_ok=True)
+    Path(output).write_text("{}")
+    assert "would be lost" in run("evidence", data, *ALL.split(), "-o", output).stderr
+
+
 def test_no_row_is_dropped_in_silence():
     more = "9,f,30,0.1,withdrawn,0\n9,f,30,0.1,,0\n9,,30,,approved,\n9,f,8888,0.1,approved,NA\n"
     Path("data.csv").write_text(HEADER + ROWS + more)

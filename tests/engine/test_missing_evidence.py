@@ -3,6 +3,7 @@
 import pytest
 from counts import NOW, bank_policy, causes, decisions, evidence_of, outcomes, results_on, split, verdict_on
 
+import fairpolicy
 from fairpolicy.engine.judge import judge
 from fairpolicy.engine.loading import load_policy
 from fairpolicy.schemas.dossier import Dossier
@@ -134,6 +135,13 @@ def test_past_a_quarter_unknown_an_attribute_can_fail_but_not_pass(unknown, othe
     evidence = evidence_of(rows, unknown=["group=withheld"])
     assert evidence.attributes[0].unknown.counts.rows == unknown
     assert verdict_on(evidence).results[0].outcome == outcome
+
+
+def test_a_few_rows_with_no_group_may_stand_for_too_many():
+    groups = ["a", "b"] * 500 + [None] * 10
+    evidence = fairpolicy.measure(approved=[1, 1, 0, 0] * 252 + [1, 0], groups=groups, weight=[1] * 1000 + [100] * 10)
+    result = verdict_on(evidence).results[0]
+    assert (causes(result), "50.0%" in result.message) == (["unknown-groups"], True)
 
 
 def test_a_required_attribute_must_be_present():
