@@ -10,7 +10,7 @@ import typer
 from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import PolicyOption
 from fairpolicy.cli.output.records import Format, FormatOption, show_json
-from fairpolicy.cli.terminal import EXIT_CODES, UNUSABLE, new_app, say, show
+from fairpolicy.cli.terminal import EXIT_CODES, UNUSABLE, new_app, paragraph, say, show
 from fairpolicy.ledger.times import parse_span
 from fairpolicy.schemas.configuration import Configuration
 from fairpolicy.schemas.errors import InputError
@@ -126,7 +126,8 @@ def _show(statuses: "Sequence[Status]", output_format: Format, *, every_incident
 
 
 def _announce(alert: "Alert") -> None:
-    say(f"{alert.title}. {alert.text}")
+    for line in [*paragraph(f"{alert.title}."), *paragraph(alert.text, indent=2)]:
+        say(line)
 
 
 def _warn(run: "Run") -> None:

@@ -45,7 +45,7 @@ class NoLedgerError(InputError):
     """Nothing has been recorded at this location."""
 
     def __init__(self, location: Location) -> None:
-        super().__init__("there is no ledger yet. FAIRPOLICY_LEDGER names one that is elsewhere", location)
+        super().__init__("there is no ledger yet. If yours is elsewhere, set FAIRPOLICY_LEDGER", location)
 
 
 def _database(setting: str) -> Path | str:

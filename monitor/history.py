@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from fairpolicy.ledger import kinds
 from fairpolicy.ledger.access import Reader
 from fairpolicy.schemas.ledger import Record
-from fairpolicy.schemas.monitoring import Action, DayTally, Incident, Progress, Review
+from fairpolicy.schemas.monitoring import Action, Incident, Progress, Review
 
 TALLY_FILE = "tally.json"
 PROGRESS_FILE = "progress.json"
@@ -25,11 +25,6 @@ def day_records(ledger: Reader, model: str, first: date | None = None, end: date
     records = ledger.records(kind=kinds.TALLY, model=model, since=since, until=until)
     latest = {(record.event_at, record.version or ""): record for record in records}
     return [latest[key] for key in sorted(latest) if latest[key].body.get("applicants") != 0]
-
-
-def daily_tallies(ledger: Reader, model: str, first: date | None = None, end: date | None = None) -> list[DayTally]:
-    """The tallies of `day_records`. A day on which nothing was measured has none."""
-    return [ledger.parsed(record, TALLY_FILE, DayTally) for record in day_records(ledger, model, first, end)]
 
 
 def read_progress(ledger: Reader, model: str) -> tuple[Record | None, Progress]:

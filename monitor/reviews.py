@@ -31,9 +31,13 @@ def matters(ledger: Reader, model: str | None = None) -> list[Matter]:
         body = record.body
         if record.kind == kinds.ROLLBACK:
             found[record.index] = Matter(record, f"Rolled back to version {body['live']}: {body['reason']}")
-        elif record.kind == kinds.INCIDENT and record.outcome == "firing" and not body["warning"]:
+        elif record.kind == kinds.INCIDENT:
             incident = Incident.model_validate(body)
-            found[record.index] = Matter(record, f"{wording.subject(incident)}. {incident.message}")
+            about = f"{wording.subject(incident)}. {wording.alert_text(incident, None)}"
+            if incident.state == "firing" and not incident.warning:
+                found[record.index] = Matter(record, about)
+            for number in found.keys() & record.refers_to:
+                found[number] = found[number]._replace(about=about)
         elif record.kind == kinds.ACTION:
             found[body["incident"]] = found[body["incident"]]._replace(done=body["message"])
         elif record.kind == kinds.REVIEW:

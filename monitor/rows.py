@@ -23,6 +23,8 @@ from fairpolicy.schemas.spelling import column_key
 
 BINS = 10
 MOST_VERSIONS = 200
+MOST_ROWS_OF_AN_ID = 500
+_SHARED_IDS_AT_MOST = 0.25
 EARLIEST, LATEST = 631_152_000, 4_102_444_800  # 1990 and 2100
 
 
@@ -174,6 +176,8 @@ class Rows:
             self._has_repeats = bool(
                 source.run(f"SELECT COUNT(fp_id) - COUNT(DISTINCT fp_id) FROM ({ids}) AS ids")[0][0]
             )
+            if self._has_repeats:
+                self._refuse_shared_ids(self._plan.settings.id)
         rows = f"SELECT *, {self._id(source)} AS fp_id FROM ({self._timed}) AS timed"
         if not self._has_repeats:
             return rows
@@ -185,6 +189,23 @@ class Rows:
         turn = f"ROW_NUMBER() OVER (PARTITION BY fp_id ORDER BY {', '.join(order)})"
         numbered = f"SELECT *, {turn} AS fp_turn FROM ({rows}) AS identified"
         return f"SELECT * FROM ({numbered}) AS numbered WHERE fp_turn = 1 OR fp_id IS NULL"
+
+    def _refuse_shared_ids(self, name: str) -> None:
+        """A number that starts again each day, say, would have most applications dropped as repeats."""
+        source, columns = self._source, self._plan.columns
+        # An age may move on between an application and its outcome.
+        fixed = [source.column(part.column).sql for each in columns.groupings for part in each.parts if not part.edges]
+        groups = [f"CASE WHEN NOT {source.is_blank(it)} THEN LOWER(TRIM(CAST({it} AS VARCHAR))) END" for it in fixed]
+        differ = " OR ".join([*(f"MIN({each}) <> MAX({each})" for each in groups), f"COUNT(*) > {MOST_ROWS_OF_AN_ID}"])
+        identified = f"SELECT *, {self._id(source)} AS fp_id FROM {source.relation}"
+        ids = f"SELECT {differ} AS shared FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
+        count, shared = source.run(f"SELECT COUNT(*), COUNT(CASE WHEN shared THEN 1 END) FROM ({ids}) AS ids")[0]
+        if shared > count * _SHARED_IDS_AT_MOST:
+            cause = (
+                f"{shared:,} of its {count:,} values stand for applicants of different groups, or for more than"
+                f" {MOST_ROWS_OF_AN_ID} rows, so it is no application's id. Give --id another column, or none"
+            )
+            raise InputError(cause, source.name, f"column {quoted(name)}")
 
     def _with_outcomes(self, rows: str) -> str:
         """An id has the outcome that any of its rows gives. Where they differ, the loan has gone bad."""

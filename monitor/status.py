@@ -1,6 +1,7 @@
 """Where the monitor of a model stands, from the ledger alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -41,6 +42,12 @@ class Status(NamedTuple):
                     yield Standing(version.version, watch, state, watch.incident.since)
                 elif watch.unmeasured_since or not watch.was_measured:
                     yield Standing(version.version, watch, "unwatched", watch.unmeasured_since)
+                elif silence := version.silence:
+                    # Ticks stop at the log's last row, so the watch still has that tick's figures.
+                    stale = replace(
+                        watch, value=None, groups=[], unmeasured_since=silence.since, message=silence.message
+                    )
+                    yield Standing(version.version, stale, "unwatched", silence.since)
                 else:
                     yield Standing(version.version, watch, "waived" if watch.waived else "ok", watch.ok_since)
 

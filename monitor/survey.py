@@ -15,7 +15,8 @@ from fairpolicy.monitor.plan import Plan
 from fairpolicy.monitor.rows import LATEST
 from fairpolicy.monitor.timeline import DAY, HOUR, moment, seconds_of
 from fairpolicy.monitor.watching import Knowledge, Tallies, Watching
-from fairpolicy.schemas.errors import InputError
+from fairpolicy.monitor.wording import when
+from fairpolicy.schemas.errors import InputError, quoted
 from fairpolicy.schemas.evidence import DataIdentity, ModelIdentity, Settings
 from fairpolicy.schemas.monitoring import Progress
 
@@ -62,6 +63,7 @@ def survey(
     if log and log.span:
         # Ticks stop at the log's end, so that a file which arrives the next morning is still judged hour by hour.
         end = (log.span.last // step + 1) * step
+        _refuse_another_log(plan, before, end)
         reached_the_end = end <= bound + step
         start = seconds_of(before.tick) if before.tick else max(log.span.first, seconds_of(times.since or moment(0)))
         ticks = range((start // step + 1) * step, min(end, bound) + 1, step)
@@ -75,6 +77,9 @@ def survey(
 
     # With no --until, time is the log's own. Only promotions and rollbacks are taken as of today.
     clock = moment(bound) if times.until else progress.tick
+    if clock is not None and (progress.tick is None or seconds_of(progress.tick) <= seconds_of(times.now) + step):
+        # Hours that have yet to come are no silence, unless the log itself is set in the future.
+        clock = min(clock, moment(seconds_of(times.now) // step * step))
     if clock is not None:
         clock = progress.clock = max(clock, progress.tick or clock, min(before.clock or clock, times.now))
         if reached_the_end:
@@ -89,6 +94,19 @@ def survey(
             progress.results += results
             watching.changes += changes
     return Survey(progress, sorted(watching.changes, key=lambda change: change.at), days, reached_the_end)
+
+
+def _refuse_another_log(plan: Plan, before: Progress, end: int) -> None:
+    """A tick is judged once. None of such a log would be, and the other log's state would pass for its own."""
+    if before.tick is None:
+        return
+    behind = seconds_of(before.tick) - end
+    is_new_version = plan.version and all(each.version != plan.version for each in before.versions)
+    if behind > DAY or (is_new_version and behind >= 0):
+        raise InputError(
+            f"{quoted(plan.model)} has been watched up to {when(before.tick)} UTC, and this log has nothing later."
+            " One model has one log, with --version-column for its versions. --backtest judges any log afresh"
+        )
 
 
 def _decisions(plan: Plan, log: Log, knowledge: Knowledge, ticks: range) -> Tallies:

@@ -69,7 +69,7 @@ def status_lines(status: Status, every_incident: bool) -> list[str]:
         if measured := [each for each in own if each.state != "unwatched"]:
             header = (f"Rule, version {version}" if version else "Rule", "Attribute", "State", "For", "Value", "Limit")
             lines += ["", *table(header, [_row(each, tick) for each in measured], right=(3, 4, 5))]
-        if unwatched := _unwatched(own, tick):
+        if unwatched := _unwatched(own, status.progress.clock):
             lines += [
                 "",
                 *paragraph(f"Unwatched, version {version}:" if version else "Unwatched:"),
@@ -104,13 +104,13 @@ def _row(standing: Standing, tick: datetime | None) -> list[str]:
     ]
 
 
-def _unwatched(standings: list[Standing], tick: datetime | None) -> list[str]:
+def _unwatched(standings: list[Standing], now: datetime | None) -> list[str]:
     """Rules that have one reason share a line."""
     rules: dict[tuple[str, str], dict[str, list[str]]] = {}
     for _, watch, state, _ in standings:
         reasons = [f"{quoted(group)}: {reason}" for group, reason in watch.unwatched_groups.items()]
         if state == "unwatched" or watch.unmeasured_since:
-            length = f", for {how_long(tick - watch.unmeasured_since)}" if tick and watch.unmeasured_since else ""
+            length = f", for {how_long(now - watch.unmeasured_since)}" if now and watch.unmeasured_since else ""
             key = length, watch.message or "No tick has measured it yet."
         elif reasons:
             key = ", in part", "; ".join(reasons[:5] + [f"{len(reasons) - 5} more groups"] * (len(reasons) > 5)) + "."

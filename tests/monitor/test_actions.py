@@ -87,6 +87,13 @@ def test_a_firing_incident_holds_its_version_until_a_review_clears_it(released):
     assert "there is no review 1." in close(1).stderr
 
 
+def test_a_review_says_that_its_incident_has_ended():
+    write_log(f"{BREACH} 6.")
+    watch()
+    shown = " ".join(succeed("review", "list").stdout.split())
+    assert "was in breach for race. From 2026-03-02 03:00 to 2026-03-03 10:00 UTC: it has recovered." in shown
+
+
 def test_a_review_ends_an_incident_whose_group_is_gone():
     write_log(f"{BREACH} 10v")
     assert story(watch(until=35).status) == [(3, 28, None)]

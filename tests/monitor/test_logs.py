@@ -2,6 +2,7 @@
 
 import random
 from datetime import date, datetime, timedelta, timezone
+from itertools import cycle
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -12,10 +13,15 @@ from decisions import BREACH, HEADER, MODEL, START, configure, lines, records, s
 from fairpolicy.evidence.portfolio import generate_portfolio, with_times
 from fairpolicy.ledger.access import read_ledger
 from fairpolicy.monitor import rows as reading
-from fairpolicy.monitor.history import daily_tallies
+from fairpolicy.monitor.history import TALLY_FILE, day_records
+from fairpolicy.schemas.monitoring import DayTally
 
 FIRES = [(3, 28, None)]
 NEW_YORK = ZoneInfo("America/New_York")
+
+
+def daily_tallies(ledger, *which):
+    return [ledger.parsed(record, TALLY_FILE, DayTally) for record in day_records(ledger, *which)]
 
 
 def respelt(rows, spell):
@@ -110,6 +116,15 @@ def test_rows_out_of_order_repeated_and_empty_change_nothing():
     assert (story(status), status["incidents"][0]["value"]) == (FIRES, 0.12)
 
 
+@pytest.mark.parametrize("numbers", [range(7), [0, 0, 1, 1, 2, 2]], ids=["a counter that starts again", "a label"])
+def test_an_id_that_applicants_share_is_refused(numbers):
+    rows = lines("300." if len(numbers) == 6 else BREACH)
+    write_log([f"{row},{number}" for row, number in zip(rows, cycle(numbers))], header=f"{HEADER},id")
+    result = watch("--id", "id")
+    assert result.exit_code == 2
+    assert f'column "id": {len(set(numbers))} of its {len(set(numbers))} values stand for' in result.stderr
+
+
 def test_late_rows_count_from_the_next_tick_and_revise_their_day():
     configure(policies=None)
     write_log("30.")
@@ -170,6 +185,17 @@ def test_typed_times_in_parquet(zone):
     assert story(watch("--time-zone", "America/New_York", log="log.parquet").status) == FIRES
 
 
+def table_with_outcomes():
+    frame = frame_of(BREACH)
+    return pd.concat([frame.assign(bad=None), frame.assign(bad=frame["decision"].map({"approved": 0}))])
+
+
+def assert_table_is_watched(engine, time, options):
+    log = f"{engine}SELECT {time} AS time, id, version, race, decision, n, bad FROM decisions"
+    assert story(watch(*options, "--id", "id", "--good-payer", "bad=0", log=log).status) == FIRES
+    assert records("tally")[0].body.items() >= {"applicants": 144_000, "with_outcome": 2 * 4800 + 22 * 4540}.items()
+
+
 @pytest.mark.parametrize(
     ("time", "options"),
     [
@@ -180,13 +206,21 @@ def test_typed_times_in_parquet(zone):
     ],
 )
 def test_a_postgresql_table(postgres_url, time, options):
-    frame = frame_of(BREACH)
-    frame = pd.concat([frame.assign(bad=None), frame.assign(bad=frame["decision"].map({"approved": 0}))])
-    frame.to_sql("decisions", postgres_url.replace("postgresql:", "postgresql+psycopg:"))
-    log = f"{postgres_url}#SELECT {time} AS time, id, version, race, decision, n, bad FROM decisions"
-    result = watch(*options, "--id", "id", "--good-payer", "bad=0", log=log)
-    assert story(result.status) == FIRES
-    assert records("tally")[0].body.items() >= {"applicants": 144_000, "with_outcome": 2 * 4800 + 22 * 4540}.items()
+    table_with_outcomes().to_sql("decisions", postgres_url.replace("postgresql:", "postgresql+psycopg:"))
+    assert_table_is_watched(f"{postgres_url}#", time, options)
+
+
+def test_a_spark_table(spark, tmp_path):
+    table_with_outcomes().to_parquet("log.parquet", index=False, coerce_timestamps="us")
+    spark.read.parquet(str(tmp_path / "log.parquet")).createOrReplaceTempView("decisions")
+    # The session's own zone must change nothing.
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        text = "date_format(convert_timezone('America/New_York', CAST(time AS TIMESTAMP_NTZ)), 'dd/MM/yyyy hh:mm a')"
+        assert_table_is_watched("spark:", text, ("--date-order", "dmy", "--time-zone", "America/New_York"))
+        assert story(watch("--backtest", log="spark:decisions").status) == FIRES
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
 
 
 def loans(days=40, **drift):

@@ -188,6 +188,26 @@ def test_following_outlives_a_bad_row_and_a_receiver_that_fails(hook):
     assert len(hook.taken) == 1
 
 
+def test_the_example_rules_alert_on_a_monitor_that_is_down_failing_or_unheard():
+    need(shutil.which("promtool"), "promtool")
+    examples = ROOT / "examples/monitoring"
+    series = {
+        'up{job="fairpolicy"}': "1x60 0x240",
+        'fairpolicy_last_success_timestamp_seconds{model="m"}': "0x300",
+        'fairpolicy_undelivered_alerts{model="m"}': "0x60 1x240",
+    }
+    firing = 'count(ALERTS{alertstate="firing"}) or vector(0)'
+    counts = [
+        {"expr": firing, "eval_time": time, "exp_samples": [{"labels": "{}", "value": count}]}
+        for time, count in (("70m", 0), ("80m", 1), ("100m", 2), ("4h", 3))
+    ]
+    inputs = [{"series": name, "values": values} for name, values in series.items()]
+    tests = [{"interval": "1m", "input_series": inputs, "promql_expr_test": counts}]
+    Path("t.yml").write_text(yaml.safe_dump({"rule_files": [str(examples / "fairpolicy.rules.yml")], "tests": tests}))
+    subprocess.run(["promtool", "check", "config", examples / "prometheus.yml"], check=True)
+    subprocess.run(["promtool", "test", "rules", "t.yml"], check=True)
+
+
 def test_the_example_settings_load():
     plan = Plan.of(load_configuration(ROOT / "examples/monitoring/fairpolicy.yaml"))
     assert (plan.monitoring.action, plan.settings.rollback.mlflow_alias) == ("rollback", "champion")

@@ -2,9 +2,10 @@
 
 import json
 import shutil
+from datetime import UTC, datetime, timedelta
 
 import pytest
-from decisions import BREACH, MODEL, configure, lines, records, story, watch, write_log
+from decisions import BREACH, MODEL, START, configure, lines, records, story, watch, write_log
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from running import run
@@ -187,3 +188,41 @@ def test_status_says_what_is_in_which_state_and_for_how_long():
     assert incident.items() >= {"rule": "demographic-parity", "attribute": "race", "action": "review"}.items()
     assert (incident["since"], incident["fired_at"]) == ("2026-03-02T03:00:00Z", "2026-03-03T04:00:00Z")
     assert f'Did you mean "{MODEL}"?' in run("monitor", "status", "--model", "scorcard").stderr
+
+
+def test_no_rule_stays_ok_while_the_log_is_silent():
+    write_log("2.")
+    assert {each["state"] for each in watch(until=26).status["watches"]} == {"ok", "unwatched"}
+    result = watch(until=40)
+    assert {(each["state"], each["value"]) for each in result.status["watches"]} == {("unwatched", None)}
+    assert "(race), for 38 h. The log has had no decision" in " ".join(run("monitor", "status").stdout.split())
+    write_log("2. 38_ 2.")
+    assert watch().status["watches"][0]["state"] == "ok"
+
+
+def test_hours_that_have_yet_to_come_are_no_silence():
+    now = (datetime.now(UTC) - START) // timedelta(hours=1)
+    write_log(lines("3.", first=now - 3))
+    result = watch(until=now + 24 * 365)
+    assert (result.exit_code, result.status["lapses"]) == (0, [])
+    write_log(lines("3.", first=now + 100))
+    assert story(watch(until=now + 140).status, "lapses")[-1] == (now + 103, now + 128, None)
+
+
+@pytest.mark.parametrize(("first", "version"), [(0, "1"), (60, "2")], ids=["earlier", "of another version"])
+def test_a_log_of_which_no_tick_would_be_judged_is_refused(first, version):
+    configure(version_column=None)
+    write_log(lines("28.", first=60))
+    assert watch("--model-version", "1").exit_code == 0
+    before = records("tally")
+    write_log(lines(BREACH, first=first), "other.csv")
+    result = watch("--model-version", version, log="other.csv")
+    assert (result.exit_code, records("tally")) == (2, before)
+    assert "watched up to 2026-03-05 16:00 UTC, and this log has nothing later" in result.stderr
+
+
+def test_an_alert_fits_the_terminal():
+    write_log(BREACH)
+    said = watch().stderr
+    assert "a gap of 0.120" in " ".join(said.split())
+    assert max(map(len, said.splitlines())) <= 80
