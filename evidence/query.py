@@ -14,9 +14,9 @@ Every sum is of whole numbers, so that neither the order of the rows nor the eng
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
+from fairpolicy.evidence.bands import band_index, is_bandable
 from fairpolicy.evidence.sources.base import Source, number_literal
 from fairpolicy.evidence.tally import UNIT, Slot, Sums
 from fairpolicy.schemas.columns import Columns, GroupColumn, Selection
@@ -302,12 +302,7 @@ class TallyQuery:
             return self._label(part.column)
         value, number = self._value_and_number(part.column)
         unknown = self._columns.unknown_values(part.column)
-        valid = f"{number} BETWEEN -1e300 AND 1e300"
+        valid = is_bandable(number)
         cause = f"is not a number, which bands need. If it means not known, give --unknown {part.column}=VALUE"
         self._check(part.column, value, valid, self._source.is_one_of(value, unknown | NOT_AVAILABLE), cause)
-        cases = []
-        for text in sorted(unknown):
-            with suppress(ValueError):
-                cases.append(f"WHEN {number} = {number_literal(float(text))} THEN NULL")
-        cases += [f"WHEN {number} < {number_literal(edge)} THEN {i}" for i, edge in enumerate(part.edges)]
-        return f"CASE WHEN {valid} THEN CASE {' '.join(cases)} ELSE {len(part.edges)} END END"
+        return band_index(number, part.edges, unknown)
