@@ -29,11 +29,14 @@ def cutoff_key(source: Source, columns: Columns) -> str:
     )
     per_unit = f"({steps[0]} + {' + '.join(terms)})"
     # From 10,000 points on, four significant digits are kept.
-    unit = f"POWER(10, GREATEST(FLOOR(LOG10(GREATEST({size}, 1))) - 3, 0))" if is_points else "1"
-    nearest = f"FLOOR({score} * {per_unit} / {unit} + 0.5)"
+    unit = f"POWER(10, GREATEST(FLOOR(LOG10(GREATEST({size}, 1))) - 3, 0))"
+    to_steps, to_score = f"* {per_unit}", f"/ {per_unit}"
+    if is_points:
+        to_steps, to_score = f"{to_steps} / {unit}", f"* {unit} {to_score}"
+    nearest = f"FLOOR({score} {to_steps} + 0.5)"
     declined, further = (">", "+") if columns.score_means == "default" else ("<", "-")
-    step = f"CAST({score} {declined} {nearest} * {unit} / {per_unit} AS INTEGER)"
-    return f"({nearest} {further} {step}) * {unit} / {per_unit}"
+    step = f"CAST({score} {declined} {nearest} {to_score} AS INTEGER)"
+    return f"({nearest} {further} {step}) {to_score}"
 
 
 def value_key(source: Source, part: GroupColumn, unknown: set[str]) -> str:

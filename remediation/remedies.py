@@ -1,6 +1,7 @@
 """`remediate`: count once, search on one half, and have the engine judge on the other and on all rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -32,6 +33,8 @@ from fairpolicy.schemas.spelling import name_key
 MOST_CROSSED_COLUMNS = 8
 
 _NO_DOSSIER_NEEDS_A_TIME = datetime.min.replace(tzinfo=UTC)
+_NOT_JUDGED = DataIdentity(source="", kind="rows", sha256="0" * 64)
+"""No rule on fairness looks at what identifies the data."""
 _RANKS = {"pass": 0, "inconclusive": 1, "fail": 2}
 
 
@@ -56,7 +59,10 @@ def find_remedies(source: Source, columns: Columns, policies: Sequence[Policy], 
         return Remedies(data=identity(), policies=[], request=request, breakdowns=breakdowns, notes=[no_score])
     request = request.but(per_group=_attribute_named(request.per_group, columns))
     parts = _count_finely(source, _with_a_decision(columns))
-    remedies = _Search(parts, columns, policies, request, identity(), source.name).run()
+    # A fingerprint reads every row again, which the engine can do while this thread searches.
+    with ThreadPoolExecutor(1) as beside:
+        data = beside.submit(identity)
+        remedies = _Search(parts, columns, policies, request, source.name).run(data.result)
     if request.segments and not _has_decisions(columns):
         cutoff = next(each.cutoff for each in remedies.candidates if each.method == "common-cutoff")
         columns = columns.but(cutoff=cutoff)
@@ -126,12 +132,11 @@ class _Search:
         columns: Columns,
         policies: Sequence[Policy],
         request: Request,
-        data: DataIdentity,
         file: str,
     ) -> None:
         self.columns, self.policies, self.request = columns, policies, request
         self.settings = Settings(columns=_with_a_decision(columns))
-        self.evidence = measure_tally(add_up(parts.values()), self.settings, data, ModelIdentity())
+        self.evidence = measure_tally(add_up(parts.values()), self.settings, _NOT_JUDGED, ModelIdentity())
         refuse_backwards(self.evidence, file)
         self.results = judge(self.evidence, policies, Dossier(), _NO_DOSSIER_NEEDS_A_TIME).results
 
@@ -148,7 +153,7 @@ class _Search:
         self.limits = limits_of(self.asked, self.fitted, self.cells, self.has_outcomes)
         self.searched = [each for each in self.asked if any(limit.question is each for limit in self.limits)]
 
-    def run(self) -> Remedies:
+    def run(self, identity: Callable[[], DataIdentity]) -> Remedies:
         proposer = Proposer(self.fitted, self.cells, self.limits, self.objective, self.request)
         candidates = list(self._judged(list(proposer.common())))
         if failed := [each.margin or 0 for each in candidates if each.cutoff_outcome == "fail"]:
@@ -169,7 +174,7 @@ class _Search:
         changeable = same_rules(best.results, best.held_out)
         drawn = limits_of(self.asked, self.cells, self.cells, self.has_outcomes)
         remedies = Remedies(
-            data=self.evidence.data,
+            data=identity(),
             policies=[each.name for each in self.policies],
             request=self.request,
             best_means=self.objective,
