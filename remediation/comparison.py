@@ -5,19 +5,24 @@ the samples were independent. A bundle holds no rows, so it cannot say who is in
 applicants that errs towards calling a change noise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import hypot
-from typing import Literal
+from typing import Literal, TypeVar
 
+from fairpolicy.engine.loading import load_policy
+from fairpolicy.engine.obstacles import lacking_outcomes
 from fairpolicy.engine.wording import joined
 from fairpolicy.evidence.totals import Totals
 from fairpolicy.remediation.utility import profit
-from fairpolicy.schemas.catalog import GAPS, MEASURES
+from fairpolicy.schemas.catalog import GAPS, MEASURES, METRICS
 from fairpolicy.schemas.comparison import Change, Comparison, Side
 from fairpolicy.schemas.errors import quoted
-from fairpolicy.schemas.evidence import Attribute, Evidence, Figure
+from fairpolicy.schemas.evidence import Attribute, Evidence, Figure, Group
+from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.remediation import Stakes
 from fairpolicy.schemas.spelling import name_key
+
+T = TypeVar("T")
 
 GAP_LABELS = {
     "disparate_impact_ratio": "approval ratio",
@@ -43,8 +48,13 @@ _UTILITY = {
 }
 
 
-def compare_evidence(before: Evidence, after: Evidence, stakes: Stakes | None = None) -> Comparison:
-    """A figure that only one bundle has is listed, with no change."""
+def compare_evidence(
+    before: Evidence, after: Evidence, stakes: Stakes | None = None, needs: EvidenceNeeds | None = None
+) -> Comparison:
+    """A figure that only one bundle has, or that missing outcomes distort in the other, is listed with no change."""
+    needs = needs or load_policy("credit-fairness").evidence
+    lacking = [_lacks_outcomes([side.overall], needs) for side in (before, after)]
+    before, after = (undistorted(side, needs, alike=lacking[0] == lacking[1]) for side in (before, after))
     old, new = ({name_key(each.name): each for each in side.attributes} for side in (before, after))
     gaps = [
         _change(metric, GAP_LABELS[metric], gap.kind == "ratio", _gap(old, key, metric), _gap(new, key, metric)).but(
@@ -61,10 +71,35 @@ def compare_evidence(before: Evidence, after: Evidence, stakes: Stakes | None = 
         if any(side.get(metric) for side in worth)
     ]
     notes = [*_notes_on_attributes(old, new), *_notes_on_data(before, after)]
+    if any(lacking):
+        which = "Both bundles know" if all(lacking) else f"The {'earlier' if lacking[0] else 'later'} bundle knows"
+        notes.append(f"{which} outcomes mostly for one decision, so the figures that this distorts are left out.")
     if stakes and not all(side["profit"] for side in worth):
         notes.append("Profit needs the outcomes of both the approved and the declined, which a bundle lacks.")
     sides = [Side(model=side.model, data=side.data, applicants=side.rows.used) for side in (before, after)]
     return Comparison(before=sides[0], after=sides[1], gaps=gaps, utility=utility, notes=notes)
+
+
+def _lacks_outcomes(groups: Sequence[Group], needs: EvidenceNeeds) -> bool:
+    return any(lacking_outcomes(Totals.of(each.cells), needs) for each in groups)
+
+
+def undistorted(evidence: Evidence, needs: EvidenceNeeds, *, alike: bool = True) -> Evidence:
+    """Without the figures that missing outcomes distort. Calibration and AUC stay only if set beside their like."""
+    distorted = {"outcomes of both decisions", *(() if alike else ("probabilities",))}
+
+    def sound(figures: dict[str, T], groups: Sequence[Group]) -> dict[str, T]:
+        if not _lacks_outcomes(groups, needs):
+            return figures
+        needed = {name: {MEASURES[each].needs for each in METRICS[name].measures} for name in figures}
+        return {name: figure for name, figure in figures.items() if distorted.isdisjoint(needed[name])}
+
+    overall = evidence.overall
+    return evidence.but(
+        attributes=[each.but(gaps=sound(each.gaps, each.groups)) for each in evidence.attributes],
+        overall=overall.but(metrics=sound(overall.metrics, [overall])),
+        ranking=evidence.ranking if alike or not _lacks_outcomes([overall], needs) else None,
+    )
 
 
 def _gap(attributes: dict[str, Attribute], key: str, metric: str) -> Figure | None:
@@ -73,10 +108,11 @@ def _gap(attributes: dict[str, Attribute], key: str, metric: str) -> Figure | No
 
 
 def _utility(evidence: Evidence, stakes: Stakes | None) -> dict[str, Figure | None]:
+    is_priced = "accuracy" in evidence.overall.metrics
     return {
         **evidence.overall.metrics,
         "auc": evidence.ranking.auc if evidence.ranking else None,
-        "profit": profit(Totals.of(evidence.overall.cells), stakes) if stakes else None,
+        "profit": profit(Totals.of(evidence.overall.cells), stakes) if stakes and is_priced else None,
     }
 
 

@@ -97,7 +97,7 @@ def _amount(value: float, is_money: bool) -> str:
 
 def changes(before: Shown, after: Shown, policies: Sequence[Policy], names: Sequence[str]) -> Iterator[Block]:
     needs = policies[0].evidence
-    comparison = compare_evidence(before.for_comparison(needs), after.for_comparison(needs))
+    comparison = compare_evidence(before.for_comparison(needs), after.for_comparison(needs), needs=needs)
     ruled = {rule.metric for policy in policies for rule in policy.rules if rule.limit is not None}
     gaps = [each for each in comparison.gaps if each.metric in ruled or each.metric in _ALWAYS_COMPARED]
     tables = {f"Gaps by {gap.attribute}": [each for each in gaps if each.attribute == gap.attribute] for gap in gaps}
@@ -125,7 +125,7 @@ def _hash(digest: str | None, note: str = "") -> Cell:
 
 def data_hash(evidence: Evidence) -> Cell:
     data = evidence.data
-    return _hash(data.sha256, f"{data.source}, by its {'bytes' if data.kind == 'file' else 'rows'}")
+    return _hash(data.sha256, f"{data.source}, by its {'rows' if data.kind == 'rows' else 'bytes'}")
 
 
 def hashes(subject: Subject) -> Iterator[Block]:

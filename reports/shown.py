@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from fairpolicy.engine.fairness import judge_sample
 from fairpolicy.engine.limits import breaches
-from fairpolicy.engine.obstacles import lacking_outcomes
 from fairpolicy.engine.wording import joined
 from fairpolicy.evidence.figures import describe_gaps
 from fairpolicy.evidence.sample import Sample
 from fairpolicy.evidence.tally import INTERSECTION, UNIT, GroupTally, Slot, Sums, Tally
 from fairpolicy.evidence.totals import Totals
+from fairpolicy.remediation.comparison import undistorted
 from fairpolicy.reports.privacy import FEWEST_PEOPLE, NOT_KNOWN, applicants, payers, to_pool, too_few
 from fairpolicy.schemas.catalog import MEASURES, METRICS
 from fairpolicy.schemas.errors import quoted
@@ -139,26 +139,16 @@ class Shown:
 
     def for_comparison(self, needs: EvidenceNeeds) -> Evidence:
         """With only the gaps and overall figures that may be shown, and that missing outcomes do not distort."""
-
-        def sound(metric: str, groups: Sequence[Group]) -> bool:
-            two_sided = any(MEASURES[each].needs == "outcomes of both decisions" for each in METRICS[metric].measures)
-            return not (two_sided and any(lacking_outcomes(Totals.of(each.cells), needs) for each in groups))
-
         attributes = []
         for fine, coarse in zip(self.decisions, self.outcomes, strict=True):
             gaps = {name: gap for name, gap in fine.attribute.gaps.items() if not needs_outcomes(name)}
-            gaps |= {
-                name: gap
-                for name, gap in coarse.attribute.gaps.items()
-                if needs_outcomes(name) and sound(name, coarse.attribute.groups)
-            }
+            gaps |= {name: gap for name, gap in coarse.attribute.gaps.items() if needs_outcomes(name)}
             attributes.append(fine.attribute.but(gaps=gaps))
         overall = self.evidence.overall
-        metrics = {
-            name: each for name, each in overall.metrics.items() if not self.hides(name) and sound(name, [overall])
-        }
+        metrics = {name: each for name, each in overall.metrics.items() if not self.hides(name)}
         ranking = None if self.hides_outcomes else self.evidence.ranking
-        return self.evidence.but(attributes=attributes, overall=overall.but(metrics=metrics), ranking=ranking)
+        visible = self.evidence.but(attributes=attributes, overall=overall.but(metrics=metrics), ranking=ranking)
+        return undistorted(visible, needs)
 
     def verdict(self, verdict: Verdict, policies: Sequence[Policy]) -> Verdict:
         """Every outcome stays as it was judged. Only the figures beside it change."""

@@ -9,6 +9,7 @@ from numpy.random import default_rng
 from running import ROOT, run
 
 import fairpolicy
+from fairpolicy.engine.loading import load_policy
 from fairpolicy.evidence.portfolio import generate_portfolio
 from fairpolicy.remediation.comparison import compare_evidence
 
@@ -69,7 +70,10 @@ def test_two_samples_of_one_model_seldom_differ_beyond_noise():
         evidence_of(decisions(a=(generator.binomial(2000, 0.6), 2000), b=(generator.binomial(2000, 0.7), 2000)))
         for _ in range(40)
     ]
-    alarms = [compare_evidence(a, b).gaps[1].beyond_noise for i, a in enumerate(samples) for b in samples[:i]]
+    needs = load_policy("credit-fairness").evidence
+    alarms = [
+        compare_evidence(a, b, needs=needs).gaps[1].beyond_noise for i, a in enumerate(samples) for b in samples[:i]
+    ]
     assert 0.01 < sum(alarms) / len(alarms) < 0.10
 
 
@@ -92,3 +96,14 @@ def test_the_retraining_example_documents_its_trade_off():
     with read_ledger() as ledger:
         drawn = read_dossier(ledger, "m", "2").mitigation.trade_off
     assert drawn.chosen.fairness == pytest.approx(found.loc[("race", drawn.metric), "after"], abs=1e-4)
+
+
+def test_losing_the_outcomes_of_the_declined_improves_nothing(frame):
+    known = (frame["pd"] <= 0.12) | (frame["id"] % 100 == 0)
+    sliver = frame.assign(default=frame["default"].astype("Int64").where(known))
+    whole, part = (fairpolicy.measure(each, **SCORED, groups=["race"], cutoff=0.12) for each in (frame, sliver))
+    found = fairpolicy.compare(whole, part, gain=1, loss=3)
+    assert {each.direction for each in found.gaps + found.utility} == {"same", None}
+    assert any("The later bundle knows outcomes mostly" in each for each in found.notes)
+    alike = {each.metric for each in fairpolicy.compare(part, part, gain=1, loss=3).utility}
+    assert alike == {"approval_rate", "bad_rate_among_approved", "auc", "brier_score", "expected_calibration_error"}
