@@ -32,9 +32,10 @@ def compare(
 
     comparison = compare_evidence(read_evidence(before), read_evidence(after), stakes_of(gain, loss))
     if output:
-        from fairpolicy.remediation.mitigation import mitigation_yaml, of_comparison
+        from fairpolicy.remediation.mitigation import mitigation_yaml, of_comparison, refuse_losing
 
         refuse_overwriting(output, before, after)
+        refuse_losing(output)
         write_text(output, mitigation_yaml(of_comparison(comparison)))
     if output_format is Format.json:
         show_json(comparison.model_dump(mode="json"))

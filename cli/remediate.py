@@ -51,11 +51,13 @@ def remediate(
     from fairpolicy.cli.output.remedies import remedies_lines
     from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
     from fairpolicy.evidence.sources import open_source
+    from fairpolicy.remediation.mitigation import refuse_losing
     from fairpolicy.remediation.remedies import columns_wanted, find_remedies
     from fairpolicy.remediation.utility import stakes_of
 
     if output:
         refuse_overwriting(output, data, *(policy or configuration.policies or []))
+        refuse_losing(output)
     asked = {"stakes": stakes_of(gain, loss), "per_group": per_group, "segments": segment, "margin": margin}
     asked |= {"approve_at_least": approve_at_least, "approve_at_most": approve_at_most}
     if reweigh:

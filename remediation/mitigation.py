@@ -1,5 +1,7 @@
 """A choice, written as the mitigation section of a registration."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -102,6 +104,16 @@ def of_comparison(comparison: Comparison) -> MitigationNote:
 
 def _both(change: Change) -> tuple[float, float] | None:
     return (change.before.value, change.after.value) if change.before and change.after else None
+
+
+def refuse_losing(path: Path) -> None:
+    """An earlier choice may be replaced. A registration, or any other file, may not."""
+    if not path.is_file():
+        return
+    with suppress(OSError), path.open("rb") as file:
+        if any(line[:1] not in b" #\r\n" and line.strip() != b"mitigation:" for line in file):
+            cause = "holds more than a mitigation section, and would be lost. Write to a file of its own"
+            raise InputError(cause, path)
 
 
 def mitigation_yaml(note: MitigationNote) -> str:

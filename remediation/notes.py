@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from fairpolicy.engine.judge import overall_outcome
 from fairpolicy.engine.notes import notes_on_evidence
+from fairpolicy.remediation.judging import same_rules
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.remediation import Remedies
 
@@ -23,6 +25,12 @@ def on_search(remedies: Remedies, evidence: Evidence, has_outcomes: bool, *, cut
         yield "The search per group reached its limit of work, so better cut-offs may exist."
     if remedies.present and remedies.present.outcome == "pass":
         yield "The present decisions already meet the rules."
+    elif (
+        remedies.present
+        and (now := same_rules(remedies.present.results, best.held_out))
+        and overall_outcome(now) == "pass"
+    ):
+        yield "The present decisions already meet every rule that the search could aim at."
     if not best.held_out:
         yield "No limit that can be measured here depends on the cut-off, so the search had none to meet."
     if best.margin is not None and best.margin < request.margin:

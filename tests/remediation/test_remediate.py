@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from pages import page
 from running import run, shared
 
 import fairpolicy
@@ -291,8 +292,34 @@ def test_cutoffs_per_group_are_registered_only_with_a_named_legal_sign_off():
         refused = run("model", "register", registration("mitigation.yaml", thresholds=thresholds, **sign_off))
         assert refused.exit_code == 2
         assert "name" in refused.stderr
-    signed = registration("mitigation.yaml", thresholds=thresholds, legal_sign_off={"name": "General Counsel"})
+    signed = registration(
+        "mitigation.yaml",
+        thresholds=thresholds,
+        legal_sign_off={"name": "General Counsel", "reference": "<b>Opinion 12</b>"},
+    )
     assert run("model", "register", signed).exit_code == 0
+    fairpolicy.measure(portfolio(), **SCORED, cutoff=0.12, model="scorecard", model_version="2").save("evidence.json")
+    named = "Legal sign-off General Counsel (<b>Opinion 12</b>)"
+    assert named in words(run("model", "show", "scorecard", "2").stdout)
+    assert named in page("release").text
+
+
+def test_a_choice_replaces_an_earlier_one_and_no_other_file():
+    search = ["remediate", saved(), *OPTIONS, "--cutoff", "0.12", "-o"]
+    assert [run(*search, "choice.yaml").exit_code for _ in range(2)] == [0, 0]
+    fairpolicy.measure(portfolio(), **SCORED, cutoff=0.12).save("evidence.json")
+    written = Path("choice.yaml").read_text() + "owner: Head of Credit Risk\n"
+    Path("model.yaml").write_text(written)
+    for command in (search, ["compare", "evidence.json", "evidence.json", "-o"]):
+        result = run(*command, "model.yaml")
+        assert (result.exit_code, "would be lost" in result.stderr) == (2, True)
+    assert Path("model.yaml").read_text() == written
+
+
+def test_it_says_when_no_cutoff_needs_changing_though_other_rules_are_unsettled():
+    found = remediate(saved(), "--score", "pd", "--score-means", "default", "--group", "sex", "--cutoff", "0.12")
+    assert found["present"]["outcome"] == "inconclusive"
+    assert "The present decisions already meet every rule that the search could aim at." in found["notes"]
 
 
 @pytest.mark.parametrize(
