@@ -10,6 +10,7 @@ from fairpolicy.cli.options import ConfigOption, PolicyOption
 from fairpolicy.cli.terminal import new_app, say
 from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
 from fairpolicy.schemas.configuration import FILE_NAME, load_configuration
+from fairpolicy.schemas.errors import InputError
 from fairpolicy.schemas.files import refuse_overwriting
 
 if TYPE_CHECKING:
@@ -21,11 +22,12 @@ if TYPE_CHECKING:
 app = new_app("Write a release report, a model card, a datasheet or a quarterly dashboard.")
 
 Format = Literal["html", "markdown"]
+_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 Bundle = Annotated[Path, typer.Argument(metavar="EVIDENCE", help="The version's evidence bundle.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: the page's name, in this folder.")
 ]
-FormatOption = Annotated[Format | None, typer.Option("--format", help="Default: markdown for FILE.md, else html.")]
+FormatOption = Annotated[Format | None, typer.Option("--format", help="Default: by the ending of FILE.")]
 Draft = Annotated[
     Path | None, typer.Option("--text", metavar="FILE", help="Show this prose file, not the one that is attached.")
 ]
@@ -49,9 +51,12 @@ def _save(
 ) -> None:
     from fairpolicy.reports.archiving import save
 
-    markdown = form == "markdown" if form or not output else output.suffix.lower() in (".md", ".markdown")
+    named = _FORMATS.get(output.suffix.lower()) if output else "html"
+    markdown = (form or named) == "markdown"
     path = output or Path(f"{page.kind.lower().replace(' ', '-')}.{'md' if markdown else 'html'}")
     refuse_overwriting(path, FILE_NAME, *filter(None, inputs))
+    if not (form or named):
+        raise InputError("a page's name ends in .html or .md. For a PDF, print the HTML page from a browser", path)
     index = save(page, path, subject, markdown=markdown, record=record)
     say(f"Wrote {path}" + ("." if index is None else f", and archived it in the ledger (record {index})."))
 

@@ -126,7 +126,8 @@ def banner(review: Review) -> Banner:
             f"No sustained breach was seen in {quarter}, but the evidence is incomplete.",
         )
     else:
-        outcome, headline = "pass", f"{model} met its limits in {quarter}, with no sustained breach."
+        met = "met or had a waiver for" if rules("waived") else "met"
+        outcome, headline = "pass", f"{model} {met} its limits in {quarter}, with no sustained breach."
     return Banner(outcome, "Breach" if sustained else OUTCOMES[outcome], headline, " ".join(facts))
 
 

@@ -55,6 +55,8 @@ def publish(
         raise InputError(f"{quarter.name} has not begun")
     if record and (folder / INDEX).exists() and DISCLAIMER.encode() not in read_bytes(folder / INDEX, 50 * MEGABYTE):
         raise InputError("is not an index of dashboards, and would be lost. Name another folder", folder / INDEX)
+    if not record and (folder / INDEX).exists():
+        raise InputError("is a published folder, and a preview could replace its pages. Name another with -o", folder)
     with read_ledger() as reader:
         reviews = [read_review(reader, each, quarter, policies, now) for each in _models(reader, models, quarter)]
     pages = [(review, as_html(dashboard_page(review))) for review in reviews]

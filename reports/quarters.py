@@ -88,7 +88,8 @@ class Measured:
 
     @cached_property
     def days(self) -> list[date]:
-        return sorted({each.day for each in self.tallies})
+        """Those with a decision. A day whose rows were all left out has no data."""
+        return sorted({each.day for each in self.tallies if each.overall})
 
 
 def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | None:

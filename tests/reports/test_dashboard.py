@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from ledgers import log, succeed, unzip, words
 from pages import DECISIONS, HOSTILE, Read, dashboard, decision_log, watch
-from releases import MODEL, check, register
+from releases import MODEL, check, register, write_yaml
 from running import run
 
 from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
-from fairpolicy.ledger import production
+from fairpolicy.ledger import production, waivers
 from fairpolicy.ledger.access import write_ledger
 from fairpolicy.reports.publishing import file_name, publish
 from fairpolicy.reports.quarters import Quarter, fairness_policies
@@ -86,6 +86,25 @@ def test_only_a_whole_quarter_passes(silent, outcome):
     assert log()[-1]["outcome"] == outcome
 
 
+def test_a_day_whose_rows_were_all_left_out_has_no_data():
+    frame = decision_log("2026-07-01", 3)
+    frame.loc[frame["time"].dt.day == 2, "decision"] = "withdrawn"
+    watch(frame, columns=DECISIONS | {"declined": "decision=declined"})
+    assert "Days with data 2 of 92" in dashboard().text
+
+
+def test_a_limit_that_is_waived_is_not_said_to_be_met():
+    go_live("1", 2026, 6, 20)
+    rule = {"id": "parity", "metric": "demographic_parity_difference", "at_most": 0.00001}
+    strict = write_yaml("strict.yaml", {"policy": "strict", "rules": [rule]})
+    terms = {"model": MODEL, "version": "1", "rule": "parity", "attribute": "sex", "worst": 0.1}
+    terms |= {"approver": "Head of Model Risk", "reason": "A trial.", "expires_at": datetime(2026, 12, 1, tzinfo=UTC)}
+    with write_ledger() as ledger:
+        waivers.grant(ledger, terms, load_policies([str(strict)]), at=datetime(2026, 6, 21, tzinfo=UTC))
+    watch(decision_log("2026-07-01", 92, 600), columns=DECISIONS, groups=["sex"])
+    assert "met or had a waiver for its limits" in dashboard("2026Q3", "--policy", strict).text
+
+
 def test_a_quarter_in_production_with_no_data_is_no_good_result():
     go_live("1", 2026, 1, 1)
     shown = dashboard()
@@ -117,6 +136,9 @@ def test_publishing_is_recorded_and_any_folder_gets_every_quarter():
     assert index.index(f'href="{pages[1].name}"') < index.index(f'href="{pages[0].name}"')
     assert index.count("<a ") == 2
     succeed("report", "dashboard", "--quarter", "2026Q3", "-o", "preview", "--no-record")
+    assert "is a published folder" in words(
+        run("report", "dashboard", "--quarter", "2026Q3", "-o", "site", "--no-record")
+    )
     assert len(log("--kind", "dashboard")) == 3
 
 

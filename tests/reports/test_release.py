@@ -195,8 +195,20 @@ def test_nothing_that_it_reads_is_overwritten(output):
     register()
     check()
     before = Path(output).read_bytes()
-    assert run("report", "release", "evidence.json", "-o", output).exit_code == 2
+    assert run("report", "release", "evidence.json", "--format", "html", "-o", output).exit_code == 2
     assert Path(output).read_bytes() == before
+
+
+def test_a_page_is_not_written_under_the_name_of_another_kind_of_file():
+    check()
+    Path("model-card.yaml").write_text("intended_use: A week of writing.")
+    for name in ("model-card.yaml", "card.pdf"):
+        result = run("report", "model-card", "evidence.json", "-o", name)
+        assert (result.exit_code, "ends in .html or .md" in result.stderr) == (2, True)
+    assert (Path("model-card.yaml").read_text(), Path("card.pdf").exists()) == (
+        "intended_use: A week of writing.",
+        False,
+    )
 
 
 def test_the_most_groups_stay_under_two_megabytes():
