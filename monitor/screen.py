@@ -166,15 +166,17 @@ class Screen:
 
     def _stretched(self) -> Positions:
         """By tick and group, the latest start that gives enough applicants. Found by halving."""
-        end, usual, earliest = (np.broadcast_to(each[:, None], self.large.shape) for each in self._windows)
-        groups = np.broadcast_to(np.arange(self.large.shape[1]), self.large.shape)
-        low, high = earliest, usual
+        end, usual, earliest = self._windows
+        fills_usual = np.min([each.sizes(usual, end) for each in self._measures], axis=0) >= self.needed[:, None]
+        starts = np.where(self.large & fills_usual, usual[:, None], earliest[:, None])
+        ticks, groups = np.nonzero(self.large & ~fills_usual)
+        low, high, end, needed = earliest[ticks], usual[ticks], end[ticks], self.needed[ticks]
         while (low < high).any():
             middle = (low + high + 1) // 2
-            sizes = np.min([each.sizes(middle, end, groups) for each in self._measures], axis=0)
-            enough = self.large & (sizes >= self.needed[:, None])
+            enough = np.min([each.sizes(middle, end, groups) for each in self._measures], axis=0) >= needed
             low, high = np.where(enough, middle, low), np.where(enough, high, np.maximum(low, middle - 1))
-        return low
+        starts[ticks, groups] = low
+        return starts
 
     def _excess(self, values: Floats, group: int, partners: Flags) -> Floats:
         own = values[:, [group]]

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
-from ledgers import log, succeed, verify, words
+from ledgers import log, succeed, words
 from releases import MODEL, UNFAIR_CUTOFF, check, evidence, register
 from running import run
 
@@ -27,7 +27,12 @@ def test_a_verdict_is_recorded_with_its_inputs_stored_once(database):
     assert fairpolicy.check(evidence())
     assert fairpolicy.check(evidence(), record=False)
     first, *others = log("--kind", "verdict")
-    assert (first["model"], first["version"], first["outcome"], first["refers_to"]) == (MODEL, "1", "pass", [1, 2, 3, 4])
+    assert (first["model"], first["version"], first["outcome"], first["refers_to"]) == (
+        MODEL,
+        "1",
+        "pass",
+        [1, 2, 3, 4],
+    )
     assert [each["files"] for each in others] == [first["files"]] * 2
     assert first["files"]["evidence.json"] == digest
     assert set(first["files"]) == {"evidence.json", "policy-1.json", "policy-2.json", "dossier.json", "verdict.json"}
@@ -129,11 +134,3 @@ def test_a_policy_is_compared_by_content_even_after_its_model_gains_a_field():
     assert content(stored) == content(today) == content(reworded)
     assert content(stored) != content(today.but(tick_hours=2))
     assert content(stored) != content(today.but(evidence=today.evidence.but(set_aside_below=500)))
-
-
-def test_the_demo_leaves_a_verified_export(monkeypatch):
-    assert "VERIFIED" in succeed("demo", "demo").stdout
-    monkeypatch.chdir("demo")
-    assert verify("audit.zip", "--key", "key.txt")["outcome"] == "pass"
-    states = json.loads(succeed("model", "list", "--format", "json").stdout)
-    assert [(each["verdict"], each["state"] == "live") for each in states[:2]] == [("fail", False), ("pass", True)]

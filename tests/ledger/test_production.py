@@ -176,4 +176,10 @@ def test_what_was_live_when():
     succeed("ledger", "export", "-o", "april.zip", "--since", "2020-04-01", "--until", "2020-04-30")
     records = [json.loads(line) for line in unzip("april.zip")["records.jsonl"].splitlines()]
     held = [(each["kind"], each["version"]) for each in records[1:]]
-    assert held == [("split", None), ("registration", "2"), *[("attachment", "2")] * 2, ("verdict", "2"), ("promotion", "2")]
+    assert held == [
+        ("split", None),
+        ("registration", "2"),
+        *[("attachment", "2")] * 2,
+        ("verdict", "2"),
+        ("promotion", "2"),
+    ]

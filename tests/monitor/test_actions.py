@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from decisions import BREACH, MODEL, at, configure, lines, records, story, watch, write_log
-from ledgers import succeed
+from ledgers import succeed, verify
 from releases import register, release
 from running import FAIRPOLICY, run
 
@@ -358,11 +358,15 @@ def test_a_version_is_spelt_as_it_was_registered(logged, registered):
     assert watch().status["incidents"][0]["version"] == registered
 
 
-def test_the_demo_shows_a_drift_pending_firing_rolled_back_and_recorded(monkeypatch):
+def test_the_demo_verifies_an_export_and_rolls_a_drift_back(monkeypatch):
     shown = " ".join(succeed("demo", "demo").stdout.split())
     steps = ["race PENDING", "race FIRING", "Rolled back to version 2", "open: card-scorer 3"]
     assert sorted(steps, key=shown.index) == steps
+    assert "VERIFIED" in shown
     monkeypatch.chdir("demo")
+    assert verify("audit.zip", "--key", "key.txt")["outcome"] == "pass"
+    states = json.loads(succeed("model", "list", "--format", "json").stdout)
+    assert [(each["verdict"], each["state"] == "live") for each in states[:2]] == [("fail", False), ("pass", True)]
     assert Path("live.txt").read_text() == "2"
     assert [each.outcome for each in records("incident")] == ["pending"] * 2 + ["firing"] * 2 + ["resolved"] * 2
     assert len({each.event_at for each in records("tally") if each.body["with_outcome"]}) == 92
