@@ -9,7 +9,7 @@ from fairpolicy._results import Evidence
 from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.remediation.comparison import compare_evidence
-from fairpolicy.remediation.mitigation import mitigation_yaml, of_candidate, of_comparison
+from fairpolicy.remediation.mitigation import mitigation_yaml, of_candidate, of_comparison, refuse_losing
 from fairpolicy.remediation.remedies import columns_wanted, find_remedies
 from fairpolicy.remediation.utility import stakes_of
 from fairpolicy.schemas import comparison, remediation
@@ -55,6 +55,7 @@ class Remedies(_Shown, remediation.Remedies):
         candidate = self.candidates[(choose or 1) - 1]
         if candidate.cutoff_outcome == "fail" and choose is None:
             raise InputError("no candidate passes. To take one anyway, give its number as `choose`")
+        refuse_losing(Path(path))
         write_text(Path(path), mitigation_yaml(of_candidate(self, candidate)))
 
 
@@ -76,6 +77,7 @@ class Comparison(_Shown, comparison.Comparison):
 
     def save_mitigation(self, path: str | PathLike[str]) -> None:
         """Writes the trade-off, for `fairpolicy model attach --kind mitigation`."""
+        refuse_losing(Path(path))
         write_text(Path(path), mitigation_yaml(of_comparison(self)))
 
 

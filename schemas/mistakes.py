@@ -46,8 +46,10 @@ def _cause(detail: ErrorDetails, model: type[BaseModel]) -> str:
         return f"{subject} is missing"
     if kind == "value_error":
         return str(detail["ctx"]["error"])
-    if given is None or (isinstance(given, str) and not given):
+    if given is None or (isinstance(given, str) and not given) or (kind == "too_short" and given == []):
         return f"{subject} is empty"
+    if kind == "too_long":
+        return f"{subject} has more entries than the limit of {detail['ctx']['max_length']:,}"
     if kind == "literal_error":
         choices = detail["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
         return f"{subject} cannot be {quoted(given)}. {suggestion(str(given), choices)}"

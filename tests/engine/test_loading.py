@@ -39,6 +39,8 @@ REFUSALS = {
     "limit the wrong way": (EXTENDS + "rules:\n- {id: four-fifths, at_most: 0.8}", "its limit is written at_least"),
     "two limits": (EXTENDS + "rules:\n- {id: a, metric: accuracy, at_most: 1, at_least: 0}", "a rule has one limit"),
     "blank limit": (EXTENDS + "rules:\n- id: four-fifths\n  at_least:", 'line 5: "at_least" is empty'),
+    "no attributes": (EXTENDS + "rules:\n- {id: support, attributes: []}", '"attributes" is empty'),
+    "too many rules": (EXTENDS + "rules:\n" + "".join(f"- id: r{n}\n" for n in range(501)), "limit of 500"),
     "limit in words": (EXTENDS + "rules:\n- {id: four-fifths, at_least: high}", 'should be a number, not "high"'),
     "limit that is no number": (EXTENDS + "rules:\n- {id: four-fifths, at_least: nan}", "a finite number"),
     "ambiguous comma": (EXTENDS + 'rules:\n- {id: support, at_least: "1,000"}', "is ambiguous"),
