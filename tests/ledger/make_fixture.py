@@ -3,11 +3,15 @@
 import os
 import sys
 from contextlib import chdir
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ledgers import add_notes, save, succeed
 from releases import MODEL, UNFAIR_CUTOFF, check, register, release, write_yaml
+from running import run
+
+from fairpolicy.evidence.portfolio import generate_portfolio, with_times, write_portfolio
 
 
 def write_fixture(folder):
@@ -25,6 +29,13 @@ def write_fixture(folder):
     note = write_yaml("why.yaml", {"reason": "A gap by race.", "cost_in_utility": "0,3 % of accuracy, or 5 000 €."})
     succeed("model", "attach", MODEL, "2", note, "--kind", "mitigation")
     check("2", cutoff=UNFAIR_CUTOFF)
+    terms = ["--rule", "four-fifths", "--attribute", "race", "--worst", 0.7, "--days", 30]
+    succeed("waiver", "grant", MODEL, "2", *terms, "--approver", "Chief Risk Officer", "--reason", "A pilot")
+    succeed("report", "datasheet", "evidence.json")
+    drifted = generate_portfolio(9000, penalty={"Black": 2})
+    write_portfolio(with_times(drifted, date(2026, 3, 1), 48), Path("log.csv"))
+    watch = ["--approved", "decision=approved", "--group", "race", "--time", "time", "--model", "watched"]
+    assert run("monitor", "run", "log.csv", *watch).exit_code == 1
     succeed("model", "promote", MODEL, "2", "--override", "Chief Risk Officer", "--reason", "A pilot")
 
     os.environ["FAIRPOLICY_KEY"] = "third.pem"
@@ -41,3 +52,5 @@ if __name__ == "__main__":
         sys.exit(f"{target} holds a ledger already")
     with TemporaryDirectory() as scratch, chdir(scratch):
         write_fixture(target)
+    for lock in target.glob("*.lock"):
+        lock.unlink()

@@ -31,7 +31,7 @@ def old_ledger(database):
             new.insert(list(old.store.all_rows(old.size)), dict(old.store.files(hashes)))
 
 
-@pytest.mark.parametrize(("name", "records"), [("whole.zip", 13), ("partial.zip", 12)])
+@pytest.mark.parametrize(("name", "records"), [("whole.zip", 33), ("partial.zip", 19)])
 def test_an_export_verifies(name, records):
     found = verify(FIXTURE / name, *PINS)
     assert (found["outcome"], found["records"], len(found["keys"]), len(found["breaks"])) == ("pass", records, 3, 1)
@@ -41,14 +41,18 @@ def test_the_ledger_verifies_replays_and_takes_more(old_ledger):
     assert verify(*PINS)["outcome"] == "pass"
     assert "replayed: 2. Different now: 0" in succeed("ledger", "replay").stdout
     [live] = json.loads(succeed("model", "show", "scorecard", "--at", "2999-01-01", "--format", "json").stdout)["live"]
-    assert (live["version"], live["by"], live["verdict"]["index"]) == ("1", "rollback", 3)
+    assert (live["version"], live["by"], live["verdict"]["index"]) == ("1", "rollback", 6)
     dossier = json.loads(succeed("model", "show", "scorecard", "2", "--format", "json").stdout)["dossier"]
     assert dossier["mitigation"]["cost_in_utility"].endswith("5 000 €.")
     assert (dossier["retention_months"], len(dossier["holds"])) == (120, 1)
+    assert (len(dossier["waivers"]), dossier["split"]["held_out"]["counts"]["rows"]) == (1, 60_000)
+    incidents = json.loads(succeed("monitor", "status", "--format", "json").stdout)["incidents"]
+    assert [each["state"] for each in incidents] == ["firing", "firing"]
+    succeed("report", "dashboard", "--quarter", "2026Q1", "--model", "watched", "--no-record")
 
     save("new.txt", "ledger", "key", "--lost", "--reason", "It was not kept")
     succeed("ledger", "export", "-o", "audit.zip")
-    assert verify("audit.zip", *PINS, "--key", "new.txt")["records"] == 14
+    assert verify("audit.zip", *PINS, "--key", "new.txt")["records"] == 34
 
 
 def test_a_restored_backup_works_and_an_old_one_shows(database, request, monkeypatch):
