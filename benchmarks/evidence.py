@@ -22,7 +22,8 @@ from timing import (
 
 PEER = [PEERS_PYTHON, str(Path(__file__).with_name("peers.py"))]
 TARGETS = {10_000: 2, 1_000_000: 2, 10_000_000: 3}
-FAR_BEHIND = 3
+FAR_BEHIND = 1.5
+"""A peer that takes this many times as long as the fastest is timed once, and not at larger sizes."""
 
 
 def evidence(path, *more):
@@ -34,7 +35,9 @@ def against_peers():
     for rows, target in TARGETS.items():
         path = portfolio_file(rows)
         commands = {"fairpolicy": evidence(path)} | {peer: [*PEER, peer, str(path)] for peer in peers}
-        timings = side_by_side(commands, rounds=3 if rows > 1e6 else 5)
+        once = {peer: run_once(commands[peer]) for peer in peers}
+        peers = [peer for peer in peers if once[peer].seconds < FAR_BEHIND * min(once.values()).seconds]
+        timings = once | side_by_side({name: commands[name] for name in ("fairpolicy", *peers)})
         print(
             f"\n{rows:,} rows: " + "; ".join(f"{n} {t.seconds:.2f} s, {t.megabytes:.0f} MB" for n, t in timings.items())
         )
@@ -47,7 +50,6 @@ def against_peers():
             scaled = timings["error-parity"].seconds + 1000 * float(each)
             work = f"faster than error-parity's 1,000 resamples ({scaled:.0f} s, scaled from 3)"
             report(work, f"{scaled / ours.seconds:.0f}x", "at least 300x", scaled / ours.seconds >= 300)
-            peers = [peer for peer in peers if timings[peer].seconds < FAR_BEHIND * timings[fastest].seconds]
     report("peak memory", f"{ours.megabytes:.0f} MB", "under 400 MB", ours.megabytes < 400)
 
 

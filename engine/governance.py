@@ -33,9 +33,13 @@ class Finding(NamedTuple):
     value: float | None = None
 
 
-def judge_governance(policy: Policy, rule: Rule, evidence: Evidence, dossier: Dossier) -> Result:
-    registration, model = dossier.registration, evidence.model
-    if registration is None or (registration.name, registration.version) != (model.name, model.version):
+def judge_governance(policy: Policy, rule: Rule, evidence: Evidence, dossier: Dossier | None) -> Result:
+    registration, model = dossier.registration if dossier else None, evidence.model
+    if (
+        dossier is None
+        or registration is None
+        or (registration.name, registration.version) != (model.name, model.version)
+    ):
         obstacle = Obstacle(cause="not-registered", message=_how_to_register(evidence))
     elif rule.metric not in CHECKS:
         obstacle = Obstacle(cause="not-measured", message=f"This fairpolicy cannot judge {rule.metric}.")

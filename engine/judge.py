@@ -2,26 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from fairpolicy.engine.fairness import judge_auc, judge_sample
-from fairpolicy.engine.governance import judge_governance
 from fairpolicy.engine.notes import notes_on_evidence, notes_on_groups_set_aside
 from fairpolicy.engine.waivers import apply_waivers
 from fairpolicy.engine.wording import new_result
 from fairpolicy.evidence.sample import Sample
 from fairpolicy.schemas.catalog import METRICS
-from fairpolicy.schemas.dossier import Dossier
 from fairpolicy.schemas.errors import InputError, quoted
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.spelling import name_key
 from fairpolicy.schemas.verdict import AppliedPolicy, Obstacle, Result, Verdict, VerdictOutcome
 
+if TYPE_CHECKING:
+    from fairpolicy.schemas.dossier import Dossier
+
 REQUIRED_ATTRIBUTES = "required-attributes"
 
 
-def judge(evidence: Evidence, policies: Sequence[Policy], dossier: Dossier, now: datetime) -> Verdict:
-    """`dossier` is what the ledger knows of the evidence's version, as of `now`: `Dossier()` where there is none."""
+def judge(evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | None", now: datetime) -> Verdict:
+    """`dossier` is what the ledger knows of the evidence's version, as of `now`, or None where there is no ledger."""
     if not policies:
         raise InputError("there is no policy to judge by")
     samples = {name_key(attribute.name): Sample.of(attribute) for attribute in evidence.attributes}
@@ -32,8 +34,9 @@ def judge(evidence: Evidence, policies: Sequence[Policy], dossier: Dossier, now:
         for rule in policy.rules:
             results += _judge_rule(policy, rule, evidence, dossier, samples)
         notes += notes_on_groups_set_aside(list(samples.values()), policy)
-    name, version = evidence.model.name, evidence.model.version
-    results = [apply_waivers(result, dossier.waivers, name, version, now) for result in results]
+    if dossier is not None:
+        name, version = evidence.model.name, evidence.model.version
+        results = [apply_waivers(result, dossier.waivers, name, version, now) for result in results]
     if all(result.warning for result in results):
         notes.append("Every rule is only a warning, so nothing was required of the model.")
     return Verdict(
@@ -52,10 +55,13 @@ def overall_outcome(results: Sequence[Result]) -> VerdictOutcome:
 
 
 def _judge_rule(
-    policy: Policy, rule: Rule, evidence: Evidence, dossier: Dossier, samples: dict[str, Sample]
+    policy: Policy, rule: Rule, evidence: Evidence, dossier: "Dossier | None", samples: dict[str, Sample]
 ) -> Iterator[Result]:
     kind = METRICS[rule.metric].kind
     if kind == "governance":
+        # The models of a version's papers take a tenth of a check to load, and fairness rules need none of them.
+        from fairpolicy.engine.governance import judge_governance
+
         yield judge_governance(policy, rule, evidence, dossier)
     elif kind == "production":
         obstacle = Obstacle(cause="not-measured", message="This rule is judged by the monitor, not at release.")

@@ -2,7 +2,6 @@
 
 from fairpolicy.evidence.counting import count_applications, require_complete
 from fairpolicy.evidence.held_out import confirm_held_out
-from fairpolicy.evidence.measuring import measure_tally, refuse_backwards
 from fairpolicy.evidence.query import columns_read
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Progress
@@ -17,6 +16,9 @@ def gather_evidence(
     source = open_source(data, columns_read(settings.columns) + ([split.id_column] if split else []))
     source.progress = progress
     identity = source.identify()
+    # NumPy loads on one core while the file is hashed on another.
+    from fairpolicy.evidence.measuring import measure_tally, refuse_backwards
+
     tally = count_applications(source, settings.columns, settings.bins)
     evidence = measure_tally(tally, settings, identity(), model)
     refuse_backwards(evidence, source.name)

@@ -6,14 +6,16 @@ The database and cryptography libraries are loaded only once there is a ledger t
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fairpolicy.engine.judge import judge
 from fairpolicy.ledger.location import Location, NoLedgerError
-from fairpolicy.schemas.dossier import Dossier
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.verdict import Verdict
+
+if TYPE_CHECKING:
+    from fairpolicy.schemas.dossier import Dossier
 
 
 class Checked(NamedTuple):
@@ -33,7 +35,8 @@ def check_releases(
     location = location or Location.find()
     if not record:
         now = datetime.now(UTC)
-        pairs = zip(bundles, known_dossiers(bundles, location), strict=True)
+        dossiers = known_dossiers(bundles, location) if location.may_exist else [None] * len(bundles)
+        pairs = zip(bundles, dossiers, strict=True)
         return [Checked(judge(evidence, policies, dossier, now), None) for evidence, dossier in pairs]
 
     from fairpolicy.ledger.access import write_ledger
@@ -44,8 +47,10 @@ def check_releases(
     return [Checked(verdict, each.index) for verdict, each in recorded]
 
 
-def known_dossiers(bundles: Sequence[Evidence], location: Location) -> list[Dossier]:
+def known_dossiers(bundles: Sequence[Evidence], location: Location) -> list["Dossier"]:
     """The dossier of each bundle's version, or empty ones where there is no ledger. Creates nothing."""
+    from fairpolicy.schemas.dossier import Dossier
+
     if location.may_exist:
         from fairpolicy.ledger.access import read_ledger
         from fairpolicy.ledger.dossiers import read_dossier

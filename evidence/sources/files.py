@@ -24,7 +24,7 @@ from fairpolicy.schemas.evidence import DataIdentity
 from fairpolicy.schemas.spelling import column_key
 
 _LARGE_BYTES = 32_000_000
-_BLOCK = 1 << 20
+_BLOCK = 1 << 23
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAS = bytes(12) + b"\xc2\xea\x81\x60"
 _SAS_TRANSPORT = b"HEADER RECORD***"

@@ -390,6 +390,9 @@ def test_the_python_call_takes_arrays_and_writes_the_same_choice():
     arrays = {"score": frame["pd"], "good_payer": 1 - frame["default"], "groups": frame[["race", "sex"]]}
     found = fairpolicy.remediate(**arrays, score_means="default", cutoff=0.12)
     found.save_mitigation("python.yaml")
+    Path("model.yaml").write_text("name: scorecard\n")
+    with pytest.raises(fairpolicy.InputError, match="would be lost"):
+        found.save_mitigation("model.yaml")
     remediate(saved(), *OPTIONS, "--cutoff", "0.12", "-o", "command.yaml")
     assert Path("python.yaml").read_text() == Path("command.yaml").read_text()
     assert found.to_frame().loc[1, "cutoff"] == found.candidates[0].cutoff
