@@ -104,6 +104,8 @@ class KeyHistory:
 
     def __init__(self) -> None:
         self.periods: list[KeyPeriod] = []
+        self.proven: set[tuple[VerifierKey, bytes, bytes]] = set()
+        """Keys, entries and signatures that were found to match ahead of their turn."""
 
     @property
     def current(self) -> VerifierKey:
@@ -124,7 +126,10 @@ class KeyHistory:
         before = [] if record.kind in (CREATED, KEY_REPLACED) else [self.key_after(record.index - 1)]
         parts = [signature[at : at + _SIGNATURE_SIZE] for at in range(0, len(signature), _SIGNATURE_SIZE)]
         keys = before + named
-        if len(parts) != len(keys) or not all(map(VerifierKey.signed, keys, [entry] * 2, parts)):
+        matches = (
+            (key, entry, part) in self.proven or key.signed(entry, part) for key, part in zip(keys, parts, strict=True)
+        )
+        if len(parts) != len(keys) or not all(matches):
             cause = "its signature does not match: it was changed, or signed with another key"
             raise BrokenError(cause, record.index)
         if named and not (self.periods and record.index <= self.periods[-1].record.index):

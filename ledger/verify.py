@@ -10,11 +10,13 @@
 Memory does not grow with the number of records.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from fairpolicy.ledger.access import Reader, bad_file
 from fairpolicy.ledger.merkle import Frontier
@@ -33,7 +35,9 @@ from fairpolicy.schemas.errors import InputError, quoted
 from fairpolicy.schemas.files import MEGABYTE, decode, read_bytes
 from fairpolicy.schemas.ledger import Record
 
-_RECORDS_PER_FILE_CHECK = 200
+T = TypeVar("T")
+
+_RECORDS_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,23 @@ class Audit:
         self.notes: list[str] = []
         self._before: Record | None = None
         self._roots = {each.size: self.tree.root() for each in trust.checkpoints}
+
+    def looking_ahead(self, items: Iterator[T], signed: Callable[[T], tuple[bytes, bytes]]) -> Iterator[T]:
+        """Yields the items, while a second core tries the signatures of the next few under the present key.
+
+        `signed` gives an item's entry and signature. What does not match is checked again in its turn.
+        """
+
+        def prove(key: VerifierKey, batch: list[T]) -> set[tuple[VerifierKey, bytes, bytes]]:
+            return {(key, *pair) for pair in map(signed, batch) if key.signed(*pair)}
+
+        yield from islice(items, 1)
+        batch: list[T] = []
+        with ThreadPoolExecutor(1) as worker:
+            while (following := list(islice(items, _RECORDS_AT_ONCE))) or batch:
+                proving = worker.submit(prove, self.keys.current, following)
+                yield from batch
+                batch, self.keys.proven = following, proving.result()
 
     def add_record(self, index: int, entry: bytes, signature: bytes) -> Record:
         record = parse(entry, index)  # 1
@@ -177,7 +198,8 @@ def verify_ledger(ledger: Reader, trust: Trust) -> Verification:
 
 def _sound_records(ledger: Reader, audit: Audit) -> Iterator[Record]:
     size = ledger.size
-    for index, row in enumerate(ledger.store.all_rows(size)):
+    rows = audit.looking_ahead(ledger.store.all_rows(size), lambda row: (row.entry or b"", row.signature or b""))
+    for index, row in enumerate(rows):
         if row.position > index:
             raise BrokenError(f"it is missing: the next in the database is record {row.position}", index)
         record = audit.add_record(index, row.entry, row.signature)
@@ -200,7 +222,7 @@ class _FileCheck:
     def add(self, record: Record) -> None:
         if record.files:
             self._waiting.append(record)
-        if len(self._waiting) == _RECORDS_PER_FILE_CHECK:
+        if len(self._waiting) == _RECORDS_AT_ONCE:
             self.finish()
 
     def finish(self) -> None:

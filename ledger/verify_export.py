@@ -145,7 +145,8 @@ def _read_checkpoint(archive: _Archive) -> Checkpoint:
 
 def _check_records(archive: _Archive, audit: Audit, checkpoint: Checkpoint, *, whole: bool) -> None:
     index = -1
-    for entry, line in zip_longest(archive.lines(layout.RECORDS), archive.lines(layout.SIGNATURES)):
+    lines = zip_longest(archive.lines(layout.RECORDS), archive.lines(layout.SIGNATURES))
+    for entry, line in audit.looking_ahead(lines, _entry_and_signature):
         before = index
         index, signature, proof = _signature_line(line, before + 1)
         if index <= before or (whole and index != before + 1):
@@ -164,6 +165,13 @@ def _check_records(archive: _Archive, audit: Audit, checkpoint: Checkpoint, *, w
         raise BrokenError(f"it is missing from {layout.RECORDS}", 0)
     if not whole:
         _add_leaves(archive, audit)
+
+
+def _entry_and_signature(lines: tuple[bytes | None, bytes | None]) -> tuple[bytes, bytes]:
+    try:
+        return lines[0] or b"", _signature_line(lines[1], 0)[1]
+    except BrokenError:  # it is reported in its turn
+        return b"", b""
 
 
 def _signature_line(line: bytes | None, expected: int) -> tuple[int, bytes, list[bytes]]:
