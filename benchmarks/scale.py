@@ -15,7 +15,7 @@ from timing import COLUMNS, FAIRPOLICY, WORK, portfolio_file, report, run_once, 
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 
-DATABASE_ROWS = 10_000_000
+POSTGRESQL_ROWS, SPARK_ROWS = 1_000_000, 10_000_000
 TIMES = 10
 
 # The counts and the fingerprint of the bundle, as an analyst would ask each engine for them.
@@ -89,7 +89,7 @@ def postgresql():
                 'history int, pd float8, decision text, "default" int)'
             )
             copying = connection.cursor().copy("COPY applications FROM STDIN (FORMAT csv, HEADER)")
-            with portfolio_file(DATABASE_ROWS).open("rb") as file, copying as copy:
+            with portfolio_file(POSTGRESQL_ROWS).open("rb") as file, copying as copy:
                 shutil.copyfileobj(file, copy)
             connection.execute("VACUUM ANALYZE applications")
         sql = BY_HAND.format(table="applications", **POSTGRES)
@@ -100,7 +100,7 @@ def postgresql():
 def spark():
     from spark import spark_settings
 
-    table = f"parquet.`{portfolio_file(DATABASE_ROWS, '.parquet').absolute()}`"
+    table = f"parquet.`{portfolio_file(SPARK_ROWS, '.parquet').absolute()}`"
     with tempfile.TemporaryDirectory() as folder:
         settings = "".join(f"{name} {value}\n" for name, value in spark_settings(Path(folder)).items())
         Path(folder, "spark-defaults.conf").write_text(settings)
