@@ -1,3 +1,6 @@
+import gc
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,6 +13,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# A forked child must not collect what earlier tests left: a DuckDB connection would wait on threads that it lacks.
+os.register_at_fork(after_in_child=gc.freeze)
 
 
 @pytest.fixture(autouse=True)
