@@ -21,7 +21,7 @@ lint: $(UV)
 	$(RUN) --group ci lint-imports
 
 schemas: $(UV)
-	$(RUN) python -m fairpolicy.schemas.generate schemas
+	$(RUN) python -m fairpolicy.json_schemas schemas
 
 # One of them: make benchmarks ONLY=evidence
 ONLY ?= evidence ledger monitor reports remediation sources scale

@@ -1,41 +1,43 @@
 """Policy as code for fair lending.
 
-    evidence = fairpolicy.measure(frame, approved="decision=approved", groups=["sex", "age:25,62"])
-    verdict = fairpolicy.check(evidence)
+    project = fairpolicy.Project("models/card")
+    evidence = project.measure("scored.csv", approved="decision=approved", groups=["sex", "age:25,62"])
+    verdict = project.check(evidence)
 
-Each name is imported on first use, so that the command line does not pay for them.
+Each name is imported on first use, so that the command line does not pay for those that it does not need.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fairpolicy._check import check as check
-    from fairpolicy._measure import measure as measure
-    from fairpolicy._remediate import Comparison as Comparison
-    from fairpolicy._remediate import Remedies as Remedies
-    from fairpolicy._remediate import compare as compare
-    from fairpolicy._remediate import remediate as remediate
-    from fairpolicy._results import Evidence as Evidence
-    from fairpolicy._results import Verdict as Verdict
-    from fairpolicy._reweigh import reweigh as reweigh
-    from fairpolicy.schemas.errors import InputError as InputError
+    from fairpolicy.analyses import Comparison as Comparison
+    from fairpolicy.analyses import Remedies as Remedies
+    from fairpolicy.core.errors import InputError as InputError
+    from fairpolicy.frames import Evidence as Evidence
+    from fairpolicy.frames import Verdict as Verdict
+    from fairpolicy.functions import check as check
+    from fairpolicy.functions import compare as compare
+    from fairpolicy.functions import measure as measure
+    from fairpolicy.functions import remediate as remediate
+    from fairpolicy.project import Project as Project
+    from fairpolicy.reweighing import reweigh as reweigh
 
 _HOMES = {
-    "Comparison": "_remediate",
-    "Evidence": "_results",
-    "InputError": "schemas.errors",
-    "Remedies": "_remediate",
-    "Verdict": "_results",
-    "check": "_check",
-    "compare": "_remediate",
-    "measure": "_measure",
-    "remediate": "_remediate",
-    "reweigh": "_reweigh",
+    "Comparison": "analyses",
+    "Evidence": "frames",
+    "InputError": "core.errors",
+    "Project": "project",
+    "Remedies": "analyses",
+    "Verdict": "frames",
+    "check": "functions",
+    "compare": "functions",
+    "measure": "functions",
+    "remediate": "functions",
+    "reweigh": "reweighing",
 }
 __all__ = list(_HOMES)
-
-__version__: str = import_module("fairpolicy.schemas").VERSION
+__version__: str = import_module("fairpolicy.core").VERSION
 
 if not TYPE_CHECKING:
 

@@ -15,17 +15,16 @@ from statistics import median
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
+from fairpolicy import Project
+from fairpolicy.engine.policy.load import DEFAULT_POLICIES, load_policies
 from fairpolicy.evidence.bundle import read_evidence
-from fairpolicy.ledger.access import read_ledger, write_ledger
-from fairpolicy.ledger.export import export
-from fairpolicy.ledger.location import Location
-from fairpolicy.ledger.merkle import leaf_hash
-from fairpolicy.ledger.records import seal
-from fairpolicy.ledger.verdicts import record_verdict
-from fairpolicy.ledger.verify import Trust, verify_ledger
-from fairpolicy.ledger.verify_export import verify_export
-from fairpolicy.schemas.ledger import Entry
+from fairpolicy.ledger.audit.verify import Trust, verify_ledger
+from fairpolicy.ledger.audit.verify_export import verify_export
+from fairpolicy.ledger.crypto.merkle import leaf_hash
+from fairpolicy.ledger.log.records import seal
+from fairpolicy.registry.verdicts import record_verdict
+from fairpolicy.schemas.records.bodies import Registered
+from fairpolicy.schemas.records.entry import Entry
 
 WORK = Path(__file__).resolve().parent / "work" / "ledger"
 KEY = WORK / "key.pem"
@@ -49,19 +48,21 @@ finally:
 """
 
 
-def append(location):
+def append(project):
     """As a command does it: connect, lock, check the head, sign, commit."""
-    with write_ledger(location) as ledger:
+    with project.ledger.write() as ledger:
         files = {"policy.json": SHARED_FILE, "own.json": os.urandom(300)}
-        return ledger.append("note", "Meets the policy", {"value": 0.8}, model="m", version="1", files=files)
+        return ledger.append(
+            "note", "Meets the policy", Registered(owner="Credit Risk"), model="m", version="1", files=files
+        )
 
 
-def grow(location, size):
+def grow(project, size):
     """Real records of 50 models, written in batches. One in ten has a file of its own."""
-    last = append(location)
+    last = append(project)
     template, index, previous = Entry(**last.model_dump(exclude={"hash"})), last.index + 1, last.hash
     while index < size:
-        with write_ledger(location) as ledger:
+        with project.ledger.write() as ledger:
             signer, rows, files = ledger.signer(), [], {}
             for position in range(index, min(size, index + 20_000)):
                 named = {"policy.json": template.files["policy.json"]}
@@ -73,7 +74,7 @@ def grow(location, size):
                 previous = leaf_hash(rows[-1].entry).hex()
             ledger.store.insert(rows, files)
             index += len(rows)
-    return location
+    return project
 
 
 def seconds(work):
@@ -104,8 +105,8 @@ def bare_work(ledger):
     return work
 
 
-def command(location, *arguments, accepted=(0, 3)):
-    settings = os.environ | {"FAIRPOLICY_LEDGER": str(location.database), "FAIRPOLICY_KEY": str(KEY)}
+def command(project, *arguments, accepted=(0, 3)):
+    settings = os.environ | {"FAIRPOLICY_LEDGER": str(project.ledger.location.database), "FAIRPOLICY_KEY": str(KEY)}
     done = subprocess.run(arguments, env=settings, capture_output=True, text=True, cwd=WORK / "fresh")
     assert done.returncode in accepted, done.stdout + done.stderr
     return done.stdout
@@ -118,19 +119,19 @@ def report(what, ours, theirs, target, unit="ms"):
     print(f"{what:58} {figures}  {'met' if ratio <= target else 'MISSED'}", flush=True)
 
 
-def with_verdicts(location):
+def with_verdicts(project):
     """Each has evidence of its own, so files outweigh records."""
     evidence, policies = read_evidence(WORK / "fresh" / "demo" / "v2.json"), load_policies(DEFAULT_POLICIES)
-    with write_ledger(location) as ledger:
+    with project.ledger.write() as ledger:
         for version in range(VERDICTS):
             record_verdict(ledger, evidence.but(model=evidence.model.but(version=str(version))), policies)
-    return location
+    return project
 
 
-def measure_verifying(name, what, location):
-    with read_ledger(location) as ledger:
+def measure_verifying(name, what, project):
+    with project.ledger.read() as ledger:
         trust, archive = Trust([ledger.keys.current]), WORK / "fresh" / "audit.zip"
-        export(ledger, archive)
+        project.export(archive)
         assert verify_ledger(ledger, trust).outcome == "pass"
         works = (lambda: verify_ledger(ledger, trust), lambda: verify_export(archive, trust), bare_work(ledger))
         of_database, of_export, bare = in_turn(3, *works)
@@ -177,7 +178,7 @@ def main():
     subprocess.run([FAIRPOLICY, "demo", WORK / "fresh" / "demo"], check=True, capture_output=True)
 
     def file(name):
-        return Location.find(WORK / ("" if name.startswith("kept") else "fresh") / f"{name}.db", KEY)
+        return Project(ledger=WORK / ("" if name.startswith("kept") else "fresh") / f"{name}.db", key=KEY)
 
     print(f"{'':58} {'ours':>9} {'against':>9} {'ratio':>9} {'at most':>7}")
     measure("SQLite", file, options.records)
@@ -186,7 +187,7 @@ def main():
         from postgres import running_server
 
         with running_server() as server:
-            measure("PostgreSQL", lambda name: Location.find(server.new_database(), KEY), options.records)
+            measure("PostgreSQL", lambda name: Project(ledger=server.new_database(), key=KEY), options.records)
 
 
 if __name__ == "__main__":

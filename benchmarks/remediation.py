@@ -73,8 +73,8 @@ def peer(constraint):
 
 def search():
     import fairpolicy
+    from fairpolicy.analysis.cutoffs import candidates as proposals
     from fairpolicy.evidence.portfolio import generate_portfolio
-    from fairpolicy.remediation import proposals
 
     install_peers()
     portfolio = generate_portfolio(ROWS, seed=11, races=RACES, extra_risk=RISK)
@@ -115,17 +115,16 @@ def fill_ledger(folder):
     import pandas as pd
 
     import fairpolicy
-    from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
+    from fairpolicy.engine.policy.load import DEFAULT_POLICIES, load_policies
     from fairpolicy.evidence.bundle import evidence_json
     from fairpolicy.evidence.portfolio import COLUMNS, generate_portfolio
-    from fairpolicy.ledger.access import write_ledger
-    from fairpolicy.ledger.verdicts import record_verdict
+    from fairpolicy.registry.verdicts import record_verdict
 
     columns = COLUMNS.model_dump(exclude_defaults=True)
     portfolios = (generate_portfolio(40_000, seed, extra_risk={"Black": seed / 200}) for seed in range(50))
     bundles = [fairpolicy.measure(pd.DataFrame(each), **columns) for each in portfolios]
     policies = load_policies(DEFAULT_POLICIES)
-    with write_ledger() as ledger:
+    with fairpolicy.Project().ledger.write() as ledger:
         for number in range(BUNDLES):
             bundle = bundles[number % len(bundles)]
             model = bundle.model.but(name=f"model-{number % 20}", version=str(number))

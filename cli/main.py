@@ -16,11 +16,12 @@ os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 import typer  # noqa: E402
 from typer.core import TyperGroup  # noqa: E402
 
-from fairpolicy.cli.terminal import UNUSABLE, say  # noqa: E402
-from fairpolicy.schemas import VERSION  # noqa: E402
-from fairpolicy.schemas.errors import InputError, suggestion  # noqa: E402
+from fairpolicy.cli.terminal import UNUSABLE, say_problems  # noqa: E402
+from fairpolicy.core import VERSION  # noqa: E402
+from fairpolicy.core.errors import InputError, NotFoundError  # noqa: E402
+from fairpolicy.core.formatting import suggestion  # noqa: E402
 
-# Each is a module of this package that has a Typer `app`.
+# Each is a module of `commands` that has a Typer `app`.
 COMMANDS = (
     "demo",
     "init",
@@ -45,8 +46,8 @@ class _LazyCommands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
-            raise InputError(f'there is no command "{cmd_name}". {suggestion(cmd_name, COMMANDS)}')
-        command = typer.main.get_command(import_module(f"fairpolicy.cli.{cmd_name}").app)
+            raise NotFoundError(f'there is no command "{cmd_name}". {suggestion(cmd_name, COMMANDS)}')
+        command = typer.main.get_command(import_module(f"fairpolicy.cli.commands.{cmd_name}").app)
         command.name = cmd_name
         return command
 
@@ -54,8 +55,7 @@ class _LazyCommands(TyperGroup):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            for problem in error.problems:
-                say(f"error: {problem}")
+            say_problems(error.problems)
             raise typer.Exit(UNUSABLE) from error
 
 

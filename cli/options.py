@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -15,3 +16,11 @@ PolicyOption = Annotated[
 ]
 GainOption = Annotated[str | None, typer.Option("--gain", metavar="X", help="The gain on a good loan, for profit.")]
 LossOption = Annotated[str | None, typer.Option("--loss", metavar="Y", help="The loss on a bad loan, for profit.")]
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print it.")]

@@ -1,15 +1,22 @@
 """Writing to the terminal. Users' text stays text: no control character or markup gets through."""
 
+import json
 import textwrap
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from fairpolicy.schemas.text import printable as printable
+from fairpolicy.core.errors import Problem
+from fairpolicy.core.escaping import printable
+from fairpolicy.core.messages import as_option
+
+if TYPE_CHECKING:
+    from fairpolicy.schemas.base import Model
 
 WIDTH = 80
 UNUSABLE = 2
-EXIT_CODES = {"pass": 0, "waived": 0, "fail": 1, "inconclusive": 3}
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 COLOURS = {"pass": "green", "waived": "cyan", "fail": "red", "inconclusive": "yellow"}
 
 
@@ -26,6 +33,39 @@ def say(message: str) -> None:
 def show(lines: Iterable[str]) -> None:
     """A result, on standard output. The lines come from the functions below."""
     typer.echo("\n".join(lines))
+
+
+def show_json(result: "Model | Sequence[Model]") -> None:
+    data = (
+        [each.model_dump(mode="json") for each in result]
+        if isinstance(result, Sequence)
+        else result.model_dump(mode="json")
+    )
+    typer.echo(json.dumps(data, indent=2))
+
+
+def show_each(blocks: Iterable[list[str]]) -> None:
+    """With an empty line between them."""
+    show([line for block in blocks for line in ["", *block]][1:])
+
+
+def say_problems(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        say(f"error: {problem.text(as_option)}")
+
+
+def finish(outcome: str) -> NoReturn:
+    raise typer.Exit(EXIT_CODES[outcome])
+
+
+def section(heading: str, lines: list[str]) -> list[str]:
+    return ["", *(typer.style(line, bold=True) for line in paragraph(heading)), *lines] if lines else []
+
+
+def led_by_outcome(outcome: str, text: str) -> list[str]:
+    word = outcome.upper()
+    first, *others = paragraph(text, lead=f"{word}  ")
+    return [typer.style(word, fg=COLOURS[outcome], bold=True) + first.removeprefix(word), *others]
 
 
 def paragraph(text: str, indent: int = 0, lead: str = "", width: int = WIDTH) -> list[str]:
@@ -65,3 +105,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Iterable[
             parts = [padded("".join(cell[depth : depth + 1]), column) for column, cell in enumerate(wrapped)]
             lines.append("  ".join(parts).rstrip())
     return lines
+
+
+def fields(pairs: Iterable[tuple[str, object]], indent: int = 0) -> list[str]:
+    """Labelled values, one under the other. Those that are None are left out."""
+    given = [(label, str(value)) for label, value in pairs if value is not None]
+    width = max((len(label) for label, _ in given), default=0) + 2
+    return [line for label, value in given for line in paragraph(value, indent, label.ljust(width))]
+
+
+def bullets(items: Iterable[str]) -> list[str]:
+    return [line for item in items for line in paragraph(item, 2, "- ")]

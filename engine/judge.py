@@ -1,23 +1,25 @@
 """The verdict: a pure function of its inputs. It does no I/O and reads no clock."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from fairpolicy.engine.fairness import judge_auc, judge_sample
-from fairpolicy.engine.notes import notes_on_evidence, notes_on_groups_set_aside
+from fairpolicy.core.errors import NotFoundError, SettingError
+from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.messages.catalogue import in_words
+from fairpolicy.engine.messages.caveats import notes_on_evidence, notes_on_groups_set_aside
+from fairpolicy.engine.rules.fairness import judge_attribute, judge_auc
+from fairpolicy.engine.rules.results import inconclusive, new_reason
 from fairpolicy.engine.waivers import apply_waivers
-from fairpolicy.engine.wording import new_result
-from fairpolicy.evidence.sample import Sample
-from fairpolicy.schemas.catalog import METRICS
-from fairpolicy.schemas.errors import InputError, quoted
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.registry import METRICS, unknown_metric
+from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy, Rule
-from fairpolicy.schemas.spelling import name_key
-from fairpolicy.schemas.verdict import AppliedPolicy, Obstacle, Result, Verdict, VerdictOutcome
+from fairpolicy.schemas.verdict import AppliedPolicy, Result, Verdict, VerdictOutcome, worst_outcome
 
 if TYPE_CHECKING:
-    from fairpolicy.schemas.dossier import Dossier
+    from fairpolicy.schemas.records.dossier import Dossier
 
 REQUIRED_ATTRIBUTES = "required-attributes"
 
@@ -25,61 +27,76 @@ REQUIRED_ATTRIBUTES = "required-attributes"
 def judge(evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | None", now: datetime) -> Verdict:
     """`dossier` is what the ledger knows of the evidence's version, as of `now`, or None where there is no ledger."""
     if not policies:
-        raise InputError("there is no policy to judge by")
-    samples = {name_key(attribute.name): Sample.of(attribute) for attribute in evidence.attributes}
-    results: list[Result] = []
-    notes = list(notes_on_evidence(evidence))
-    for policy in policies:
-        results += _required_attributes(policy, samples)
-        for rule in policy.rules:
-            results += _judge_rule(policy, rule, evidence, dossier, samples)
-        notes += notes_on_groups_set_aside(list(samples.values()), policy)
+        raise SettingError("there is no policy to judge by")
+    attributes = _attributes(evidence)
+    results = _results(evidence, policies, dossier, attributes)
+    caveats = list(notes_on_evidence(evidence))
+    caveats += [note for policy in policies for note in notes_on_groups_set_aside([*attributes.values()], policy)]
     if dossier is not None:
         name, version = evidence.model.name, evidence.model.version
         results = [apply_waivers(result, dossier.waivers, name, version, now) for result in results]
     if all(result.warning for result in results):
-        notes.append("Every rule is only a warning, so nothing was required of the model.")
+        caveats.append(Note.of("only-warnings"))
     return Verdict(
         outcome=overall_outcome(results),
         model=evidence.model,
         data=evidence.data,
         policies=[AppliedPolicy(name=each.name, version=each.version, looser=each.looser) for each in policies],
-        notes=notes,
+        notes=[in_words(each) for each in caveats],
+        caveats=caveats,
         results=results,
     )
 
 
-def overall_outcome(results: Sequence[Result]) -> VerdictOutcome:
-    outcomes = {result.outcome for result in results if not result.warning}
-    return "fail" if "fail" in outcomes else "inconclusive" if "inconclusive" in outcomes or not outcomes else "pass"
+def judge_figures(evidence: Evidence, policies: Sequence[Policy]) -> list[Result]:
+    """For evidence of no version in particular, to which no waiver applies."""
+    return _results(evidence, policies, None, _attributes(evidence))
+
+
+def _attributes(evidence: Evidence) -> dict[str, AttributeCounts]:
+    return {name_key(attribute.name): AttributeCounts.of(attribute) for attribute in evidence.attributes}
+
+
+def _results(
+    evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | None", attributes: dict[str, AttributeCounts]
+) -> list[Result]:
+    results: list[Result] = []
+    for policy in policies:
+        results += _required_attributes(policy, attributes)
+        results += (each for rule in policy.rules for each in _judge_rule(policy, rule, evidence, dossier, attributes))
+    return results
+
+
+def overall_outcome(results: Iterable[Result]) -> VerdictOutcome:
+    return worst_outcome(result.outcome for result in results if not result.warning)
 
 
 def _judge_rule(
-    policy: Policy, rule: Rule, evidence: Evidence, dossier: "Dossier | None", samples: dict[str, Sample]
+    policy: Policy, rule: Rule, evidence: Evidence, dossier: "Dossier | None", attributes: dict[str, AttributeCounts]
 ) -> Iterator[Result]:
+    if rule.metric not in METRICS:
+        raise NotFoundError(f"{rule.id} has an {unknown_metric(rule.metric)} It may be from a later fairpolicy")
     kind = METRICS[rule.metric].kind
     if kind == "governance":
-        # The models of a version's papers take a tenth of a check to load, and fairness rules need none of them.
-        from fairpolicy.engine.governance import judge_governance
+        # The models of registrations and splits take a tenth of a check to load, and fairness rules need none of them.
+        from fairpolicy.engine.rules.governance import judge_governance
 
         yield judge_governance(policy, rule, evidence, dossier)
     elif kind == "production":
-        obstacle = Obstacle(cause="not-measured", message="This rule is judged by the monitor, not at release.")
-        yield _inconclusive(policy, rule, None, obstacle)
+        yield inconclusive(policy, rule, None, new_reason("not-measured", Note.of("judged-in-production")))
     elif rule.metric == "auc":
         yield judge_auc(policy, rule, evidence.ranking)
     elif kind == "model":
-        yield judge_sample(policy, rule, Sample.of_groups("", [evidence.overall]))
-    elif not samples:
-        message = "The evidence has no protected attribute. Make it again with --group COL."
-        yield _inconclusive(policy, rule, None, Obstacle(cause="missing-attribute", message=message))
+        yield judge_attribute(policy, rule, AttributeCounts.of_groups("", [evidence.overall]))
+    elif not attributes:
+        yield inconclusive(policy, rule, None, new_reason("missing-attribute", Note.of("no-attribute")))
     else:
-        for name in rule.attributes or samples:
-            sample = samples.get(name_key(name))
-            yield judge_sample(policy, rule, sample) if sample else _missing(policy, rule, name)
+        for name in rule.attributes or attributes:
+            counts = attributes.get(name_key(name))
+            yield judge_attribute(policy, rule, counts) if counts else _missing(policy, rule, name)
 
 
-def _required_attributes(policy: Policy, samples: dict[str, Sample]) -> Iterator[Result]:
+def _required_attributes(policy: Policy, attributes: dict[str, AttributeCounts]) -> Iterator[Result]:
     rule = Rule.model_construct(
         id=REQUIRED_ATTRIBUTES,
         title="The evidence has every attribute that the policy requires",
@@ -87,21 +104,9 @@ def _required_attributes(policy: Policy, samples: dict[str, Sample]) -> Iterator
         limit_from=policy.name,
     )
     for name in policy.require_attributes:
-        if name_key(name) not in samples:
+        if name_key(name) not in attributes:
             yield _missing(policy, rule, name)
 
 
-def _missing(policy: Policy, rule: Rule, attribute: str) -> Result:
-    message = f"The evidence has no attribute {quoted(attribute)}. Make it again with --group {attribute}."
-    return _inconclusive(policy, rule, attribute, Obstacle(cause="missing-attribute", message=message))
-
-
-def _inconclusive(policy: Policy, rule: Rule, attribute: str | None, obstacle: Obstacle) -> Result:
-    return new_result(
-        policy,
-        rule,
-        attribute=attribute,
-        outcome="inconclusive",
-        message=obstacle.message,
-        obstacles=[obstacle],
-    )
+def _missing(policy: Policy, rule: Rule, name: str) -> Result:
+    return inconclusive(policy, rule, name, new_reason("missing-attribute", Note.of("missing-attribute", name=name)))

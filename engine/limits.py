@@ -3,8 +3,11 @@
 from fractions import Fraction
 from functools import cache
 
+from fairpolicy.evidence.metrics.arithmetic import Numbers
+from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.policy import Rule
+from fairpolicy.schemas.verdict import Result
 
 # Calibration figures come from sums of probabilities that are kept to twelve decimals.
 _SUM_DECIMALS = 11
@@ -44,3 +47,16 @@ def rows_to_settle(rule: Rule, value: float, interval: Interval, rows: float) ->
     reach = interval[1] - value if value < rule.limit else value - interval[0]
     needed = rows * max(1.1, (reach / (value - rule.limit)) ** 2)
     return int(float(f"{needed:.2g}"))
+
+
+def excess(rule: Rule, values: Numbers) -> Numbers:
+    """How far values are beyond the limit: below 0 within it. For steering, where floats are near enough."""
+    return values - rule.limit if rule.at_least is None else rule.limit - values
+
+
+def allowance_used(result: Result) -> float:
+    """The share of the room between the best value and the limit that a result takes up. Over 1 is a breach."""
+    assert result.value is not None
+    assert result.limit is not None
+    best = METRICS[result.metric].highest if result.bound == "at_least" else 0
+    return abs(result.value - best) / max(abs(result.limit - best), 1e-9)

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime, time, timedelta
 
+from fairpolicy.core.formatting import joined, limit_text
+from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import breaches
-from fairpolicy.engine.wording import joined, limit_text
+from fairpolicy.engine.messages.catalogue import in_words
+from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy import Rule
-from fairpolicy.schemas.spelling import name_key
+from fairpolicy.schemas.records.waiver import Waiver, WaiverTerms
 from fairpolicy.schemas.verdict import Result
-from fairpolicy.schemas.waiver import Waiver, WaiverTerms
 
 
 def apply_waivers(
@@ -28,17 +30,23 @@ def apply_waivers(
     ]
     for waiver in reversed(named):
         if shortfall(waiver, result, now) is None:
-            granted = f"Waived by {waiver.approver} {until(waiver)}, for {extent(waiver)} (record {waiver.record})"
-            return result.but(outcome="waived", waiver=waiver, message=f"{result.message} {granted}: {waiver.reason}")
+            terms = {"approver": waiver.approver, "reason": waiver.reason, "record": waiver.record}
+            granted = Note.of("waived", **terms, until=until(waiver), extent=extent(waiver))
+            return _with(granted, result.but(outcome="waived", waiver=waiver))
     if named:
-        why = f"The waiver in record {named[-1].record} {shortfall(named[-1], result, now)}."
-        return result.but(message=f"{result.message} {why}")
+        return _with(
+            Note.of("not-waived", record=named[-1].record, shortfall=shortfall(named[-1], result, now)), result
+        )
     return result
+
+
+def _with(note: Note, result: Result) -> Result:
+    return result.but(message=f"{result.message} {in_words(note)}", statements=[*result.statements, note])
 
 
 def shortfall(waiver: Waiver, result: Result, now: datetime) -> str | None:
     """Why a waiver for this rule, attribute and version does not cover the result. None if it does."""
-    if (state := waiver.state(now)) != "in force":
+    if (state := waiver.state_at(now)) != "in force":
         return f"counted only {until(waiver)}" if state == "expired" else f"is {state}"
     if waiver.metric != result.metric:
         return f"is for {waiver.metric}, which this rule no longer measures"

@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from fairpolicy.evidence.consistency import refuse_inconsistent
+from fairpolicy.core.files import MEGABYTE, read_bytes
+from fairpolicy.core.strict_json import parse_versioned
+from fairpolicy.evidence.metrics.registry import EVIDENCE_FORMAT
+from fairpolicy.evidence.validation.integrity import refuse_inconsistent
 from fairpolicy.schemas.evidence import Evidence
-from fairpolicy.schemas.files import MEGABYTE, read_bytes
-from fairpolicy.schemas.json_files import parse_versioned
 
 MOST_BYTES = 200 * MEGABYTE
 
@@ -42,6 +43,6 @@ def read_evidence(path: Path) -> Evidence:
 
 
 def parse_evidence(content: bytes, file: object) -> Evidence:
-    evidence = parse_versioned(content, file, Evidence, "an evidence bundle", "fairpolicy evidence")
+    evidence = parse_versioned(content, file, Evidence, "an evidence bundle", "fairpolicy evidence", EVIDENCE_FORMAT)
     refuse_inconsistent(evidence, file)
     return evidence

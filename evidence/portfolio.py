@@ -13,8 +13,8 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from fairpolicy.core.files import replacing
 from fairpolicy.schemas.columns import Columns
-from fairpolicy.schemas.files import replacing
 
 Portfolio = dict[str, NDArray[Any]]
 

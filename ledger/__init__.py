@@ -1,5 +1,1 @@
-"""Signed records, model versions, export and verification.
-
-Start at `access` to read or append records, `verdicts` to record a check, `versions` and
-`production` for a model's life, and `verify` and `export` for an audit.
-"""
+"""The signed log: its cryptography, storage, export and verification. What the records mean is in `registry`."""

@@ -1,25 +1,26 @@
 """Monitors of one model take turns. The lock goes with its process, however that ends."""
 
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
 import sqlalchemy as sql
+from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
 
-from fairpolicy.ledger.location import DEFAULT_LEDGER, Location
-from fairpolicy.ledger.store import Store
-from fairpolicy.schemas.errors import InputError, quoted
+from fairpolicy.core.errors import LedgerError
+from fairpolicy.core.formatting import quoted
+from fairpolicy.ledger.log.location import DEFAULT_LEDGER, Location
+from fairpolicy.ledger.log.store import Store
 
 WAIT_SECONDS = 900
 
 
 def own_file(location: Location, model: str, suffix: str) -> Path:
     """For what the monitor of a model keeps outside the ledger, none of which needs a backup."""
-    beside = location.database if isinstance(location.database, Path) else Path(DEFAULT_LEDGER)
+    beside = location.database if isinstance(location.database, Path) else location.folder / DEFAULT_LEDGER
     return beside.with_name(f"{beside.name}-monitor-{sha256(model.encode()).hexdigest()[:12]}{suffix}")
 
 
@@ -32,31 +33,27 @@ def turn(location: Location, model: str) -> Iterator[None]:
         while not try_lock():
             if time.monotonic() > deadline:
                 cause = f"another monitor of {quoted(model)} has been at work for {WAIT_SECONDS // 60} minutes"
-                raise InputError(cause, location)
+                raise LedgerError(cause, location)
             time.sleep(0.1)
         yield
 
 
 @contextmanager
 def _file_lock(path: Path) -> Iterator[Callable[[], bool]]:
-    """SQLite's locks work on every system that the ledger does."""
+    lock = FileLock(path)
 
     def try_lock() -> bool:
         try:
-            connection.execute("BEGIN IMMEDIATE")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise InputError(f"cannot be used: {error}", path) from None
+            return bool(lock.acquire(blocking=False))
+        except Timeout:
             return False
-        return True
+        except OSError as error:
+            raise LedgerError(f"cannot be used: {error.strerror}", path) from None
 
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(path, timeout=0, isolation_level=None)
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(f"cannot be used: {error}", path) from None
-    with closing(connection):
         yield try_lock
+    finally:
+        lock.release()
 
 
 @contextmanager
@@ -68,4 +65,4 @@ def _server_lock(location: Location, model: str) -> Iterator[Callable[[], bool]]
         with engine.connect() as connection:
             yield lambda: bool(connection.scalar(sql.text(f"SELECT pg_try_advisory_lock({key})")))
     except DBAPIError:
-        raise InputError("cannot be used: the connection was lost", location) from None
+        raise LedgerError("cannot be used: the connection was lost", location) from None

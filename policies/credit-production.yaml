@@ -40,4 +40,4 @@ rules:
     title: Each quarter that a model spent in production has a published dashboard
     metric: days_until_dashboard
     at_most: 30
-    on_breach: Publish it with `fairpolicy report dashboard`
+    on_breach: Publish the dashboard

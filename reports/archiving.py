@@ -1,34 +1,41 @@
-"""Writing a page, and keeping it in the ledger by its hash."""
+"""Writing a page about a release, and keeping it in the ledger by its hash."""
 
 from pathlib import Path
+from typing import Literal
 
-from fairpolicy.ledger import kinds
-from fairpolicy.ledger.location import Location
-from fairpolicy.reports.blocks import Page
-from fairpolicy.reports.rendering import as_html, as_markdown
-from fairpolicy.reports.subject import Subject
-from fairpolicy.schemas.files import refuse_overwriting, replacing
+from fairpolicy.core.errors import SettingError
+from fairpolicy.core.files import replacing
+from fairpolicy.ledger.log.ledger import Ledger
+from fairpolicy.reports.context.release import ReleaseContext
+from fairpolicy.reports.render.blocks import Page
+from fairpolicy.reports.render.formats import as_html, as_markdown
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.bodies import Published
+from fairpolicy.schemas.results.files import Report
+
+PageFormat = Literal["html", "markdown"]
+_FORMATS: dict[str, PageFormat] = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 
 
-def save(page: Page, path: Path, subject: Subject, *, markdown: bool = False, record: bool = True) -> int | None:
-    """Returns its record, which only a page about a registered version has. If that fails, nothing is written."""
-    location = Location.find()
-    refuse_overwriting(path, location.database, location.key_file)
+def save(page: Page, path: Path, form: PageFormat | None, release: ReleaseContext, ledger: Ledger | None) -> Report:
+    """Only a page about a registered version is recorded. If that fails, nothing is written."""
+    if (form := form or _FORMATS.get(path.suffix.lower())) is None:
+        raise SettingError("a page's name ends in .html or .md. For a PDF, print the HTML page from a browser", path)
+    markdown = form == "markdown"
     content = (as_markdown if markdown else as_html)(page).encode()
     with replacing(path) as scratch:
         scratch.write_bytes(content)
-        if not record or subject.dossier.registration is None:
-            return None
-        from fairpolicy.ledger.access import write_ledger
-
-        name, model = page.kind.lower().replace(" ", "-"), subject.evidence.model
-        with write_ledger(location, create=False) as ledger:
-            return ledger.append(
+        if ledger is None or release.dossier.registration is None:
+            return Report(path=path)
+        name, model = page.kind.lower().replace(" ", "-"), release.evidence.model
+        with ledger.write(create=False) as writer:
+            record = writer.append(
                 kinds.REPORT,
                 f"{page.kind} as {'Markdown' if markdown else 'HTML'}",
-                {"page": name},
+                Published(page=name),
                 model=model.name,
                 version=model.version,
                 files={f"{name}.{'md' if markdown else 'html'}": content},
-                refers_to=[*subject.dossier.records, *([subject.record.index] if subject.record else [])],
-            ).index
+                refers_to=[*release.dossier.records, *([release.record.index] if release.record else [])],
+            )
+        return Report(path=path, record=record.index)

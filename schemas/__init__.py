@@ -1,3 +1,1 @@
-"""Models of every file format, and the reading and writing of those files."""
-
-VERSION = "0.1.0"
+"""A model of every file format, record body and result. The JSON Schemas beside this file are made from them."""

@@ -1,9 +1,12 @@
 """The base of every model, and the field types that formats share."""
 
+from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
+
+from fairpolicy.core.time import timestamp
 
 
 class Model(BaseModel):
@@ -54,3 +57,23 @@ Names = Annotated[list[Text], BeforeValidator(_one_or_many, json_schema_input_ty
 """A list, whose brackets may be left out when it has one entry."""
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Interval = tuple[float, float]
+
+# Two ways in which results write a time. Both are ISO 8601.
+Timestamp = Annotated[datetime, PlainSerializer(timestamp, when_used="json")]
+IsoTime = Annotated[datetime, PlainSerializer(datetime.isoformat, str, when_used="json")]
+
+
+class Note(Model):
+    """Something to tell a reader, as data. `engine.messages.catalogue` has the words for each code."""
+
+    code: str
+    fields: dict[str, Any] = Field(default={})
+
+    @classmethod
+    def of(cls, code: str, /, **fields: Any) -> Self:
+        return cls(code=code, fields=fields)
+
+
+def is_none(value: object) -> bool:
+    """For `exclude_if`, where a key is left out and not written as null."""
+    return value is None

@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from fairpolicy.core.errors import SettingError
+from fairpolicy.core.formatting import as_typed, quoted
+from fairpolicy.core.messages import Setting
+from fairpolicy.core.normalise import column_key, flag_key, name_key, tidy
+from fairpolicy.core.validation_errors import validated
 from fairpolicy.schemas.base import Model, Names, Number, Text
-from fairpolicy.schemas.errors import quoted
-from fairpolicy.schemas.mistakes import validated
-from fairpolicy.schemas.spelling import column_key, flag_key, name_key, tidy
 
 MOST_ATTRIBUTES = 50
 MOST_PROBABILITY_COLUMNS = 50
@@ -66,6 +68,11 @@ class GroupColumn(NamedTuple):
             raise ValueError(f"the bands in {quoted(text)} should rise, such as age:25,62")
         return cls(column.strip(), edges)
 
+    def __str__(self) -> str:
+        bands = ",".join(str(as_typed(edge)) for edge in self.edges)
+        text = f"{self.column}:{bands}" if bands else self.column
+        return '"' + text.replace('"', '""') + '"' if "+" in text or '"' in text else text
+
 
 class Grouping(NamedTuple):
     """A protected attribute: one column, or the intersection of several."""
@@ -80,6 +87,10 @@ class Grouping(NamedTuple):
     @property
     def name(self) -> str:
         return "+".join(part.column for part in self.parts)
+
+    def __str__(self) -> str:
+        """As `parse` reads it."""
+        return "+".join(map(str, self.parts))
 
 
 def _split(text: str, separator: str) -> list[str]:
@@ -141,7 +152,7 @@ class Columns(Model):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _check_sides("approved", self.approved, "declined", self.declined)
-        _check_sides("good-payer", self.good_payer, "bad-payer", self.bad_payer)
+        _check_sides("good_payer", self.good_payer, "bad_payer", self.bad_payer)
         for outcome in filter(None, (self.good_payer, self.bad_payer)):
             if "" in Selection.parse(outcome).values:
                 raise ValueError(f"{quoted(outcome)} names a blank, but a blank outcome means not known")
@@ -209,6 +220,11 @@ class Columns(Model):
         return bool(self.good_payer or self.bad_payer)
 
     @property
+    def has_decisions(self) -> bool:
+        """Recorded ones, or a cut-off that gives them."""
+        return bool(self.approved or self.declined) or self.cutoff is not None
+
+    @property
     def has_probabilities(self) -> bool:
         return self.score is not None and self.score_means != "points"
 
@@ -238,8 +254,9 @@ def _check_sides(yes_name: str, yes_text: str | None, no_name: str, no_text: str
     if yes_text is None or no_text is None:
         return
     yes, no = Selection.parse(yes_text), Selection.parse(no_text)
+    both = [Setting(yes_name), Setting(no_name)]
     if name_key(yes.column) != name_key(no.column):
-        raise ValueError(f"--{yes_name} and --{no_name} should name the same column")
+        raise SettingError("{both!j} should name the same column", both=both)
     for value in yes.values:
         if flag_key(value) in map(flag_key, no.values):
-            raise ValueError(f"{quoted(tidy(value))} is named by both --{yes_name} and --{no_name}")
+            raise SettingError("{value!q} is named by both {both!j}", value=tidy(value), both=both)

@@ -16,6 +16,16 @@ Decision = Literal["approved", "declined"]
 Outcome = Literal["good", "bad", "unknown"]
 
 
+class Quantity(Model):
+    """The sums of a number that an applicant may have with or without an outcome, such as a price."""
+
+    rows: Amount
+    weight: Amount
+    squared_weight: Amount
+    total: float
+    squared_total: Amount
+
+
 class Cell(Model):
     """The applicants of one group who share a decision, an outcome and a score bin."""
 
@@ -32,6 +42,8 @@ class Cell(Model):
     score_sum: Amount = 0
     """The weighted sum of the probabilities of repaying."""
     squared_score_sum: Amount = 0
+    quantities: dict[str, Quantity] = Field(default={}, exclude_if=lambda found: not found)
+    """By name. Format 1 has none."""
 
 
 class Counts(Model):
@@ -98,7 +110,7 @@ class LeftOut(Model):
     rows: Amount
 
 
-class Rows(Model):
+class RowCounts(Model):
     read: Amount
     used: Amount
     left_out: list[LeftOut] = Field(default=[])
@@ -140,12 +152,13 @@ class Evidence(Model):
     """What was measured on one set of scored applications. It holds no applicant's row or id."""
 
     format: Literal["fairpolicy-evidence"]
-    format_version: Literal[1]
+    format_version: int = Field(ge=1, strict=True)
+    """Says which metrics the bundle has."""
     fairpolicy_version: str
     model: ModelIdentity
     data: DataIdentity
     settings: Settings
-    rows: Rows
+    rows: RowCounts
     overall: Group
     attributes: list[Attribute] = Field(max_length=MOST_ATTRIBUTES)
     ranking: Ranking | None = None

@@ -2,22 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, WithJsonSchema, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
 
+from fairpolicy.core.formatting import quoted
+from fairpolicy.core.normalise import name_key
 from fairpolicy.schemas.base import Model, Names, Number, Share, Text
-from fairpolicy.schemas.catalog import METRICS
-from fairpolicy.schemas.errors import quoted, suggestion
 
 MOST_RULES = 500
-
-
-def _known_metric(name: str) -> str:
-    if name not in METRICS:
-        raise ValueError(f"unknown metric {quoted(name)}. {suggestion(name, METRICS)}")
-    return name
-
-
-MetricName = Annotated[str, AfterValidator(_known_metric), WithJsonSchema({"enum": list(METRICS)})]
 
 
 def _without_blanks(schema: dict[str, Any]) -> None:
@@ -46,7 +37,7 @@ class RuleEntry(Written):
     id: Text
     title: Text | None = None
     """The rule in plain words."""
-    metric: MetricName | None = None
+    metric: Text | None = None
     at_least: Number | None = None
     """The lowest value that meets the rule. With no limit, the value has only to be measurable."""
     at_most: Number | None = None
@@ -139,13 +130,21 @@ class PolicyFile(Written):
 
 
 class Rule(RuleEntry):
-    metric: MetricName
+    metric: Text
     limit_from: str
     """The name of the policy that set the limit."""
 
     @property
     def limit(self) -> float | None:
         return self.at_most if self.at_least is None else self.at_least
+
+    @property
+    def bound(self) -> Literal["at_least", "at_most"] | None:
+        """The side of the limit on which the rule holds."""
+        return "at_least" if self.at_least is not None else None if self.at_most is None else "at_most"
+
+    def applies_to(self, attribute: str | None) -> bool:
+        return not self.attributes or name_key(attribute) in map(name_key, self.attributes)
 
 
 class EvidenceNeeds(Model):

@@ -1,7 +1,6 @@
 """The manifest of a split into training and held-out rows. It holds counts and hashes, and no ids."""
 
 from hashlib import sha256
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -9,8 +8,6 @@ from pydantic import Field
 from fairpolicy.schemas.base import Model, Sha256
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import Amount, DataIdentity
-from fairpolicy.schemas.files import MEGABYTE, read_bytes
-from fairpolicy.schemas.json_files import parse_versioned
 
 MANIFEST_FILE = "manifest.json"
 
@@ -21,7 +18,7 @@ class Headcount(Model):
     bad: Amount
 
 
-class Side(Model):
+class SplitSide(Model):
     data: DataIdentity
     ids_sha256: Sha256
     """A fingerprint of the ids that does not depend on their order."""
@@ -41,8 +38,8 @@ class Split(Model):
     """The data that was split."""
     id_column: str
     columns: Columns
-    training: Side
-    held_out: Side
+    training: SplitSide
+    held_out: SplitSide
 
     def as_bytes(self) -> bytes:
         return self.model_dump_json(indent=2, exclude_defaults=True).encode() + b"\n"
@@ -51,9 +48,3 @@ class Split(Model):
     def sha256(self) -> str:
         """The name by which a registration and evidence refer to the split."""
         return sha256(self.as_bytes()).hexdigest()
-
-
-def read_split(path: Path) -> Split:
-    """From a manifest, or from the folder that holds it."""
-    path = path / MANIFEST_FILE if path.is_dir() else path
-    return parse_versioned(read_bytes(path, 10 * MEGABYTE), path, Split, "a split's manifest", "fairpolicy split")

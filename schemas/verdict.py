@@ -1,25 +1,37 @@
 """The verdict: what `check --format json` prints."""
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from pydantic import Field
 
-from fairpolicy.schemas.base import Interval, Model
+from fairpolicy.schemas.base import Interval, Model, Note
 from fairpolicy.schemas.evidence import DataIdentity, ModelIdentity
 from fairpolicy.schemas.policy import Loosening
-from fairpolicy.schemas.waiver import WaivableCause, Waiver
+from fairpolicy.schemas.records.waiver import WaivableCause, Waiver
 
 VerdictOutcome = Literal["pass", "fail", "inconclusive"]
 ResultOutcome = Literal["pass", "fail", "inconclusive", "waived"]
+Cause = Literal[WaivableCause, "not-registered"]
+
+WORST_FIRST: tuple[VerdictOutcome, ...] = ("fail", "inconclusive", "pass")
 
 
-class Obstacle(Model):
+def worst_outcome(outcomes: Iterable[str]) -> VerdictOutcome:
+    """What is waived counts as a pass. With no outcome at all, nothing has been shown."""
+    found = {"pass" if each == "waived" else each for each in outcomes}
+    return next((each for each in WORST_FIRST if each in found), "inconclusive")
+
+
+class InconclusiveReason(Model):
     """One reason why a result is inconclusive."""
 
-    cause: Literal[WaivableCause, "not-registered"]
+    cause: Cause
     message: str
     """Why, and what would make it measurable."""
     groups: list[str] = Field(default=[])
+    statements: list[Note] = Field(default=[])
+    """What the message says, as codes and fields."""
 
 
 class Result(Model):
@@ -43,11 +55,18 @@ class Result(Model):
     """The worst pair, the disadvantaged group first."""
     message: str
     on_breach: str | None = None
-    obstacles: list[Obstacle] = Field(default=[])
+    obstacles: list[InconclusiveReason] = Field(default=[])
     rows_to_settle: int | None = None
     """For a marginal result, about how many applicants in all would settle it."""
     waiver: Waiver | None = None
     """For a result that is waived."""
+    statements: list[Note] = Field(default=[])
+    """What the message says, as codes and fields."""
+
+    @property
+    def key(self) -> tuple[str, str, str | None]:
+        """Equal for two results of one rule on one attribute."""
+        return self.policy, self.rule, self.attribute
 
 
 class AppliedPolicy(Model):
@@ -59,11 +78,20 @@ class AppliedPolicy(Model):
 class Verdict(Model):
     """Whether a model meets its policies. It says nothing of whether the model is lawful."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
+    """Format 1 has no `statements` and no `caveats`."""
     outcome: VerdictOutcome
     model: ModelIdentity
     data: DataIdentity
     policies: list[AppliedPolicy]
     notes: list[str] = Field(default=[])
     """What a reader must know to weigh the verdict: rows left out, groups set aside, and the like."""
+    caveats: list[Note] = Field(default=[])
+    """The notes, as codes and fields."""
     results: list[Result]
+
+
+def same_rules(results: Sequence[Result], others: Sequence[Result]) -> list[Result]:
+    """Those of `results` that are on a rule and attribute of `others`."""
+    wanted = {each.key for each in others}
+    return [each for each in results if each.key in wanted]

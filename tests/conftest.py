@@ -3,6 +3,9 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from ledgers import database  # noqa: F401
+from postgres import postgres_server, postgres_url  # noqa: F401
+from spark import spark  # noqa: F401
 
 settings.register_profile(
     "seeded",

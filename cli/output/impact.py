@@ -1,36 +1,36 @@
-"""What a draft policy would change, for the terminal and as JSON."""
+"""What a draft policy would change, for the terminal."""
 
-from typing import Any
-
-from fairpolicy.cli.output.records import bullets, model_version
-from fairpolicy.cli.terminal import paragraph
-from fairpolicy.engine import summary
-from fairpolicy.engine.wording import joined
-from fairpolicy.ledger.impact import Effect, Impact, RuleChange
+from fairpolicy.cli.terminal import bullets, paragraph
+from fairpolicy.core.formatting import joined, version_name
+from fairpolicy.schemas.results.policies import PolicyImpact, RuleChange
 from fairpolicy.schemas.verdict import Result
+from fairpolicy.wording import verdicts as summary
 
 _MOST_SHOWN = 50
 
 
-def impact_lines(impact: Impact, drafts: list[str]) -> list[str]:
-    changed = [each for each in impact.effects if each.changes_verdict]
-    lines = paragraph(f"Under {joined(drafts)}, {len(changed):,} of {impact.judged:,} recorded verdicts would change.")
+def impact_lines(impact: PolicyImpact) -> list[str]:
+    changed = impact.changed
+    lines = paragraph(
+        f"Under {joined(impact.drafts)}, {len(changed):,} of {impact.judged:,} recorded verdicts would change."
+    )
     # What is in production matters most, and then what is recent.
-    for effect in sorted(changed, key=lambda each: (not each.is_live, -each.record.index))[:_MOST_SHOWN]:
-        record = effect.record
-        name = (model_version(record) or "An unnamed model") + ", in production" * effect.is_live
-        when = f"record {record.index}, {record.event_at:%Y-%m-%d}"
-        lines += ["", *paragraph(f"{name} ({when}): {record.outcome} would be {effect.would_be}")]
-        lines += bullets(map(_sentence, effect.changes))
+    for each in sorted(changed, key=lambda each: (not each.in_production, -each.record))[:_MOST_SHOWN]:
+        name = (version_name(each.model, each.version) or "An unnamed model") + ", in production" * each.in_production
+        lines += [
+            "",
+            *paragraph(f"{name} (record {each.record}, {each.at:%Y-%m-%d}): {each.was} would be {each.would_be}"),
+        ]
+        lines += bullets(map(_sentence, each.results))
     if len(changed) > _MOST_SHOWN:
         lines += ["", f"{len(changed) - _MOST_SHOWN:,} more are in --format json."]
-    if others := len(impact.effects) - len(changed):
+    if others := len(impact.changed_in_rules_only):
         lines += ["", *paragraph(f"In {others:,} more, a rule's outcome would change but the verdict would not.")]
     return lines
 
 
 def _sentence(change: RuleChange) -> str:
-    was, would_be = change
+    was, would_be = change.was, change.would_be
     if would_be is None:
         assert was is not None
         return f"{summary.result_name(was)} was {_outcome(was)}, and would not be judged."
@@ -40,28 +40,3 @@ def _sentence(change: RuleChange) -> str:
 
 def _outcome(result: Result) -> str:
     return result.outcome + " (warning)" * result.warning
-
-
-def impact_json(impact: Impact) -> dict[str, Any]:
-    return {
-        "judged": impact.judged,
-        "changed": [_effect(each) for each in impact.effects if each.changes_verdict],
-        "changed_in_rules_only": [_effect(each) for each in impact.effects if not each.changes_verdict],
-    }
-
-
-def _effect(effect: Effect) -> dict[str, Any]:
-    record = effect.record
-    return {
-        "record": record.index,
-        "at": record.event_at.isoformat(),
-        "model": record.model,
-        "version": record.version,
-        "in_production": effect.is_live,
-        "was": record.outcome,
-        "would_be": effect.would_be,
-        "results": [
-            {side: result and result.model_dump(mode="json") for side, result in change._asdict().items()}
-            for change in effect.changes
-        ],
-    }

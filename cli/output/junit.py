@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from fairpolicy.cli.terminal import printable
-from fairpolicy.engine import summary
+from fairpolicy.core.escaping import printable
 from fairpolicy.schemas.verdict import Result, Verdict
+from fairpolicy.wording import verdicts as summary
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 

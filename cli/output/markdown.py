@@ -1,8 +1,8 @@
 """The verdict for a pull request or a ticket."""
 
-from fairpolicy.engine import summary
-from fairpolicy.schemas.text import markdown_text
+from fairpolicy.core.escaping import markdown_text
 from fairpolicy.schemas.verdict import Verdict
+from fairpolicy.wording import verdicts as summary
 
 
 def render(verdicts: dict[str, Verdict]) -> str:

@@ -1,115 +1,86 @@
-"""The monitor's status, for the terminal and as JSON."""
+"""The monitor's status, for the terminal."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
-from pydantic_core import to_jsonable_python
-
-from fairpolicy.cli.output.records import bullets
-from fairpolicy.cli.terminal import paragraph, table
-from fairpolicy.engine.wording import beside_limit, joined, limit_text
-from fairpolicy.monitor.history import Case
-from fairpolicy.monitor.outbox import Undelivered
-from fairpolicy.monitor.status import STATES, Standing, Status
-from fairpolicy.monitor.wording import figures, how_long, subject, when, whose
-from fairpolicy.schemas.errors import quoted
+from fairpolicy.cli.terminal import bullets, paragraph, table
+from fairpolicy.core.formatting import beside_limit, joined, limit_text, quoted, version_name
+from fairpolicy.core.time import how_long, to_the_minute
+from fairpolicy.schemas.results.monitoring import (
+    RULE_STATES,
+    IncidentReport,
+    MonitoredModel,
+    MonitorStatus,
+    RuleStatus,
+    UndeliveredAlert,
+)
+from fairpolicy.wording import incidents as wording
 
 _LATEST_INCIDENTS = 5
 
 
-def status_json(statuses: Sequence[Status]) -> Any:
-    found: dict[str, list[Any]] = {name: [] for name in ("models", "incidents", "lapses", "watches", "undelivered")}
-    for status in statuses:
-        progress, of = status.progress, {"model": status.model}
-        results = [each.model_dump(mode="json") for each in progress.results]
-        found["models"].append(of | {"outcome": status.outcome, "tick": progress.tick, "results": results})
-        for case in status.cases:
-            found["incidents" if case.incident.cause == "breach" else "lapses"].append(of | _case_json(case))
-        for version, watch, state, since in status.standings:
-            named = ("rule", "attribute", "value", "limit", "groups", "message", "unwatched_groups", "unmeasured_since")
-            shown = {name: getattr(watch, name) for name in named}
-            found["watches"].append(of | {"version": version, "state": state, "since": since} | shown)
-        for each in status.undelivered:
-            cause = each.latest.cause if each.latest else None
-            about = {"alert": each.record, "receiver": each.receiver, "refused": each.is_refused, "cause": cause}
-            found["undelivered"].append(of | about)
-    return to_jsonable_python({"format_version": 1, **found})
+def headline(status: MonitorStatus, model: MonitoredModel) -> str:
+    if model.tick is None:
+        return f"{model.model}: the log has no application in a tick that is over."
+    counts = Counter(each.state for each in status.watches if each.model == model.model)
+    states = ", ".join(f"{counts[state]} {state}" for state in RULE_STATES if counts[state]) or "no version is deciding"
+    return f"{model.model} at {to_the_minute(model.tick)} UTC: {states}."
 
 
-def _case_json(case: Case) -> dict[str, Any]:
-    return case.incident.model_dump(mode="json", exclude={"format_version"}) | {
-        "action": case.action,
-        "done": case.what_was_done,
-        "record": case.fired.index if case.fired else None,
-        "reviews": [review.model_dump(include={"by", "decision", "reason"}) for _, review in case.reviews],
-    }
+def undelivered_text(each: UndeliveredAlert) -> str:
+    cause = f": {each.cause}" if each.cause else ""
+    then = "It is not sent again" if each.refused else "It will be tried again"
+    return f"The alert in record {each.alert} has not reached {quoted(each.receiver)}{cause}. {then}."
 
 
-def headline(status: Status) -> str:
-    if status.progress.tick is None:
-        return f"{status.model}: the log has no application in a tick that is over."
-    counts = Counter(each.state for each in status.standings)
-    states = ", ".join(f"{counts[state]} {state}" for state in STATES if counts[state]) or "no version is deciding"
-    return f"{status.model} at {when(status.progress.tick)} UTC: {states}."
-
-
-def undelivered_text(each: Undelivered) -> str:
-    cause = f": {each.latest.cause}" if each.latest else ""
-    then = "It is not sent again" if each.is_refused else "It will be tried again"
-    return f"The alert in record {each.record} has not reached {quoted(each.receiver)}{cause}. {then}."
-
-
-def status_lines(status: Status, every_incident: bool) -> list[str]:
-    lines, tick = paragraph(headline(status)), status.progress.tick
-    standings = list(status.standings)
-    for version in dict.fromkeys(each.version for each in standings):
-        own = [each for each in standings if each.version == version]
+def status_lines(status: MonitorStatus, model: MonitoredModel, every_incident: bool) -> list[str]:
+    lines, watches = paragraph(headline(status, model)), [each for each in status.watches if each.model == model.model]
+    for version in dict.fromkeys(each.version for each in watches):
+        own = [each for each in watches if each.version == version]
         if measured := [each for each in own if each.state != "unwatched"]:
             header = (f"Rule, version {version}" if version else "Rule", "Attribute", "State", "For", "Value", "Limit")
-            lines += ["", *table(header, [_row(each, tick) for each in measured], right=(3, 4, 5))]
-        if unwatched := _unwatched(own, status.progress.clock):
-            lines += [
-                "",
-                *paragraph(f"Unwatched, version {version}:" if version else "Unwatched:"),
-                *bullets(unwatched),
-            ]
-
-    ongoing = [case for case in status.cases if case.incident.state != "resolved"]
-    past = [case for case in status.cases if case.incident.state == "resolved" and case.incident.fired_at]
+            lines += ["", *table(header, [_row(each, model.tick) for each in measured], right=(3, 4, 5))]
+        if unwatched := bullets(_unwatched(own, model.clock)):
+            lines += ["", *paragraph(f"Unwatched, version {version}:" if version else "Unwatched:"), *unwatched]
+    incidents = sorted(
+        (it for it in (*status.incidents, *status.lapses) if it.model == model.model), key=lambda it: it.since
+    )
+    ongoing = [each for each in incidents if each.state != "resolved"]
+    past = [each for each in incidents if each.state == "resolved" and each.fired_at]
     shown = past if every_incident else past[-_LATEST_INCIDENTS:]
-    brief = len(status.cases) - len(ongoing) - len(past)
-    notes = [each.message for each in status.progress.results[1:] if each.outcome == "inconclusive"]
+    brief = len(incidents) - len(ongoing) - len(past)
+    notes = [each.message for each in model.results[1:] if each.outcome == "inconclusive"]
     notes += [f"Earlier incidents, which --all shows: {len(past) - len(shown):,}."] if len(shown) < len(past) else []
     notes += [f"Breaches that ended within the time allowed: {brief:,}."] if brief else []
+    notes += [undelivered_text(each) for each in status.undelivered if each.model == model.model][-_LATEST_INCIDENTS:]
     for heading, texts in (
-        ("Open:", [_case_text(status.model, case) for case in ongoing]),
-        ("Resolved:", [_case_text(status.model, case) for case in shown]),
-        ("Notes:", notes + [undelivered_text(each) for each in status.undelivered[-_LATEST_INCIDENTS:]]),
+        ("Open:", map(_incident_text, ongoing)),
+        ("Resolved:", map(_incident_text, shown)),
+        ("Notes:", notes),
     ):
-        lines += ["", heading, *bullets(texts)] if texts else []
+        if listing := bullets(texts):
+            lines += ["", heading, *listing]
     return lines
 
 
-def _row(standing: Standing, tick: datetime | None) -> list[str]:
-    _, watch, state, since = standing
+def _row(watch: RuleStatus, tick: datetime | None) -> list[str]:
     return [
         watch.rule,
         watch.attribute or "",
-        state.upper() if watch.incident else state,
-        how_long(tick - since) if tick and since else "",
+        watch.state.upper() if watch.in_breach else watch.state,
+        how_long(tick - watch.since) if tick and watch.since else "",
         "" if watch.value is None else beside_limit(watch.value, watch.limit),
         "" if watch.limit is None else limit_text(watch.limit),
     ]
 
 
-def _unwatched(standings: list[Standing], now: datetime | None) -> list[str]:
+def _unwatched(watches: list[RuleStatus], now: datetime | None) -> Iterator[str]:
     """Rules that have one reason share a line."""
     rules: dict[tuple[str, str], dict[str, list[str]]] = {}
-    for _, watch, state, _ in standings:
+    for watch in watches:
         reasons = [f"{quoted(group)}: {reason}" for group, reason in watch.unwatched_groups.items()]
-        if state == "unwatched" or watch.unmeasured_since:
+        if watch.state == "unwatched" or watch.unmeasured_since:
             length = f", for {how_long(now - watch.unmeasured_since)}" if now and watch.unmeasured_since else ""
             key = length, watch.message or "No tick has measured it yet."
         elif reasons:
@@ -117,17 +88,14 @@ def _unwatched(standings: list[Standing], now: datetime | None) -> list[str]:
         else:
             continue
         rules.setdefault(key, {}).setdefault(watch.rule, []).extend(filter(None, [watch.attribute]))
-    lines = []
     for (how, reason), named in rules.items():
         names = [f"{rule} ({', '.join(attributes)})" if attributes else rule for rule, attributes in named.items()]
-        lines.append(f"{joined(names, most=20)}{how}. {reason}")
-    return lines
+        yield f"{joined(names, most=20)}{how}. {reason}"
 
 
-def _case_text(model: str, case: Case) -> str:
-    incident = case.incident
+def _incident_text(incident: IncidentReport) -> str:
     moments = (("Since", incident.since), ("fired", incident.fired_at), (incident.resolution, incident.resolved_at))
-    times = ", ".join(f"{label} {when(time)}" for label, time in moments if time)
-    reviews = [f"{review.decision.capitalize()} by {review.by}." for _, review in case.reviews]
-    start = f"{whose(model, incident.version)}: {subject(incident)}. {times}."
-    return " ".join(filter(None, [start, figures(incident), case.what_was_done, *reviews]))
+    times = ", ".join(f"{label} {to_the_minute(time)}" for label, time in moments if time)
+    reviews = [f"{review.decision.capitalize()} by {review.by}." for review in incident.reviews]
+    start = f"{version_name(incident.model, incident.version)}: {wording.subject(incident)}. {times}."
+    return " ".join(filter(None, [start, wording.figures(incident), incident.done, *reviews]))

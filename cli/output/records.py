@@ -1,53 +1,22 @@
-"""Ledger records, for the terminal and as JSON."""
+"""Ledger records, for the terminal."""
 
 import json
 from collections.abc import Iterable
-from enum import StrEnum
-from typing import Annotated, Any
 
-import typer
-
-from fairpolicy.cli.terminal import paragraph, table
-from fairpolicy.ledger.times import readable
-from fairpolicy.schemas.ledger import Record
-
-
-class Format(StrEnum):
-    table = "table"
-    json = "json"
-
-
-FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print it.")]
-
-
-def show_json(value: Any) -> None:
-    typer.echo(json.dumps(value, indent=2))
-
-
-def record_json(record: Record) -> dict[str, Any]:
-    return record.model_dump(mode="json")
-
-
-def model_version(record: Record) -> str:
-    return " ".join(filter(None, (record.model, record.version)))
+from fairpolicy.cli.terminal import fields, paragraph, table
+from fairpolicy.core.formatting import version_name
+from fairpolicy.core.time import readable, to_the_minute
+from fairpolicy.schemas.records.entry import Record
 
 
 def record_table(records: Iterable[Record]) -> list[str]:
     header = ("#", "When (UTC)", "Kind", "Model", "Outcome")
     shown = list(records)
-    rows = [(str(r.index), readable(r.event_at)[:16], r.kind, model_version(r), r.outcome or "") for r in shown]
+    rows = [
+        (str(r.index), to_the_minute(r.event_at), r.kind, version_name(r.model, r.version), r.outcome or "")
+        for r in shown
+    ]
     return table(header, rows, right=[0])
-
-
-def fields(pairs: Iterable[tuple[str, object]], indent: int = 0) -> list[str]:
-    """Labelled values, one under the other. Those that are None are left out."""
-    given = [(label, str(value)) for label, value in pairs if value is not None]
-    width = max((len(label) for label, _ in given), default=0) + 2
-    return [line for label, value in given for line in paragraph(value, indent, label.ljust(width))]
-
-
-def bullets(items: Iterable[str]) -> list[str]:
-    return [line for item in items for line in paragraph(item, 2, "- ")]
 
 
 def record_details(record: Record) -> list[str]:
@@ -56,7 +25,7 @@ def record_details(record: Record) -> list[str]:
     lines += fields(
         [
             ("Kind", record.kind),
-            ("Model", model_version(record) or None),
+            ("Model", version_name(record.model, record.version) or None),
             ("Outcome", record.outcome),
             ("When", f"{readable(record.event_at)} UTC"),
             ("Recorded", f"{readable(record.recorded_at)} UTC" if late else None),

@@ -1,17 +1,18 @@
 """Candidates, segments and weights, within 80 columns."""
 
-import typer
-
-from fairpolicy.cli.output.records import bullets
-from fairpolicy.cli.terminal import COLOURS, paragraph, table
-from fairpolicy.engine import summary
-from fairpolicy.engine.wording import beside_limit, joined
-from fairpolicy.remediation.judging import rule_of, same_rules
-from fairpolicy.remediation.mitigation import utility_text
-from fairpolicy.schemas.catalog import MEASURES
-from fairpolicy.schemas.errors import quoted
-from fairpolicy.schemas.remediation import OBJECTIVES, Breakdown, Candidate, Remedies, Reweighing, Utility
-from fairpolicy.schemas.verdict import Result
+from fairpolicy.cli.terminal import bullets, led_by_outcome, paragraph, section, table
+from fairpolicy.core.formatting import beside_limit, joined, quoted, utility_text
+from fairpolicy.schemas.results.remediation import (
+    OBJECTIVES,
+    Candidate,
+    Remedies,
+    Reweighing,
+    SegmentBreakdown,
+    Utility,
+)
+from fairpolicy.schemas.verdict import Result, same_rules, worst_outcome
+from fairpolicy.wording import MEASURES
+from fairpolicy.wording import verdicts as summary
 
 _UTILITY = {
     "approval_rate": "Approved",
@@ -21,10 +22,6 @@ _UTILITY = {
     "profit": "Profit",
 }
 _MOST_SEGMENTS = 20
-
-
-def section(heading: str, lines: list[str]) -> list[str]:
-    return ["", *(typer.style(line, bold=True) for line in paragraph(heading)), *lines] if lines else []
 
 
 def remedies_lines(remedies: Remedies, choice: int) -> list[str]:
@@ -58,14 +55,11 @@ def _headline(remedies: Remedies) -> list[str]:
         text = f"With {what}, the model meets {joined(remedies.policies)}."
     else:
         text = f"With {what}, the model meets {rules}, but not all the others."
-    word = best.outcome.upper()
-    lines = paragraph(text, lead=f"{word}  ")
-    lines[0] = typer.style(word, fg=COLOURS[best.outcome], bold=True) + lines[0].removeprefix(word)
     assert remedies.best_means is not None
     why = "" if remedies.present or request.stakes else "With no present decision to stay close to, "
     best_means = f"{why}{'b' if why else 'B'}est means {OBJECTIVES[remedies.best_means]}."
     hint = " For the most profit, give --gain and --loss." if not request.stakes and best.accuracy is not None else ""
-    return lines + paragraph(best_means + hint, len(word) + 2)
+    return led_by_outcome(best.outcome, text) + paragraph(best_means + hint, len(best.outcome) + 2)
 
 
 def _candidates(remedies: Remedies) -> list[str]:
@@ -77,7 +71,7 @@ def _candidates(remedies: Remedies) -> list[str]:
     rows = []
     if present := remedies.present:
         moved = [each.outcome for each in same_rules(present.results, remedies.candidates[0].held_out)]
-        outcome = next((each for each in ("fail", "inconclusive", "pass") if each in moved), "")
+        outcome = worst_outcome(moved) if moved else ""
         rows.append(["now", "" if present.cutoff is None else f"{present.cutoff:.15g}", *worth(present), "", outcome])
     for number, each in enumerate(remedies.candidates, 1):
         cutoff = "by group" if each.cutoffs else f"{each.cutoff:.15g}"
@@ -98,7 +92,7 @@ def _group_cutoffs(candidate: Candidate) -> list[str]:
 
 def _rule_by_rule(remedies: Remedies, candidate: Candidate) -> list[str]:
     before, whole = (
-        {rule_of(each): each for each in results}
+        {each.key: each for each in results}
         for results in (remedies.present.results if remedies.present else [], candidate.results)
     )
 
@@ -109,9 +103,9 @@ def _rule_by_rule(remedies: Remedies, candidate: Candidate) -> list[str]:
 
     rows, troubles = [], []
     for held_out in candidate.held_out:
-        key = rule_of(held_out)
+        key = held_out.key
         rule, attribute, _, limit, *_ = summary.result_cells(held_out)
-        worse = min(whole[key], held_out, key=lambda each: ("fail", "inconclusive", "pass").index(each.outcome))
+        worse = whole[key] if whole[key].outcome == worst_outcome([whole[key].outcome, held_out.outcome]) else held_out
         now = [value(before.get(key))] if before else []
         rows.append([rule, attribute, limit, *now, value(held_out), value(whole[key]), worse.outcome])
         if worse.outcome != "pass":
@@ -127,17 +121,14 @@ def _rule_by_rule(remedies: Remedies, candidate: Candidate) -> list[str]:
 
 
 def _explained(results: list[Result]) -> list[str]:
-    alike: dict[tuple[str, str], list[Result]] = {}
-    for result in results:
-        alike.setdefault((result.outcome, result.message), []).append(result)
     return [
         line
-        for (outcome, message), each in alike.items()
-        for line in (*paragraph(f"{summary.names_of(each)}: {outcome}", 2), *paragraph(message, 4))
+        for alike in summary.explained_alike(results)
+        for line in (*paragraph(f"{summary.names_of(alike)}: {alike[0].outcome}", 2), *paragraph(alike[0].message, 4))
     ]
 
 
-def _breakdown(breakdown: Breakdown) -> list[str]:
+def _breakdown(breakdown: SegmentBreakdown) -> list[str]:
     first, second = breakdown.groups
     lines = paragraph(
         f"{quoted(first)} (A) is {breakdown.gap:.3f} below {quoted(second)} (B). Of that, {breakdown.within:z.3f} lies"

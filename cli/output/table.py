@@ -2,9 +2,9 @@
 
 import typer
 
-from fairpolicy.cli.terminal import COLOURS, paragraph, table
-from fairpolicy.engine import summary
+from fairpolicy.cli.terminal import bullets, led_by_outcome, paragraph, section, table
 from fairpolicy.schemas.verdict import Verdict
+from fairpolicy.wording import verdicts as summary
 
 
 def render(verdicts: dict[str, Verdict]) -> str:
@@ -21,18 +21,14 @@ def verdict_lines(verdict: Verdict) -> list[str]:
     if any(result.marginal for result in verdict.results):
         lines.append(summary.MARGINAL_KEY)
     for heading, notes in (("Looser rules", summary.loosening_sentences(verdict)), ("Notes", verdict.notes)):
-        if notes:
-            lines += ["", typer.style(heading, bold=True)]
-            lines += [line for note in notes for line in paragraph(note, 2, "- ")]
+        lines += section(heading, bullets(notes))
     return lines
 
 
 def findings_lines(verdict: Verdict) -> list[str]:
     """The verdict, then what did not pass: for whom, by how much, and what to do."""
-    word = verdict.outcome.upper()
-    lines = paragraph(summary.headline(verdict), lead=f"{word}  ")
-    lines[0] = typer.style(word, fg=COLOURS[verdict.outcome], bold=True) + lines[0].removeprefix(word)
-    lines += paragraph(summary.result_counts(verdict), len(word) + 2)
+    lines = led_by_outcome(verdict.outcome, summary.headline(verdict))
+    lines += paragraph(summary.result_counts(verdict), len(verdict.outcome) + 2)
     for heading, entries in summary.results_to_explain(verdict).items():
         lines += ["", typer.style(heading, bold=True)]
         for alike in entries:

@@ -1,19 +1,17 @@
-"""Model versions and their time in production, for the terminal and as JSON."""
+"""Model versions and their time in production, for the terminal."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from fairpolicy.cli.output.records import bullets, fields, record_json
-from fairpolicy.cli.terminal import paragraph, table
-from fairpolicy.ledger.history import Live, Period, VersionState
-from fairpolicy.ledger.production import Standing
-from fairpolicy.ledger.times import readable, timestamp
-from fairpolicy.schemas.dossier import Dossier
-from fairpolicy.schemas.ledger import Record
+from fairpolicy.cli.terminal import bullets, fields, paragraph, table
+from fairpolicy.core.time import readable
+from fairpolicy.schemas.records.dossier import Dossier
+from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.results.versions import LiveVersions, Standing, VersionSummary
 
 
-def version_table(states: Sequence[VersionState]) -> list[str]:
+def version_table(states: Sequence[VersionSummary]) -> list[str]:
     rows = [
         (each.model, each.version, readable(each.registered_at)[:10], each.verdict or "none", each.state)
         for each in states
@@ -21,68 +19,34 @@ def version_table(states: Sequence[VersionState]) -> list[str]:
     return table(("Model", "Version", "Registered", "Latest verdict", "State"), rows)
 
 
-def version_lines(found: Standing, history: Sequence[Period]) -> list[str]:
+def version_lines(found: Standing) -> list[str]:
     lines = _dossier_lines(found.dossier, [("Latest verdict", _verdict_text(found.verdict))])
-    lines += ["", "In good standing." if found.good else "Not in good standing:", *bullets(found.reasons)]
+    lines += ["", "In good standing." if found.good_standing else "Not in good standing:", *bullets(found.reasons)]
     if found.unchecked:
         lines += ["Before it can be promoted:", *bullets(found.unchecked)]
-    if history:
+    if found.production:
         rows = [
-            (each.version, readable(each.start), readable(each.end) if each.end else "now", each.how)
-            for each in history
+            (it.version, readable(it.start), readable(it.until) if it.until else "now", it.by)
+            for it in found.production
         ]
         lines += ["", *table(("In production", "From (UTC)", "Until", "By"), rows)]
     return lines
 
 
-def version_json(found: Standing, history: Sequence[Period]) -> dict[str, Any]:
-    return {
-        "version": found.version,
-        "live": bool(history) and history[-1].version == found.version,
-        "good_standing": found.good,
-        "reasons": found.reasons,
-        "unchecked": found.unchecked,
-        "verdict": record_json(found.verdict) if found.verdict else None,
-        "dossier": found.dossier.model_dump(mode="json"),
-        "production": [_period_json(each) for each in history],
-    }
-
-
-def live_lines(model: str, when: str, live: Sequence[Live]) -> list[str]:
-    lines = [] if live else paragraph(f"No version of {model} was in production at {when}.")
-    for period, verdict, dossier in live:
-        until = f"until {readable(period.end)} UTC" if period.end else "until now"
-        override = period.record.body.get("override")
-        how = f"OVERRIDE by {override['by']}: {override['reason']}" if override else period.how
-        again = verdict and verdict.outcome != "pass" and not override
+def live_lines(found: LiveVersions, when: str) -> list[str]:
+    lines = [] if found.live else paragraph(f"No version of {found.model} was in production at {when}.")
+    for period in found.live:
+        until, override = f"until {readable(period.until)} UTC" if period.until else "until now", period.override
+        how = f"OVERRIDE by {override.by}: {override.reason}" if override else period.by
+        again = period.verdict and period.verdict.outcome != "pass" and not override
         facts = [
             ("Live", f"from {readable(period.start)} UTC {until}"),
-            ("Went live by", f"{how} (record {period.record.index}, {period.record.actor})"),
-            ("On the verdict", _verdict_text(verdict)),
+            ("Went live by", f"{how} (record {period.record}, {period.actor})"),
+            ("On the verdict", _verdict_text(period.verdict)),
             ("Judged again", "pass, with the dossier of the day it went live" if again else None),
         ]
-        lines += [*([""] if lines else []), *_dossier_lines(dossier, facts)]
+        lines += [*([""] if lines else []), *_dossier_lines(period.dossier, facts)]
     return lines
-
-
-def live_json(model: str, live: Sequence[Live]) -> dict[str, Any]:
-    periods = [
-        _period_json(period)
-        | {"verdict": record_json(verdict) if verdict else None, "dossier": dossier.model_dump(mode="json")}
-        for period, verdict, dossier in live
-    ]
-    return {"model": model, "live": periods}
-
-
-def _period_json(period: Period) -> dict[str, Any]:
-    return {
-        "version": period.version,
-        "from": timestamp(period.start),
-        "until": timestamp(period.end) if period.end else None,
-        "by": period.how,
-        "record": period.record.index,
-        "override": period.record.body.get("override"),
-    }
 
 
 def _verdict_text(record: Record | None) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, Self
 
+from fairpolicy.core.errors import InputError, NotFoundError, Problem, ReadError
+from fairpolicy.core.formatting import quoted, suggestion
+from fairpolicy.core.normalise import NOT_AVAILABLE, column_key
 from fairpolicy.evidence.sources.numbers import STATED_MARKS, Marks, number_in_text
-from fairpolicy.schemas.errors import InputError, Problem, quoted, suggestion
 from fairpolicy.schemas.evidence import DataIdentity
-from fairpolicy.schemas.spelling import NOT_AVAILABLE, column_key
 
 Progress = Callable[[float], None]
 """Called now and then during a long query, with the share that is done."""
@@ -64,7 +65,7 @@ def needs_extra(extra: str, name: str) -> Iterator[None]:
         yield
     except ImportError as error:
         cause = f'needs {error.name or "a reader"}, which is not installed. Run: pip install "fairpolicy[{extra}]"'
-        raise InputError(cause, name) from None
+        raise ReadError(cause, name) from None
 
 
 def find_column(columns: Sequence[Column], name: str, file: str, *, may_list: bool = True) -> Column:
@@ -73,12 +74,12 @@ def find_column(columns: Sequence[Column], name: str, file: str, *, may_list: bo
     alike = [each for each in columns if column_key(each.name) == key]
     found = [each for each in alike if each.name == name] or alike
     if len(found) > 1:
-        raise InputError(f"has {len(found)} columns called {quoted(name)}", file, "header")
+        raise ReadError(f"has {len(found)} columns called {quoted(name)}", file, "header")
     if not found:
         hint = "Check the spelling, and that a line of column names comes before the rows."
         if may_list:
             hint = suggestion(name, [each.name for each in columns])
-        raise InputError(f"has no column {quoted(name)}. {hint}", file, "header")
+        raise NotFoundError(f"has no column {quoted(name)}. {hint}", file, "header")
     return found[0]
 
 

@@ -11,14 +11,14 @@ from weakref import finalize
 import sqlalchemy
 from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError
 
+from fairpolicy.core.errors import NotFoundError, ReadError
 from fairpolicy.evidence.sources.base import Column, Source, identifier, needs_extra, without_passwords
-from fairpolicy.evidence.sources.converted import ConvertedPart
-from fairpolicy.evidence.sources.files import Files
+from fairpolicy.evidence.sources.files.excel_sas import ConvertedPart
+from fairpolicy.evidence.sources.files.file_scan import Part, Stored
+from fairpolicy.evidence.sources.files.source import Files
+from fairpolicy.evidence.sources.files.temp_copy import TempCopy
 from fairpolicy.evidence.sources.fingerprint import Fingerprint
-from fairpolicy.evidence.sources.parts import Part, Stored
 from fairpolicy.evidence.sources.remote import Remote, query_of
-from fairpolicy.evidence.sources.scratch import Scratch
-from fairpolicy.schemas.errors import InputError
 from fairpolicy.schemas.evidence import DataIdentity
 
 # A password may hold a #, so the URL runs at least to the last @ before any space.
@@ -47,7 +47,7 @@ def open_database(data: str, wanted: Sequence[str]) -> Source:
     assert given
     database = Database(given["url"].replace("postgres://", "postgresql://", 1))
     if not (given["rows"] or "").strip():
-        raise InputError("name the table or the query after a #, as in URL#decisions or URL#SELECT ...", database.name)
+        raise ReadError("name the table or the query after a #, as in URL#decisions or URL#SELECT ...", database.name)
     query = query_of(given["rows"])
     if given["copy"] or database.kind == "sqlite":
         return CopiedTable(database, query, wanted)
@@ -56,7 +56,7 @@ def open_database(data: str, wanted: Sequence[str]) -> Source:
             f"the counting can be done inside PostgreSQL and Spark, but not inside {database.kind}. "
             "If its rows may come to this machine while they are counted, put copy: before the URL"
         )
-        raise InputError(cause, database.name)
+        raise ReadError(cause, database.name)
     return PostgresTable(database, query, wanted)
 
 
@@ -68,7 +68,7 @@ class Database:
             url = None
         if url is None or (url.get_backend_name() != "sqlite" and "@" in f"{url.host}{url.database}"):
             # Any part of it might be the password.
-            raise InputError("the URL should be KIND://USER:PASSWORD@HOST/DATABASE. In a password, write @ as %40")
+            raise ReadError("the URL should be KIND://USER:PASSWORD@HOST/DATABASE. In a password, write @ as %40")
         self._url, self.kind = url, url.get_backend_name()
         self.name = sqlalchemy.URL.create(self.kind, None, None, url.host, url.port, url.database).render_as_string()
         self._engine: sqlalchemy.Engine | None = None
@@ -82,16 +82,16 @@ class Database:
         if self.kind == "sqlite":
             path = Path(url.database or "")
             if not path.is_file():
-                raise InputError("cannot be read: there is no such file", self.name)
+                raise NotFoundError("cannot be read: there is no such file", self.name)
             url = url.set(database=path.absolute().as_uri(), query={"mode": "ro", "uri": "true"})
         is_our_extra = url.drivername in ("postgresql", "postgresql+psycopg")
         try:
             with needs_extra("postgresql", self.name) if is_our_extra else nullcontext():
                 return sqlalchemy.create_engine(url, pool_pre_ping=True, execution_options=options)
         except (ImportError, NoSuchModuleError) as error:
-            raise InputError(f"needs a driver that is not installed: {error}", self.name) from None
+            raise ReadError(f"needs a driver that is not installed: {error}", self.name) from None
         except ArgumentError:
-            raise InputError("the URL has a setting that its driver does not take", self.name) from None
+            raise ReadError("the URL has a setting that its driver does not take", self.name) from None
 
     @contextmanager
     def result(self, sql: str, **options: Any) -> Iterator[sqlalchemy.CursorResult[Any]]:
@@ -107,7 +107,7 @@ class Database:
             report = without_passwords(str(error.orig).partition("\n")[0])
             if self._url.password:
                 report = re.sub(rf"(?<!\w){re.escape(self._url.password)}(?!\w)", "***", report)
-            raise InputError(f"cannot be read: {report}", self.name) from None
+            raise ReadError(f"cannot be read: {report}", self.name) from None
 
 
 class PostgresTable(Remote):
@@ -130,7 +130,7 @@ class CopiedTable(Files):
 
     def __init__(self, database: Database, query: str, wanted: Sequence[str]) -> None:
         self._query = query
-        copy = Scratch(database.name)
+        copy = TempCopy(database.name)
         with database.result(query, yield_per=_ROWS_AT_ONCE) as result, copy.writing_rows() as writer:
             writer.writerow(names := list(result.keys()))
             self._types: list[set[type]] = [set() for _ in names]

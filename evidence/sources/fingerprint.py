@@ -16,8 +16,8 @@ combination of labels. It shows a change of data, but is no defence against rows
 import hashlib
 from collections.abc import Sequence
 
+from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources.base import Column, Source, number_literal
-from fairpolicy.schemas.spelling import column_key
 
 _PRIME = 2**31 - 1
 _MULTIPLIER = 1583458089

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairpolicy.evidence.sources.base import Source, without_passwords
 from fairpolicy.evidence.sources.fingerprint import Fingerprint, fingerprint_of
-from fairpolicy.evidence.sources.translation import TABLE, Dialect, translate
+from fairpolicy.evidence.sources.sql_dialects import TABLE, Dialect, translate
 from fairpolicy.schemas.evidence import DataIdentity
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from fairpolicy.core.errors import ReadError
 from fairpolicy.evidence.sources.base import Column, needs_extra, without_passwords
 from fairpolicy.evidence.sources.remote import Remote, query_of
-from fairpolicy.schemas.errors import InputError
 
 _TYPES = {"STRING": "VARCHAR", "TIMESTAMP": "TIMESTAMP WITH TIME ZONE", "TIMESTAMP_NTZ": "TIMESTAMP"}
 
@@ -22,7 +22,7 @@ class SparkTable(Remote):
         with self._reporting():
             frame = _session().sql(query) if query else data.to_spark() if hasattr(data, "to_spark") else data
             if not hasattr(frame, "sparkSession"):
-                raise InputError(f"a {type(data).__name__} is not a data frame")
+                raise ReadError(f"a {type(data).__name__} is not a data frame")
             kinds = [(name, kind.upper()) for name, kind in frame.dtypes]
             self.columns = [
                 Column.of_type(name, f"c{index}", _TYPES.get(kind, kind)) for index, (name, kind) in enumerate(kinds)
@@ -45,7 +45,7 @@ class SparkTable(Remote):
         except (PySparkException, Py4JError) as error:
             # Later lines hold the plan and a trace, and may quote a row.
             report = without_passwords(str(getattr(error, "java_exception", error)).strip().partition("\n")[0])
-            raise InputError(f"cannot be read: {report}", self.name) from None
+            raise ReadError(f"cannot be read: {report}", self.name) from None
         finally:
             logger.disabled = was_disabled
 

@@ -5,7 +5,8 @@ from threading import Lock
 
 from sqlalchemy import Connection
 
-from fairpolicy.schemas.errors import InputError, quoted
+from fairpolicy.core.errors import LedgerError
+from fairpolicy.core.formatting import quoted
 
 # Known without Alembic, which is slow to load. A test holds it to the revisions in this folder.
 LATEST = "0001"
@@ -23,7 +24,7 @@ def migrate(connection: Connection, current: str | None) -> None:
 
     scripts = ScriptDirectory(FOLDERS[0], version_locations=[*FOLDERS])
     if current is not None and current not in {each.revision for each in scripts.walk_revisions()}:
-        raise InputError(f"the ledger's schema {quoted(current)} is from a later fairpolicy. Upgrade this one")
+        raise LedgerError(f"the ledger's schema {quoted(current)} is from a later fairpolicy. Upgrade this one")
     context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
     with _operations_are_global, Operations.context(context):
         for script in reversed(list(scripts.iterate_revisions("head", current))):

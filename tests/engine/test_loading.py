@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from counts import bank_policy
 
-from fairpolicy.engine.loading import load_policy
-from fairpolicy.schemas.errors import InputError
+from fairpolicy.core.errors import InputError
+from fairpolicy.engine.policy.load import load_policy
 
 EXTENDS = "policy: bank\nextends: credit-fairness\n"
 LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(

@@ -4,10 +4,10 @@ import pytest
 from counts import NOW, bank_policy, causes, decisions, evidence_of, outcomes, results_on, split, verdict_on
 
 import fairpolicy
+from fairpolicy.core.errors import InputError
 from fairpolicy.engine.judge import judge
-from fairpolicy.engine.loading import load_policy
-from fairpolicy.schemas.dossier import Dossier
-from fairpolicy.schemas.errors import InputError
+from fairpolicy.engine.policy.load import load_policy
+from fairpolicy.schemas.records.dossier import Dossier
 
 FAIR = {"a": (800, 1000, 300, 1000), "b": (800, 1000, 300, 1000)}
 

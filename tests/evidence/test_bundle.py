@@ -10,16 +10,16 @@ from counts import evidence_of
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairpolicy.core.errors import InputError
+from fairpolicy.evidence.build import build_evidence
 from fairpolicy.evidence.bundle import evidence_json, parse_evidence
-from fairpolicy.evidence.gathering import gather_evidence
 from fairpolicy.evidence.portfolio import COLUMNS, generate_portfolio, write_portfolio
-from fairpolicy.schemas.errors import InputError
 from fairpolicy.schemas.evidence import ModelIdentity, Settings
 
 
 def gathered(portfolio, name):
     write_portfolio(portfolio, Path(name))
-    return gather_evidence(name, Settings(columns=COLUMNS), ModelIdentity(code_hash="0a1b2c3"))
+    return build_evidence(name, Settings(columns=COLUMNS), ModelIdentity(code_hash="0a1b2c3"))
 
 
 @pytest.fixture

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
-from fairpolicy.engine.fairness import judge_sample
-from fairpolicy.engine.loading import load_policy
-from fairpolicy.evidence.bootstrap import draw_auc_interval, draw_intervals
-from fairpolicy.evidence.gaps import worst_pair
-from fairpolicy.evidence.sample import Sample
-from fairpolicy.evidence.totals import Bin, Scored, Totals, area_under_curve
+from fairpolicy.engine.policy.load import load_policy
+from fairpolicy.engine.rules.fairness import judge_attribute
+from fairpolicy.evidence.metrics.arithmetic import area_under_curve
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.bootstrap import draw_auc_interval, draw_intervals
+from fairpolicy.evidence.metrics.disparities import worst_pair
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.sums import ScoreBin, WeightedSums
 
 RESAMPLES = 2000
 POLICY = load_policy("credit-fairness")
@@ -21,22 +23,24 @@ SHARES = np.array([0.01, 0.04, 0.045, 0.025, 0.03, 0.065, 0.125, 0.39, 0.27])
 
 def sample_of(groups, seed, measures):
     groups = {f"g{index}": totals for index, totals in enumerate(groups)}
-    return Sample("group", groups, 0, draw_intervals(groups, seed, RESAMPLES, measures))
+    return AttributeCounts("group", groups, intervals=draw_intervals(groups, seed, RESAMPLES, measures))
 
 
 def good_payers(approved, size):
-    return Totals([int(approved), 0, 0, int(size - approved), 0, 0])
+    return GroupCounts([int(approved), 0, 0, int(size - approved), 0, 0])
 
 
 def scored(generator, size, off_by=0.0, shares=SHARES):
     rows = generator.multinomial(size, shares)
     good = generator.binomial(rows, np.clip(SCORES + off_by, 0, 1))
     bins = {
-        index + 2: Bin(*(Scored(count, count, count, count * score, count * score**2) for count in (yes, of - yes)))
+        index + 2: ScoreBin(
+            *(WeightedSums(count, count, count, count * score, count * score**2) for count in (yes, of - yes))
+        )
         for index, (score, yes, of) in enumerate(zip(SCORES.tolist(), good.tolist(), rows.tolist(), strict=True))
         if of
     }
-    return Totals([int(good.sum()), size - int(good.sum()), 0, 0, 0, 0], bins=bins)
+    return GroupCounts([int(good.sum()), size - int(good.sum()), 0, 0, 0, 0], bins=bins)
 
 
 def holds(interval, truth):
@@ -44,7 +48,7 @@ def holds(interval, truth):
 
 
 def gap(sample, measure, kind="difference"):
-    return worst_pair(kind, measure, sample.readings(measure), sample.widening(measure))
+    return worst_pair(kind, measure, sample.figures(measure), sample.widening(measure))
 
 
 @pytest.mark.parametrize(
@@ -63,7 +67,7 @@ def test_intervals_of_rates_and_gaps_hold_the_truth(rates, sizes):
     held = []
     for seed in range(1000):
         sample = sample_of(map(good_payers, generator.binomial(sizes, rates), sizes), seed, ["approval_rate"])
-        own = [holds(each.interval, rate) for each, rate in zip(sample.readings("approval_rate"), rates, strict=True)]
+        own = [holds(each.interval, rate) for each, rate in zip(sample.figures("approval_rate"), rates, strict=True)]
         difference = holds(gap(sample, "approval_rate").interval, max(rates) - min(rates))
         held.append(
             [np.mean(own), difference, holds(gap(sample, "approval_rate", "ratio").interval, min(rates) / max(rates))]
@@ -82,7 +86,7 @@ def test_a_percentile_bootstrap_of_the_range_would_never_hold_a_gap_of_zero():
 def test_a_breach_by_noise_at_minimum_support_is_marginal_and_says_what_would_settle_it():
     generator = np.random.default_rng(3)
     results = [
-        judge_sample(
+        judge_attribute(
             POLICY,
             RULES["equal-opportunity"],
             sample_of(map(good_payers, generator.binomial(100, 0.85, 6), [100] * 6), seed, ["true_positive_rate"]),
@@ -102,7 +106,7 @@ def test_the_rows_said_to_settle_a_result_do():
             good_payers(round(170 * scale), round(200 * scale)),
             good_payers(round(154 * scale), round(200 * scale)),
         ]
-        return judge_sample(POLICY, RULES["equal-opportunity"], sample_of(groups, 0, ["true_positive_rate"]))
+        return judge_attribute(POLICY, RULES["equal-opportunity"], sample_of(groups, 0, ["true_positive_rate"]))
 
     scale = judged(1).rows_to_settle / 400
     assert judged(0.7 * scale).marginal
@@ -110,14 +114,14 @@ def test_the_rows_said_to_settle_a_result_do():
 
 
 def test_a_rate_of_zero_or_one_has_an_interval():
-    none, every = sample_of([good_payers(0, 90), good_payers(90, 90)], 0, ["approval_rate"]).readings("approval_rate")
+    none, every = sample_of([good_payers(0, 90), good_payers(90, 90)], 0, ["approval_rate"]).figures("approval_rate")
     assert none.interval == pytest.approx((0, 0.0275), abs=0.004)
     assert every.interval == pytest.approx((0.9725, 1), abs=0.004)
 
 
 def test_resampling_costs_nothing_per_row_and_loses_no_group():
     groups = [good_payers(7 * 10**14, 10**15), good_payers(1, 2)]
-    huge, pair = sample_of(groups, 0, ["approval_rate"]).readings("approval_rate")
+    huge, pair = sample_of(groups, 0, ["approval_rate"]).figures("approval_rate")
     assert huge.interval == pytest.approx((0.7, 0.7), abs=1e-7)
     assert pair.interval == pytest.approx((0.06, 0.94), abs=0.02)
 
@@ -132,7 +136,7 @@ def calibration_runs(size, off_by, runs=300):
     generator = np.random.default_rng(4)
     for seed in range(runs):
         sample = sample_of([scored(generator, 20_000), scored(generator, size, off_by)], seed, CALIBRATION)
-        yield sample, [judge_sample(POLICY, RULES[rule], sample) for rule in ("calibration-ece", "calibration-bias")]
+        yield sample, [judge_attribute(POLICY, RULES[rule], sample) for rule in ("calibration-ece", "calibration-bias")]
 
 
 def test_a_small_calibrated_group_rarely_fails_though_its_raw_ece_gap_mostly_would():
@@ -143,7 +147,7 @@ def test_a_small_calibrated_group_rarely_fails_though_its_raw_ece_gap_mostly_wou
     floor = np.mean([totals.ece_noise_floor() for totals in small])
     assert floor == pytest.approx(np.mean([totals.value(ECE) for totals in small]), rel=0.06)
     assert np.mean([holds(ece.interval, 0) for ece, _ in results]) >= 0.93
-    assert np.mean([holds(sample.readings(ECE)[1].interval, 0) for sample in samples]) >= 0.93
+    assert np.mean([holds(sample.figures(ECE)[1].interval, 0) for sample in samples]) >= 0.93
 
 
 @pytest.mark.parametrize("off_by", [0.06, -0.06])
@@ -154,13 +158,13 @@ def test_a_miscalibrated_group_of_2000_fails_each_calibration_rule(off_by):
     repaid = SCORES + off_by
     truths = {ECE: 0.06, BIAS: off_by, BRIER: SHARES @ (repaid * (1 - SCORES) ** 2 + (1 - repaid) * SCORES**2)}
     for measure, truth in truths.items():
-        assert np.mean([holds(sample.readings(measure)[1].interval, truth) for sample in samples]) >= 0.93, measure
+        assert np.mean([holds(sample.figures(measure)[1].interval, truth) for sample in samples]) >= 0.93, measure
 
 
 def test_opposite_errors_hide_from_the_ece_gap_but_not_from_calibration_bias():
     generator = np.random.default_rng(5)
     sample = sample_of([scored(generator, 50_000, 0.06), scored(generator, 50_000, -0.06)], 0, CALIBRATION)
-    ece, bias = (judge_sample(POLICY, RULES[rule], sample) for rule in ("calibration-ece", "calibration-bias"))
+    ece, bias = (judge_attribute(POLICY, RULES[rule], sample) for rule in ("calibration-ece", "calibration-bias"))
     assert (ece.outcome, bias.outcome, bias.groups) == ("pass", "fail", ["g0", "g1"])
     assert bias.value == pytest.approx(0.12, abs=0.01)
 
@@ -169,9 +173,9 @@ def test_brier_differs_between_calibrated_groups_so_it_gates_only_by_choice():
     generator = np.random.default_rng(6)
     sample = sample_of([scored(generator, 50_000, shares=np.eye(9)[bin]) for bin in (6, 7)], 0, CALIBRATION)
     assert gap(sample, BRIER).value == pytest.approx(0.76 * 0.24 - 0.86 * 0.14, abs=0.005)
-    assert judge_sample(POLICY, RULES["calibration-ece"], sample).outcome == "pass"
+    assert judge_attribute(POLICY, RULES["calibration-ece"], sample).outcome == "pass"
     by_choice = RULES["calibration-ece"].but(metric="brier_score_difference")
-    assert judge_sample(POLICY, by_choice, sample).outcome == "fail"
+    assert judge_attribute(POLICY, by_choice, sample).outcome == "fail"
 
 
 def test_the_interval_of_the_auc_holds_the_truth():

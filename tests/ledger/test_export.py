@@ -9,15 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from ledgers import add_notes, intruder, rezip, save, succeed, unzip, verify, words
+from ledgers import add_notes, intruder, ledger_at, rezip, save, succeed, unzip, verify, words, write_ledger
 from running import run
 
-from fairpolicy.ledger import layout
-from fairpolicy.ledger.access import write_ledger
-from fairpolicy.ledger.location import Location
-from fairpolicy.ledger.verify import Trust
-from fairpolicy.ledger.verify_export import verify_export
-from fairpolicy.schemas.errors import InputError
+from fairpolicy.core.errors import InputError
+from fairpolicy.ledger.audit import layout
+from fairpolicy.ledger.audit.verify import Trust
+from fairpolicy.ledger.audit.verify_export import verify_export
 
 SCOPES = pytest.mark.parametrize("scope", [(), ("--model", "scorecard")], ids=["whole", "partial"])
 
@@ -158,7 +156,7 @@ def test_lines_rearranged(order, bad):
 
 def test_a_record_from_another_ledger(monkeypatch):
     files = exported()
-    add_notes(5, Location.find("other.db"))
+    add_notes(5, ledger_at("other.db"))
     monkeypatch.setenv("FAIRPOLICY_LEDGER", "other.db")
     theirs = exported()
     for name in ("records.jsonl", "signatures.jsonl"):

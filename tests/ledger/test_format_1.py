@@ -9,13 +9,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from ledgers import add_notes, log, save, succeed, verify
+from ledgers import add_notes, ledger_at, log, read_ledger, save, succeed, verify
 from postgres import programs
 from running import ROOT
 
-from fairpolicy.ledger.access import read_ledger
-from fairpolicy.ledger.location import Location
-from fairpolicy.ledger.store import Store
+from fairpolicy.ledger.log.store import Store
 
 FIXTURE = ROOT / "tests/fixtures/format-1"
 PINS = ("--key", FIXTURE / "keys.txt", "--checkpoint", FIXTURE / "checkpoint.txt")
@@ -25,7 +23,7 @@ PINS = ("--key", FIXTURE / "keys.txt", "--checkpoint", FIXTURE / "checkpoint.txt
 def old_ledger(database):
     shutil.copy(FIXTURE / "ledger.db", "ledger.db")
     if database == "postgresql":
-        with read_ledger(Location.find("ledger.db")) as old, closing(Store(Location.find())) as new, new.locked():
+        with read_ledger(ledger_at("ledger.db")) as old, closing(Store(ledger_at().location)) as new, new.locked():
             hashes = list({digest for record in old.records() for digest in record.files.values()})
             new.migrate()
             new.insert(list(old.store.all_rows(old.size)), dict(old.store.files(hashes)))

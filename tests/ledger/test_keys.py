@@ -3,11 +3,10 @@ import stat
 from pathlib import Path
 
 import pytest
-from ledgers import add_notes, intruder, log, save, succeed, unzip, verify, words
+from ledgers import add_notes, intruder, log, read_ledger, save, succeed, unzip, verify, words
 from running import run
 
-from fairpolicy.ledger.access import read_ledger
-from fairpolicy.schemas.errors import InputError
+from fairpolicy.core.errors import InputError
 
 
 @pytest.fixture(autouse=True)

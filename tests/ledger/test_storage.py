@@ -9,14 +9,12 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ledgers import add_notes, connection, log, succeed, verify, words
+from ledgers import AnyBody, add_notes, connection, ledger_at, log, read_ledger, succeed, verify, words, write_ledger
 from running import run
 
+from fairpolicy.core.errors import InputError
+from fairpolicy.core.time import parse_span
 from fairpolicy.ledger import migrations
-from fairpolicy.ledger.access import read_ledger, write_ledger
-from fairpolicy.ledger.location import Location
-from fairpolicy.ledger.times import parse_span
-from fairpolicy.schemas.errors import InputError
 
 MARCH = datetime(2020, 3, 1, tzinfo=UTC)
 VALUES = st.recursive(
@@ -29,7 +27,7 @@ def test_any_body_and_file_come_back_as_they_went_in(database):
     @given(VALUES, st.text(), st.binary())
     def round_trip(value, summary, content):
         with write_ledger() as ledger:
-            written = ledger.append("note", summary, {"value": value}, files={"a": content})
+            written = ledger.append("note", summary, AnyBody({"value": value}), files={"a": content})
         with read_ledger() as ledger:
             assert ledger.latest() == written
             assert (written.body, ledger.file(written, "a")) == ({"value": value}, content)
@@ -80,9 +78,9 @@ def test_a_file_is_stored_once(database):
         {"model": "a\x00b"},
         {"model": "m" * 201},
         {"version": "\udcff"},
-        {"body": {"x": float("nan")}},
-        {"body": {"x": "y" * 1_000_000}},
-        {"body": {"x": json.loads("[" * 300 + "]" * 300)}},
+        {"body": AnyBody({"x": float("nan")})},
+        {"body": AnyBody({"x": "y" * 1_000_000})},
+        {"body": AnyBody({"x": json.loads("[" * 300 + "]" * 300)})},
     ],
     ids=["control", "long", "surrogate", "nan", "large", "deep"],
 )
@@ -129,7 +127,7 @@ def test_reading_spans_many_pages(database):
 
 def test_text_cannot_steer_the_terminal(database):
     with write_ledger() as ledger:
-        ledger.append("note", "\x1b[2J", {"\x1b": "\x9b"}, model="\u202e\x9b")
+        ledger.append("note", "\x1b[2J", AnyBody({"\x1b": "\x9b"}), model="\u202e\x9b")
     for command in ("log", "show"):
         assert not set(succeed("ledger", command).stdout) & {"\x1b", "\x9b", "\u202e"}
 
@@ -175,8 +173,8 @@ def test_a_role_that_can_only_select_and_insert_is_enough(postgres_server, monke
 
 
 def test_a_sqlite_url_is_a_path(tmp_path):
-    assert Location.find(f"sqlite:///{tmp_path}/a.db").database == tmp_path / "a.db"
-    assert Location.find("sqlite:///a.db").database == Path("a.db")
+    assert ledger_at(f"sqlite:///{tmp_path}/a.db").location.database == tmp_path / "a.db"
+    assert ledger_at("sqlite:///a.db").location.database == Path("a.db")
 
 
 @pytest.mark.parametrize(

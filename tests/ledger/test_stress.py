@@ -10,18 +10,16 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from ledgers import add_notes, log, save, verify
+from ledgers import AnyBody, add_notes, ledger_at, log, save, verify, write_ledger
 from postgres import programs, running_server
 from running import need
 
-from fairpolicy.ledger.access import write_ledger
-from fairpolicy.ledger.location import Location
-from fairpolicy.schemas.errors import InputError
+from fairpolicy.core.errors import InputError
 
 
 @pytest.fixture(autouse=True)
 def loaded_before_forking():
-    add_notes(1, Location.find("warm.db", "warm.pem"))
+    add_notes(1, ledger_at("warm.db", "warm.pem"))
 
 
 def fork(work):
@@ -64,7 +62,7 @@ def test_eight_writers_from_first_use(database):
             append_and_acknowledge()
             with write_ledger() as ledger:
                 last = ledger.latest(kind="count")
-                ledger.append("count", "One more", {"count": last.body["count"] + 1 if last else 1})
+                ledger.append("count", "One more", AnyBody({"count": last.body["count"] + 1 if last else 1}))
 
     children = [fork(write) for _ in range(8)]
     os.write(opener, bytes(8))
@@ -74,7 +72,7 @@ def test_eight_writers_from_first_use(database):
 
 
 def test_ledgers_that_are_made_at_once_share_one_key():
-    places = [Location.find(f"{number}.db", "keys/shared.pem") for number in range(8)]
+    places = [ledger_at(f"{number}.db", "keys/shared.pem") for number in range(8)]
     children = [fork(lambda place=place: add_notes(1, place)) for place in places]
     assert [os.waitpid(child, 0)[1] for child in children] == [0] * 8
     assert [add_notes(1, place).index for place in places] == [2] * 8

@@ -4,18 +4,28 @@ import os
 from pathlib import Path
 
 import pytest
-from ledgers import add_notes, connection, intruder, log, save, succeed, verify, words
+from ledgers import (
+    add_notes,
+    connection,
+    intruder,
+    ledger_at,
+    log,
+    read_ledger,
+    save,
+    succeed,
+    verify,
+    words,
+    write_ledger,
+)
 from running import run
 
-from fairpolicy.ledger.access import read_ledger, write_ledger
-from fairpolicy.ledger.keyfile import read_or_make_key
-from fairpolicy.ledger.location import Location
-from fairpolicy.ledger.merkle import leaf_hash
-from fairpolicy.ledger.notes import Signer
-from fairpolicy.ledger.records import seal
-from fairpolicy.ledger.verify import Trust, verify_ledger
-from fairpolicy.schemas.errors import InputError
-from fairpolicy.schemas.ledger import Entry
+from fairpolicy.core.errors import InputError
+from fairpolicy.ledger.audit.verify import Trust, verify_ledger
+from fairpolicy.ledger.crypto.keyfile import read_or_make_key
+from fairpolicy.ledger.crypto.merkle import leaf_hash
+from fairpolicy.ledger.crypto.signed_note import Signer
+from fairpolicy.ledger.log.records import seal
+from fairpolicy.schemas.records.entry import Entry
 
 COLUMNS = "entry, signature, position, kind, model, version, outcome, event_at"
 INSERT = f"INSERT INTO fairpolicy_records ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
@@ -160,7 +170,7 @@ def test_a_record_repeated_once_the_primary_key_is_gone(position):
 
 
 def test_a_record_from_another_ledger_under_the_same_key():
-    other = Location.find("other.db")
+    other = ledger_at("other.db")
     add_notes(5, other)
     with intruder() as execute:
         put(execute, row(3, other))

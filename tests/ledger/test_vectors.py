@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 from ledgers import add_notes, save, succeed, unzip
 from running import need, shared
 
-from fairpolicy.ledger.envelope import Envelope, signed_bytes
-from fairpolicy.ledger.merkle import Frontier, Tree, is_included, leaf_hash
-from fairpolicy.ledger.notes import Checkpoint, Note, Signer, VerifierKey
-from fairpolicy.ledger.records import seal
-from fairpolicy.schemas.ledger import Entry
+from fairpolicy.ledger.crypto.dsse import Envelope, signed_bytes
+from fairpolicy.ledger.crypto.merkle import Frontier, Tree, is_included, leaf_hash
+from fairpolicy.ledger.crypto.signed_note import Checkpoint, SignedNote, Signer, VerifierKey
+from fairpolicy.ledger.log.records import seal
+from fairpolicy.schemas.records.entry import Entry
 
 SIGNER = Signer("example.com/log", Ed25519PrivateKey.from_private_bytes(bytes(32)))
 GO_PATH = Path("/usr/share/gocode")
@@ -93,9 +93,9 @@ def test_earlier_roots_are_judged_as_the_consistency_vectors_say():
 def test_signed_note():
     key = VerifierKey.parse(shared("vectors/signed-note/c2sp-example.vkey").read_text().strip())
     text = shared("vectors/signed-note/c2sp-example.note").read_text("utf-8")
-    assert Note.parse(text).is_signed_by(key)
-    assert str(Note.parse(text)) == text
-    assert not Note.parse(text.replace("message", "massage")).is_signed_by(key)
+    assert SignedNote.parse(text).is_signed_by(key)
+    assert str(SignedNote.parse(text)) == text
+    assert not SignedNote.parse(text.replace("message", "massage")).is_signed_by(key)
 
 
 def test_a_checkpoint_with_a_short_root_is_refused():

@@ -1,8 +1,5 @@
 import pytest
 from decisions import configure, webhook
-from ledgers import database  # noqa: F401
-from postgres import postgres_server, postgres_url  # noqa: F401
-from spark import spark  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

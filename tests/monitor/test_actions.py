@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 from decisions import BREACH, MODEL, at, configure, lines, records, story, watch, write_log
-from ledgers import succeed, verify
+from ledgers import AnyBody, succeed, verify, write_ledger
 from releases import register, release
 from running import FAIRPOLICY, run
 
-from fairpolicy.engine.loading import load_policy
-from fairpolicy.engine.production import judge_dashboard, quarter_end
-from fairpolicy.ledger.access import write_ledger
-from fairpolicy.ledger.store import Store
+from fairpolicy.engine.policy.load import load_policy
+from fairpolicy.engine.rules.production import judge_dashboard, quarter_end
+from fairpolicy.ledger.log.store import Store
+from fairpolicy.schemas.records.bodies import Promoted
 
 SWITCH = ["sh", "-c", 'echo "$0" >> switched; echo "$0" > live', "{target}"]
 BOTH_RULES = [row.replace("1360", "1000").replace(",640", ",1000") for row in lines(BREACH)]
@@ -302,7 +302,8 @@ def test_without_a_version_column_the_ledger_says_which_version_decided():
     configure(version_column=None)
     with write_ledger() as ledger:
         for version, hour in (("1", 0), ("2", 30)):
-            body, time = {"live": version}, datetime.fromisoformat(at(hour))
+            body = Promoted(live=version, replaced=None, verdict=None, required_policies=[], earlier_failures=[])
+            time = datetime.fromisoformat(at(hour))
             ledger.append("promotion", "Live", body, model=MODEL, version=version, event_at=time)
     write_log("2. 28B 60.")
     status = watch().status
@@ -319,10 +320,10 @@ def test_an_overdue_dashboard_alerts_until_it_is_published(model):
     result = watch("--until", "2026-05-01T01:00:00Z")
     assert (result.exit_code, "[FIRING] scorecard: the dashboard for 2026Q1 is overdue" in result.stderr) == (1, True)
     with write_ledger() as ledger:
-        ledger.append("dashboard", "Another's", {"quarter": "2026Q1"}, model="other")
+        ledger.append("dashboard", "Another's", AnyBody({"quarter": "2026Q1"}), model="other")
     assert watch("--until", "2026-05-01T02:00:00Z").exit_code == 1
     with write_ledger() as ledger:
-        ledger.append("dashboard", "Published", {"quarter": "2026Q1"}, model=model)
+        ledger.append("dashboard", "Published", AnyBody({"quarter": "2026Q1"}), model=model)
     result = watch("--until", "2026-05-01T02:00:00Z")
     assert (result.exit_code, [each["resolution"] for each in result.status["lapses"]]) == (0, ["published"])
 

@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 import pytest
 from decisions import BREACH, HEADER, MODEL, START, configure, lines, records, story, watch, write_log
+from ledgers import read_ledger
 
 from fairpolicy.evidence.portfolio import generate_portfolio, with_times
-from fairpolicy.ledger.access import read_ledger
-from fairpolicy.monitor import rows as reading
-from fairpolicy.monitor.history import TALLY_FILE, day_records
-from fairpolicy.schemas.monitoring import DayTally
+from fairpolicy.monitor.ingest import log_query as reading
+from fairpolicy.monitor.state.incidents import TALLY_FILE, day_records
+from fairpolicy.schemas.records.monitoring import DayTally
 
 FIRES = [(3, 28, None)]
 NEW_YORK = ZoneInfo("America/New_York")

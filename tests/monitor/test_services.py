@@ -21,11 +21,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from releases import release
 from running import FAIRPOLICY, ROOT, need
 
-from fairpolicy.ledger.location import Location
-from fairpolicy.monitor.following import RETRY_SECONDS, follow
-from fairpolicy.monitor.plan import Plan
-from fairpolicy.monitor.running import Monitor
-from fairpolicy.schemas.configuration import load_configuration
+from fairpolicy.monitor.daemon import RETRY_SECONDS
+from fairpolicy.project import Project
 
 
 def free_port():
@@ -181,9 +178,8 @@ def test_following_outlives_a_bad_row_and_a_receiver_that_fails(hook):
         pauses.append(seconds)
         return not edits or write_log(edits.pop(0))
 
-    monitor = Monitor(Plan.of(load_configuration()), "log.csv", Location.find(), lambda alert: None)
-    runs = list(follow(monitor, None, sleep))
-    assert [(len(each.undelivered), bool(each.log_error)) for each in runs] == [(1, False), (0, True), (0, False)]
+    runs = list(Project().follow("log.csv", sleep, metrics="off"))
+    assert [(len(each.unsent), bool(each.log_problems)) for each in runs] == [(1, False), (0, True), (0, False)]
     assert max(pauses[:2]) <= RETRY_SECONDS
     assert len(hook.taken) == 1
 
@@ -209,5 +205,5 @@ def test_the_example_rules_alert_on_a_monitor_that_is_down_failing_or_unheard():
 
 
 def test_the_example_settings_load():
-    plan = Plan.of(load_configuration(ROOT / "examples/monitoring/fairpolicy.yaml"))
+    plan = Project(ROOT / "examples/monitoring")._plan()
     assert (plan.monitoring.action, plan.settings.rollback.mlflow_alias) == ("rollback", "champion")

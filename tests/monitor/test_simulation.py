@@ -9,15 +9,15 @@ from math import inf
 import numpy as np
 import pytest
 
-from fairpolicy.engine.fairness import judge_sample
-from fairpolicy.engine.loading import load_policy
-from fairpolicy.evidence.sample import Sample
-from fairpolicy.evidence.tally import Slot
-from fairpolicy.evidence.totals import Totals
-from fairpolicy.monitor.clock import Clock
-from fairpolicy.monitor.gauge import PairGauge, Reading
-from fairpolicy.monitor.timeline import Timeline, moment
-from fairpolicy.schemas.monitoring import Watch
+from fairpolicy.engine.policy.load import load_policy
+from fairpolicy.engine.rules.fairness import judge_attribute
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.tally.model import Slot
+from fairpolicy.monitor.detection.gauge import PairGauge, TickState
+from fairpolicy.monitor.detection.incident_state import IncidentTracker
+from fairpolicy.monitor.detection.running_totals import Timeline, moment
+from fairpolicy.schemas.records.monitoring import Watch
 
 SHARES = np.array([0.58, 0.18, 0.13, 0.07, 0.02, 0.02])
 QUARTER, FIRST, CHANGE = 92 * 24, 490_008, 30 * 24
@@ -51,7 +51,7 @@ def first_alert(counts, monitoring=PRODUCTION.monitoring, rules=RULES):
     """The hour of the first alert for a breach."""
     first = inf
     for gauge in gauges(counts, monitoring, rules):
-        clock = Clock(Watch(gauge.rule.id, "race"), None, gauge, PRODUCTION.rules[0], monitoring)
+        clock = IncidentTracker(Watch(gauge.rule.id, "race"), None, gauge, PRODUCTION.rules[0], monitoring)
         for tick in range(min(len(counts), first)):
             clock.tick(tick, TIMES[tick])
             if clock.watch.incident and clock.watch.incident.fired_at:
@@ -133,8 +133,8 @@ def by_the_book(counts, tick, rule, needed):
     results = []
     for pair in combinations(lengths, 2):
         window = counts[max(0, end - max(lengths[each] for each in pair)) : end].sum(axis=0).tolist()
-        groups = {f"g{each}": Totals([0, 0, window[each][0], 0, 0, window[each][1]]) for each in pair}
-        results.append(judge_sample(FAIRNESS, rule, Sample("race", groups)))
+        groups = {f"g{each}": GroupCounts([0, 0, window[each][0], 0, 0, window[each][1]]) for each in pair}
+        results.append(judge_attribute(FAIRNESS, rule, AttributeCounts("race", groups)))
     return max(results, key=lambda each: each.value * (1 if rule.at_most else -1), default=None)
 
 
@@ -146,9 +146,11 @@ def test_the_screen_agrees_with_the_engine(seed):
     for gauge in gauges(counts):
         for tick in range(0, 600, 3):
             screened, result = gauge.reading(tick), gauge.measure(tick).result
-            assert screened == {"fail": Reading.BREACH, "pass": Reading.HEALTHY}.get(result.outcome, Reading.UNMEASURED)
+            assert screened == {"fail": TickState.BREACH, "pass": TickState.HEALTHY}.get(
+                result.outcome, TickState.UNMEASURED
+            )
             readings.add(screened)
             if not gauge.unwatched_groups(tick):
                 expected = by_the_book(counts, tick, gauge.rule, gauge._screen.needed[tick])
                 assert (result.outcome, result.value) == (expected.outcome, expected.value)
-    assert readings == {Reading.BREACH, Reading.HEALTHY, Reading.UNMEASURED}
+    assert readings == {TickState.BREACH, TickState.HEALTHY, TickState.UNMEASURED}

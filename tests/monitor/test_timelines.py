@@ -8,15 +8,15 @@ import pytest
 from decisions import BREACH, MODEL, START, configure, lines, records, story, watch, write_log
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from ledgers import read_ledger
 from running import run
 
-from fairpolicy.engine.fairness import judge_sample
-from fairpolicy.evidence.sample import Sample
-from fairpolicy.evidence.totals import Totals
-from fairpolicy.ledger.access import read_ledger
-from fairpolicy.monitor.history import MEASUREMENT_FILE
-from fairpolicy.schemas.monitoring import Measurement
+from fairpolicy.engine.rules.fairness import judge_attribute
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE
 from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.records.monitoring import Measurement
 
 TIMELINES = {
     "a healthy log": ("30.", []),
@@ -97,8 +97,8 @@ def test_a_change_of_state_keeps_the_counts_that_the_engine_judged():
             found = ledger.parsed(record, MEASUREMENT_FILE, Measurement)
             policy = Policy.model_validate(json.loads(ledger.file(record, "policies.json"))[1])
             rule = next(each for each in policy.rules if each.id == "demographic-parity")
-            sample = Sample("race", {name: Totals.of(cells) for name, cells in found.groups.items()})
-            assert judge_sample(policy, rule, sample) == found.result
+            sample = AttributeCounts("race", {name: GroupCounts.of(cells) for name, cells in found.groups.items()})
+            assert judge_attribute(policy, rule, sample) == found.result
             assert found.result.outcome == outcome
     assert run("ledger", "verify").exit_code == 3  # consistent, with no key given
 

@@ -5,23 +5,21 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
-from ledgers import log, succeed, unzip, words
+from ledgers import log, succeed, unzip, words, write_ledger
 from pages import DECISIONS, HOSTILE, Read, dashboard, decision_log, watch
 from releases import MODEL, check, register, write_yaml
 from running import run
 
-from fairpolicy.engine.loading import DEFAULT_POLICIES, load_policies
-from fairpolicy.ledger import production, waivers
-from fairpolicy.ledger.access import write_ledger
-from fairpolicy.reports.publishing import file_name, publish
-from fairpolicy.reports.quarters import Quarter, fairness_policies
+from fairpolicy.engine.policy.load import load_policies
+from fairpolicy.project import Project
+from fairpolicy.registry import waivers
+from fairpolicy.reports.publishing import file_name
 
 
 def go_live(version, *when):
     register(version)
     check(version)
-    with write_ledger() as ledger:
-        production.promote(ledger, MODEL, version, load_policies(DEFAULT_POLICIES), at=datetime(*when, tzinfo=UTC))
+    assert Project(clock=lambda: datetime(*when, tzinfo=UTC)).promote(MODEL, version)
 
 
 def lines(plot, style="series"):
@@ -99,8 +97,8 @@ def test_a_limit_that_is_waived_is_not_said_to_be_met():
     strict = write_yaml("strict.yaml", {"policy": "strict", "rules": [rule]})
     terms = {"model": MODEL, "version": "1", "rule": "parity", "attribute": "sex", "worst": 0.1}
     terms |= {"approver": "Head of Model Risk", "reason": "A trial.", "expires_at": datetime(2026, 12, 1, tzinfo=UTC)}
-    with write_ledger() as ledger:
-        waivers.grant(ledger, terms, load_policies([str(strict)]), at=datetime(2026, 6, 21, tzinfo=UTC))
+    with write_ledger(at=datetime(2026, 6, 21, tzinfo=UTC)) as ledger:
+        waivers.grant(ledger, terms, load_policies([str(strict)]))
     watch(decision_log("2026-07-01", 92, 600), columns=DECISIONS, groups=["sex"])
     assert "met or had a waiver for its limits" in dashboard("2026Q3", "--policy", strict).text
 
@@ -144,8 +142,7 @@ def test_publishing_is_recorded_and_any_folder_gets_every_quarter():
 
 def test_a_page_made_within_its_quarter_is_not_the_quarters_dashboard():
     watch(decision_log("2026-07-01", 3), columns=DECISIONS)
-    policies = fairness_policies(load_policies(DEFAULT_POLICIES))
-    written, index = publish(Path("site"), Quarter("2026Q3"), [], policies, datetime(2026, 7, 4, 9, tzinfo=UTC))
+    written, index = Project(clock=lambda: datetime(2026, 7, 4, 9, tzinfo=UTC)).dashboard("2026Q3", "site")
     assert "Days with data 3 of 3" in Read(written.path).text
     assert "(interim)" in Read(index.path).text
     assert (len(log("--kind", "dashboard")), len(log("--kind", "report"))) == (0, 1)

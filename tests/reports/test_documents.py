@@ -12,9 +12,9 @@ from pages import HOSTILE, Read, bundle, page
 from releases import MODEL, check, evidence, prose, register, split, write_yaml
 from running import ROOT, run
 
-from fairpolicy.reports.blocks import Bullets, Paragraph
-from fairpolicy.reports.documents import paragraphs
-from fairpolicy.schemas.prose import PROSE, SECTIONS
+from fairpolicy.reports.model_documents import paragraphs
+from fairpolicy.reports.render.blocks import Bullets, Paragraph
+from fairpolicy.schemas.model_documents import PROSE, SECTIONS
 
 KINDS = pytest.mark.parametrize("kind", SECTIONS)
 

@@ -14,7 +14,7 @@ from running import shared
 
 import fairpolicy
 from fairpolicy.evidence.portfolio import generate_portfolio
-from fairpolicy.reports.privacy import to_hide, to_pool
+from fairpolicy.reports.suppression.small_cells import to_hide, to_pool
 
 PEOPLE = st.sampled_from([0, 1, 3, 6, 9, 10, 40, 500])
 

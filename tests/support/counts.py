@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fairpolicy.engine.judge import judge
-from fairpolicy.engine.loading import load_policy
-from fairpolicy.evidence.gathering import gather_evidence
+from fairpolicy.engine.policy.load import load_policy
+from fairpolicy.evidence.build import build_evidence
 from fairpolicy.schemas.columns import Columns
-from fairpolicy.schemas.dossier import Dossier
 from fairpolicy.schemas.evidence import ModelIdentity, Settings
+from fairpolicy.schemas.records.dossier import Dossier
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -23,7 +23,7 @@ def evidence_of(rows, **columns):
         settings |= {"good_payer": "repaid=1", "bad_payer": "repaid=0"}
     if any(row[3] is not None for row in rows):
         settings |= {"score": "score", "score_means": "repay"}
-    return gather_evidence(path, Settings(columns=Columns(**settings | columns)), ModelIdentity())
+    return build_evidence(path, Settings(columns=Columns(**settings | columns)), ModelIdentity())
 
 
 def decisions(**groups):

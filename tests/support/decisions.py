@@ -9,9 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import yaml
+from ledgers import read_ledger
 from running import run
-
-from fairpolicy.ledger.access import read_ledger
 
 MODEL = "scorecard"
 START = datetime(2026, 3, 2, tzinfo=UTC)

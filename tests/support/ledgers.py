@@ -5,12 +5,35 @@ import os
 import sqlite3
 import zipfile
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from running import run
 
-from fairpolicy.ledger.access import write_ledger
+from fairpolicy import Project
+
+
+def ledger_at(place=None, key=None):
+    """By default the one that the environment names."""
+    return Project(ledger=place, key=key).ledger
+
+
+def read_ledger(ledger=None):
+    return (ledger or ledger_at()).read()
+
+
+def write_ledger(ledger=None, at=None):
+    """`at` is the time that its clock shows."""
+    ledger = ledger or ledger_at()
+    return (replace(ledger, clock=lambda: at) if at else ledger).write()
+
+
+class AnyBody(dict):
+    """The body of a kind of record that the product does not know."""
+
+    def model_dump(self, mode):
+        return dict(self)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -56,7 +79,7 @@ def add_notes(count, location=None, **fields):
         for _ in range(count):
             files = {"note.txt": f"note {ledger.size}".encode()}
             given = {"model": "scorecard", "version": "1", "outcome": "fail", "files": files} | fields
-            record = ledger.append("note", "A note", {"amount": 1.5}, **given)
+            record = ledger.append("note", "A note", AnyBody(amount=1.5), **given)
     return record
 
 

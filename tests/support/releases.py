@@ -5,18 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 import yaml
-from ledgers import succeed
+from ledgers import succeed, write_ledger
 from running import run
 
 import fairpolicy
 from fairpolicy.evidence.bundle import evidence_json
+from fairpolicy.evidence.holdout.split import describe_own_split
 from fairpolicy.evidence.portfolio import generate_portfolio
 from fairpolicy.evidence.sources import open_source
-from fairpolicy.evidence.splitting import describe_own_split
-from fairpolicy.ledger.access import write_ledger
-from fairpolicy.ledger.splits import record_split
+from fairpolicy.registry.splits import record_split
 from fairpolicy.schemas.columns import Columns
-from fairpolicy.schemas.prose import SECTIONS
+from fairpolicy.schemas.model_documents import SECTIONS
 
 MODEL = "scorecard"
 RISK = {"Black": 0.35, "Hispanic": 0.15}

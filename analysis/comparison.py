@@ -1,0 +1,143 @@
+"""Two bundles side by side: each gap and each measure of utility, and whether it moved beyond noise.
+
+The interval of a change is built from the two figures' own intervals (Zou and Donner's MOVER), as if
+the samples were independent. A bundle holds no rows, so it cannot say who is in both. On the same
+applicants that errs towards calling a change noise.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import hypot
+from typing import Literal, TypeVar
+
+from fairpolicy.analysis.notes import with_notes
+from fairpolicy.analysis.profit import UTILITY_LABELS, profit
+from fairpolicy.core.formatting import quoted
+from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.rules.sufficiency import lacking_outcomes
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import ECE, GAPS, METRICS
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.evidence import Attribute, Evidence, Figure, Group
+from fairpolicy.schemas.policy import EvidenceNeeds
+from fairpolicy.schemas.results.comparison import Change, ComparedBundle, Comparison
+from fairpolicy.schemas.results.remediation import Stakes
+
+T = TypeVar("T")
+
+# Whether more of each is better for the lender.
+_UTILITY = {
+    "approval_rate": None,
+    "accuracy": True,
+    "bad_rate_among_approved": False,
+    "profit": True,
+    "auc": True,
+    "brier_score": False,
+    ECE: False,
+}
+
+
+def compare_evidence(
+    before: Evidence, after: Evidence, needs: EvidenceNeeds, stakes: Stakes | None = None
+) -> Comparison:
+    """A figure that only one bundle has, or that missing outcomes distort in the other, is listed with no change."""
+    lacking = [_lacks_outcomes([side.overall], needs) for side in (before, after)]
+    before, after = (undistorted(side, needs, alike=lacking[0] == lacking[1]) for side in (before, after))
+    old, new = ({name_key(each.name): each for each in side.attributes} for side in (before, after))
+    gaps = [
+        _change(metric, gap.kind == "ratio", _gap(old, key, metric), _gap(new, key, metric)).but(
+            attribute=attribute.name
+        )
+        for key, attribute in (old | new).items()
+        for metric, gap in GAPS.items()
+        if _gap(old, key, metric) or _gap(new, key, metric)
+    ]
+    worth = [_utility(side, stakes) for side in (before, after)]
+    utility = [
+        _change(metric, more_is_better, worth[0].get(metric), worth[1].get(metric))
+        for metric, more_is_better in _UTILITY.items()
+        if any(side.get(metric) for side in worth)
+    ]
+    notes = [*_notes_on_attributes(old, new), *_notes_on_data(before, after)]
+    if any(lacking):
+        which = "Both bundles know" if all(lacking) else f"The {'earlier' if lacking[0] else 'later'} bundle knows"
+        notes.append(Note.of("one-sided-bundles", which=which))
+    if stakes and not all(side["profit"] for side in worth):
+        notes.append(Note.of("no-profit"))
+    sides = [ComparedBundle(model=side.model, data=side.data, applicants=side.rows.used) for side in (before, after)]
+    return with_notes(Comparison(before=sides[0], after=sides[1], gaps=gaps, utility=utility), notes)
+
+
+def _lacks_outcomes(groups: Sequence[Group], needs: EvidenceNeeds) -> bool:
+    return any(lacking_outcomes(GroupCounts.of(each.cells), needs) for each in groups)
+
+
+def undistorted(evidence: Evidence, needs: EvidenceNeeds, *, alike: bool = True) -> Evidence:
+    """Without the figures that missing outcomes distort. Calibration and AUC stay only if set beside their like."""
+    distorted = {"outcomes of both decisions", *(() if alike else ("probabilities",))}
+
+    def sound(figures: dict[str, T], groups: Sequence[Group]) -> dict[str, T]:
+        if not _lacks_outcomes(groups, needs):
+            return figures
+        return {name: figure for name, figure in figures.items() if distorted.isdisjoint(METRICS[name].needs)}
+
+    overall = evidence.overall
+    return evidence.but(
+        attributes=[each.but(gaps=sound(each.gaps, each.groups)) for each in evidence.attributes],
+        overall=overall.but(metrics=sound(overall.metrics, [overall])),
+        ranking=evidence.ranking if alike or not _lacks_outcomes([overall], needs) else None,
+    )
+
+
+def _gap(attributes: dict[str, Attribute], key: str, metric: str) -> Figure | None:
+    gap = attributes[key].gaps.get(metric) if key in attributes else None
+    return Figure(value=gap.value, interval=gap.interval) if gap else None
+
+
+def _utility(evidence: Evidence, stakes: Stakes | None) -> dict[str, Figure | None]:
+    is_priced = "accuracy" in evidence.overall.metrics
+    return {
+        **evidence.overall.metrics,
+        "auc": evidence.ranking.auc if evidence.ranking else None,
+        "profit": profit(GroupCounts.of(evidence.overall.cells), stakes) if stakes and is_priced else None,
+    }
+
+
+def _change(metric: str, more_is_better: bool | None, before: Figure | None, after: Figure | None) -> Change:
+    row = Change(metric=metric, label=UTILITY_LABELS.get(metric) or METRICS[metric].label, before=before, after=after)
+    if before is None or after is None:
+        return row
+    change = after.value - before.value
+    low = change - hypot(after.value - after.interval[0], before.interval[1] - before.value)
+    high = change + hypot(after.interval[1] - after.value, before.value - before.interval[0])
+    direction = _direction(change, more_is_better)
+    beyond_noise = direction != "same" and (low > 0 or high < 0)
+    return row.but(change=change, interval=(low, high), beyond_noise=beyond_noise, direction=direction)
+
+
+def _direction(change: float, more_is_better: bool | None) -> Literal["better", "worse", "higher", "lower", "same"]:
+    if abs(change) < 1e-12:
+        return "same"
+    if more_is_better is None:
+        return "higher" if change > 0 else "lower"
+    return "better" if (change > 0) == more_is_better else "worse"
+
+
+def _notes_on_attributes(old: dict[str, Attribute], new: dict[str, Attribute]) -> Iterator[Note]:
+    for key, attribute in (old | new).items():
+        if key not in old or key not in new:
+            yield Note.of("attribute-once", attribute=attribute.name, when="before" if key in old else "after")
+            continue
+        first, second = ({name_key(group.name): group.name for group in side[key].groups} for side in (old, new))
+        if odd := [quoted(name) for each, name in (first | second).items() if each not in first or each not in second]:
+            yield Note.of("other-groups", attribute=attribute.name, groups=odd)
+
+
+def _notes_on_data(before: Evidence, after: Evidence) -> Iterator[Note]:
+    def applicants(evidence: Evidence) -> set[tuple[str, float, float, float]]:
+        groups = [evidence.overall, *(group for attribute in evidence.attributes for group in attribute.groups)]
+        return {(name_key(each.name), each.counts.rows, each.counts.good, each.counts.bad) for each in groups}
+
+    first, second = applicants(before), applicants(after)
+    yield Note.of("same-applicants" if first <= second or second <= first else "other-applicants")
+    if before.settings.bins != after.settings.bins:
+        yield Note.of("other-bins", before=before.settings.bins, after=after.settings.bins)

@@ -1,0 +1,1 @@
+"""The search for fairer cut-offs. Start at `run`."""

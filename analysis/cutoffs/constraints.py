@@ -1,0 +1,105 @@
+"""A policy's limits, as conditions on every cut-off at once. They steer the search; the engine decides."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fairpolicy.analysis.cutoffs.score_histogram import Floats, Indexes, ScoreHistogram
+from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.limits import excess
+from fairpolicy.engine.rules.sufficiency import has_support, set_aside
+from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
+from fairpolicy.schemas.policy import Policy, Rule
+
+ROUNDING = 1e-12
+"""A limit that is met exactly holds, though floats may say otherwise."""
+
+
+class RuleOnAttribute(NamedTuple):
+    """A rule that a cut-off can change, on one attribute or (with None) on all applicants."""
+
+    policy: Policy
+    rule: Rule
+    attribute: str | None
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether the search aims at it."""
+        return self.rule.limit is not None and not self.rule.warning
+
+
+def rules_on_attributes(policies: Sequence[Policy], attributes: Sequence[str]) -> Iterator[RuleOnAttribute]:
+    by_key = {name_key(name): name for name in attributes}
+    for policy in policies:
+        for rule in policy.rules:
+            if not METRICS[rule.metric].depends_on_cutoff:
+                continue
+            if METRICS[rule.metric].kind == "model":
+                yield RuleOnAttribute(policy, rule, None)
+                continue
+            keys = map(name_key, rule.attributes or attributes)
+            yield from (RuleOnAttribute(policy, rule, by_key[key]) for key in keys if key in by_key)
+
+
+class Constraint(NamedTuple):
+    """What one rule asks of one measure, on one attribute."""
+
+    target: RuleOnAttribute
+    groups: Indexes
+    """Those that are compared. Groups too small to be judged are left out, if enough others remain."""
+    rates: Floats
+    """By compared group and cut-off. NaN where there is nobody to count."""
+    errors: Floats
+
+    @property
+    def kind(self) -> str:
+        return METRICS[self.target.rule.metric].kind
+
+    def ends(self, margin: float) -> tuple[Floats, Floats]:
+        """The lowest and highest that each rate may be."""
+        reach = margin * self.errors
+        return np.maximum(0, self.rates - reach), np.minimum(1, self.rates + reach)
+
+    def values(self, margin: float = 0) -> Floats:
+        """At each common cut-off, the rule's metric with every rate off in the worst direction."""
+        low, high = self.ends(margin)
+        lowest, highest = low.min(axis=0), high.max(axis=0)
+        if self.kind == "difference":
+            return np.asarray(highest - lowest)
+        if self.kind == "ratio":
+            return np.asarray(lowest / np.where(highest > 0, highest, np.nan))
+        return np.asarray(highest if self.target.rule.at_least is None else lowest)
+
+    def excess(self, margin: float = 0) -> Floats:
+        """How far each common cut-off is beyond the limit. Negative within it."""
+        return np.asarray(np.nan_to_num(excess(self.target.rule, self.values(margin)), nan=np.inf))
+
+
+def constraints_of(
+    asked: Sequence[RuleOnAttribute], cells: ScoreHistogram, whole: ScoreHistogram, has_outcomes: bool
+) -> list[Constraint]:
+    """On `cells`, which are some or all of `whole`. What cannot be measured sets no limit."""
+    limits = []
+    for attribute in dict.fromkeys(each.attribute for each in asked):
+        curves, whole_curves = cells.curves(attribute), whole.curves(attribute)
+        counts = whole.counts_by(attribute, whole.was_approved)
+        for target in (each for each in asked if each.attribute == attribute and each.is_fitted):
+            metric, needs = METRICS[target.rule.metric], target.policy.evidence
+            aside = set_aside(counts, needs) if attribute else {}
+            fewest = 2 if metric.is_gap else 1
+            for measure in metric.measures:
+                sizes, support = curves.support(measure), whole_curves.support(measure).max(axis=1)
+                compared = [at for at, name in enumerate(counts.groups) if name not in aside and sizes[at].any()]
+                large = [index for index in compared if has_support(support[index], needs)]
+                groups = large if len(large) >= fewest else compared
+                if len(groups) >= fewest and (has_outcomes or MEASURES[measure].needs == "decisions"):
+                    rates = curves.estimate(measure)[groups]
+                    limits.append(Constraint(target, np.array(groups), rates, _errors(rates, sizes[groups])))
+    return limits
+
+
+def _errors(rates: Floats, sizes: Floats) -> Floats:
+    # One applicant more on each side keeps a rate of 0 or 1 from looking certain.
+    smoothed = (rates * sizes + 1) / (sizes + 2)
+    return np.asarray(np.sqrt(smoothed * (1 - smoothed) / (sizes + 2)))

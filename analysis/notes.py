@@ -1,0 +1,64 @@
+"""The words for the notes of the analyses, by their code."""
+
+from collections.abc import Iterable
+from typing import TypeVar, cast
+
+from fairpolicy.core.messages import Spelling, as_option
+from fairpolicy.engine.messages.catalogue import CATALOGUE, Wording, in_words
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.results.comparison import Comparison
+from fairpolicy.schemas.results.remediation import Remedies, Reweighing
+
+_RECORDED = (
+    "A recorded decision wins over {@cutoff}. To measure a candidate, leave {@approved} and {@declined} out of"
+    " the options and of fairpolicy.yaml"
+)
+_TEMPLATES = {
+    "legally-risky": (
+        "A cut-off per group decides by a protected attribute. In the US, 12 CFR 1002.6(b)(1) forbids using a"
+        " prohibited basis to judge creditworthiness, so this is legally risky. A version that uses such cut-offs"
+        " can be registered only with a named legal sign-off. This is not legal advice."
+    ),
+    "no-group-cutoffs": "No cut-offs per group of {attribute} come near the limits.",
+    "search-cut-short": "The search per group reached its limit of work, so better cut-offs may exist.",
+    "passes-already": "The present decisions already meet the rules.",
+    "passes-searched-rules": "The present decisions already meet every rule that the search could aim at.",
+    "no-limit-to-meet": "No limit that can be measured here depends on the cut-off, so the search had none to meet.",
+    "margin-not-kept": (
+        "No candidate keeps the margin for noise that was asked for, so the best may well fail on new data."
+    ),
+    "overfitted": "Some candidates met the limits only on the half that they were fitted to. Try a larger {@margin}.",
+    "approval-rates-alone": (
+        "Outcomes are not known for both the approved and the declined, so the search went by approval"
+        " rates alone, and accuracy and bad rates are left out."
+    ),
+    "unscored": "No cut-off can decide for the {rows:,.0f} applicants without a score.",
+    "recorded-decisions-win": f"{_RECORDED}.",
+    "recorded-decisions-win-and-left-out": f"{_RECORDED}, and drop the rows left out here.",
+    "no-search": "No cut-off was searched for, since no {@score} is given.",
+    "segments-at": "The segments are measured at the cut-off {cutoff:.15g}.",
+    "unbalanced": "{group!q} has no {outcome} payer, so no weight can balance it.",
+    "unweighted": "{attribute} is not known for {rows:,.0f} applicants, who keep a weight of 1.",
+    "no-outcome-left-out": "Rows with no outcome are left out.",
+    "one-sided-bundles": "{which} outcomes mostly for one decision, so the figures that this distorts are left out.",
+    "no-profit": "Profit needs the outcomes of both the approved and the declined, which a bundle lacks.",
+    "attribute-once": "{attribute} was measured only {when}.",
+    "other-groups": "The gaps by {attribute} are not between the same groups: one bundle lacks {groups!j}.",
+    "same-applicants": (
+        "Both bundles count the same applicants, so noise is overstated: a change within it may still be real."
+    ),
+    "other-applicants": (
+        "The bundles count different applicants, so a change may come from who applied and not from the model."
+    ),
+    "other-bins": "ECE is measured in {before} bins before and {after} after.",
+}
+_CATALOGUE = CATALOGUE | {code: Wording(template) for code, template in _TEMPLATES.items()}
+
+R = TypeVar("R", bound=Comparison | Remedies | Reweighing)
+
+
+def with_notes(result: R, more: Iterable[Note] = (), spelling: Spelling = as_option) -> R:
+    """With more notes, and all of them in words."""
+    caveats = [*result.caveats, *more]
+    notes = [in_words(each, spelling=spelling, catalogue=_CATALOGUE) for each in caveats]
+    return cast(R, result.but(caveats=caveats, notes=notes))

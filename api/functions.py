@@ -1,0 +1,50 @@
+"""The calls for a notebook. Each is the method of that name, of a `Project` in the current folder.
+
+`measure` and `remediate` take no columns from fairpolicy.yaml: a call says all that it means.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from fairpolicy.project import Project
+from fairpolicy.project.base import Bundle, Policies
+from fairpolicy.schemas.columns import Columns
+from fairpolicy.schemas.configuration import Configuration
+
+if TYPE_CHECKING:
+    from fairpolicy.analyses import Comparison, Remedies
+    from fairpolicy.frames import Evidence, Verdict
+
+
+def measure(data: object = None, **settings: Any) -> Evidence:
+    """Measures scored applications, as `fairpolicy evidence` does.
+
+    With `data` (a frame of pandas, Polars, Arrow or Spark, or any DATA of the command line), the settings
+    name its columns as the options do: `approved="decision=approved"`, `groups=["sex", "age:25,62"]`.
+
+    Without it they are arrays: `approved=y_pred`, `good_payer=y_true`, `groups={"sex": sex, "age:25,62": age}`,
+    `group_probabilities={"race": {"White": p_white, "Black": p_black}}`. `Project.measure` lists the rest.
+    """
+    return Project(config=Configuration()).measure(data, **settings)
+
+
+def check(evidence: Bundle, policy: Policies = None, *, record: bool = True) -> Verdict:
+    """Judges evidence, or a bundle's file, as `fairpolicy check` does, and records the verdict in the ledger.
+
+    `policy` is one or more shipped names or files. The default is that of fairpolicy.yaml, else the shipped ones.
+    """
+    return Project().check(evidence, policy, record=record)
+
+
+def remediate(data: object = None, **settings: Any) -> Remedies:
+    """Searches for less discriminatory cut-offs, as `fairpolicy remediate` does. See `Project.remediate`."""
+    configuration = Configuration() if settings.get("policy") else Project().configuration
+    return Project(config=configuration.but(columns=Columns())).remediate(data, **settings)
+
+
+def compare(
+    before: Bundle, after: Bundle, *, gain: float | None = None, loss: float | None = None, policy: Policies = None
+) -> Comparison:
+    """Sets two bundles, or their files, side by side, as `fairpolicy compare` does."""
+    return Project().compare(before, after, gain=gain, loss=loss, policy=policy)

@@ -1,0 +1,22 @@
+"""`Project`, with one method for each thing that a user can do. Each file here holds the methods of one topic.
+
+A method imports what it needs when it is called, so that a command loads only the libraries that it uses.
+"""
+
+from fairpolicy.project.analysis import AnalysisMethods
+from fairpolicy.project.audit import AuditMethods
+from fairpolicy.project.monitoring import MonitoringMethods
+from fairpolicy.project.policies import PolicyMethods
+from fairpolicy.project.releases import ReleaseMethods
+from fairpolicy.project.reports import ReportMethods
+from fairpolicy.project.versions import VersionMethods
+
+
+class Project(
+    ReleaseMethods, AnalysisMethods, PolicyMethods, VersionMethods, MonitoringMethods, ReportMethods, AuditMethods
+):
+    """All that the command line does, in one folder and for one actor.
+
+    A project holds no connection and changes nothing global, so several can work at once, in any threads.
+    Unusable input raises InputError. A fail is a result, not an error.
+    """

@@ -1,0 +1,111 @@
+"""Looking for a fairer way to decide, and pricing it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from fairpolicy.core.errors import NotFoundError
+from fairpolicy.core.validation_errors import validated
+from fairpolicy.project.base import Bundle, Policies, ProjectBase, StrPath
+
+if TYPE_CHECKING:
+    from fairpolicy.analyses import Comparison, Remedies
+    from fairpolicy.schemas.results.remediation import Reweighing
+
+Amount = float | str | None
+"""A number, or its text as people type it."""
+
+
+class AnalysisMethods(ProjectBase):
+    def remediate(
+        self,
+        data: object = None,
+        *,
+        policy: Policies = None,
+        gain: Amount = None,
+        loss: Amount = None,
+        per_group: str | None = None,
+        segment: str | Sequence[str] | None = None,
+        margin: Amount = None,
+        approve_at_least: Amount = None,
+        approve_at_most: Amount = None,
+        seed: int | None = None,
+        output: StrPath | None = None,
+        choose: int | None = None,
+        progress: Callable[[float], None] | None = None,
+        **columns: Any,
+    ) -> Remedies:
+        """Searches for less discriminatory cut-offs. `data` and `columns` are as for `measure`.
+
+        `per_group` also tries a cut-off for each group of that attribute, which is legally risky. `output` gets
+        the candidate numbered `choose` or else the best, unless that fails.
+        """
+        from fairpolicy.analyses import Remedies
+        from fairpolicy.analysis.cutoffs.run import columns_wanted, find_remedies
+        from fairpolicy.analysis.mitigation import refuse_losing
+        from fairpolicy.analysis.profit import stakes_of
+        from fairpolicy.evidence.sources import open_source
+        from fairpolicy.schemas.results.remediation import Request
+
+        data, named = self._data_and_columns(data, columns)
+        if path := None if output is None else self._output(output, data, *self._policy_names(policy)):
+            refuse_losing(path)
+        asked = {"stakes": stakes_of(gain, loss), "per_group": per_group, "segments": segment, "margin": margin}
+        limits = {"approve_at_least": approve_at_least, "approve_at_most": approve_at_most, "seed": seed}
+        request, policies = validated(Request, asked | limits), self.policies(policy)
+        source = open_source(data, columns_wanted(named, request))
+        source.progress = progress
+        remedies = Remedies.model_construct(**vars(find_remedies(source, named, policies, request)))
+        if remedies.chosen(choose) and path:
+            remedies.save_mitigation(path, choose)
+        elif path and not remedies.candidates:
+            raise NotFoundError("there is no candidate to write: 0 were found")
+        return remedies
+
+    def training_weights(
+        self,
+        data: object,
+        *,
+        output: StrPath | None = None,
+        progress: Callable[[float], None] | None = None,
+        **columns: Any,
+    ) -> Reweighing:
+        """The weight for each group and outcome under which the two are independent. `output` gets the mitigation."""
+        from fairpolicy.analysis.mitigation import of_weights, save_mitigation
+        from fairpolicy.analysis.reweighing import find_weights, training_columns
+        from fairpolicy.evidence.sources import open_source
+        from fairpolicy.evidence.tally.query import columns_read
+
+        data, named = self._data_and_columns(data, columns)
+        path, named = None if output is None else self._output(output, data), training_columns(named)
+        source = open_source(data, columns_read(named))
+        source.progress = progress
+        reweighing = find_weights(source, named)
+        if path:
+            save_mitigation(of_weights(reweighing), path)
+        return reweighing
+
+    def compare(
+        self,
+        before: Bundle,
+        after: Bundle,
+        *,
+        gain: Amount = None,
+        loss: Amount = None,
+        policy: Policies = None,
+        output: StrPath | None = None,
+    ) -> Comparison:
+        """Sets two bundles side by side. The policies say when outcomes are too one-sided for a figure."""
+        from fairpolicy.analyses import Comparison
+        from fairpolicy.analysis.comparison import compare_evidence
+        from fairpolicy.analysis.profit import stakes_of
+        from fairpolicy.engine.policy.selection import strictest_needs
+        from fairpolicy.evidence.metrics.summary import with_newer_gaps
+
+        first, second = (with_newer_gaps(self._bundle(each)) for each in (before, after))
+        compared = compare_evidence(first, second, strictest_needs(self.policies(policy)), stakes_of(gain, loss))
+        comparison = Comparison.model_construct(**vars(compared))
+        if output is not None:
+            comparison.save_mitigation(self._output(output, self._data(before), self._data(after)))
+        return comparison

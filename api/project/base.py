@@ -1,0 +1,144 @@
+"""A project's settings. Only this file reads the environment, and only it knows which policies apply by default."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from fairpolicy.core.errors import NotFoundError, SettingError
+from fairpolicy.core.files import refuse_overwriting
+from fairpolicy.core.strict_yaml import load_document
+from fairpolicy.core.time import Clock, wall_clock
+from fairpolicy.core.validation_errors import validated
+from fairpolicy.engine.policy.load import DEFAULT_POLICIES, is_policy_file, load_policies, policy_beside
+from fairpolicy.evidence.bundle import read_evidence
+from fairpolicy.evidence.validation.integrity import refuse_inconsistent
+from fairpolicy.ledger.log.ledger import Ledger
+from fairpolicy.ledger.log.location import DEFAULT_LEDGER, Location
+from fairpolicy.schemas import evidence
+from fairpolicy.schemas.columns import Columns
+from fairpolicy.schemas.configuration import FILE_NAME, Configuration
+from fairpolicy.schemas.monitor_settings import MonitorSettings
+from fairpolicy.schemas.policy import Policy
+
+StrPath = str | os.PathLike[str]
+Policies = StrPath | Sequence[StrPath] | None
+"""Shipped policies by name, or files."""
+Bundle = evidence.Evidence | StrPath
+
+
+class ProjectBase:
+    def __init__(
+        self,
+        folder: StrPath | None = None,
+        *,
+        config: StrPath | Mapping[str, Any] | Configuration | None = None,
+        ledger: StrPath | None = None,
+        key: StrPath | None = None,
+        actor: str | None = None,
+        clock: Clock = wall_clock,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        """What is not given is found as the command line would find it in `folder`, where all paths start.
+
+        `config` is a file or its content, in place of fairpolicy.yaml. `ledger`, `key` and `actor` stand in for
+        FAIRPOLICY_LEDGER, FAIRPOLICY_KEY and FAIRPOLICY_ACTOR. `clock` gives the time, with its zone.
+        """
+        self.folder = Path() if folder is None else Path(folder).expanduser().absolute()
+        if not self.folder.is_dir():
+            raise NotFoundError("is not a folder", self.folder)
+        self._environment = dict(os.environ if environment is None else environment)
+        self._config, self._given_ledger, self._key, self._actor, self._clock = config, ledger, key, actor, clock
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        settings = self._environment
+        home = settings.get("XDG_CONFIG_HOME") or settings.get("APPDATA") or "~/.config"
+        key = self._key or settings.get("FAIRPOLICY_KEY") or Path(home, "fairpolicy", "signing-key.pem")
+        database = self._given_ledger or settings.get("FAIRPOLICY_LEDGER") or DEFAULT_LEDGER
+        location = Location.of(os.fspath(database), Path(key), self.folder)
+        return Ledger(location, self._actor or settings.get("FAIRPOLICY_ACTOR") or _user_name(), self._now)
+
+    def _now(self) -> datetime:
+        if (now := self._clock()).tzinfo is None:
+            raise SettingError("{@clock} should give a time with its zone, such as datetime.now(UTC)")
+        return now.astimezone(UTC)
+
+    @property
+    def configuration(self) -> Configuration:
+        """Read anew each time, so that an edit counts at once. Its paths are as the file has them."""
+        if isinstance(self._config, Configuration):
+            return self._config
+        if isinstance(self._config, Mapping):
+            return validated(Configuration, self._config)
+        if self._config is None and not self._config_file.exists():
+            return Configuration.model_construct()
+        return load_document(self._config_file, Configuration)
+
+    @property
+    def _config_file(self) -> Path:
+        return self._path(self._config if isinstance(self._config, str | os.PathLike) else FILE_NAME)
+
+    def _policy_names(self, policy: Policies) -> list[str]:
+        """Those that are named, else those of the configuration, else the shipped ones for a release."""
+        if named := listed_paths(policy):
+            return [str(self._path(it)) if not isinstance(it, str) or is_policy_file(it) else it for it in named]
+        return self._beside_config(self.configuration.policies) or list(DEFAULT_POLICIES)
+
+    def _beside_config(self, references: Iterable[str] | None) -> list[str]:
+        return [policy_beside(self._config_file, each) for each in references or ()]
+
+    def policies(self, policy: Policies = None) -> list[Policy]:
+        """The policies that a release must meet, or those that are named, with all that they extend worked in."""
+        return load_policies(self._policy_names(policy))
+
+    def _monitor_policies(self, policy: Policies) -> list[Policy]:
+        """Those that are named for the monitor, here or in the configuration. There may be none."""
+        if policy:
+            return self.policies(policy)
+        return load_policies(self._beside_config((self.configuration.monitor or MonitorSettings()).policies))
+
+    def _path(self, path: StrPath) -> Path:
+        return self.folder / path
+
+    def _data(self, data: object) -> object:
+        from fairpolicy.evidence.sources import seen_from
+
+        return seen_from(self.folder, data)
+
+    def _data_and_columns(self, data: object, given: dict[str, Any]) -> tuple[object, Columns]:
+        """Without data, the columns are arrays, and the configuration's names for them do not apply."""
+        if data is not None:
+            return self._data(data), self.configuration.columns.overridden_by(given)
+        from fairpolicy.arrays import frame_of_arrays
+
+        frame, named = frame_of_arrays(dict.fromkeys(Columns.model_fields) | given)
+        return frame, validated(Columns, named)
+
+    def _bundle(self, bundle: Bundle) -> evidence.Evidence:
+        if not isinstance(bundle, evidence.Evidence):
+            return read_evidence(self._path(bundle))
+        refuse_inconsistent(bundle, None)
+        return bundle
+
+    def _output(self, output: StrPath, *inputs: object) -> Path:
+        """Refuses a file that this call reads, or that the project rests on. Inputs are as `_data` gives them."""
+        location, path = self.ledger.location, self._path(output)
+        files = (each for each in inputs if isinstance(each, str | Path))
+        refuse_overwriting(path, self._path(FILE_NAME), self._config_file, location.database, location.key_file, *files)
+        return path
+
+
+def listed_paths(given: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given or ())
+
+
+def _user_name() -> str:
+    import getpass
+
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"

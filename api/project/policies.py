@@ -1,0 +1,65 @@
+"""Reading, checking and trying a policy before it is adopted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from fairpolicy.core.errors import NotFoundError
+from fairpolicy.core.time import Moment, parse_period
+from fairpolicy.engine.policy.load import shipped_names
+from fairpolicy.project.base import Policies, ProjectBase, StrPath, listed_paths
+
+if TYPE_CHECKING:
+    from fairpolicy.schemas.results.files import StarterFile
+    from fairpolicy.schemas.results.policies import Explanation, PolicyImpact, PolicyLint, PolicyTestRun
+
+USUAL_TESTS = "policies/tests"
+
+
+class PolicyMethods(ProjectBase):
+    def init(self, folder: StrPath = ".") -> list[StarterFile]:
+        """Writes a configuration, a policy with tests, and model documents to edit. Files that are there are kept."""
+        from fairpolicy.project.starter import write_starters
+
+        return write_starters(self._path(folder))
+
+    def lint_policy(self, policy: Policies = None) -> PolicyLint:
+        """Raises for a mistake, and warns of rules that can never fail or that contradict each other."""
+        from fairpolicy.engine.policy.lint import lint
+        from fairpolicy.schemas.results.policies import PolicyLint
+
+        names = self._policy_names(policy)
+        return PolicyLint(policies=names, warnings=list(map(str, lint(names))))
+
+    def explain_policy(self, policy: Policies = None) -> list[Explanation]:
+        """Says in plain sentences what each policy asks, and where each limit comes from."""
+        from fairpolicy.engine.policy.explain import explain_policy
+
+        return list(map(explain_policy, self.policies(policy)))
+
+    def test_policy(self, tests: Policies = None, *, policy: StrPath | None = None) -> PolicyTestRun:
+        """Runs files of cases, folders of them, or a shipped policy's. `policy` is tried in place of their own."""
+        from fairpolicy.engine.policy.tests import find_case_files, run_suites
+
+        if not tests and not self._path(USUAL_TESTS).is_dir():
+            raise NotFoundError(
+                f"name a file of cases, or put some in {USUAL_TESTS}. `fairpolicy init` writes an example"
+            )
+        named = [str(it if it in shipped_names() else self._path(it)) for it in listed_paths(tests or USUAL_TESTS)]
+        return run_suites(find_case_files(named), self._policy_names(policy)[0] if policy else None)
+
+    def policy_impact(
+        self,
+        draft: Policies,
+        *,
+        model: str | None = None,
+        since: Moment | None = None,
+        progress: Callable[[float], None] = lambda share: None,
+    ) -> PolicyImpact:
+        """Judges the ledger's past evidence by a draft, and lists the verdicts that would change. Records nothing."""
+        from fairpolicy.registry.policy_impact import impact_of
+
+        drafts, (start, _) = self.policies(draft), parse_period(since, None)
+        with self.ledger.read() as ledger:
+            return impact_of(ledger, drafts, model, start, progress)

@@ -1,0 +1,143 @@
+"""From applications to a verdict."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fairpolicy.core.errors import SettingError, WriteError
+from fairpolicy.core.files import new_files
+from fairpolicy.core.validation_errors import validated
+from fairpolicy.engine.judge import judge
+from fairpolicy.frames import Evidence, Verdict
+from fairpolicy.project.base import Bundle, Policies, ProjectBase, StrPath
+from fairpolicy.schemas.evidence import ModelIdentity, Settings
+
+if TYPE_CHECKING:
+    from fairpolicy.schemas.policy import Policy
+    from fairpolicy.schemas.results.files import RecordedSplit, ShortGroup
+    from fairpolicy.schemas.split import Split
+
+
+class ReleaseMethods(ProjectBase):
+    def split(
+        self,
+        data: object,
+        *,
+        id: str,
+        output: StrPath,
+        share: float = 0.3,
+        seed: int = 0,
+        held_out: object = None,
+        policy: Policies = None,
+        **columns: Any,
+    ) -> RecordedSplit:
+        """Holds out a stratified share before training, writes both sides to a folder, and records the split.
+
+        With `held_out`, it records a split of your own, whose training side is `data`.
+        """
+        from fairpolicy.evidence.holdout import split
+        from fairpolicy.registry.splits import record_split
+        from fairpolicy.schemas.results.files import RecordedSplit
+        from fairpolicy.schemas.split import MANIFEST_FILE
+
+        (data, given), folder, policies = (
+            self._data_and_columns(data, columns),
+            self._path(output),
+            self.policies(policy),
+        )
+        name = os.fspath(data) if isinstance(data, str | os.PathLike) else ""
+        if not (0.01 <= share <= 0.99 and 0 <= seed < 2**53):
+            raise SettingError("{@share} should be from 0.01 to 0.99, and {@seed} a whole number from 0")
+        if folder.is_file():
+            raise WriteError("is a file, and a split is written to a folder", folder)
+        if os.path.isdir(name) and folder.resolve().is_relative_to(Path(name).resolve()):  # noqa: PTH112 (may be a URL)
+            raise WriteError(f"is inside {name}, whose rows would then be read twice. Write to another folder", folder)
+        strata = split.split_columns(given)
+        source = split.open_applications(data, strata, id)
+        with new_files(folder) as scratch:
+            if held_out is None:
+                suffix = ".parquet" if name.lower().endswith(".parquet") else ".csv"
+                made = split.make_split(
+                    source, strata, id, share, seed, scratch / f"training{suffix}", scratch / f"held-out{suffix}"
+                )
+            else:
+                made = split.describe_own_split(
+                    source, split.open_applications(self._data(held_out), strata, id), strata, id
+                )
+            (scratch / MANIFEST_FILE).write_bytes(made.as_bytes())
+        with self.ledger.write() as ledger:
+            record = record_split(ledger, made)
+        return RecordedSplit(manifest=made, record=record.index, short_groups=[*_short_groups(made, policies)])
+
+    def measure(
+        self,
+        data: object = None,
+        *,
+        model: str | None = None,
+        model_version: str | None = None,
+        code_hash: str | None = None,
+        split: StrPath | None = None,
+        bins: int | None = None,
+        seed: int | None = None,
+        output: StrPath | None = None,
+        progress: Callable[[float], None] | None = None,
+        **columns: Any,
+    ) -> Evidence:
+        """Measures scored applications and, with `output`, writes the bundle.
+
+        `columns` are those of fairpolicy.yaml, and win over it: approved, declined, good_payer, bad_payer, score,
+        score_means, cutoff, groups, group_probabilities, unknown, count, weight, weight_means, decimal_mark, preset
+        and confirm_direction. Without `data` they are arrays.
+        """
+        from fairpolicy.evidence.build import build_evidence
+        from fairpolicy.evidence.holdout.manifest import read_split
+
+        data, named = self._data_and_columns(data, columns)
+        path = None if output is None else self._output(output, data)
+        settings = validated(Settings, {"columns": named, "bins": bins, "seed": seed})
+        identity = validated(ModelIdentity, {"name": model, "version": model_version, "code_hash": code_hash})
+        manifest = read_split(self._path(split)) if split else None
+        evidence = Evidence.model_construct(**vars(build_evidence(data, settings, identity, progress, manifest)))
+        if path:
+            evidence.save(path)
+        return evidence
+
+    def check(self, evidence: Bundle, policy: Policies = None, *, record: bool = True) -> Verdict:
+        """Judges a bundle, or its file, and records the verdict in the ledger."""
+        return self.check_all([evidence], policy, record=record)[0]
+
+    def check_all(self, bundles: Sequence[Bundle], policy: Policies = None, *, record: bool = True) -> list[Verdict]:
+        """Judges several. Either all the verdicts are recorded, or none."""
+        policies, evidence = self.policies(policy), list(map(self._bundle, bundles))
+        if record:
+            from fairpolicy.registry.verdicts import record_verdict
+
+            with self.ledger.write() as ledger:
+                recorded = [record_verdict(ledger, each, policies) for each in evidence]
+            return [Verdict.model_construct(**vars(verdict), record=each.index) for verdict, each in recorded]
+        with self.ledger.read_if_any() as reader:
+            dossiers: list[Any] = [None] * len(evidence)
+            if reader:
+                from fairpolicy.registry.dossier import read_dossier
+
+                dossiers = [read_dossier(reader, each.model.name, each.model.version) for each in evidence]
+        now = self._now()
+        return [
+            Verdict.model_construct(**vars(judge(it, policies, dossier, now)))
+            for it, dossier in zip(evidence, dossiers, strict=True)
+        ]
+
+
+def _short_groups(split: Split, policies: Sequence[Policy]) -> Iterator[ShortGroup]:
+    from fairpolicy.engine.policy.selection import payers_needed
+    from fairpolicy.schemas.results.files import ShortGroup
+
+    for attribute, held_out in split.held_out.groups.items():
+        for name in held_out | split.training.groups[attribute]:
+            needed = payers_needed(policies, attribute, name, getattr(held_out.get(name), "rows", 0))
+            for outcome in ("good", "bad"):
+                if (payers := getattr(held_out.get(name), outcome, 0)) < needed:
+                    yield ShortGroup(attribute=attribute, group=name, outcome=outcome, payers=payers, needed=needed)

@@ -1,0 +1,57 @@
+"""Runs the demo's commands for real, in a folder with a ledger and a key of its own."""
+
+import io
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+
+import typer
+
+from fairpolicy.cli.terminal import WIDTH, paragraph, show
+from fairpolicy.core.errors import InputError, WriteError
+
+MODEL = "card-scorer"
+
+
+class Story:
+    @classmethod
+    @contextmanager
+    def in_folder(cls, folder: Path) -> Iterator["Story"]:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise WriteError(f"cannot be made: {error.strerror}", folder) from error
+        if any(folder.iterdir()):
+            raise WriteError("is not empty. Name a new folder for the demo", folder)
+        before = os.environ.copy()
+        with chdir(folder):
+            os.environ.pop("FAIRPOLICY_LEDGER", None)
+            os.environ["FAIRPOLICY_KEY"] = str(Path("demo.key").resolve())
+            try:
+                yield cls()
+            finally:
+                os.environ.clear()
+                os.environ.update(before)
+
+    def chapter(self, title: str, text: str) -> None:
+        show(["", typer.style(f"== {title} ".ljust(WIDTH, "="), bold=True), *paragraph(text)])
+
+    def say(self, text: str) -> None:
+        show(["", *paragraph(text)])
+
+    def run(self, command: str, *, expect: int = 0, quiet: bool = False) -> str:
+        """Shows a command and, unless quiet, what it prints. Returns its standard output."""
+        from fairpolicy.cli.main import app
+
+        typed = " \\\n".join(paragraph(f"fairpolicy {command}", lead="$ ", width=WIDTH - 2))
+        show(["", typer.style(typed, fg="cyan")])
+        printed, messages = io.StringIO(), io.StringIO()
+        with redirect_stdout(printed), redirect_stderr(messages):
+            code = app(shlex.split(command), prog_name="fairpolicy", standalone_mode=False) or 0
+        if code != expect:
+            raise InputError(f"the demo's command exited with {code}, not {expect}: {messages.getvalue()}")
+        if not quiet:
+            typer.echo(printed.getvalue() or messages.getvalue(), nl=False)
+        return printed.getvalue()

@@ -1,0 +1,92 @@
+"""`fairpolicy policy`: reading, checking and trying a policy before it is adopted."""
+
+from typing import Annotated
+
+import typer
+
+from fairpolicy.cli.options import ConfigOption, Format, FormatOption
+from fairpolicy.cli.progress import progress_bar
+from fairpolicy.cli.terminal import bullets, finish, new_app, paragraph, say, section, show, show_json
+from fairpolicy.core.formatting import counted
+from fairpolicy.project import Project
+from fairpolicy.project.policies import USUAL_TESTS
+
+app = new_app("Lint, explain and test a policy, and see what a draft would change.")
+
+Policies = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[NAME_OR_FILE]...", help="Default: the policies that `check` would apply."),
+]
+
+
+@app.command()
+def lint(policies: Policies = None, config: ConfigOption = None) -> None:
+    """Find mistakes, and warn of rules that can never fail or that contradict each other.
+
+    Exits with 2 for a mistake, and with 0 if there are only warnings.
+    """
+    found = Project(config=config).lint_policy(policies)
+    lines = [line for each in found.warnings for line in paragraph(each, lead="warning: ")]
+    show([*lines, *paragraph(f"{', '.join(found.policies)}: no mistakes, {counted(len(found.warnings), 'warning')}.")])
+
+
+@app.command()
+def explain(policies: Policies = None, config: ConfigOption = None) -> None:
+    """Say in plain sentences what a policy asks, and where each limit comes from."""
+    lines = []
+    for policy in Project(config=config).explain_policy(policies):
+        lines += ["", *(typer.style(line, bold=True) for line in paragraph(policy.introduction))]
+        for heading, sentences in policy.rules.items():
+            lines += section(heading, [line for each in sentences for line in paragraph(each, 2)])
+        lines += section("How much evidence is enough", bullets(policy.evidence))
+        lines += section("How production is watched", bullets(policy.monitoring))
+    show(lines[1:])
+
+
+@app.command("test")
+def run_cases(
+    tests: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[TESTS]...", help=f"Files of cases, folders, or shipped policies' names. Default: {USUAL_TESTS}."
+        ),
+    ] = None,
+    policy: Annotated[
+        str | None, typer.Option(metavar="NAME_OR_FILE", help="Try the cases on this policy, not on their own.")
+    ] = None,
+) -> None:
+    """Run cases: a few counts for each group, and the outcomes expected. Exits with 1 if any differs."""
+    run, lines = Project().test_policy(tests, policy=policy), []
+    for suite in run.suites:
+        lines += paragraph(f"{suite.file.name}, on {suite.policy}")
+        for trial in suite.expectations:
+            result = trial.result
+            if trial.holds:
+                lines += paragraph(f"{trial.case}: {result.rule} is {result.outcome}", 2, "ok     ")
+            else:
+                found = f"{result.rule} is {result.outcome}, but line {trial.line} expects {trial.expected}"
+                lines += [*paragraph(f"{trial.case}: {found}.", 2, "WRONG  "), *paragraph(result.message, 9)]
+    trials = [trial for suite in run.suites for trial in suite.expectations]
+    wrong = sum(not trial.holds for trial in trials)
+    show([*lines, "", f"{len(trials) - wrong:,} as expected, {wrong:,} wrong."])
+    for warning in run.warnings:
+        say(f"warning: {warning}")
+    finish(run.outcome)
+
+
+@app.command()
+def impact(
+    drafts: Annotated[list[str], typer.Argument(metavar="DRAFT...", help="The policy to try.")],
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model's verdicts.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only verdicts from this day on.")] = None,
+    output_format: FormatOption = Format.table,
+) -> None:
+    """Judge the ledger's past evidence by a draft, and list the verdicts that would change. Records nothing."""
+    from fairpolicy.cli.output.impact import impact_lines
+
+    with progress_bar("Judging past evidence") as progress:
+        found = Project().policy_impact(drafts, model=model, since=since, progress=progress)
+    if output_format is Format.json:
+        show_json(found)
+    else:
+        show(impact_lines(found))

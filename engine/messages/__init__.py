@@ -1,0 +1,1 @@
+"""The words for results, notes and incidents."""

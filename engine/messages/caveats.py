@@ -1,0 +1,44 @@
+"""What a reader must know of the evidence to weigh a verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from fairpolicy.engine.rules.sufficiency import set_aside
+from fairpolicy.evidence.metrics.arithmetic import quotient
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.sums import EVERYONE, WITH_OUTCOME
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.policy import Policy
+
+
+def notes_on_evidence(evidence: Evidence) -> Iterator[Note]:
+    rows, columns = evidence.rows, evidence.settings.columns
+    for each in rows.left_out:
+        yield Note.of("left-out", rows=each.rows, read=rows.read, reason=each.reason)
+    notable = {
+        "without-outcome": rows.without_outcome if columns.has_outcomes else 0,
+        "without-score": rows.without_score,
+        "against-cutoff": rows.against_cutoff,
+        "decided-by-cutoff": rows.decided_by_cutoff if columns.approved or columns.declined else 0,
+    }
+    yield from (Note.of(code, rows=amount) for code, amount in notable.items() if amount)
+    if columns.confirm_direction:
+        yield Note.of("direction-confirmed")
+    if columns.weight:
+        counts = GroupCounts.of(evidence.overall.cells)
+        code, kinds = ("weights-for-outcomes", WITH_OUTCOME) if counts.weighs_outcomes_only else ("weights", EVERYONE)
+        yield Note.of(code, column=columns.weight, rows=counts.rows_of(kinds), size=counts.sums_of(kinds).size)
+    for proxy in columns.proxies:
+        yield Note.of("estimated-groups", attribute=proxy.column)
+    for attribute in evidence.attributes:
+        if attribute.unknown:
+            unknown = attribute.unknown.counts.rows
+            yield Note.of("not-known", attribute=attribute.name, rows=unknown, share=quotient(unknown, rows.used, 1))
+
+
+def notes_on_groups_set_aside(attributes: Sequence[AttributeCounts], policy: Policy) -> Iterator[Note]:
+    for each in attributes:
+        for name, reason in set_aside(each, policy.evidence).items():
+            rows = each.groups[name].rows_of()
+            yield Note.of("set-aside", policy=policy.name, group=name, attribute=each.name, rows=rows, reason=reason)

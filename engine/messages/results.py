@@ -1,0 +1,31 @@
+"""A result's figures in an officer's words."""
+
+from fractions import Fraction
+
+from fairpolicy.core.formatting import beside_limit, limit_text, listed, quoted
+from fairpolicy.evidence.metrics.registry import MEASURES, METRICS, RATES
+
+
+def figure_text(measure: str, value: Fraction | float) -> str:
+    if measure in RATES:
+        return f"{float(value):.1%}"
+    return f"{value:+.3f}" if measure in MEASURES and MEASURES[measure].lowest < 0 else f"{value:.3f}"
+
+
+def describe_figure(
+    metric: str, measure: str, value: float, groups: dict[str, float], limit: float | None, side: str | None
+) -> str:
+    """One sentence: the figures, whose they are and, where `side` is within, over or under, how far from the limit."""
+    kind, shown = METRICS[metric].kind, beside_limit(value, limit)
+    label = "AUC (from score bins)" if measure == "auc" else MEASURES[measure].label
+    subject = f"The {label}"
+    if METRICS[metric].is_gap:
+        figures = " and ".join(f"{figure_text(measure, each)} for {quoted(name)}" for name, each in groups.items())
+        sentence = f"{subject} is {figures}: a {'ratio' if kind == 'ratio' else 'gap'} of {shown}"
+    else:
+        sentence = f"{subject}{f' of {listed(groups)}' if kind == 'group' else ''} is {shown}"
+    if limit is None or side is None:
+        return f"{sentence}."
+    if side == "within":
+        return f"{sentence}, within the limit of {limit_text(limit)}."
+    return f"{sentence}, which is {beside_limit(abs(value - limit), 0)} {side} the limit of {limit_text(limit)}."

@@ -1,0 +1,107 @@
+"""The phrases that every presentation of a verdict shares."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+
+from fairpolicy.core.formatting import beside_limit, joined, limit_text
+from fairpolicy.core.messages import Spelling, as_option
+from fairpolicy.engine.messages.catalogue import in_words
+from fairpolicy.schemas.verdict import Result, Verdict
+
+RESULT_HEADER = ("Rule", "Attribute", "Value", "Limit", "95% interval", "Outcome")
+MARGINAL_MARK = "*"
+MARGINAL_KEY = f"{MARGINAL_MARK} marginal: the 95% interval crosses the limit"
+VERBS = {"pass": "meets", "fail": "misses", "inconclusive": "is not yet shown to meet"}
+
+
+def model_name(verdict: Verdict) -> str:
+    model = verdict.model
+    if model.name:
+        return f"{model.name} {model.version}" if model.version else model.name
+    return f"The model behind {verdict.data.source}"
+
+
+def headline(verdict: Verdict) -> str:
+    """Whether the model meets or misses its policies. Never that it is lawful."""
+    deciding = [each.policy for each in verdict.results if each.outcome == verdict.outcome and not each.warning]
+    names = deciding if deciding and verdict.outcome != "pass" else [each.name for each in verdict.policies]
+    verb = VERBS[verdict.outcome]
+    waived = verdict.outcome == "pass" and any(each.outcome == "waived" for each in verdict.results)
+    return f"{model_name(verdict)} {verb} {joined(list(dict.fromkeys(names)))}{', but for what is waived' * waived}."
+
+
+def result_counts(verdict: Verdict) -> str:
+    counts = Counter("warning" if each.warning and each.outcome != "pass" else each.outcome for each in verdict.results)
+    words = {
+        "fail": "failed",
+        "inconclusive": "inconclusive",
+        "waived": "waived",
+        "warning": "warned",
+        "pass": "passed",
+    }
+    return ", ".join(f"{counts[outcome]} {word}" for outcome, word in words.items() if counts[outcome])
+
+
+def result_name(result: Result) -> str:
+    return f"{result.rule}, by {result.attribute}" if result.attribute else result.rule
+
+
+def result_cells(result: Result) -> list[str]:
+    """One cell for each of RESULT_HEADER."""
+    sign = ">=" if result.bound == "at_least" else "<="
+    return [
+        result.rule,
+        result.attribute or "",
+        "" if result.value is None else beside_limit(result.value, result.limit),
+        "" if result.limit is None else f"{sign} {limit_text(result.limit)}",
+        f"{result.interval[0]:.3f}-{result.interval[1]:.3f}" if result.interval else "",
+        result.outcome + MARGINAL_MARK * result.marginal + " (warning)" * result.warning,
+    ]
+
+
+def results_to_explain(verdict: Verdict) -> dict[str, list[list[Result]]]:
+    """By heading, the results that did not pass. Those with the same explanation are together."""
+    headings = {"fail": "Failed", "inconclusive": "Inconclusive", "waived": "Waived", "warning": "Warnings"}
+    sections: dict[str, dict[str, list[Result]]] = {heading: {} for heading in headings.values()}
+    for result in verdict.results:
+        if result.outcome != "pass":
+            heading = headings["warning" if result.warning else result.outcome]
+            sections[heading].setdefault(result.message, []).append(result)
+    return {heading: list(alike.values()) for heading, alike in sections.items() if alike}
+
+
+def names_of(results: list[Result]) -> str:
+    """Such as "calibration-ece and support, by sex and age"."""
+    attributes: dict[str, list[str]] = {}
+    for result in results:
+        attributes.setdefault(result.rule, []).extend(filter(None, [result.attribute]))
+    rules: dict[tuple[str, ...], list[str]] = {}
+    for rule, names in attributes.items():
+        rules.setdefault(tuple(dict.fromkeys(names)), []).append(rule)
+    return "; ".join(
+        joined(ids, 10) + (f", by {joined(list(names), 10)}" if names else "") for names, ids in rules.items()
+    )
+
+
+def loosening_sentences(verdict: Verdict) -> list[str]:
+    return [
+        f"{each.rule or 'Every rule'} is looser in {policy.name} than in {each.than}: {each.change}."
+        for policy in verdict.policies
+        for each in policy.looser
+    ]
+
+
+def reworded(verdict: Verdict, spelling: Spelling = as_option, *, commands: bool = True) -> Verdict:
+    """For another front end. A verdict of format 1 has only its words, and keeps them."""
+    words = partial(in_words, spelling=spelling, commands=commands)
+    results = [each.but(message=words(*each.statements) or each.message) for each in verdict.results]
+    return verdict.but(results=results, notes=[words(each) for each in verdict.caveats] or verdict.notes)
+
+
+def explained_alike(results: Iterable[Result]) -> list[list[Result]]:
+    """Those with the same outcome and the same explanation are together."""
+    alike: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        alike.setdefault((result.outcome, result.message), []).append(result)
+    return list(alike.values())

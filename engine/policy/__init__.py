@@ -1,0 +1,1 @@
+"""Loading, linting, explaining and testing policies."""

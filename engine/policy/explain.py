@@ -1,0 +1,121 @@
+"""A resolved policy in plain sentences."""
+
+from collections.abc import Iterator
+
+from fairpolicy.core.formatting import bound_text, joined, quoted
+from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
+from fairpolicy.schemas.policy import Monitoring, Policy, Rule
+from fairpolicy.schemas.results.policies import Explanation
+
+
+def introduction(policy: Policy) -> str:
+    name = f"{policy.name}, version {policy.version}" if policy.version else policy.name
+    sentences = [f"{name}: {policy.title.rstrip('.')}." if policy.title else f"{name}."]
+    if policy.extends:
+        sentences.append(f"It extends {', which extends '.join(policy.extends)}.")
+    if policy.require_attributes:
+        sentences.append(f"The evidence must have {joined(policy.require_attributes, 50)}.")
+    return " ".join(sentences)
+
+
+def explain_policy(policy: Policy) -> Explanation:
+    rules = {
+        f"{rule.id}: {rule.title}" if rule.title else rule.id: [*explain_rule(policy, rule)] for rule in policy.rules
+    }
+    monitoring = [*explain_monitoring(policy.monitoring)] if policy.monitoring else []
+    evidence = [*explain_evidence(policy)]
+    return Explanation(introduction=introduction(policy), rules=rules, evidence=evidence, monitoring=monitoring)
+
+
+def explain_rule(policy: Policy, rule: Rule) -> Iterator[str]:
+    metric = METRICS[rule.metric]
+    if metric.limits:
+        yield _requirement(rule)
+    elif not rule.title:
+        yield f"The version must meet the check {rule.metric}."
+    if metric.kind == "support":
+        yield "With fewer, the result is inconclusive."
+    if rule.marginal_breach == "inconclusive":
+        yield "A breach that may be noise is inconclusive, not a failure."
+    if rule.marginal_pass == "inconclusive":
+        yield "A pass that may be noise is inconclusive."
+    if rule.warning:
+        yield "It is only a warning, and does not count towards the verdict."
+    yield f"The {'rule' if rule.limit is None else 'limit'} comes from {rule.limit_from}."
+    for each in policy.looser:
+        if each.rule == rule.id:
+            yield f"It is looser than in {each.than}: {each.change}."
+    if rule.source:
+        yield f"Source: {rule.source.rstrip('.')}."
+    if rule.on_breach:
+        yield f"If it fails: {rule.on_breach.rstrip('.')}."
+
+
+def _subject(rule: Rule) -> str:
+    metric = METRICS[rule.metric]
+    if not metric.measures:
+        return "the AUC of the score" if rule.metric == "auc" else f"the {metric.label}"
+    first, *others = (MEASURES[each].label for each in metric.measures)
+    return {
+        "ratio": f"the lowest group's {first}, divided by the highest group's,",
+        "difference": f"the gap between any two groups in the {first}" + "".join(f", and in the {x}," for x in others),
+        "group": f"every group's {first}",
+        "model": f"the {first}, over all applicants,",
+    }[metric.kind]
+
+
+def _requirement(rule: Rule) -> str:
+    metric, subject = METRICS[rule.metric], _subject(rule)
+    if not metric.is_by_attribute:
+        subject = subject[0].upper() + subject[1:]
+    else:
+        subject = f"For {joined(rule.attributes, 50) if rule.attributes else 'each protected attribute'}, {subject}"
+    if rule.limit is None:
+        return f"{subject} is reported. It has no limit, but must be measurable."
+    return f"{subject} must be {bound_text(rule.bound, rule.limit)}."
+
+
+def explain_evidence(policy: Policy) -> Iterator[str]:
+    """Nothing for a policy that has no rule on applications."""
+    if not any(METRICS[rule.metric].is_measured for rule in policy.rules):
+        return
+    needs = policy.evidence
+    yield (
+        f"A figure must rest on at least {needs.group_size_at_least:,} applicants of each group. With fewer, a rule"
+        " can fail but cannot pass."
+    )
+    yield f"An attribute cannot pass if the group is not known for more than {_percent(needs.unknown_share_at_most)}."
+    yield (
+        f"Outcomes must be known at least {_percent(needs.outcome_balance_at_least)} as often for the declined as for"
+        " the approved, and the other way round."
+    )
+    if needs.set_aside_below:
+        yield f"Groups of fewer than {needs.set_aside_below:,} applicants are named, and not compared."
+    for group in needs.set_aside:
+        yield f"{quoted(group.group)} of {group.attribute} is not compared: {group.reason.rstrip('.')}."
+    for each in policy.looser:
+        if each.rule is None:
+            yield f"This is looser than in {each.than}: {each.change}."
+
+
+def explain_monitoring(settings: Monitoring) -> Iterator[str]:
+    yield f"Every {settings.tick_minutes} minutes, the last {settings.window_hours:g} hours are measured."
+    yield (
+        f"A small group's window stretches until the limit is {settings.standard_errors:g} standard errors wide, up to"
+        f" {settings.longest_window_days} days. If still too small, it is in breach only"
+        f" {settings.small_group_standard_errors:g} standard errors beyond the limit."
+    )
+    yield (
+        f"Rules that need outcomes measure {settings.outcome_window_days} to {settings.longest_outcome_window_days}"
+        f" days on which at least {_percent(settings.labelled_share_at_least)} of the approved have one."
+    )
+    yield f"A breach is over once the rule has held for {settings.recovery_hours:g} hours."
+    yield (
+        f"An alert is also raised after {settings.silent_hours:g} hours without applications, or"
+        f" {settings.unmeasured_hours:g} hours in which a rule cannot be measured."
+    )
+    yield f"A sustained breach leads to a {settings.action}."
+
+
+def _percent(share: float) -> str:
+    return f"{share * 100:g}%"

@@ -1,0 +1,52 @@
+"""What several policies ask together. The order in which they are given changes nothing."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.rules.sufficiency import is_set_aside
+from fairpolicy.evidence.metrics.registry import METRICS, Metric
+from fairpolicy.schemas.policy import EvidenceNeeds, Policy, SetAside
+
+
+def with_rules(policies: Iterable[Policy], wanted: Callable[[Metric], bool]) -> list[Policy]:
+    """Each with only the rules on some metrics. One that has none is left out."""
+    kept = (each.but(rules=[rule for rule in each.rules if wanted(METRICS[rule.metric])]) for each in policies)
+    return [each for each in kept if each.rules]
+
+
+def limits_a_gap(policy: Policy) -> bool:
+    return any(rule.limit is not None and METRICS[rule.metric].is_gap for rule in policy.rules)
+
+
+def watched_policies(required: list[Policy], given: list[Policy]) -> list[Policy]:
+    """In production and on a dashboard: those named for the monitor, if they limit a gap, else those for a release."""
+    return given if any(map(limits_a_gap, given)) else required
+
+
+def strictest_needs(policies: Sequence[Policy]) -> EvidenceNeeds:
+    """For figures that belong to no one rule. A policy with no rule on applications has no say."""
+    needs = [each.evidence for each in with_rules(policies, lambda metric: metric.is_measured) or policies]
+
+    def named(each: EvidenceNeeds) -> dict[tuple[str, str], SetAside]:
+        return {(name_key(it.attribute), name_key(it.group)): it for it in each.set_aside}
+
+    return EvidenceNeeds(
+        group_size_at_least=max(each.group_size_at_least for each in needs),
+        unknown_share_at_most=min(each.unknown_share_at_most for each in needs),
+        outcome_balance_at_least=max(each.outcome_balance_at_least for each in needs),
+        set_aside_below=min(each.set_aside_below for each in needs),
+        set_aside=[it for key, it in sorted(named(needs[0]).items()) if all(key in named(each) for each in needs)],
+    )
+
+
+def payers_needed(policies: Iterable[Policy], attribute: str, group: str, rows: float) -> float:
+    """How many good payers, and how many bad ones, the rules on support ask of a group with so many rows."""
+    return max(
+        (
+            rule.at_least or 0
+            for policy in with_rules(policies, lambda metric: metric.kind == "support")
+            for rule in policy.rules
+            if rule.applies_to(attribute) and not is_set_aside(attribute, group, rows, policy.evidence)
+        ),
+        default=0,
+    )

@@ -1,0 +1,199 @@
+"""Judging one rule on one attribute, or on the model as a whole."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fairpolicy.engine.limits import breaches, crosses_limit, rows_to_settle, wholly_breaches
+from fairpolicy.engine.rules import sufficiency
+from fairpolicy.engine.rules.results import inconclusive, new_reason, new_result, statements_of
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.disparities import Estimate, GroupFigure, telling_pairs, worst_pair
+from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
+from fairpolicy.evidence.metrics.sums import BAD, GOOD
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.evidence import Ranking
+from fairpolicy.schemas.policy import EvidenceNeeds, Policy, Rule
+from fairpolicy.schemas.verdict import InconclusiveReason, Result, ResultOutcome
+
+
+class _Assessment(NamedTuple):
+    """What the evidence says of one measure."""
+
+    estimate: Estimate | None
+    fails: bool = False
+    reasons: Sequence[InconclusiveReason] = ()
+    remarks: Sequence[Note] = ()
+
+
+def judge_attribute(policy: Policy, rule: Rule, attribute: AttributeCounts) -> Result:
+    """For a rule on the whole model, the attribute's one group is all applicants."""
+    metric, needs = METRICS[rule.metric], policy.evidence
+    aside = sufficiency.set_aside(attribute, needs) if metric.is_by_attribute else {}
+    compared = [name for name in attribute.groups if name not in aside]
+    coverage = sufficiency.of_coverage(attribute, compared, needs) if metric.is_by_attribute else []
+    if metric.kind == "support":
+        return _judge_support(policy, rule, attribute, compared, coverage)
+    assessments = [_assess(rule, each, attribute, compared, needs) for each in metric.measures if compared]
+    rows = sum(each.rows_of() for each in (attribute.unknown, *attribute.groups.values()))
+    return _conclude(policy, rule, attribute.name if metric.is_by_attribute else None, assessments, coverage, rows)
+
+
+def judge_auc(policy: Policy, rule: Rule, ranking: Ranking | None) -> Result:
+    if ranking is None:
+        return inconclusive(policy, rule, None, new_reason("no-outcomes", Note.of("no-ranking")))
+    sizes = {"good payers": sum(ranking.good), "bad payers": sum(ranking.bad)}
+    short = [
+        sufficiency.small_groups({"all applicants": size}, f"scored {counted}", policy.evidence.group_size_at_least)
+        for counted, size in sizes.items()
+        if not sufficiency.has_support(size, policy.evidence)
+    ]
+    estimate = Estimate("auc", ranking.auc.value, ranking.auc.interval, ())
+    fails = wholly_breaches(rule, estimate.interval) if short else _fails(rule, estimate)
+    return _conclude(policy, rule, None, [_Assessment(estimate, fails, short)], [], sum(sizes.values()))
+
+
+def _assess(
+    rule: Rule, measure: str, attribute: AttributeCounts, compared: list[str], needs: EvidenceNeeds
+) -> _Assessment:
+    groups, defined = attribute.groups, MEASURES[measure]
+    if blocked := sufficiency.of_data(measure, [groups[name] for name in compared]):
+        return _Assessment(None, reasons=[blocked])
+    reasons, remarks = [], []
+    if defined.needs in ("outcomes of both decisions", "probabilities"):
+        sides = {name: side for name in compared if (side := sufficiency.lacking_outcomes(groups[name], needs))}
+        if sides and defined.needs == "probabilities":
+            known = "approved" if "declined" in sides.values() else "declined"
+            remarks.append(Note.of("calibration-of-one-side", side=known))
+        elif sides:
+            reasons.append(sufficiency.one_sided(attribute, sides))
+            compared = [name for name in compared if name not in sides]
+
+    figures = attribute.figures(measure, compared)
+    sizes = dict.fromkeys(compared, 0.0) | {each.group: each.support for each in figures}
+    small = {name: size for name, size in sizes.items() if not sufficiency.has_support(size, needs)}
+    if small:
+        reasons.append(sufficiency.small_groups(small, defined.counted, needs.group_size_at_least))
+
+    widening = attribute.widening(measure)
+    of_large = _worst(rule, measure, [each for each in figures if each.group not in small], widening)
+    failures = [of_large] if of_large and _fails(rule, of_large) else []
+    failures += _failures_of_small_groups(rule, measure, figures, set(small), widening)
+    if failures:
+        return _Assessment(max(failures, key=lambda each: _badness(rule, each)), True, reasons, remarks)
+    return _Assessment(_worst(rule, measure, figures, widening) if small else of_large, False, reasons, remarks)
+
+
+def _badness(rule: Rule, estimate: Estimate | GroupFigure) -> float:
+    lower_is_worse = rule.at_least is not None or METRICS[rule.metric].kind == "ratio"
+    return -float(estimate.value) if lower_is_worse else float(estimate.value)
+
+
+def _worst(rule: Rule, measure: str, figures: list[GroupFigure], widening: float) -> Estimate | None:
+    if METRICS[rule.metric].is_gap:
+        return worst_pair(METRICS[rule.metric].kind, measure, figures, widening)
+    if not figures:
+        return None
+    worst = max(figures, key=lambda each: _badness(rule, each))
+    ends = [each.interval for each in figures if each.interval]
+    pick = max if rule.at_least is None else min
+    interval = (pick(low for low, _ in ends), pick(high for _, high in ends)) if ends else None
+    return Estimate(measure, worst.value, interval, (worst,))
+
+
+def _fails(rule: Rule, estimate: Estimate) -> bool:
+    excused = rule.marginal_breach == "inconclusive" and crosses_limit(rule, estimate.interval)
+    return breaches(rule, estimate.value) and not excused
+
+
+def _failures_of_small_groups(
+    rule: Rule, measure: str, figures: list[GroupFigure], small: set[str], widening: float
+) -> Iterator[Estimate]:
+    """A small group fails a rule only if its whole interval does."""
+    if not small or rule.limit is None:
+        return
+    if METRICS[rule.metric].is_gap:
+        candidates = telling_pairs(figures, small)
+    else:
+        candidates = [[each] for each in figures if each.group in small]
+    for candidate in candidates:
+        estimate = _worst(rule, measure, candidate, widening)
+        if estimate and wholly_breaches(rule, estimate.interval):
+            yield estimate
+
+
+def _conclude(
+    policy: Policy,
+    rule: Rule,
+    attribute: str | None,
+    assessments: list[_Assessment],
+    coverage: list[InconclusiveReason],
+    rows: float,
+) -> Result:
+    fails = any(each.fails for each in assessments)
+    reasons = [*coverage, *(reason for each in assessments for reason in each.reasons)]
+    reasons = [each for place, each in enumerate(reasons) if each not in reasons[:place]]
+    deciding = [each.estimate for each in assessments if each.estimate and each.fails == fails]
+    if not deciding:
+        return inconclusive(
+            policy, rule, attribute, *reasons or [new_reason("not-measured", Note.of("not-computable"))]
+        )
+
+    worst = max(deciding, key=lambda each: _badness(rule, each))
+    interval = worst.interval
+    if interval and len(deciding) > 1:
+        lows, highs = zip(*(each.interval for each in deciding if each.interval), strict=True)
+        interval = max(lows), max(highs)
+    marginal = crosses_limit(rule, interval)
+    needed = rows_to_settle(rule, float(worst.value), interval, rows) if interval and marginal else None
+    noise = [Note.of("marginal-until", needed=needed, rows=rows) if needed else Note.of("marginal")] if marginal else []
+    in_doubt = breaches(rule, worst.value) or (marginal and rule.marginal_pass == "inconclusive")
+    if in_doubt and not fails and not reasons:
+        reasons.append(new_reason("noise", *noise))
+
+    statements = [_figure(rule, each.estimate, each.estimate is worst) for each in assessments if each.estimate]
+    statements += [remark for each in assessments for remark in each.remarks]
+    statements += noise if fails or not reasons else statements_of(reasons)
+    return new_result(
+        policy,
+        rule,
+        "fail" if fails else "inconclusive" if reasons else "pass",
+        statements,
+        attribute=attribute,
+        marginal=marginal,
+        value=float(worst.value),
+        interval=interval,
+        groups=[each.group for each in worst.figures] if attribute else [],
+        obstacles=reasons,
+        rows_to_settle=needed,
+    )
+
+
+def _figure(rule: Rule, estimate: Estimate, decides: bool) -> Note:
+    side = "within" if not breaches(rule, estimate.value) else "over" if rule.at_least is None else "under"
+    groups = {each.group: float(each.value) for each in estimate.figures}
+    of = {"metric": rule.metric, "measure": estimate.measure, "limit": rule.limit}
+    return Note.of("figure", **of, value=float(estimate.value), groups=groups, side=side if decides else None)
+
+
+def _judge_support(
+    policy: Policy, rule: Rule, attribute: AttributeCounts, compared: list[str], coverage: list[InconclusiveReason]
+) -> Result:
+    """Too little support says nothing against the model, so this rule never fails."""
+    assert rule.at_least is not None
+    sizes = {
+        counted: {name: attribute.groups[name].sums_of(kinds).size for name in compared}
+        for counted, kinds in (("good payers", GOOD), ("bad payers", BAD))
+    }
+    entries = [(size, name, counted) for counted, each in sizes.items() for name, size in each.items()]
+    if not any(size for size, _, _ in entries):
+        return inconclusive(policy, rule, attribute.name, *coverage, *[sufficiency.no_outcomes()] * bool(compared))
+    reasons = list(coverage)
+    for counted, each in sizes.items():
+        if short := {name: size for name, size in each.items() if size < rule.at_least}:
+            reasons.append(sufficiency.small_groups(short, counted, rule.at_least))
+    size, name, counted = min(entries)
+    statements = statements_of(reasons) or [Note.of("fewest-payers", size=int(size), counted=counted, group=name)]
+    outcome: ResultOutcome = "inconclusive" if reasons else "pass"
+    return new_result(
+        policy, rule, outcome, statements, attribute=attribute.name, value=size, groups=[name], obstacles=reasons
+    )

@@ -1,0 +1,39 @@
+"""Making a rule's result. Its message is worded from its statements."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from fairpolicy.engine.messages.catalogue import in_words
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.policy import Policy, Rule
+from fairpolicy.schemas.verdict import Cause, InconclusiveReason, Result, ResultOutcome
+
+
+def new_result(policy: Policy, rule: Rule, outcome: ResultOutcome, statements: list[Note], **fields: Any) -> Result:
+    return Result(
+        policy=policy.name,
+        rule=rule.id,
+        title=rule.title,
+        metric=rule.metric,
+        outcome=outcome,
+        warning=rule.warning,
+        limit=rule.limit,
+        bound=rule.bound,
+        message=in_words(*statements),
+        statements=statements,
+        on_breach=rule.on_breach,
+        **fields,
+    )
+
+
+def new_reason(cause: Cause, *statements: Note, groups: Iterable[str] = ()) -> InconclusiveReason:
+    return InconclusiveReason(cause=cause, message=in_words(*statements), statements=[*statements], groups=[*groups])
+
+
+def statements_of(reasons: Iterable[InconclusiveReason]) -> list[Note]:
+    return [note for reason in reasons for note in reason.statements]
+
+
+def inconclusive(policy: Policy, rule: Rule, attribute: str | None, *reasons: InconclusiveReason) -> Result:
+    """With no figure to show."""
+    return new_result(policy, rule, "inconclusive", statements_of(reasons), attribute=attribute, obstacles=[*reasons])

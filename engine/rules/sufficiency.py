@@ -1,0 +1,96 @@
+"""Each reason why evidence is not enough for a pass. `check`, the searches, the pages and the monitor all ask here."""
+
+from math import sqrt
+
+from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.limits import as_written
+from fairpolicy.engine.rules.results import new_reason
+from fairpolicy.evidence.metrics.arithmetic import Numbers
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import MEASURES, RATES
+from fairpolicy.evidence.metrics.sums import APPROVED, DECLINED, WITH_OUTCOME
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.policy import EvidenceNeeds
+from fairpolicy.schemas.verdict import InconclusiveReason
+
+
+def no_outcomes() -> InconclusiveReason:
+    return new_reason("no-outcomes", Note.of("no-outcomes"))
+
+
+def has_support(size: Numbers, needs: EvidenceNeeds) -> Numbers:
+    """Whether a figure rests on enough applicants."""
+    return size >= needs.group_size_at_least
+
+
+def is_set_aside(attribute: str, group: str, rows: Numbers, needs: EvidenceNeeds) -> Numbers:
+    return (rows < needs.set_aside_below) | (_stated_reason(attribute, group, needs) is not None)
+
+
+def _stated_reason(attribute: str, group: str, needs: EvidenceNeeds) -> str | None:
+    named = (it for it in reversed(needs.set_aside) if name_key(it.attribute) == name_key(attribute))
+    return next((each.reason for each in named if name_key(each.group) == name_key(group)), None)
+
+
+def set_aside(attribute: AttributeCounts, needs: EvidenceNeeds) -> dict[str, str]:
+    """The groups that the policy does not compare, each with the reason."""
+    return {
+        name: _stated_reason(attribute.name, name, needs) or f"it has fewer than {needs.set_aside_below:,} applicants"
+        for name, counts in attribute.groups.items()
+        if (needs.set_aside or needs.set_aside_below) and is_set_aside(attribute.name, name, counts.rows_of(), needs)
+    }
+
+
+def of_coverage(attribute: AttributeCounts, compared: list[str], needs: EvidenceNeeds) -> list[InconclusiveReason]:
+    """What keeps any rule on this attribute from passing."""
+    reasons = []
+    if len(compared) < 2:
+        note = Note.of("one-group", group=compared[0]) if compared else Note.of("no-group")
+        reasons.append(new_reason("one-group", note, groups=compared))
+    if (share := attribute.unknown_share()) > as_written(needs.unknown_share_at_most):
+        note = Note.of("unknown-groups", share=float(share), percent=needs.unknown_share_at_most * 100)
+        reasons.append(new_reason("unknown-groups", note))
+    return reasons
+
+
+def of_data(measure: str, groups: list[GroupCounts]) -> InconclusiveReason | None:
+    """What keeps a figure from meaning anything, for all groups alike."""
+    needs = MEASURES[measure].needs
+    if needs != "decisions" and not any(each.rows_of(WITH_OUTCOME) for each in groups):
+        return no_outcomes()
+    if needs == "probabilities" and not any(each.bins for each in groups):
+        return new_reason("no-probabilities", Note.of("no-probabilities"))
+    if measure in RATES and needs != "outcomes":
+        for kinds, decision, other in ((DECLINED, "approved", "declined"), (APPROVED, "declined", "approved")):
+            if not any(each.weight_of(kinds) for each in groups):
+                return new_reason("one-decision", Note.of("one-decision", decision=decision, other=other))
+    return None
+
+
+def lacking_outcomes(counts: GroupCounts, needs: EvidenceNeeds) -> str | None:
+    """The side, declined or approved, whose outcomes are known much less often than those of the other."""
+    approved, declined = counts.outcome_share(APPROVED), counts.outcome_share(DECLINED)
+    if approved is None or declined is None or approved == declined:
+        return None
+    side, kinds = ("declined", DECLINED) if declined < approved else ("approved", APPROVED)
+    fewer, more = sorted((approved, declined))
+    # Where outcomes are missing at random, a small group's shares differ by chance.
+    noise = 2 * sqrt(more * (1 - more) / counts.rows_of(kinds))
+    return side if not fewer or fewer < needs.outcome_balance_at_least * more - noise else None
+
+
+def is_distorted(measure: str, counts: GroupCounts, needs: EvidenceNeeds) -> bool:
+    """Whether a group's figure would mislead, because outcomes are known mostly for one decision."""
+    return MEASURES[measure].needs == "outcomes of both decisions" and lacking_outcomes(counts, needs) is not None
+
+
+def one_sided(attribute: AttributeCounts, sides: dict[str, str]) -> InconclusiveReason:
+    name, side = next(iter(sides.items()))
+    approved, declined = (attribute.groups[name].outcome_share(kinds) for kinds in (APPROVED, DECLINED))
+    note = Note.of("one-sided-outcomes", groups=list(sides), side=side, approved=approved, declined=declined)
+    return new_reason("one-sided-outcomes", note, groups=sides)
+
+
+def small_groups(sizes: dict[str, float], counted: str, least: float) -> InconclusiveReason:
+    return new_reason("small-group", Note.of("small-groups", counted=counted, sizes=sizes, least=least), groups=sizes)

@@ -1,0 +1,1 @@
+"""The split into training and held-out rows."""

@@ -1,0 +1,89 @@
+"""From a tally to an evidence bundle."""
+
+from fairpolicy.core import VERSION
+from fairpolicy.evidence.metrics.arithmetic import area_under_curve
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.bootstrap import draw_auc_interval, draw_intervals
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import EVIDENCE_FORMAT
+from fairpolicy.evidence.metrics.summary import describe_gaps, describe_group
+from fairpolicy.evidence.metrics.sums import WITH_OUTCOME
+from fairpolicy.evidence.tally.model import GroupTally, Tally, amount, reading_order
+from fairpolicy.schemas.evidence import (
+    Attribute,
+    DataIdentity,
+    Evidence,
+    Figure,
+    Group,
+    LeftOut,
+    ModelIdentity,
+    Ranking,
+    RowCounts,
+    Settings,
+)
+
+_MOST_RANKING_BINS = 1001
+UNIDENTIFIED = DataIdentity.model_construct(source="counts", kind="rows", sha256="0" * 64)
+"""For evidence that is judged at once, and never stored."""
+
+
+def measure_tally(
+    tally: Tally, settings: Settings, data: DataIdentity = UNIDENTIFIED, model: ModelIdentity | None = None
+) -> Evidence:
+    overall = _lone_group("all applicants", tally.overall, settings)
+    used, without_outcome = tally.overall.rows(), tally.overall.rows("unknown")
+    return Evidence(
+        format="fairpolicy-evidence",
+        format_version=EVIDENCE_FORMAT,
+        fairpolicy_version=VERSION,
+        model=model or ModelIdentity(),
+        data=data,
+        settings=settings,
+        rows=RowCounts(
+            read=amount(used + tally.left_out.total()),
+            used=amount(used),
+            left_out=[LeftOut(reason=reason, rows=amount(rows)) for reason, rows in sorted(tally.left_out.items())],
+            without_outcome=amount(without_outcome),
+            **{name: amount(rows) for name, rows in tally.notable.items()},
+        ),
+        overall=overall,
+        attributes=[_attribute(name, groups, settings) for name, groups in tally.attributes.items()],
+        ranking=_ranking(tally, GroupCounts.of(overall.cells), settings),
+    )
+
+
+def _measured(name: str, tallies: dict[str, GroupTally], settings: Settings) -> tuple[AttributeCounts, list[Group]]:
+    cells = {group: tallies[group].cells() for group in sorted(tallies, key=reading_order)}
+    totals = {group: GroupCounts.of(each) for group, each in cells.items()}
+    intervals = draw_intervals(totals, settings.seed, settings.resamples)
+    groups = [describe_group(group, cells[group], totals[group], intervals.by_group[group]) for group in cells]
+    return AttributeCounts(name, totals, intervals=intervals), groups
+
+
+def _lone_group(name: str, tally: GroupTally, settings: Settings) -> Group:
+    return _measured(name, {name: tally}, settings)[1][0]
+
+
+def _attribute(name: str, tallies: dict[str | None, GroupTally], settings: Settings) -> Attribute:
+    sample, groups = _measured(name, {group: each for group, each in tallies.items() if group}, settings)
+    return Attribute(
+        name=name,
+        gaps=describe_gaps(sample),
+        widening=sample.intervals.widening if sample.intervals else {},
+        groups=groups,
+        unknown=_lone_group("not known", tallies[None], settings) if None in tallies else None,
+    )
+
+
+def _ranking(tally: Tally, totals: GroupCounts, settings: Settings) -> Ranking | None:
+    scores = sorted({score for score, _ in tally.ranking})
+    step = -(-len(scores) // _MOST_RANKING_BINS) or 1
+    merged = [scores[start : start + step] for start in range(0, len(scores), step)]
+    good = [amount(sum(tally.ranking[score, "good"] for score in each)) for each in merged]
+    bad = [amount(sum(tally.ranking[score, "bad"] for score in each)) for each in merged]
+    if not any(good) or not any(bad):
+        return None
+    auc, error = area_under_curve(good, bad)
+    size = (sum(good) + sum(bad)) * totals.sums_of(WITH_OUTCOME).size / totals.weight_of(WITH_OUTCOME)
+    interval = draw_auc_interval(good, bad, size, settings.seed, settings.resamples)
+    return Ranking(auc=Figure(value=auc, interval=interval), auc_binning_error_at_most=error, good=good, bad=bad)

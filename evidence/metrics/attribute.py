@@ -1,0 +1,72 @@
+"""The groups of one attribute, as the bundle describes them and the engine judges them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fairpolicy.evidence.metrics.arithmetic import Z_95, Numbers, most, quotient, score_interval
+from fairpolicy.evidence.metrics.disparities import GroupFigure
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import RATES
+from fairpolicy.schemas.base import Interval
+from fairpolicy.schemas.evidence import Attribute, Group
+
+
+class Intervals(NamedTuple):
+    """All that the bootstrap contributes. The rest of a bundle is arithmetic on its counts."""
+
+    by_group: dict[str, dict[str, Interval]]
+    widening: dict[str, float]
+
+
+class AttributeCounts(NamedTuple):
+    name: str
+    groups: dict[str, GroupCounts]
+    unknown: GroupCounts = GroupCounts()
+    """The applicants whose group is not known."""
+    intervals: Intervals | None = None
+    """Without them only estimates are judged: no result is marginal, and no small group fails."""
+
+    @classmethod
+    def of(cls, attribute: Attribute) -> "AttributeCounts":
+        unknown = GroupCounts.of(attribute.unknown.cells if attribute.unknown else [])
+        return cls.of_groups(attribute.name, attribute.groups, attribute.widening)._replace(unknown=unknown)
+
+    @classmethod
+    def of_groups(cls, name: str, groups: list[Group], widening: dict[str, float] | None = None) -> "AttributeCounts":
+        by_group = {group.name: {measure: it.interval for measure, it in group.metrics.items()} for group in groups}
+        counts = {group.name: GroupCounts.of(group.cells) for group in groups}
+        return cls(name, counts, intervals=Intervals(by_group, widening or {}))
+
+    def figures(self, measure: str, groups: Iterable[str] | None = None) -> list[GroupFigure]:
+        """Of the groups for which the measure can be computed."""
+        figures = []
+        for name in self.groups if groups is None else groups:
+            if (value := self.groups[name].value(measure)) is not None:
+                support = self.groups[name].support(measure)
+                interval = self.intervals and self.intervals.by_group[name].get(measure)
+                if self.intervals and not interval and measure in RATES:
+                    interval = score_interval(float(value), support)
+                figures.append(GroupFigure(name, value, support, interval))
+        return figures
+
+    def unknown_share(self) -> Numbers:
+        unknown = self.unknown.applicants.sums_of()
+        everyone = unknown.plus(*(each.applicants.sums_of() for each in self.groups.values()))
+        return unknown_share(unknown.rows, everyone.rows, unknown.weight, everyone.weight)
+
+    def widening(self, measure: str) -> float:
+        """The factor that makes intervals hold for all pairs at once."""
+        pairs = len(self.groups) * (len(self.groups) - 1) // 2
+        if self.intervals and measure in self.intervals.widening:
+            return self.intervals.widening[measure]
+        if self.intervals is None or pairs < 2:
+            return 1
+        # A bundle from before this measure was compared has no factor, and Bonferroni's errs on the wide side.
+        from statistics import NormalDist
+
+        return NormalDist().inv_cdf(1 - 0.025 / pairs) / Z_95
+
+
+def unknown_share(rows: Numbers, all_rows: Numbers, weight: Numbers, all_weight: Numbers) -> Numbers:
+    """Of the rows or of their weight, whichever is larger: a few rows may stand for many applicants."""
+    return most(quotient(rows, all_rows, 0, exact=True), quotient(weight, all_weight, 0, exact=True))

@@ -1,0 +1,56 @@
+"""The kinds of applicant, and the sums that the tally keeps of them."""
+
+from typing import NamedTuple
+
+from fairpolicy.evidence.metrics.arithmetic import Numbers, effective_size
+
+KINDS = [(decision, outcome) for decision in ("approved", "declined") for outcome in ("good", "bad", "unknown")]
+"""The six kinds of applicant, in the order of every list of six."""
+KIND_INDEX = {kind: index for index, kind in enumerate(KINDS)}
+APPROVED_GOOD, APPROVED_BAD, APPROVED_UNKNOWN, DECLINED_GOOD, DECLINED_BAD, DECLINED_UNKNOWN = range(len(KINDS))
+
+Kinds = tuple[int, ...]
+APPROVED = (APPROVED_GOOD, APPROVED_BAD, APPROVED_UNKNOWN)
+DECLINED = (DECLINED_GOOD, DECLINED_BAD, DECLINED_UNKNOWN)
+GOOD = (APPROVED_GOOD, DECLINED_GOOD)
+BAD = (APPROVED_BAD, DECLINED_BAD)
+APPROVED_WITH_OUTCOME = (APPROVED_GOOD, APPROVED_BAD)
+WITH_OUTCOME = (APPROVED_GOOD, APPROVED_BAD, DECLINED_GOOD, DECLINED_BAD)
+WITHOUT_OUTCOME = (APPROVED_UNKNOWN, DECLINED_UNKNOWN)
+EVERYONE = APPROVED + DECLINED
+
+
+class WeightedSums(NamedTuple):
+    """Some applicants, and the weighted sums of a number that each has: a probability of repaying, say."""
+
+    rows: Numbers = 0
+    weight: Numbers = 0
+    squared_weight: Numbers = 0
+    total: Numbers = 0
+    squared_total: Numbers = 0
+
+    @property
+    def size(self) -> Numbers:
+        """How many unweighted applicants would give as much support."""
+        return effective_size(self.rows, self.weight, self.squared_weight)
+
+    def plus(self, *others: "WeightedSums") -> "WeightedSums":
+        return WeightedSums(*map(sum, zip(self, *others, strict=True)))
+
+
+class ScoreBin(NamedTuple):
+    """The good and bad payers whose probability of repaying lies in one bin."""
+
+    good: WeightedSums = WeightedSums()
+    bad: WeightedSums = WeightedSums()
+
+    @property
+    def both(self) -> WeightedSums:
+        return self.good.plus(self.bad)
+
+    def residual(self) -> Numbers:
+        """Observed minus predicted repayments."""
+        return self.good.weight - self.good.total - self.bad.total
+
+    def squared_error(self) -> Numbers:
+        return self.good.weight - 2 * self.good.total + self.good.squared_total + self.bad.squared_total

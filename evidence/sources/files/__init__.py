@@ -1,0 +1,1 @@
+"""Files of applications: CSV, JSON, Parquet, Excel and SAS. Start at `source`."""

@@ -1,0 +1,89 @@
+"""CSV files. Every value is read as text, so that no type is guessed from the first rows."""
+
+import csv
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from fairpolicy.core.errors import InputError, LimitError, ReadError
+from fairpolicy.evidence.sources.base import Column, text_literal
+from fairpolicy.evidence.sources.files.header import HEADER_WITHIN_ROWS, Header, find_header
+from fairpolicy.evidence.sources.files.text import LONGEST_LINE, TOO_LONG, TextFile, TextPart
+from fairpolicy.evidence.sources.numbers import marks_with_semicolons
+
+MOST_COLUMNS = 20_000
+_SEPARATORS = ",;\t|"
+
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE * HEADER_WITHIN_ROWS))
+
+
+class DelimitedPart(TextPart):
+    reader = "read_csv"
+
+    def __init__(
+        self, text: TextFile, wanted: Sequence[str], separators: str = _SEPARATORS, *, has_titles: bool = True
+    ) -> None:
+        """Without `has_titles`, the first line is known to be the header."""
+        super().__init__(text)
+        self._wanted, self._separators, self._has_titles = wanted, separators, has_titles
+        self.describe()
+
+    def describe(self) -> None:
+        with self.text.opened() as file:
+            lines = [file.readline(LONGEST_LINE) for _ in range(HEADER_WITHIN_ROWS)]
+        if len(longest := max(lines, key=len)) == LONGEST_LINE:
+            raise LimitError(TOO_LONG, self.name, f"line {lines.index(longest) + 1}")
+        header, self._separator, rows = self._find_header(lines)
+        self._skipped, self.may_list_columns = header.position, header.is_certain or not self._has_titles
+        names, below = header.names, [row for row in rows[header.position + 1 :] if row]
+        if len(names) > MOST_COLUMNS:
+            raise LimitError(f"has {len(names):,} columns; the limit is {MOST_COLUMNS:,}", self.name, "header")
+        while not names[-1] and below and all(len(row) < len(names) for row in below):
+            names.pop()
+        if self._separator == ";":
+            self.marks = marks_with_semicolons(cell for row in below for cell in row)
+        self.columns = [Column(name, f"c{index}", "text") for index, name in enumerate(names)]
+        types = ", ".join(f"{column.sql}: 'VARCHAR'" for column in self.columns)
+        self.options = (
+            f"auto_detect = false, header = true, skip = {self._skipped}, delim = {text_literal(self._separator)}, "
+            f"quote = '\"', escape = '\"', strict_mode = true, max_line_size = {LONGEST_LINE}, "
+            f"{self.compression}, columns = {{{types}}}"
+        )
+
+    def _find_header(self, lines: list[str]) -> tuple[Header, str, list[list[str]]]:
+        """With the separator that gives the most of the wanted columns, and the first rows."""
+        readings = []
+        for separator in self._separators:
+            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+            if header := find_header(rows if self._has_titles else rows[:1], self._wanted):
+                readings.append((header, separator, rows))
+                if header.matches == len(self._wanted) > 1:
+                    break
+        if not readings:
+            raise ReadError("is empty", self.name)
+        return max(readings, key=lambda reading: reading[0][:3])
+
+    def _line_and_row(self, number: int) -> tuple[int, int]:
+        """Where in the file the numbered row after the header ends. Empty lines count."""
+        with self.text.opened() as file:
+            reader = csv.reader(file, delimiter=self._separator, skipinitialspace=True)
+            filled = (index for index, row in enumerate(reader, 1) if row and index > self._skipped)
+            row = next(islice(filled, number, None), 0)
+            return reader.line_num, row
+
+    def place_of_row(self, number: int) -> str:
+        return f"line {self._line_and_row(number)[0]}"
+
+    def unreadable(self, error: Exception) -> InputError:
+        # The report quotes the row, so none of it is passed on.
+        report = str(error)
+        line = re.search(r"CSV Error on Line: (\d+)", report)
+        place = f"line {line[1]}" if line else None
+        if ragged := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", report):
+            how_many = "more" if int(ragged[2]) > int(ragged[1]) else ragged[2]
+            return ReadError(f"the header has {ragged[1]} values, but this row has {how_many}", self.name, place)
+        if "Maximum line size" in report:
+            return LimitError(f"{TOO_LONG}, or a quoted value in it is never closed", self.name, place)
+        if "unterminated quote" in report:
+            return ReadError("a quoted value is never closed, or goes on after its closing quote", self.name, place)
+        return ReadError("cannot be read as CSV. Check its quotes", self.name, place)

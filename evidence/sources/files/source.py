@@ -1,0 +1,280 @@
+"""One file or many as a source. A file's kind is known by its content, not by its name."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Thread
+from typing import IO, Any
+
+import duckdb
+
+from fairpolicy.core.errors import InputError, ReadError
+from fairpolicy.core.normalise import column_key
+from fairpolicy.evidence.sources.base import Column, text_literal, without_passwords
+from fairpolicy.evidence.sources.files.csv import DelimitedPart
+from fairpolicy.evidence.sources.files.file_scan import ParquetPart, Part, Stored, path_of
+from fairpolicy.evidence.sources.files.jsonlines import JsonPart, json_layout
+from fairpolicy.evidence.sources.files.temp_copy import TempCopy
+from fairpolicy.evidence.sources.files.text import TextFile
+from fairpolicy.evidence.sources.in_process import InProcess, unreadable
+from fairpolicy.evidence.sources.numbers import Marks, without_ambiguity
+from fairpolicy.schemas.evidence import DataIdentity
+
+_LARGE_BYTES = 32_000_000
+_BLOCK = 1 << 23
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SAS = bytes(12) + b"\xc2\xea\x81\x60"
+_SAS_TRANSPORT = b"HEADER RECORD***"
+# What is not listed here is read, and refused if it holds no applications: no file is passed over in silence.
+_NOT_DATA = (".md", ".yaml", ".yml", ".html", ".pdf", ".sha256", ".crc", ".tmp", ".part")
+
+
+def open_path(data: str, wanted: Sequence[str]) -> "Files":
+    if data == "-":
+        return Files("standard input", {"standard input": _kept("standard input", sys.stdin.buffer)}, wanted)
+    path, sheet = Path(data), None
+    # os.path says no, where pathlib raises, for a text that cannot be a path.
+    if not os.path.exists(data) and os.path.isfile(data.rpartition("#")[0]):  # noqa: PTH110, PTH113
+        before, _, sheet = data.rpartition("#")
+        path = Path(before)
+    with _reading(without_passwords(data)):
+        if path.is_dir():
+            return open_files(files_in(path), wanted, str(path))
+        with path.open("rb") as file:
+            stored = path if path.is_file() else _kept(str(path), file)
+    return Files(str(path), {str(path): stored}, wanted, sheet)
+
+
+def open_files(paths: Sequence[Path], wanted: Sequence[str], name: str | None = None) -> "Files":
+    if not paths:
+        raise ReadError("holds no file of applications" if name else "the list of files is empty", name)
+    name = name or os.path.commonpath([path.absolute().parent for path in paths])
+    return Files(name, {str(path): path for path in paths}, wanted)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files of applications in a folder and below it, in the order of their names."""
+    found = []
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "_", "~$")) or path.suffix.lower() in _NOT_DATA:
+            continue
+        if path.is_dir():
+            found += files_in(path)
+        elif path.stat().st_size and not _is_our_own(path):
+            found.append(path)
+    return found
+
+
+def _is_our_own(path: Path) -> bool:
+    if path.suffix != ".json":
+        return False
+    with path.open("rb") as file:
+        return b'"format": "fairpolicy-' in file.read(200)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ReadError(f"cannot be read: {error.strerror}", name) from None
+
+
+def _kept(name: str, stream: IO[bytes]) -> TempCopy:
+    copy = TempCopy(name)
+    with copy.writing() as file:
+        while block := stream.read(_BLOCK):
+            file.write(block)
+    return copy
+
+
+class Files(InProcess):
+    """`files` are by name. A source with the name of its only file is that file; any other is a set of files."""
+
+    def __init__(self, name: str, files: dict[str, Stored], wanted: Sequence[str], sheet: str | None = None) -> None:
+        super().__init__(name)
+        self._files, self._wanted = files, wanted
+        self._opened_as = self._sizes_and_times()
+        self.is_large = sum(size for size, _ in self._opened_as) > _LARGE_BYTES
+        self._parts = [self._open(name, stored, sheet) for name, stored in files.items()]
+        self._earlier_scans: list[str] = []
+        self._is_one_file = name in files
+        if not self._is_one_file:
+            for part in self._parts:
+                self._add_columns_of_folders(part)
+        self._shared = self._parts[0].columns if self._is_one_file else self._shared_columns()
+        self.columns = list(self._shared)
+        self._marks_differ = len({part.marks for part in self._parts}) > 1
+        self.marks = Marks(None, None) if self._marks_differ else self._parts[0].marks
+        self.relation = self._scan = self._scan_of_all()
+
+    def _open(self, name: str, stored: Stored, sheet: str | None) -> Part:
+        with _reading(name):
+            with path_of(stored).open("rb") as file:
+                start = file.read(16)
+            if start.startswith(_WORKBOOK):
+                from fairpolicy.evidence.sources.files.excel_sas import SheetPart
+
+                return SheetPart(name, stored, self._wanted, sheet)
+            if sheet is not None:
+                raise ReadError("is not a workbook, so there is no sheet to name after the #", name)
+            if start in (_SAS, _SAS_TRANSPORT):
+                from fairpolicy.evidence.sources.files.excel_sas import read_sas
+
+                return read_sas(name, stored, self._wanted, is_transport=start == _SAS_TRANSPORT)
+            if start.startswith(b"PAR1"):
+                return ParquetPart(name, stored, self)
+            text = TextFile(name, stored)
+            if layout := json_layout(text):
+                return JsonPart(text, self._wanted, self, is_array=layout == "[")
+            return DelimitedPart(text, self._wanted)
+
+    def _sets(self) -> list[list[Part]]:
+        """Like files share one scan."""
+        sets: dict[tuple[Any, ...], list[Part]] = {}
+        for part in self._parts:
+            sets.setdefault((part.reader, part.options, part.marks, *part.columns), []).append(part)
+        return list(sets.values())
+
+    def _shared_columns(self) -> list[Column]:
+        """Those that every file has. Where their types differ, they are read as text."""
+        own = [self._by_key(parts[0]) for parts in self._sets()]
+        shared: list[Column] = []
+        for key, column in own[0].items():
+            if all(key in each for each in own):
+                kind = column.type if all(each[key].type == column.type for each in own) else "VARCHAR"
+                shared.append(Column.of_type(column.name, f"c{len(shared)}", kind))
+        return shared
+
+    def _scan_of_all(self) -> str:
+        """Files are joined by their columns' names, not their order."""
+        sets = self._sets()
+        if self._is_one_file:
+            return self._parts[0].scan()
+        selects = []
+        for parts in sets:
+            own = self._by_key(parts[0])
+            cast = []
+            for each in self._shared:
+                value = f"CAST({own[column_key(each.name)].sql} AS {each.type})"
+                if self._marks_differ and each.holds == "text":
+                    value = without_ambiguity(value, parts[0].marks)
+                cast.append(f"{value} AS {each.sql}")
+            selects.append(f"SELECT {', '.join(cast) or 'NULL'} FROM {parts[0].scan(parts)}")
+        return f"({' UNION ALL '.join(selects)})"
+
+    def _by_key(self, part: Part) -> dict[str, Column]:
+        columns = {column_key(column.name): column for column in part.columns}
+        return columns | {column_key(name): part.column(name) for name in self._wanted if column_key(name) in columns}
+
+    def _add_columns_of_folders(self, part: Part) -> None:
+        """Spark and Hive keep a column in the names of folders, such as sex=female."""
+        for folder in Path(part.name).parts[:-1]:
+            name, equals, value = folder.partition("=")
+            key = column_key(name)
+            if equals and key in map(column_key, self._wanted) and key not in self._by_key(part):
+                from urllib.parse import unquote
+
+                text = "NULL" if value == "__HIVE_DEFAULT_PARTITION__" else text_literal(unquote(value))
+                part.columns = [*part.columns, Column(name, f"CAST({text} AS VARCHAR)", "text")]
+
+    def column(self, name: str) -> Column:
+        try:
+            return super().column(name)
+        except InputError as error:
+            missing = error
+        for part in self._parts:
+            part.column(name)  # names the file that lacks it
+        raise missing
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        """A file that DuckDB cannot read as it is gets cleaned, and the query runs again."""
+        while True:
+            for earlier in self._earlier_scans:
+                sql = sql.replace(earlier, self._scan)
+            try:
+                return self.execute(sql)
+            except (duckdb.InvalidInputException, duckdb.IOException) as error:
+                if not self._mend():
+                    raise unreadable(error, self.name) from None
+            except duckdb.Error as error:
+                raise unreadable(error, self.name) from None
+
+    def _mend(self) -> bool:
+        """Whether any file was cleaned. Raises for one that cleaning does not help."""
+        mended = False
+        for part in self._parts:
+            counts = ", ".join(f"COUNT({column.sql})" for column in part.columns)
+            try:
+                self.execute(f"SELECT {counts} FROM {part.scan()}")
+            except duckdb.Error as own:
+                with _reading(part.name):
+                    if not self._tidy(part):
+                        raise part.unreadable(own) from None
+                mended = True
+        return mended and self._scan_again()
+
+    def _tidy(self, part: Part) -> bool:
+        tidied = part.tidy()
+        if not self._is_one_file:
+            self._add_columns_of_folders(part)
+        return tidied
+
+    def _scan_again(self) -> bool:
+        before = self._scan
+        self._earlier_scans.append(before)
+        self._scan = self._scan_of_all()
+        self.relation = self.relation.replace(before, self._scan)
+        return True
+
+    def drop_empty_rows(self) -> bool:
+        return sum(map(self._tidy, self._parts)) > 0 and self._scan_again()
+
+    def place_of_row(self, number: int) -> str:
+        if self._is_one_file:
+            return self._parts[0].place_of_row(number)
+        for part in (part for parts in self._sets() for part in parts):
+            rows = self.run(f"SELECT COUNT(*) FROM {part.scan()}")[0][0]
+            if number <= rows:
+                break
+            number -= rows
+        return f"{os.path.relpath(part.name, self.name)}, {part.place_of_row(number)}"
+
+    def _sizes_and_times(self) -> list[tuple[int, int]]:
+        found = []
+        for name, stored in self._files.items():
+            with _reading(name):
+                status = path_of(stored).stat()
+            found.append((status.st_size, status.st_mtime_ns))
+        return found
+
+    def identify(self) -> Callable[[], DataIdentity]:
+        digests: list[str] = []
+
+        def hash_files() -> None:
+            for stored in self._files.values():
+                with suppress(OSError), path_of(stored).open("rb") as file:
+                    # Each block needs the interpreter's lock once, so small blocks would wait on the main thread.
+                    digest = hashlib.sha256()
+                    while block := file.read(_BLOCK):
+                        digest.update(block)
+                    digests.append(digest.hexdigest())
+
+        # A daemon, so that an error in the data is reported without waiting for the hash.
+        hashing = Thread(target=hash_files, daemon=True)
+        hashing.start()
+
+        def identity() -> DataIdentity:
+            hashing.join()
+            if len(digests) < len(self._files) or self._sizes_and_times() != self._opened_as:
+                raise ReadError("changed while it was being read. Run again when it is complete", self.name)
+            source = Path(os.path.abspath(self.name)).name  # noqa: PTH100 (a link keeps its own name)
+            if self._is_one_file:
+                return DataIdentity(source=source, kind="file", sha256=digests[0], query=self._parts[0].selection)
+            listing = "".join(f"{digest}\n" for digest in sorted(digests))
+            return DataIdentity(source=source, kind="files", sha256=hashlib.sha256(listing.encode()).hexdigest())
+
+        return identity

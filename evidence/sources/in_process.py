@@ -1,0 +1,98 @@
+"""Sources that DuckDB reads, inside this process."""
+
+from collections.abc import Callable, Sequence
+from threading import Thread
+from typing import Any
+
+import duckdb
+
+from fairpolicy.core.errors import InputError, ReadError
+from fairpolicy.evidence.sources.base import Column, Source, identifier
+from fairpolicy.evidence.sources.fingerprint import Fingerprint
+from fairpolicy.evidence.sources.frames import readable_frame
+from fairpolicy.schemas.evidence import DataIdentity
+
+_LARGE_ROWS = 300_000
+_TABLE = "applications"
+
+
+class InProcess(Source):
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": "",  # applicants' rows never spill to disk
+            }
+        )
+        self.connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        try:
+            return self.execute(sql)
+        except duckdb.Error as error:
+            raise unreadable(error, self.name) from None
+
+    def execute(self, sql: str) -> list[tuple[Any, ...]]:
+        """In a thread, so that this one can show progress and be interrupted."""
+        rows: list[tuple[Any, ...]] = []
+        errors: list[Exception] = []
+
+        def work() -> None:
+            try:
+                rows.extend(self.connection.execute(sql).fetchall())
+            except Exception as error:
+                errors.append(error)
+
+        worker = Thread(target=work)
+        worker.start()
+        try:
+            worker.join(0.25)
+            while worker.is_alive():
+                if self.progress:
+                    self.progress(max(0, self.connection.query_progress()) / 100)
+                worker.join(0.25)
+        except BaseException:
+            self.connection.interrupt()
+            raise
+        if errors:
+            raise errors.pop()
+        return rows
+
+    def describe(self, relation: str) -> list[Column]:
+        described = self.execute(f"DESCRIBE SELECT * FROM {relation}")
+        return [Column.of_type(name, identifier(name), kind) for name, kind, *_ in described]
+
+
+class Frame(InProcess):
+    """A data frame of pandas, Polars or Arrow, read where it lies."""
+
+    def __init__(self, frame: object, wanted: Sequence[str] = ()) -> None:
+        super().__init__("the data frame")
+        self._wanted, self.relation = wanted, _TABLE
+        names, readable = readable_frame(frame)
+        try:
+            self.connection.register(_TABLE, readable)
+            self.columns = self.describe(_TABLE)
+        except duckdb.Error as error:
+            if names is not None:
+                raise unreadable(error, self.name) from None
+            raise ReadError(f"the data should be a path, a URL or a data frame, not {type(frame).__name__}") from None
+        if names is not None:
+            # DuckDB renames the second of two columns that differ only in letter case, or not at all.
+            self.columns = [column._replace(name=name) for column, name in zip(self.columns, names, strict=True)]
+        self.is_large = getattr(readable, "shape", (0,))[0] > _LARGE_ROWS
+
+    def identify(self) -> Callable[[], DataIdentity]:
+        def identity() -> DataIdentity:
+            digest = Fingerprint(self, list(map(self.column, self._wanted)) or self.columns).of(_TABLE)
+            return DataIdentity(source="data frame", kind="rows", sha256=digest)
+
+        return identity
+
+
+def unreadable(error: Exception, name: str) -> InputError:
+    # Later lines of DuckDB's report may quote an applicant's row.
+    return ReadError(f"cannot be read: {str(error).splitlines()[0]}", name)

@@ -1,0 +1,1 @@
+"""Refusing evidence that contradicts itself."""

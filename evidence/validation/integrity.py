@@ -1,0 +1,137 @@
+"""Whether a bundle's figures follow from its own counts."""
+
+from collections.abc import Iterator
+from math import isclose
+from typing import Any
+
+from fairpolicy.core.errors import InputError
+from fairpolicy.core.formatting import quoted
+from fairpolicy.evidence.metrics.arithmetic import area_under_curve, score_interval
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import METRICS, RATES, Metric
+from fairpolicy.evidence.metrics.summary import describe_gaps, describe_group, values_of
+from fairpolicy.evidence.metrics.sums import WITH_OUTCOME, WITHOUT_OUTCOME
+from fairpolicy.schemas.base import Model
+from fairpolicy.schemas.evidence import Attribute, Cell, Evidence, Figure, Group
+
+Disagreements = Iterator[tuple[str, str]]
+"""Places, each with what is wrong there. Only the first is taken, so later checks may rely on earlier ones."""
+
+_SLACK = 1e-6
+
+
+def refuse_inconsistent(evidence: Evidence, file: object) -> None:
+    for place, cause in _disagreements(evidence):
+        remedy = "The bundle was edited or damaged; make it again with `fairpolicy evidence`"
+        raise InputError(f"the figures disagree with the counts: {cause}. {remedy}", file, place)
+
+
+def _disagreements(evidence: Evidence) -> Disagreements:
+    bins, version = evidence.settings.bins, evidence.format_version
+    groups = [evidence.overall, *(group for each in evidence.attributes for group in (*each.groups, each.unknown))]
+    if len({cell.weighs_outcomes_only for group in groups if group for cell in group.cells}) > 1:
+        yield "cells", "they do not agree on what the weights mean"
+    overall = GroupCounts.of(evidence.overall.cells)
+    yield from _of_group("overall", evidence.overall, overall, bins, version)
+    rows = evidence.rows
+    yield from _differences("rows.used", rows.used, evidence.overall.counts.rows)
+    yield from _differences("rows.read", rows.read, rows.used + sum(each.rows for each in rows.left_out))
+    yield from _differences("rows.without_outcome", rows.without_outcome, overall.rows_of(WITHOUT_OUTCOME))
+    names = [attribute.name for attribute in evidence.attributes]
+    if names != evidence.settings.columns.attribute_names:
+        yield "attributes", "they are not the attributes that the settings name"
+    for attribute in evidence.attributes:
+        yield from _of_attribute(f"attribute {quoted(attribute.name)}", attribute, overall, bins, version)
+    if ranking := evidence.ranking:
+        if len(ranking.good) != len(ranking.bad) or not any(ranking.good) or not any(ranking.bad):
+            yield "ranking", "it lacks good or bad payers"
+        stated = [ranking.auc.value, ranking.auc_binning_error_at_most]
+        yield from _differences("ranking.auc", stated, area_under_curve(ranking.good, ranking.bad))
+        yield from _of_interval("ranking.auc", ranking.auc, METRICS["auc"])
+        if sum(ranking.good) + sum(ranking.bad) > overall.weight_of(WITH_OUTCOME) * (1 + _SLACK):
+            yield "ranking", "it holds more applicants than have an outcome"
+
+
+def _of_attribute(place: str, attribute: Attribute, overall: GroupCounts, bins: int, version: int) -> Disagreements:
+    sample = AttributeCounts.of(attribute)
+    if len(sample.groups) < len(attribute.groups):
+        yield place, "a group is repeated"
+    parts = [(group, sample.groups[group.name]) for group in attribute.groups]
+    if attribute.unknown:
+        parts.append((attribute.unknown, GroupCounts.of(attribute.unknown.cells)))
+    for group, totals in parts:
+        yield from _of_group(f"{place}, group {quoted(group.name)}", group, totals, bins, version)
+    of_parts = [_sums(each) for _, each in parts]
+    for index, total in enumerate(_sums(overall)):
+        if not isclose(sum(each[index] for each in of_parts), total, rel_tol=1e-9, abs_tol=_SLACK):
+            yield place, "its groups do not add up to all applicants"
+    yield from _differences(f"{place}, gaps", attribute.gaps, describe_gaps(sample, version))
+
+
+def _sums(counts: GroupCounts) -> list[float]:
+    return [*counts.rows, *counts.weight, counts.scored.rows, counts.scored.weight, counts.scored.total]
+
+
+def _of_group(place: str, group: Group, totals: GroupCounts, bins: int, version: int) -> Disagreements:
+    for index, cell in enumerate(group.cells):
+        if not _is_possible(cell, bins):
+            yield f"{place}, cells.{index}", "no applicants could give these sums"
+    for measure in values_of(totals, version):
+        if measure not in group.metrics:
+            yield f"{place}, metrics", f"{measure} is missing"
+    intervals = {measure: figure.interval for measure, figure in group.metrics.items()}
+    yield from _differences(place, group, describe_group(group.name, group.cells, totals, intervals, version), ", ")
+    for measure, figure in group.metrics.items():
+        yield from _of_interval(f"{place}, metrics.{measure}", figure, METRICS[measure])
+        # Resamples cannot be drawn again here, but a rate's interval is always near its score interval.
+        if measure in RATES and totals.rows == RATES[measure].weighted(totals).weight:
+            low, high = score_interval(figure.value, totals.support(measure))
+            if not (high - low) / 3 - 1e-9 <= figure.interval[1] - figure.interval[0] <= 2 * (high - low) + 1e-9:
+                yield f"{place}, metrics.{measure}", "the interval does not fit the size of the group"
+
+
+def _of_interval(place: str, figure: Figure, metric: Metric) -> Disagreements:
+    low, high = figure.interval
+    if not metric.lowest - _SLACK <= low <= figure.value <= high <= metric.highest + _SLACK:
+        yield place, "the interval does not hold the value"
+
+
+def _is_possible(cell: Cell, bins: int) -> bool:
+    if (cell.weight is None) != (cell.squared_weight is None):
+        return False
+    weight = cell.rows if cell.weight is None else cell.weight
+    if weight and not (cell.rows and cell.squared_weight != 0):
+        return False
+    if cell.bin is None:
+        return not cell.score_sum and not cell.squared_score_sum
+    slack = _SLACK * max(1, weight)
+    return (
+        cell.outcome != "unknown"
+        and cell.bin <= bins
+        and (cell.bin - 1) / bins * weight - slack <= cell.score_sum <= cell.bin / bins * weight + slack
+        and cell.score_sum**2 / (weight or 1) - slack <= cell.squared_score_sum <= cell.score_sum + slack
+    )
+
+
+def _differences(place: str, stated: Any, derived: Any, joint: str = ".") -> Disagreements:
+    if isinstance(stated, Model):
+        stated, derived = vars(stated), vars(derived)
+    if stated == derived:
+        return
+    if isinstance(stated, dict):
+        for key in stated.keys() ^ derived.keys():
+            yield place, f"{key} {'cannot be computed' if key in stated else 'is missing'}"
+        for key in stated:
+            yield from _differences(f"{place}{joint}{key}", stated[key], derived[key])
+    elif isinstance(stated, list | tuple) and len(stated) == len(derived):
+        for mine, theirs in zip(stated, derived, strict=True):
+            yield from _differences(place, mine, theirs)
+    elif isinstance(stated, list | tuple):
+        yield place, f"it has {len(stated)} entries, but the counts give {len(derived)}"
+    elif not (
+        isinstance(stated, int | float)
+        and isinstance(derived, int | float)
+        and isclose(stated, derived, rel_tol=1e-12, abs_tol=1e-9)
+    ):
+        yield place, f"it says {stated}, but the counts give {derived}"

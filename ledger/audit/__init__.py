@@ -1,0 +1,1 @@
+"""Exports, and the verification of a ledger or an export."""

@@ -1,0 +1,159 @@
+"""Writing an export: one file that an auditor can verify alone. See `layout` for what is in it."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from fairpolicy.core import VERSION
+from fairpolicy.core.errors import LimitError, NotFoundError, WriteError
+from fairpolicy.core.files import replacing
+from fairpolicy.core.formatting import quoted, suggestion
+from fairpolicy.ledger.audit import layout
+from fairpolicy.ledger.audit.csv import csv_lines
+from fairpolicy.ledger.audit.readme import PARTIAL_PROVES, instructions
+from fairpolicy.ledger.audit.verify import Trust
+from fairpolicy.ledger.audit.verify_export import verify_export
+from fairpolicy.ledger.crypto.dsse import Envelope
+from fairpolicy.ledger.crypto.merkle import Frontier, Tree
+from fairpolicy.ledger.crypto.signed_note import Checkpoint, to_base64
+from fairpolicy.ledger.log.checkpoints import linked_records, signer_at_head
+from fairpolicy.ledger.log.records import LEDGER_KINDS, BrokenError, parse
+from fairpolicy.ledger.log.transactions import Reader, bad_file
+from fairpolicy.schemas.records.entry import IN_TOTO_STATEMENT, PREDICATE_TYPE, ExportFacts, Record, Scope
+from fairpolicy.schemas.records.kinds import PRODUCTION_KINDS
+from fairpolicy.schemas.results.audit import Export
+
+
+def export(ledger: Reader, path: Path, scope: Scope, actor: str, now: datetime) -> Export:
+    """Writes the archive, whole or not at all. It is verified before it takes its name."""
+    location = ledger.store.location
+    if path.resolve() in (Path(location.database).resolve(), location.key_file.resolve()):
+        raise WriteError("is the ledger or its key, and will not be overwritten", path)
+    signer, size = signer_at_head(ledger)
+    selection = _Selection(ledger, size, scope)
+    checkpoint = Checkpoint.sign(size, selection.tree.root(), signer)
+    facts = ExportFacts(
+        origin=signer.name,
+        exported_at=now,
+        exported_by=actor,
+        fairpolicy_version=VERSION,
+        scope=scope,
+    )
+    with replacing(path) as scratch:
+        with ZipFile(scratch, "w") as zip_file:
+            archive = _Archive(zip_file, facts.exported_at)
+            page = instructions(facts, len(selection.indices), size, ledger.keys)
+            archive.add(layout.INSTRUCTIONS, [page.encode()])
+            archive.add(layout.CHECKPOINT, [str(checkpoint).encode()])
+            _add_records(archive, ledger, selection)
+            archive.add(layout.MANIFEST, [Envelope.sign(archive.statement(facts), signer).to_json()])
+        verification = verify_export(scratch, Trust())
+        if verification.outcome == "fail":
+            raise BrokenError(verification.message)
+    caveat = None if scope.whole else PARTIAL_PROVES
+    return Export(path=path, records=len(selection.indices), ledger_records=size, caveat=caveat)
+
+
+class _Selection:
+    """The records to export. They are chosen by what was signed, so no edited column can hide one."""
+
+    def __init__(self, ledger: Reader, size: int, scope: Scope) -> None:
+        self.tree = Frontier()
+        self.leaves: list[bytes] = []
+        """Kept only for a partial export."""
+        chosen: set[int] = set()
+        referred: set[int] = set()
+        live_at_start: dict[str | None, int] = {}
+        models: set[str] = set()
+        whole = scope.whole
+        for record in linked_records(ledger, size):
+            leaf = bytes.fromhex(record.hash)
+            self.tree.add(leaf)
+            if whole:
+                continue
+            self.leaves.append(leaf)
+            models.add(record.model or "")
+            of_model = scope.model in (None, record.model)
+            early = scope.since is not None and record.event_at < scope.since
+            late = scope.until is not None and record.event_at >= scope.until
+            if record.kind in LEDGER_KINDS or (of_model and not early and not late):
+                chosen.add(record.index)
+                referred.update(record.refers_to)
+            elif of_model and early and record.kind in PRODUCTION_KINDS:
+                live_at_start[record.model] = record.index
+        if scope.model is not None and scope.model not in models - {""}:
+            hint = suggestion(scope.model, sorted(models - {""}))
+            raise NotFoundError(f"the ledger has no record of a model {quoted(scope.model)}. {hint}")
+        missing = referred.union(live_at_start.values()) - chosen
+        while missing:
+            chosen |= missing
+            missing = {index for each in _read(ledger, sorted(missing)) for index in each.refers_to} - chosen
+        self.indices: Sequence[int] = range(size) if whole else sorted(chosen)
+
+
+def _read(ledger: Reader, indices: Sequence[int]) -> Iterator[Record]:
+    return (parse(row.entry, row.position) for row in ledger.store.rows(indices))
+
+
+class _Archive:
+    def __init__(self, zip_file: ZipFile, now: datetime) -> None:
+        self._zip_file = zip_file
+        self._time = now.timetuple()[:6]
+        self._hashes: dict[str, str] = {}
+        self._bytes = 0
+
+    def add(self, name: str, pieces: Iterable[bytes]) -> None:
+        member = ZipInfo(name, self._time)
+        # Inflating a stored file would cost an auditor several times as much as hashing it.
+        member.compress_type = ZIP_STORED if name.startswith(layout.STORED) else ZIP_DEFLATED
+        member.external_attr = 0o644 << 16
+        digest = sha256()
+        grows_with_ledger = name in (layout.RECORDS, layout.SIGNATURES, layout.SPREADSHEET)
+        with self._zip_file.open(member, "w", force_zip64=grows_with_ledger) as file:
+            for piece in pieces:
+                digest.update(piece)
+                self._bytes += file.write(piece)
+        self._hashes[name] = digest.hexdigest()
+        if self._bytes > layout.MOST_BYTES or len(self._hashes) > layout.MOST_FILES:
+            raise LimitError(f"the export would be past {layout.LIMITS}. Export one model or period at a time")
+
+    def statement(self, facts: ExportFacts) -> bytes:
+        subject = [{"name": name, "digest": {"sha256": digest}} for name, digest in self._hashes.items()]
+        head = {"_type": IN_TOTO_STATEMENT, "predicateType": PREDICATE_TYPE}
+        return json.dumps(head | {"predicate": facts.model_dump(mode="json"), "subject": subject}).encode()
+
+
+def _add_records(archive: _Archive, ledger: Reader, selection: _Selection) -> None:
+    paths: dict[str, set[str]] = {}
+    first_named: dict[str, tuple[int, str]] = {}
+
+    def noting_files() -> Iterator[Record]:
+        for record in _read(ledger, selection.indices):
+            for name, digest in record.files.items():
+                paths.setdefault(digest, set()).add(layout.stored_path(name, digest))
+                first_named.setdefault(digest, (record.index, name))
+            yield record
+
+    archive.add(layout.SPREADSHEET, csv_lines(noting_files()))
+    archive.add(layout.RECORDS, (row.entry + b"\n" for row in ledger.store.rows(selection.indices)))
+    archive.add(layout.SIGNATURES, _signature_lines(ledger, selection))
+    if selection.leaves:
+        archive.add(layout.LEAVES, (f"{leaf.hex()}\n".encode() for leaf in selection.leaves))
+    for digest, content in ledger.store.files(list(paths)):
+        for path in sorted(paths.pop(digest)):
+            archive.add(path, [content])
+    for digest in paths:
+        index, name = first_named[digest]
+        raise bad_file(ledger.record(index), name, missing=True)
+
+
+def _signature_lines(ledger: Reader, selection: _Selection) -> Iterator[bytes]:
+    tree = Tree(selection.leaves)
+    for row in ledger.store.rows(selection.indices):
+        line: dict[str, object] = {"index": row.position, "signature": to_base64(row.signature)}
+        if selection.leaves:
+            line["proof"] = [to_base64(node) for node in tree.inclusion_proof(row.position)]
+        yield json.dumps(line).encode() + b"\n"

@@ -1,0 +1,1 @@
+"""Keys, signatures and the Merkle tree. Nothing here knows of a database."""

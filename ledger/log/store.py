@@ -1,0 +1,223 @@
+"""The two tables, on SQLite or PostgreSQL. Nothing here knows of signatures.
+
+Outside `locked`, each statement stands alone. Rows are only ever added, so a long read needs no
+transaction, and keeps no writer waiting.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from fairpolicy.core.errors import LedgerError
+from fairpolicy.core.time import timestamp
+from fairpolicy.ledger import migrations
+from fairpolicy.ledger.log.location import Location
+from fairpolicy.ledger.log.records import StoredRecord
+
+WAIT_SECONDS = 120
+_ADVISORY_LOCK = int.from_bytes(b"fairpoli")
+_ROWS_AT_ONCE = 500
+_FILES_AT_ONCE = 100
+_SMALL_FILE = 250_000
+
+RECORDS = sql.table("fairpolicy_records", *map(sql.column, StoredRecord._fields))
+FILES = sql.table("fairpolicy_files", sql.column("sha256"), sql.column("content"))
+
+
+def _bytes(column: sql.ColumnElement[Any]) -> sql.ColumnElement[bytes]:
+    # SQLite keeps whatever type an edit gave a value, and an edited value must still be read.
+    return sql.cast(column, sql.LargeBinary)
+
+
+def _is_among(column: sql.ColumnElement[Any], values: Collection[str | None]) -> sql.ColumnElement[bool]:
+    found = column.in_([value for value in values if value is not None])
+    return found | column.is_(None) if None in values else found
+
+
+_POSITION = RECORDS.c.position
+_ROWS = sql.select(_bytes(RECORDS.c.entry), _bytes(RECORDS.c.signature), *list(RECORDS.c)[2:])
+_CONTENT = _bytes(FILES.c.content)
+
+# Built once: a statement for each page would leave garbage that waits long to be collected.
+_ROWS_AT = _ROWS.where(_POSITION.in_(sql.bindparam("wanted", expanding=True))).order_by(_POSITION)
+_FIRST_PAGE = _ROWS.where(sql.bindparam("size") > _POSITION).order_by(_POSITION).limit(_ROWS_AT_ONCE)
+_NEXT_PAGE = _FIRST_PAGE.where(sql.bindparam("after") < _POSITION)
+_SMALL_FILES = sql.select(FILES.c.sha256, sql.case((sql.func.length(FILES.c.content) <= _SMALL_FILE, _CONTENT))).where(
+    FILES.c.sha256.in_(sql.bindparam("wanted", expanding=True))
+)
+_ONE_FILE = sql.select(_CONTENT).where(FILES.c.sha256 == sql.bindparam("wanted"))
+
+
+class Store:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self._spoilt = False
+        self._on_sqlite = isinstance(location.database, Path)
+        with self._plain_errors():
+            self._connection = _connect(location.database)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def has_schema(self) -> bool:
+        """Whether the tables are there. Those of an earlier release are migrated."""
+        revision = self._revision()
+        if revision not in (None, migrations.LATEST):
+            with self.locked():
+                self.migrate()
+        return revision is not None
+
+    def migrate(self) -> None:
+        """Makes the tables, or brings them up to date. Needs the lock."""
+        revision = self._revision()
+        if revision != migrations.LATEST:
+            with self._plain_errors():
+                migrations.migrate(self._connection, revision)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One transaction, while no other process can write. On disk when the block ends, or undone."""
+        self._spoilt = False
+        try:
+            if self._on_sqlite:
+                self._command("PRAGMA synchronous = EXTRA", "BEGIN IMMEDIATE")
+            else:
+                self._command(
+                    "BEGIN ISOLATION LEVEL READ COMMITTED",
+                    f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'",
+                    f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})",
+                )
+            yield
+            self._command("COMMIT")
+        except BaseException:
+            # A full disk or a lost connection has ended the transaction already.
+            with suppress(SQLAlchemyError):
+                self._connection.exec_driver_sql("ROLLBACK")
+            raise
+        finally:
+            self._spoilt = False
+
+    def size(self) -> int:
+        last = self._run(sql.select(sql.func.max(_POSITION)))[0][0]
+        return 0 if last is None else int(last) + 1
+
+    def count(self, size: int) -> int:
+        """The rows that are not at or past a position."""
+        counted = sql.select(sql.func.count()).select_from(RECORDS).where((size > _POSITION) | _POSITION.is_(None))
+        return int(self._run(counted)[0][0])
+
+    def positions(
+        self,
+        among: Mapping[str, Collection[str | None]],
+        since: datetime | None = None,
+        until: datetime | None = None,
+        last: int | None = None,
+    ) -> list[int]:
+        """In order, the rows whose search columns have one of these values."""
+        query = sql.select(_POSITION).where(*(_is_among(RECORDS.c[name], among[name]) for name in among))
+        if since:
+            query = query.where(RECORDS.c.event_at >= timestamp(since))
+        if until:
+            query = query.where(RECORDS.c.event_at < timestamp(until))
+        if last is not None:
+            query = query.order_by(_POSITION.desc()).limit(last)
+        return sorted(row[0] for row in self._run(query))
+
+    def values(self, name: str) -> list[str]:
+        """Those that a search column has."""
+        column = RECORDS.c[name]
+        return sorted(str(row[0]) for row in self._run(sql.select(column).where(column.is_not(None)).distinct()))
+
+    def rows(self, positions: Sequence[int]) -> Iterator[StoredRecord]:
+        for start in range(0, len(positions), _ROWS_AT_ONCE):
+            yield from map(
+                StoredRecord._make, self._run(_ROWS_AT, {"wanted": [*positions[start : start + _ROWS_AT_ONCE]]})
+            )
+
+    def all_rows(self, size: int) -> Iterator[StoredRecord]:
+        """Every row below a position, in order, whatever its columns say."""
+        rows = self._run(_FIRST_PAGE, {"size": size})
+        while rows:
+            yield from map(StoredRecord._make, rows)
+            rows = self._run(_NEXT_PAGE, {"size": size, "after": rows[-1].position})
+
+    def files(self, hashes: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """Those that are there, in any order. Large ones come singly, to bound the memory used."""
+        for start in range(0, len(hashes), _FILES_AT_ONCE):
+            for digest, content in self._run(_SMALL_FILES, {"wanted": hashes[start : start + _FILES_AT_ONCE]}):
+                yield digest, self._run(_ONE_FILE, {"wanted": digest})[0][0] if content is None else content
+
+    def insert(self, rows: Sequence[StoredRecord], files: Mapping[str, bytes]) -> None:
+        if files:
+            self._run(FILES.insert(), [{"sha256": digest, "content": files[digest]} for digest in files])
+        self._run(RECORDS.insert(), [row._asdict() for row in rows])
+
+    def _revision(self) -> str | None:
+        table = migrations.VERSION_TABLE
+        catalog = "sqlite_master WHERE name = '{}'" if self._on_sqlite else "to_regclass('{}') t WHERE t IS NOT NULL"
+        if not self._run(sql.text(f"SELECT 1 FROM {catalog.format(table)}")):
+            return None
+        return next((str(row[0]) for row in self._run(sql.text(f"SELECT version_num FROM {table}"))), None)
+
+    def _command(self, *statements: str) -> None:
+        for statement in statements:
+            self._run(sql.text(statement))
+
+    def _run(self, statement: sql.Executable, values: Any = None) -> Sequence[Any]:
+        if self._spoilt:
+            # After a failed statement, COMMIT could report success and keep nothing.
+            raise LedgerError("cannot be used: an earlier step failed", self.location)
+        with self._plain_errors():
+            result = self._connection.execute(statement, values)
+            return result.all() if result.returns_rows else []
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            self._spoilt = True
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise LedgerError(f"cannot be used: {cause}", self.location) from None
+        except OSError as error:
+            raise LedgerError(f"cannot be used: {error.strerror}", self.location) from error
+
+
+def _connect(database: Path | str) -> sql.Connection:
+    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "poolclass": sql.NullPool}
+    if isinstance(database, Path):
+        database.parent.mkdir(parents=True, exist_ok=True)
+        url = sql.URL.create("sqlite", database=str(database.absolute()))
+        connection = sql.create_engine(url, connect_args={"timeout": WAIT_SECONDS}, **options).connect()
+        driver: Any = connection.connection.driver_connection
+        driver.text_factory = lambda content: content.decode(errors="replace")
+        return connection
+    url = _server_url(database)
+    try:
+        import psycopg
+    except ImportError as error:
+        raise LedgerError("a PostgreSQL ledger needs: pip install 'fairpolicy[postgresql]'") from error
+
+    class BinaryCursor(psycopg.Cursor[Any]):
+        """As text, each stored byte would travel as two hexadecimal digits."""
+
+        def __init__(self, *arguments: Any, **keywords: Any) -> None:
+            super().__init__(*arguments, **keywords)
+            self.format = psycopg.pq.Format.BINARY
+
+    return sql.create_engine(url, connect_args={"cursor_factory": BinaryCursor}, **options).connect()
+
+
+def _server_url(text: str) -> sql.URL:
+    # No message quotes the URL, and none is let through whose password could be taken for its host.
+    with suppress(ArgumentError, ValueError):
+        url = sql.make_url(text)
+        if "@" not in f"{url.host}{url.database}":
+            return url.set(query={"connect_timeout": "20", "client_encoding": "utf8", **url.query})
+    cause = "should be postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with @ in a password written as %40"
+    raise LedgerError(cause, "FAIRPOLICY_LEDGER")

@@ -1,0 +1,1 @@
+"""Sending alerts, and serving metrics."""

@@ -1,0 +1,39 @@
+"""A run at each tick of the clock, until it is asked to stop."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+
+from fairpolicy.core.errors import InputError
+from fairpolicy.monitor.detection.catch_up import Times
+from fairpolicy.monitor.run import Monitor
+from fairpolicy.schemas.results.monitoring import MonitorRun
+
+RETRY_SECONDS = 60
+GRACE_SECONDS = 5
+"""After a tick, for its last rows to be written."""
+
+
+def follow(
+    monitor: Monitor, since: datetime | None, sleep: Callable[[float], bool]
+) -> Iterator[MonitorRun | InputError]:
+    """`sleep` returns whether to stop. Only the first run's error is raised: later ones may be over in a minute."""
+    step, clock, is_first = monitor.plan.step, monitor.ledger.clock, True
+    receivers = monitor.plan.settings.alerts.keys() | monitor.plan.settings.alertmanagers.keys()
+    while True:
+        now = clock()
+        try:
+            run = monitor.run(Times(now, until=now, since=since))
+        except InputError as error:
+            if is_first:
+                raise
+            is_unfinished = True
+            yield error
+        else:
+            is_unfinished = bool(run.log_problems) or any(
+                not it.refused and it.receiver in receivers for it in run.unsent
+            )
+            yield run
+        is_first = False
+        to_next_tick = max(0, (now.timestamp() // step + 1) * step + GRACE_SECONDS - clock().timestamp())
+        if sleep(min(to_next_tick, RETRY_SECONDS) if is_unfinished else to_next_tick):
+            return

@@ -1,0 +1,1 @@
+"""Finding breaches and lapses, tick by tick."""

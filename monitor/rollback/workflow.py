@@ -1,0 +1,151 @@
+"""What follows an incident that fires: a review or, where the policy says so and it is safe, a rollback.
+
+Each step is on record before the next begins, so a monitor that is killed knows where it stood:
+
+    1. rollback-planned   in the incident's own transaction
+    2. rollback-started   before anything outside the ledger is touched
+    3. rolled-back, with the ledger's rollback and an alert; or review-opened, with the reason and an alert
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from fairpolicy.engine.messages import incidents as wording
+from fairpolicy.ledger.log.ledger import Ledger
+from fairpolicy.ledger.log.transactions import Writer
+from fairpolicy.monitor.alerting.outbox import post
+from fairpolicy.monitor.config import Plan
+from fairpolicy.monitor.rollback.targets import RollbackError, RollbackTarget
+from fairpolicy.monitor.state.incidents import IncidentHistory, incident_histories
+from fairpolicy.registry.deployment_history import live_version
+from fairpolicy.registry.promotion import plan_rollback, roll_back
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.records.monitoring import Action, Incident, Step
+
+_UNFINISHED = ("rollback-planned", "rollback-started")
+
+
+class _NoRollbackError(Exception):
+    """With the reason."""
+
+
+@dataclass
+class RollbackWorkflow:
+    plan: Plan
+    ledger: Ledger
+    deployment: RollbackTarget | None
+    receivers: Collection[str]
+    still_fires: Callable[[Incident], bool]
+    """By the log's latest rows, which may be well past the tick at which it fired."""
+
+    def begin(self, ledger: Writer, fired: Record, incident: Incident) -> str:
+        """Records the first step, and returns it in words."""
+        if self.plan.monitoring.action == "review":
+            return self._record(ledger, fired, "review-opened", f"Review {fired.index} was opened.")
+        try:
+            target = self._target(ledger, [incident])
+        except _NoRollbackError as reason:
+            return self._record(ledger, fired, "review-opened", _review_text(fired, reason))
+        return self._record(ledger, fired, "rollback-planned", f"It is being rolled back to version {target}.", target)
+
+    def finish(self) -> bool:
+        """Carries out the rollbacks that are planned: one for all of a version's incidents. Whether there were any."""
+        with self.ledger.read() as ledger:
+            due = [
+                it
+                for it in incident_histories(ledger, self.plan.model)
+                if it.actions and it.actions[-1][1].step in _UNFINISHED
+            ]
+        for version in dict.fromkeys(case.incident.version or "" for case in due):
+            together = [case for case in due if case.incident.version == version]
+            try:
+                self._roll_back(version, together)
+            except (_NoRollbackError, RollbackError) as error:
+                reason = f"{error}. Check which version is live" if isinstance(error, RollbackError) else error
+                with self.ledger.write() as ledger:
+                    for case in together:
+                        assert case.fired
+                        self._conclude(ledger, case, "review-opened", _review_text(case.fired, reason))
+        return bool(due)
+
+    def _target(self, ledger: Writer, incidents: list[Incident]) -> str:
+        model, version = self.plan.model, incidents[0].version
+        live = live_version(ledger, model)
+        if not any(map(self.still_fires, incidents)):
+            raise _NoRollbackError("the incident has since ended")
+        if live is None:
+            raise _NoRollbackError("the ledger has no version of this model in production")
+        if version is None:
+            raise _NoRollbackError("the log does not say which version decided. Name the version, or its column")
+        if live != version:
+            raise _NoRollbackError(f"version {live} is the live one")
+        rollback, _ = plan_rollback(ledger, model, self.plan.required, ledger.now)
+        if rollback.restored is None:
+            passed = "".join(f" Version {it}: {why[0][:200]}" for it, why in [*rollback.passed_over.items()][:1])
+            raise _NoRollbackError(f"no earlier version in production is in good standing.{passed}")
+        return rollback.restored
+
+    def _roll_back(self, version: str, together: list[IncidentHistory]) -> None:
+        deployment, incidents = self.deployment, [case.incident for case in together]
+        started = next((it.actions[-1][1].target for it in together if it.actions[-1][1].step != _UNFINISHED[0]), None)
+        if deployment is None:
+            raise _NoRollbackError("no way to roll back is configured any more")
+        if started and deployment.live(version, started) == started:
+            return self._confirm(together, started, deployment)
+        if started and not deployment.may_repeat:
+            raise _NoRollbackError(f"the monitor was stopped while {deployment.name} ran. Check which version is live")
+
+        self.still_fires(incidents[0])  # may read the log, which must not happen under the ledger's lock
+        with self.ledger.write() as ledger:
+            target = self._target(ledger, incidents)
+        if deployment.live(version, target) not in (None, version):
+            raise _NoRollbackError(f"{deployment.name} does not have version {version} live")
+        with self.ledger.write() as ledger:
+            for case in together:
+                assert case.fired
+                self._record(ledger, case.fired, "rollback-started", f"Rolling back to version {target}.", target)
+        try:
+            deployment.switch(version, target)
+        except RollbackError:
+            # An answer can be lost after the change was made.
+            if deployment.live(version, target) != target:
+                raise
+        if deployment.live(version, target) not in (None, target):
+            raise _NoRollbackError(f"after {deployment.name} was used, version {target} is still not live")
+        return self._confirm(together, target, deployment)
+
+    def _confirm(self, together: list[IncidentHistory], target: str, deployment: RollbackTarget) -> None:
+        plan, version = self.plan, together[0].incident.version
+        with self.ledger.write() as ledger:
+            planned, _ = plan_rollback(ledger, plan.model, plan.required, ledger.now)
+            if (planned.withdrawn, planned.restored) == (version, target):
+                why = "; ".join(wording.subject(case.incident) for case in together)
+                roll_back(ledger, plan.model, plan.required, f"{why}, for longer than the policy allows.")
+            elif planned.withdrawn != target:
+                cause = f"{deployment.name} put version {target} live, but the ledger changed meanwhile"
+                raise _NoRollbackError(f"{cause}, and has version {planned.withdrawn}. Check which should be live")
+            for case in together:
+                self._conclude(
+                    ledger, case, "rolled-back", f"Rolled back to version {target} by {deployment.name}.", target
+                )
+
+    def _conclude(
+        self, ledger: Writer, case: IncidentHistory, step: Step, message: str, target: str | None = None
+    ) -> None:
+        assert case.fired
+        self._record(ledger, case.fired, step, message, target)
+        post(ledger, self.plan.model, case.incident, message, self.receivers, case.fired.index)
+
+    def _record(self, ledger: Writer, fired: Record, step: Step, message: str, target: str | None = None) -> str:
+        instead = step == "review-opened" and self.plan.monitoring.action == "rollback"
+        action = Action(incident=fired.index, step=step, target=target, message=message, in_place_of_rollback=instead)
+        model, version = fired.model, fired.version
+        ledger.append(
+            kinds.ACTION, message, action, model=model, version=version, outcome=step, refers_to=[fired.index]
+        )
+        return message
+
+
+def _review_text(fired: Record, reason: Exception | str) -> str:
+    return f"Review {fired.index} was opened in place of a rollback: {str(reason).removesuffix('.')}."

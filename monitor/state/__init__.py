@@ -1,0 +1,1 @@
+"""What the monitor keeps in the ledger, and reads back."""

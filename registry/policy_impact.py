@@ -1,0 +1,110 @@
+"""What a draft policy would have changed: each recorded release judged again, as of its own day."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import cache, partial
+from typing import NamedTuple
+
+from fairpolicy.core.errors import NotFoundError, RefusedError
+from fairpolicy.engine.judge import judge, overall_outcome
+from fairpolicy.ledger.log.transactions import Reader
+from fairpolicy.registry.deployment_history import live_version
+from fairpolicy.registry.dossier import DOSSIER_FILE
+from fairpolicy.registry.verdicts import EVIDENCE_FILE, VERDICT_FILE, policy_content, stored_policies
+from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.dossier import Dossier
+from fairpolicy.schemas.results.policies import ChangedVerdict, PolicyImpact, RuleChange
+from fairpolicy.schemas.verdict import Result, Verdict
+
+_NOT_POLICIES = (EVIDENCE_FILE, DOSSIER_FILE, VERDICT_FILE)
+
+
+class _Plan(NamedTuple):
+    """Which results the drafts replace, in the verdicts of one set of policies."""
+
+    replaced: set[str]
+    unchanged: set[tuple[str, str]]
+    """By policy and id, the rules that a draft keeps as they are. Their results stand as recorded."""
+    to_judge: list[Policy]
+
+    def divide(self, results: list[Result]) -> tuple[list[Result], list[Result]]:
+        """Those that stand, and those that are replaced."""
+        sides: tuple[list[Result], list[Result]] = ([], [])
+        for each in results:
+            sides[each.policy in self.replaced and (each.policy, each.rule) not in self.unchanged].append(each)
+        return sides
+
+
+def _plan(applied: list[Policy], drafts: Sequence[Policy]) -> _Plan:
+    names, ids = {each.name for each in drafts}, {rule.id for each in drafts for rule in each.rules}
+    replaced = [each for each in applied if each.name in names or any(rule.id in ids for rule in each.rules)]
+    applied_names = [each.name for each in applied]
+    unchanged, to_judge = set(), []
+    for draft in drafts:
+        asked = policy_content(draft)["rules"]
+        same = {
+            (policy.name, name)
+            for policy in replaced
+            if policy.evidence == draft.evidence and applied_names.count(policy.name) == 1
+            for name, rule in policy_content(policy)["rules"].items()
+            if asked.get(name) == rule
+        }
+        unchanged |= same
+        to_judge.append(draft.but(rules=[rule for rule in draft.rules if all(rule.id != name for _, name in same)]))
+    return _Plan({each.name for each in replaced}, unchanged, to_judge)
+
+
+def impact_of(
+    ledger: Reader,
+    drafts: Sequence[Policy],
+    model: str | None = None,
+    since: datetime | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> PolicyImpact:
+    """A draft takes the place of each policy with which it shares a name or a rule. The others' results stand."""
+    if any(each.monitoring for each in drafts):
+        raise RefusedError("a policy for production is not judged at release. Try it with `monitor run --backtest`")
+
+    live_version_of = cache(partial(live_version, ledger))
+
+    plans: dict[tuple[str, ...], _Plan] = {}
+    judged, effects, size = 0, [], ledger.size
+    for record in ledger.records(kind=kinds.VERDICT, model=model, since=since):
+        applied = tuple(digest for name, digest in record.files.items() if name not in _NOT_POLICIES)
+        if applied not in plans:
+            plans[applied] = _plan(stored_policies(ledger, record), drafts)
+        standing, replaced = plans[applied].divide(ledger.parsed(record, VERDICT_FILE, Verdict).results)
+        # The bundle was checked against its counts when it was recorded, and its hash was checked just now.
+        evidence, dossier = ledger.parsed(record, EVIDENCE_FILE, Evidence), ledger.parsed(record, DOSSIER_FILE, Dossier)
+        after = judge(evidence, plans[applied].to_judge, dossier, record.event_at).results
+        outcome, changes = overall_outcome([*standing, *after]), _changes(replaced, after)
+        if changes or outcome != record.outcome:
+            is_live = bool(record.model and record.version and record.version == live_version_of(record.model))
+            about = {"record": record.index, "at": record.event_at, "model": record.model, "version": record.version}
+            change = {"in_production": is_live, "was": record.outcome, "would_be": outcome, "results": changes}
+            effects.append(ChangedVerdict.model_validate(about | change))
+        judged += 1
+        progress(record.index / size)
+    if not judged:
+        raise NotFoundError(
+            "no recorded verdict matches, so there is nothing to try the draft on", ledger.store.location
+        )
+    return PolicyImpact(
+        judged=judged,
+        changed=[each for each in effects if each.would_be != each.was],
+        changed_in_rules_only=[each for each in effects if each.would_be == each.was],
+        drafts=[each.name for each in drafts],
+    )
+
+
+def _changes(before: list[Result], after: list[Result]) -> list[RuleChange]:
+    """A rule that is added or dropped is a change only where it does not pass."""
+
+    def standing(result: Result | None) -> tuple[str, bool]:
+        return (result.outcome, result.warning) if result and result.outcome != "pass" else ("pass", False)
+
+    old, new = ({(each.rule, each.attribute): each for each in results} for results in (before, after))
+    pairs = ((old.get(key), new.get(key)) for key in old | new)
+    return [RuleChange(was=was, would_be=now) for was, now in pairs if standing(was) != standing(now)]

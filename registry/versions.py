@@ -1,0 +1,156 @@
+"""Registering a model version, and attaching to it what is written later."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from fairpolicy.core import strict_yaml
+from fairpolicy.core.errors import InputError, NotFoundError, RefusedError, SettingError
+from fairpolicy.core.files import decode, read_bytes
+from fairpolicy.core.formatting import listed, quoted, suggestion
+from fairpolicy.core.normalise import name_key
+from fairpolicy.core.strict_yaml import Document, load_document
+from fairpolicy.evidence.holdout.manifest import read_split
+from fairpolicy.ledger.log.records import MOST_FILE_BYTES
+from fairpolicy.ledger.log.transactions import Reader, Writer
+from fairpolicy.registry.dossier import REGISTRATION_FILE, read_dossier
+from fairpolicy.registry.splits import find_split
+from fairpolicy.schemas.model_documents import Datasheet, ModelCard
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.bodies import Attached, AttachmentKind, Registered
+from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.records.registration import MitigationFile, MitigationNote, Registration
+
+
+def load_registration(document: Document, folder: Path) -> Registration:
+    """The files that it names are looked for in `folder`."""
+    named = document.data.get("mitigation") if isinstance(document.data, dict) else None
+    if isinstance(named, str) and named.lower().endswith((".yaml", ".yml")):
+        document.data["mitigation"] = load_document(folder / named, MitigationFile).mitigation
+    manifest = document.data.get("split") if isinstance(document.data, dict) else None
+    if isinstance(manifest, str) and (manifest.lower().endswith(".json") or (folder / manifest[:200]).is_dir()):
+        document.data["split"] = read_split(folder / manifest).sha256
+    registration = document.validate(Registration)
+    for key, cause in registration.mistakes() if registration else ():
+        document.complain((key,), cause)
+    if registration is None or document.problems:
+        raise InputError(document.problems)
+    return registration
+
+
+def register(ledger: Writer, registration: Registration) -> Record:
+    """Records a version. The same again changes nothing; anything else under its name is refused."""
+    name, version = registration.name, registration.version
+    dossier = read_dossier(ledger, name, version)
+    if dossier.registration and dossier.registration_record is not None:
+        changed = [key for key, value in dossier.registration if value != getattr(registration, key)]
+        if changed:
+            raise RefusedError(
+                f"version {quoted(version)} of {quoted(name)} is registered in record"
+                f" {dossier.registration_record}, and its {listed(changed)} cannot change. Register a new"
+                " version, or give a mitigation's reason and cost to `fairpolicy model attach`"
+            )
+        return ledger.record(dossier.registration_record)
+    split = find_split(ledger, registration.split) if registration.split else None
+    if registration.split and split is None:
+        raise NotFoundError(f"the split {registration.split} is not in this ledger. Record it with `fairpolicy split`")
+    cutoff = registration.thresholds.cutoff
+    summary = (
+        f"Registered with {len(registration.features)} features,"
+        f" cut-off {'none' if cutoff is None else f'{cutoff:.15g}'},"
+        f" mitigation {registration.mitigation.method[:60]}"
+    )
+    files = {REGISTRATION_FILE: registration.model_dump_json(indent=2).encode()}
+    body = Registered(owner=registration.owner)
+    return ledger.append(
+        kinds.REGISTRATION,
+        summary,
+        body,
+        model=name,
+        version=version,
+        files=files,
+        refers_to=[split.index] if split else [],
+    )
+
+
+def registrations(ledger: Reader, model: str | None = None) -> list[Record]:
+    """Of one model, which must have some, or of all."""
+    found = list(ledger.records(kind=kinds.REGISTRATION, model=model))
+    if model is not None and not found:
+        models = [each.model or "" for each in registrations(ledger)]
+        hint = suggestion(model, models) if models else "Run `fairpolicy model register FILE`."
+        raise NotFoundError(f"no model {quoted(model)} is registered. {hint}")
+    return found
+
+
+def registration_of(ledger: Reader, model: str, version: str) -> Record:
+    record = ledger.latest(kind=kinds.REGISTRATION, model=model, version=version)
+    if record is None:
+        known = listed(each.version for each in reversed(registrations(ledger, model)))
+        raise NotFoundError(f"version {quoted(version)} of {quoted(model)} is not registered. These are: {known}")
+    return record
+
+
+class AttachmentFile(NamedTuple):
+    """A file that is ready to be attached."""
+
+    kind: AttachmentKind
+    name: str
+    content: bytes
+    parsed: dict[str, Any] | None
+    """What a structured kind says. It is stored too, so that old files are never parsed again."""
+
+
+def _mitigation(document: Document) -> dict[str, Any]:
+    if isinstance(document.data, dict) and list(document.data) == ["mitigation"]:
+        document.data = document.data["mitigation"]
+    note = document.parse(MitigationNote)
+    if not (note.reason or note.cost_in_utility):
+        raise RefusedError('should give "reason", "cost_in_utility" or both', document.file)
+    return note.model_dump(mode="json", exclude_defaults=True)
+
+
+PARSERS: dict[AttachmentKind, Callable[[Document], dict[str, Any]]] = {
+    "mitigation": _mitigation,
+    "model-card": ModelCard.content_of,
+    "datasheet": Datasheet.content_of,
+}
+
+
+def load_attachment(path: Path, kind: AttachmentKind) -> AttachmentFile:
+    if kind not in get_args(AttachmentKind):
+        hint = suggestion(kind, get_args(AttachmentKind))
+        raise SettingError("{@kind} cannot be {kind!q}. {hint}", kind=kind, hint=hint)
+    parser = PARSERS.get(kind)
+    content = read_bytes(path, strict_yaml.MOST_BYTES if parser else MOST_FILE_BYTES)
+    if not content.strip():
+        raise RefusedError("is empty", path)
+    if b"PRIVATE KEY-----" in content:
+        raise RefusedError("holds a private key, and nothing can be taken out of the ledger again", path)
+    parsed = parser(Document(decode(content, path), str(path))) if parser else None
+    return AttachmentFile(kind, path.name, content, parsed)
+
+
+def attach(ledger: Writer, model: str, version: str, file: AttachmentFile) -> Record:
+    registration = registration_of(ledger, model, version)
+    files, body = {file.name: file.content}, Attached(kind=file.kind, name=file.name)
+    if file.kind == "mitigation":
+        registered = ledger.parsed(registration, REGISTRATION_FILE, Registration).mitigation
+        note = MitigationNote.model_validate(file.parsed)
+        other_method = name_key(note.method or registered.method) != name_key(registered.method)
+        if other_method or note.settings not in ({}, registered.settings):
+            cause = f"its method or settings are not those registered for {quoted(registered.method)}"
+            raise RefusedError(f"{cause}, which cannot change. Leave them out, or register a new version", file.name)
+    if file.parsed is not None:
+        name = "parsed.json" if file.name == "content.json" else "content.json"
+        body, files[name] = body.but(content=name), json.dumps(file.parsed, indent=2).encode()
+    return ledger.append(
+        kinds.ATTACHMENT,
+        f"Attached {file.name} ({file.kind})",
+        body,
+        model=model,
+        version=version,
+        files=files,
+        refers_to=[registration.index],
+    )

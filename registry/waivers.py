@@ -1,0 +1,157 @@
+"""Granting and revoking waivers. One counts only from the moment that it is recorded."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from fairpolicy.core.errors import InputError, NotFoundError, RefusedError, SettingError
+from fairpolicy.core.formatting import limit_text, quoted, suggestion
+from fairpolicy.core.messages import Message
+from fairpolicy.core.normalise import name_key, require_real
+from fairpolicy.core.time import DAY, Moment, parse_span
+from fairpolicy.core.validation_errors import validated
+from fairpolicy.engine.limits import breaches
+from fairpolicy.engine.waivers import extent, shortfall, until
+from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.ledger.log.transactions import Reader, Writer
+from fairpolicy.registry.dossier import read_dossier
+from fairpolicy.registry.verdicts import VERDICT_FILE, stored_policies
+from fairpolicy.schemas.columns import Grouping
+from fairpolicy.schemas.policy import Policy, Rule
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.bodies import Revoked
+from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.records.waiver import MOST_WAIVER_DAYS, WaiverTerms
+from fairpolicy.schemas.results.versions import WaiverStatus
+from fairpolicy.schemas.verdict import Verdict
+
+
+def expiry(expires: Moment | None, days: int | None, now: datetime) -> datetime:
+    """The first moment at which a waiver no longer counts. It counts through a day that is named."""
+    if (expires is None) == (days is None):
+        raise SettingError("a waiver needs one expiry: {@expires:2031-03-31}, or {@days:90}")
+    if days is not None and not 1 <= days <= MOST_WAIVER_DAYS:
+        raise SettingError("{@days} should be from 1 to {most:,}", most=MOST_WAIVER_DAYS)
+    start, end = parse_span((now + days * DAY).date() if days else expires or "")
+    return end if end - start == DAY else start
+
+
+def grant(ledger: Writer, asked: dict[str, Any], policies: Sequence[Policy]) -> WaiverStatus:
+    """`asked` has the fields of `WaiverTerms` but the metric. A waiver that could never count is refused.
+
+    The rule is looked for in `policies`, and in those of the version's latest verdict.
+    """
+    require_real("a waiver", asked["reason"], approver=asked["approver"])
+    now, terms = ledger.now, validated(WaiverTerms, asked | {"metric": ""})
+    dossier = read_dossier(ledger, terms.model, terms.version)
+    record = ledger.latest(kind=kinds.VERDICT, model=terms.model, version=terms.version)
+    if record is None and dossier.registration is None:
+        raise _unknown_version(ledger, terms)
+    results = ledger.parsed(record, VERDICT_FILE, Verdict).results if record else []
+    rules = _rules_called(terms.rule, [*(stored_policies(ledger, record) if record else []), *policies])
+    attributes = [each.attribute for each in results if each.attribute]
+    attributes += dossier.registration.columns.attribute_names if dossier.registration else []
+    terms = terms.but(metric=rules[0].metric, attribute=_attribute(terms, rules[0], attributes))
+    _refuse_useless(terms, rules, now)
+
+    what = f"{terms.rule} ({terms.attribute})" if terms.attribute else terms.rule
+    granted = ledger.append(
+        kinds.WAIVER,
+        f"Waived {what} {until(terms)}, for {extent(terms)}, by {terms.approver[:100]}",
+        terms,
+        model=terms.model,
+        version=terms.version,
+    )
+    waiver = WaiverStatus(**vars(terms), record=granted.index, granted_at=now, state="in force")
+    about = (it for it in results if (it.rule, it.attribute) == (terms.rule, terms.attribute) and it.outcome != "pass")
+    return waiver.but(shortfall=next((shortfall(waiver, each, now) for each in about), None))
+
+
+def _unknown_version(ledger: Reader, terms: WaiverTerms) -> InputError:
+    records = ledger.records(kind=(kinds.REGISTRATION, kinds.VERDICT), last=1000)
+    known = {f"{each.model} {each.version}": None for each in records if each.model and each.version}
+    return NotFoundError(
+        f"version {quoted(terms.version)} of {quoted(terms.model)} is neither registered nor has a verdict."
+        f" {suggestion(f'{terms.model} {terms.version}', known)}"
+    )
+
+
+def _rules_called(name: str, policies: Sequence[Policy]) -> list[Rule]:
+    rules = [rule for policy in policies for rule in policy.rules]
+    if found := [rule for rule in rules if rule.id == name]:
+        return [rule for rule in found if rule.metric == found[0].metric]
+    hint = suggestion(name, dict.fromkeys(rule.id for rule in rules))
+    raise NotFoundError(
+        Message(
+            "no policy in use has the rule {name!q}. {hint} For another policy's rule, give {@policy}",
+            name=name,
+            hint=hint,
+        )
+    )
+
+
+def _attribute(terms: WaiverTerms, rule: Rule, known: list[str]) -> str | None:
+    if not METRICS[rule.metric].is_by_attribute:
+        if terms.attribute is not None:
+            raise SettingError("{rule} is about the whole model, so leave out {@attribute}", rule=rule.id)
+        return None
+    names, given = {name_key(name): name for name in reversed(known)}, terms.attribute or ""
+    with suppress(ValueError):
+        given = given and Grouping.parse(given).name
+    if name_key(given) not in names:
+        cause = "the version has no attribute {given!q}. {hint}" if given else "{rule} needs {@attribute}. {hint}"
+        raise SettingError(cause, given=given, rule=rule.id, hint=suggestion(given, sorted(names.values())))
+    return names[name_key(given)]
+
+
+def _refuse_useless(terms: WaiverTerms, rules: list[Rule], now: datetime) -> None:
+    rule, metric, worst = rules[0], METRICS[terms.metric], terms.worst
+    if terms.expires_at <= now:
+        raise RefusedError(f"the waiver would count only {until(terms)}, which is past")
+    if metric.kind == "production":
+        raise RefusedError(f"{rule.id} cannot be waived. Waive the fairness rule that is in breach")
+    if not metric.limits:
+        raise RefusedError(
+            f"{rule.id} has no value to waive. Supply what it asks for, or use `fairpolicy model promote --override`"
+        )
+    if worst is None and not terms.causes:
+        raise SettingError("say what the waiver covers: {@worst:VALUE} for a failure, {@causes:CAUSE} if inconclusive")
+    if metric.kind == "support" and not terms.causes:
+        raise SettingError(
+            "{rule} never fails, it is inconclusive when short. Give {@causes:small-group}", rule=rule.id
+        )
+    if worst is None:
+        return
+    if cause := metric.out_of_range(rule.metric, worst):
+        raise SettingError("{@worst} {cause}", cause=cause)
+    if not any(breaches(each, worst) for each in rules):
+        why = (
+            "has no limit" if rule.limit is None else f"allows {worst:g} already: its limit is {limit_text(rule.limit)}"
+        )
+        raise SettingError("{rule} {why}, so {@worst} would waive nothing", rule=rule.id, why=why)
+
+
+def revoke(ledger: Writer, number: int, reason: str) -> Record:
+    now, record = ledger.now, ledger.record(number)
+    if record.kind != kinds.WAIVER:
+        raise RefusedError(f"record {number} is a {record.kind}, not a waiver. `fairpolicy waiver list` shows them")
+    require_real("revoking a waiver", reason)
+    [waiver] = (each for each in read_dossier(ledger, record.model, record.version).waivers if each.record == number)
+    if (state := waiver.state_at(now)) in ("revoked", "expired"):
+        raise RefusedError(f"the waiver in record {number} is {state} already")
+    return ledger.append(
+        kinds.WAIVER_REVOKED,
+        f"Revoked the waiver of {waiver.rule} in record {number}",
+        Revoked(revokes=number, reason=reason.strip()),
+        model=record.model,
+        version=record.version,
+        refers_to=[number],
+    )
+
+
+def all_waivers(ledger: Reader, model: str | None, now: datetime) -> list[WaiverStatus]:
+    """Oldest first, whatever their state."""
+    versions = {(each.model, each.version): None for each in ledger.records(kind=kinds.WAIVER, model=model)}
+    found = [waiver for name, version in versions for waiver in read_dossier(ledger, name, version).waivers]
+    return [WaiverStatus(**vars(each), state=each.state_at(now)) for each in sorted(found, key=lambda it: it.record)]

@@ -1,1 +1,0 @@
-"""Searching for less discriminatory alternatives, each judged by the engine."""

@@ -1,0 +1,215 @@
+"""A quarter of one model's life in production, as the ledger has it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import cached_property
+from hashlib import sha256
+from itertools import chain
+from typing import NamedTuple, Self
+
+from fairpolicy.core.errors import RefusedError
+from fairpolicy.core.formatting import quoted
+from fairpolicy.core.normalise import name_key
+from fairpolicy.core.time import DAY
+from fairpolicy.engine.judge import judge
+from fairpolicy.engine.policy.selection import strictest_needs
+from fairpolicy.engine.rules.production import quarter_end, quarter_of
+from fairpolicy.evidence.measure import measure_tally
+from fairpolicy.evidence.tally.model import GroupTally, Tally
+from fairpolicy.ledger.log.transactions import Reader
+from fairpolicy.monitor.state.incidents import TALLY_FILE, IncidentHistory, day_records, incident_histories
+from fairpolicy.registry.deployment_history import live_during, production_history
+from fairpolicy.registry.dossier import read_dossier
+from fairpolicy.reports.suppression.redacted_view import RedactedEvidence
+from fairpolicy.reports.suppression.small_cells import NOT_KNOWN
+from fairpolicy.schemas.evidence import Cell, DataIdentity, ModelIdentity, Settings
+from fairpolicy.schemas.policy import EvidenceNeeds, Policy
+from fairpolicy.schemas.records.dossier import Dossier
+from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.records.monitoring import DayTally
+from fairpolicy.schemas.results.versions import Period
+from fairpolicy.schemas.verdict import Verdict
+
+CellsByDay = dict[str, dict[date, list[Cell]]]
+"""By group, then by day."""
+_SPELLINGS = (r"(?P<year>\d{4})[ /-]?Q(?P<number>[1-4])", r"Q(?P<number>[1-4])[ /-]?(?P<year>\d{4})")
+
+
+class Quarter(NamedTuple):
+    name: str
+    """Such as 2026Q3. Quarters are of the calendar, in UTC."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        for spelling in _SPELLINGS:
+            if (found := re.fullmatch(spelling, text.strip().upper(), re.ASCII)) and 1900 < int(found["year"]) < 9999:
+                return cls(f"{found['year']}Q{found['number']}")
+        raise RefusedError(f"{quoted(text)} is not a quarter. Write it as 2026Q3")
+
+    @classmethod
+    def of(cls, moment: datetime) -> Self:
+        return cls(quarter_of(moment))
+
+    @property
+    def before(self) -> "Quarter":
+        return Quarter.of(self.start - DAY)
+
+    @property
+    def start(self) -> datetime:
+        return datetime(int(self.name[:4]), 3 * int(self.name[-1]) - 2, 1, tzinfo=UTC)
+
+    @property
+    def end(self) -> datetime:
+        return quarter_end(self.name)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name[4:]} {self.name[:4]}"
+
+    @property
+    def days(self) -> list[date]:
+        return [(self.start + number * DAY).date() for number in range((self.end - self.start).days)]
+
+    def place(self, moment: datetime | date) -> float:
+        """In days from its start, and within it."""
+        if not isinstance(moment, datetime):
+            moment = datetime.combine(moment, time(), UTC)
+        return (min(max(moment, self.start), self.end) - self.start) / DAY
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The days of a quarter that the monitor tallied, and all of them together."""
+
+    records: list[Record]
+    tallies: list[DayTally]
+    cells: dict[str, CellsByDay]
+    """By attribute."""
+    shown: RedactedEvidence
+
+    @cached_property
+    def days(self) -> list[date]:
+        """Those with a decision. A day whose rows were all left out has no data."""
+        return sorted({each.day for each in self.tallies if each.overall})
+
+
+def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | None:
+    records = day_records(ledger, model, quarter.start.date(), quarter.end.date())
+    tallies = [ledger.parsed(record, TALLY_FILE, DayTally) for record in records]
+    if not any(each.overall for each in tallies):
+        return None
+    latest = tallies[-1]
+    tallies = [each if each.bins == latest.bins else _without_bins(each) for each in tallies]
+    versions = {each.version for each in tallies}
+    identity = ModelIdentity(name=model, version=latest.version if len(versions) == 1 else None)
+    digest = sha256("".join(record.files[TALLY_FILE] for record in records).encode()).hexdigest()
+    data = DataIdentity(source=quarter.name, kind="rows", sha256=digest)
+    settings = Settings(columns=latest.columns, bins=latest.bins)
+    cells = _cells_by_day(tallies)
+    tally = Tally(GroupTally.of(cell for each in tallies for cell in each.overall))
+    for attribute, groups in cells.items():
+        tally.attributes[attribute] = {
+            name or None: GroupTally.of(chain.from_iterable(days.values())) for name, days in groups.items()
+        }
+    return Measured(records, tallies, cells, RedactedEvidence(measure_tally(tally, settings, data, identity)))
+
+
+def _cells_by_day(tallies: Sequence[DayTally]) -> dict[str, CellsByDay]:
+    """An attribute or group keeps the first of its spellings."""
+    cells: dict[str, CellsByDay] = {}
+    spellings: dict[tuple[str, ...], str] = {}
+    for tally in tallies:
+        for each in tally.attributes:
+            attribute = spellings.setdefault((name_key(each.name),), each.name)
+            groups = cells.setdefault(attribute, {})
+            for name, found in (*each.groups.items(), (NOT_KNOWN, each.unknown)):
+                if found:
+                    group = spellings.setdefault((attribute, name_key(name)), name)
+                    groups.setdefault(group, {}).setdefault(tally.day, []).extend(found)
+    return cells
+
+
+def _without_bins(day: DayTally) -> DayTally:
+    """Bins of different widths cannot be added, so such a day counts in everything but calibration."""
+
+    def plain(cells: list[Cell]) -> list[Cell]:
+        return [cell.but(bin=None, score_sum=0, squared_score_sum=0) for cell in cells]
+
+    attributes = [
+        each.but(groups={name: plain(cells) for name, cells in each.groups.items()}, unknown=plain(each.unknown))
+        for each in day.attributes
+    ]
+    return day.but(overall=plain(day.overall), attributes=attributes)
+
+
+@dataclass(frozen=True)
+class QuarterContext:
+    """All that one dashboard is drawn from."""
+
+    model: str
+    quarter: Quarter
+    now: datetime
+    policies: Sequence[Policy]
+    measured: Measured | None
+    before: Measured | None
+    periods: list[Period]
+    incidents: list[IncidentHistory]
+    dossier: Dossier
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        """On the quarter's applications together."""
+        if self.measured is None:
+            return None
+        shown = self.measured.shown
+        verdict = judge(shown.evidence, self.policies, self.dossier, min(self.now, self.quarter.end))
+        return shown.verdict(verdict, self.policies)
+
+    @property
+    def interim(self) -> bool:
+        return self.now < self.quarter.end
+
+    @property
+    def needs(self) -> EvidenceNeeds:
+        return strictest_needs(self.policies)
+
+    @cached_property
+    def expected_days(self) -> list[date]:
+        """Those with data, and whole days in production. With no promotion on record, every day that has ended."""
+        measured = set(self.measured.days if self.measured else ())
+        first = self.quarter.place(self.periods[0].start) if self.periods else 0
+        last = self.quarter.place(self.now) - 1
+        return [day for at, day in enumerate(self.quarter.days) if day in measured or first <= at <= last]
+
+    @property
+    def rests_on(self) -> list[int]:
+        tallies = [record for each in (self.measured, self.before) if each for record in each.records]
+        told = [record for case in self.incidents for record in (*case.changes, *(each for each, _ in case.actions))]
+        told += [record for case in self.incidents for record, _ in case.reviews]
+        return [
+            record.index
+            for record in (
+                *tallies,
+                *told,
+            )
+        ] + [each.record for each in self.periods]
+
+
+def read_quarter(
+    ledger: Reader, model: str, quarter: Quarter, policies: Sequence[Policy], now: datetime
+) -> QuarterContext:
+    measured = read_measured(ledger, model, quarter)
+    version = measured.shown.evidence.model.version if measured else None
+    return QuarterContext(
+        model,
+        quarter,
+        now,
+        policies,
+        measured,
+        read_measured(ledger, model, quarter.before),
+        live_during(production_history(ledger, model), quarter.start, quarter.end),
+        incident_histories(ledger, model, quarter.start, quarter.end),
+        read_dossier(ledger, model, version),
+    )

@@ -1,0 +1,96 @@
+"""What a page about one release is made from: its evidence, its verdict, and whatever a ledger adds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from fairpolicy.engine.judge import judge
+from fairpolicy.engine.policy.selection import strictest_needs
+from fairpolicy.evidence.bundle import evidence_json
+from fairpolicy.ledger.log.ledger import Ledger
+from fairpolicy.reports.suppression.redacted_view import RedactedEvidence
+from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.policy import EvidenceNeeds, Policy
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.dossier import Dossier
+from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.verdict import Verdict
+
+if TYPE_CHECKING:
+    from fairpolicy.ledger.log.transactions import Reader
+
+
+@dataclass(frozen=True)
+class ReleaseContext:
+    evidence: Evidence
+    policies: Sequence[Policy]
+    now: datetime
+    dossier: Dossier
+    previous: Evidence | None = None
+    record: Record | None = None
+    """The latest verdict that was recorded on this very evidence."""
+
+    @cached_property
+    def shown(self) -> RedactedEvidence:
+        return RedactedEvidence(self.evidence)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Judged now, with only the figures that may be shown."""
+        return self.shown.verdict(judge(self.evidence, self.policies, self.dossier, self.now), self.policies)
+
+    @cached_property
+    def evidence_sha256(self) -> str:
+        return sha256(evidence_json(self.evidence).encode()).hexdigest()
+
+    @property
+    def needs(self) -> EvidenceNeeds:
+        return strictest_needs(self.policies)
+
+    @property
+    def title(self) -> str:
+        model = self.evidence.model
+        if model.name is None:
+            return self.evidence.data.source
+        return f"{model.name}, version {model.version}" if model.version else model.name
+
+
+def read_release(
+    ledger: Ledger, evidence: Evidence, policies: Sequence[Policy], previous: Evidence | None = None
+) -> ReleaseContext:
+    """The ledger need not exist, and none is made."""
+    release = ReleaseContext(evidence, policies, ledger.clock(), Dossier(), previous)
+    with ledger.read_if_any() as reader:
+        return _with_ledger(release, reader) if reader else release
+
+
+def _with_ledger(release: ReleaseContext, ledger: "Reader") -> ReleaseContext:
+    from fairpolicy.registry.dossier import read_dossier
+    from fairpolicy.registry.verdicts import EVIDENCE_FILE
+
+    model = release.evidence.model
+    verdicts = ledger.records(kind=kinds.VERDICT, model=model.name, version=[model.version], last=1000)
+    recorded = [each for each in verdicts if each.files[EVIDENCE_FILE] == release.evidence_sha256]
+    dossier = read_dossier(ledger, model.name, model.version)
+    previous = release.previous or _previous_evidence(ledger, dossier)
+    return replace(release, dossier=dossier, previous=previous, record=recorded[-1] if recorded else None)
+
+
+def _previous_evidence(ledger: "Reader", dossier: Dossier) -> Evidence | None:
+    """Of the earlier versions that have a verdict, the last that was in production, or else the last registered."""
+    from fairpolicy.registry.deployment_history import production_history
+    from fairpolicy.registry.verdicts import stored_evidence
+    from fairpolicy.registry.versions import registrations
+
+    if dossier.registration is None or dossier.registration_record is None:
+        return None
+    name = dossier.registration.name
+    earlier = [each.version for each in registrations(ledger, name) if each.index < dossier.registration_record]
+    were_live = [each.version for each in production_history(ledger, name) if each.version in earlier]
+    for version in reversed([*earlier, *were_live]):
+        if record := ledger.latest(kind=kinds.VERDICT, model=name, version=version):
+            return stored_evidence(ledger, record)
+    return None

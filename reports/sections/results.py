@@ -1,0 +1,153 @@
+"""The verdict, its reasons, and each rule against its limit."""
+
+from collections.abc import Iterator, Sequence
+
+from fairpolicy.core.formatting import beside_limit, bound_text, counted, sentence
+from fairpolicy.engine.limits import allowance_used
+from fairpolicy.engine.messages import verdict as summary
+from fairpolicy.engine.waivers import extent, until
+from fairpolicy.evidence.metrics.registry import GAPS, METRICS
+from fairpolicy.reports.render import charts
+from fairpolicy.reports.render.blocks import (
+    Banner,
+    Block,
+    Bullets,
+    Finding,
+    Heading,
+    Key,
+    Paragraph,
+    Table,
+    TableCell,
+    TableColumn,
+)
+from fairpolicy.reports.render.phrases import NO_FIGURE, OUTCOMES, interval_text
+from fairpolicy.reports.suppression.redacted_view import is_measured
+from fairpolicy.schemas.verdict import Result, Verdict
+
+MARGINAL = "A result is marginal where its 95% interval crosses the limit: another sample could fall on the other side."
+_LEADS = {"fail": "Not met", "inconclusive": "Not settled", "waived": "Excepted"}
+STRIP_KEY = Key([("estimate", "Measured value"), ("interval", "95% interval"), ("beyond", "Beyond the limit")])
+
+
+def banner(verdict: Verdict) -> Banner:
+    text = f"Of {counted(len(verdict.results), 'result')}: {summary.result_counts(verdict)}."
+    if all(each.outcome == "pass" for each in verdict.results):
+        text = f"Every rule holds, in {counted(len(verdict.results), 'result')}."
+    if marginal := sum(each.marginal and each.outcome == "pass" for each in verdict.results):
+        text += f" {counted(marginal, 'pass is', 'passes are')} marginal."
+    return Banner(verdict.outcome, OUTCOMES[verdict.outcome], summary.headline(verdict), text)
+
+
+def findings(verdict: Verdict) -> Iterator[Block]:
+    """What did not pass, worst first. Results with the same explanation are together."""
+    for heading, entries in summary.results_to_explain(verdict).items():
+        for alike in entries:
+            first, rules = alike[0], {each.rule for each in alike}
+            rule = first.title or first.rule if len(rules) == 1 else counted(len(rules), "rule")
+            title = f"{_LEADS[first.outcome]}: {rule}"
+            label = "Warning" if heading == "Warnings" else OUTCOMES[first.outcome]
+            to_do = first.on_breach if first.outcome == "fail" else None
+            subject = summary.names_of(alike)
+            yield Finding(first.outcome, label, title, subject, first.message, sentence(to_do) if to_do else "")
+
+
+def closest(verdict: Verdict) -> Iterator[Block]:
+    """For a pass, the gap that uses the most of what its rule allows."""
+
+    passes = (each for each in verdict.results if each.outcome == "pass" and each.metric in GAPS)
+    gaps = [each for each in passes if each.value is not None and each.limit is not None]
+    if verdict.outcome == "pass" and gaps:
+        result = max(gaps, key=allowance_used)
+        title = f"Closest to its limit: {result.title or result.rule}"
+        yield Finding("pass", OUTCOMES["pass"], title, summary.result_name(result), result.message)
+
+
+def caveats(verdict: Verdict) -> Iterator[Block]:
+    if notes := [*summary.loosening_sentences(verdict), *verdict.notes]:
+        yield Heading("To weigh with the verdict")
+        yield Bullets(notes)
+
+
+def outcome_cell(result: Result) -> TableCell:
+    remarks = ["marginal"] * result.marginal + ["warning only"] * result.warning
+    return TableCell(OUTCOMES[result.outcome], ", ".join(remarks), result.outcome)
+
+
+def limit_of(result: Result) -> charts.Limit | None:
+    return charts.Limit(result.limit, result.bound) if result.limit is not None and result.bound else None
+
+
+def by_rule(results: Sequence[Result]) -> list[list[Result]]:
+    rules: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        rules.setdefault((result.policy, result.rule), []).append(result)
+    return list(rules.values())
+
+
+def measured_rules(verdict: Verdict) -> Iterator[Block]:
+    rules = by_rule([each for each in verdict.results if is_measured(each)])
+    drawn = [each for each in rules if any(result.value is not None for result in each)]
+    if drawn:
+        yield STRIP_KEY
+        yield from map(_rule_table, drawn)
+        yield Paragraph(f"Under each attribute is its worst pair, the disadvantaged group first. {MARGINAL}", "aside")
+    if unmeasured := summary.explained_alike([result for each in rules if each not in drawn for result in each]):
+        yield _in_words("Rules with no figure to show", unmeasured)
+    yield from waivers(verdict)
+
+
+def other_rules(verdict: Verdict) -> Iterator[Block]:
+    if results := summary.explained_alike([each for each in verdict.results if not is_measured(each)]):
+        yield _in_words("Governance", results)
+
+
+def waivers(verdict: Verdict) -> Iterator[Block]:
+    rows: list[list[str | TableCell]] = [
+        [
+            TableCell(summary.result_name(result), f"for {extent(waiver)}"),
+            waiver.reason,
+            TableCell(waiver.approver, f"{until(waiver)}, record {waiver.record}"),
+        ]
+        for result in verdict.results
+        if (waiver := result.waiver)
+    ]
+    if rows:
+        yield Table(
+            "Waivers", [TableColumn(each, "text") for each in ("Rule", "Reason", "Approved by")], rows, style="words"
+        )
+
+
+def _in_words(caption: str, entries: list[list[Result]]) -> Table:
+    rows: list[list[str | TableCell]] = [
+        [summary.names_of(each), each[0].message, outcome_cell(each[0])] for each in entries
+    ]
+    columns = [TableColumn("Rule", "text"), TableColumn("Finding", "text"), TableColumn("Result")]
+    return Table(caption, columns, rows, style="words")
+
+
+def _rule_table(results: list[Result]) -> Table:
+    first, limit = results[0], limit_of(results[0])
+    kind = METRICS[first.metric].kind
+    values = [end for each in results if each.value is not None for end in (each.value, *(each.interval or ()))]
+    scale = charts.Scale([*values, *charts.around(limit, ratio=kind == "ratio")], "{:,.12g}".format)
+
+    def row(result: Result) -> list[str | TableCell]:
+        name = TableCell(result.attribute or "All applicants", " against ".join(result.groups))
+        if result.value is None:
+            return [name, "", NO_FIGURE, outcome_cell(result)]
+        value = TableCell(
+            beside_limit(result.value, result.limit), interval_text(result.interval) if result.interval else ""
+        )
+        chart = charts.interval_strip(scale, result.value, result.interval, limit)
+        return [name, TableCell(chart=chart), value, outcome_cell(result)]
+
+    word = {"ratio": "Ratio", "difference": "Gap", "support": "Count"}.get(kind, "Value")
+    columns = [
+        TableColumn("Attribute", "text"),
+        TableColumn("Against the limit", "chart", charts.strip_axis(scale)),
+        TableColumn(word),
+        TableColumn("Result"),
+    ]
+    asked = f"{word} of {bound_text(first.bound, first.limit)}" if limit else "Reported, with no limit"
+    rows = [row(each) for each in results]
+    return Table(first.title or first.rule, columns, rows, style="rule", subtitle=f"{asked} ({first.rule})")

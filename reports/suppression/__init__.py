@@ -1,0 +1,1 @@
+"""Keeping figures that rest on few people off the pages."""

@@ -1,0 +1,77 @@
+"""A policy's tests: a few counts for each group, and the outcomes that an officer expects."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fairpolicy.schemas.base import Model, Number, Share, Text
+from fairpolicy.schemas.evidence import MOST_GROUPS
+
+MOST_CASES = 1000
+
+_Count = Annotated[int, Field(ge=0, le=10**12)]
+_Outcome = Annotated[
+    Literal["pass", "fail", "inconclusive"],
+    BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text),
+]
+
+
+class Decisions(Model):
+    approved: _Count = 0
+    declined: _Count = 0
+
+
+class TestGroup(Decisions):
+    """`approved` and `declined` count applicants whose outcome is not known, besides the good and bad payers."""
+
+    good_payers: Decisions | None = None
+    bad_payers: Decisions | None = None
+    predicted_repayment: Share | None = None
+    """The probability of repaying that the model gives each of the good and bad payers."""
+
+    @model_validator(mode="after")
+    def _counts_somebody(self) -> Self:
+        payers = [each.approved + each.declined for each in (self.good_payers, self.bad_payers) if each]
+        if self.predicted_repayment is not None and not any(payers):
+            raise ValueError('"predicted_repayment" needs "good_payers" or "bad_payers" to be set against')
+        if not self.approved + self.declined + sum(payers):
+            raise ValueError("a group needs at least one applicant")
+        return self
+
+
+class TestSplit(Model):
+    training: _Count
+    held_out: _Count
+
+    @model_validator(mode="after")
+    def _counts_somebody(self) -> Self:
+        if not self.training + self.held_out:
+            raise ValueError("a group needs at least one applicant")
+        return self
+
+
+class PolicyTest(Model):
+    name: Text
+    attribute: Text | None = None
+    """Needed only for a rule that is confined to some attributes."""
+    groups: dict[str, TestGroup] = Field(default={}, max_length=MOST_GROUPS)
+    unknown: _Count = 0
+    """Applicants whose group is not known."""
+    held_out_split: dict[str, TestSplit] | None = Field(default=None, min_length=1, max_length=MOST_GROUPS)
+    """For each group, how its good payers are split."""
+    retention_months: int | None = Field(default=None, ge=0, le=1200)
+    """The period that the ledger declares."""
+    hours_in_breach: Annotated[Number, Field(ge=0, le=100_000)] | None = None
+    """How long a fairness rule has been in breach in production."""
+    days_until_dashboard: Annotated[Number, Field(ge=0, le=10_000)] | None = None
+    """How long after a quarter's end its dashboard is still not published."""
+    expect: dict[str, _Outcome] = Field(min_length=1)
+    """The outcome of each rule, by its id."""
+
+
+class PolicyTestFile(Model):
+    """Tests of a fairpolicy policy."""
+
+    policy: Text
+    """A shipped policy's name, or a file relative to this one."""
+    cases: list[PolicyTest] = Field(min_length=1, max_length=MOST_CASES)

@@ -1,0 +1,172 @@
+"""What a bank registers of a model version. None of it can change afterwards."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, model_validator
+
+from fairpolicy.core.formatting import quoted, suggestion
+from fairpolicy.core.normalise import name_key, names_a_person
+from fairpolicy.schemas.base import Model, Names, Number, Text
+from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns, Selection
+from fairpolicy.schemas.records.entry import MOST_NAME_LENGTH
+from fairpolicy.schemas.records.sign_off import LegalSignOff, decides_by_group
+from fairpolicy.schemas.records.tradeoff import TradeOff
+
+NO_MITIGATION = "none"
+COMMON_CUTOFF = "common-cutoff"
+
+
+def plain_hash(text: str) -> str:
+    """Equal for two spellings of one hash."""
+    return text.strip().lower().removeprefix("sha256:")
+
+
+def _sha256(text: str) -> str:
+    digest = plain_hash(text)
+    if len(digest) != 64 or digest.strip("0123456789abcdef"):
+        raise ValueError(f"{quoted(text, 80)} should be a SHA-256 hash: the 64 characters that sha256sum prints")
+    return digest
+
+
+def _separate_names(names: list[str]) -> list[str]:
+    if len(names) == 1 and "," in names[0]:
+        raise ValueError(f"{quoted(names[0])} looks like several names. Put them in brackets: [a, b]")
+    return names
+
+
+def _method_alone(value: Any) -> Any:
+    return {"method": value} if isinstance(value, str) else value
+
+
+def _other_number(written: Any, number: float | None) -> bool:
+    try:
+        return float(written) != number
+    except (TypeError, ValueError):
+        return False
+
+
+_FileHash = Annotated[str, AfterValidator(_sha256), WithJsonSchema({"type": ["string", "number"]})]
+_Name = Annotated[Text, Field(max_length=MOST_NAME_LENGTH)]
+
+
+class MitigationNote(Model):
+    """Why a version is mitigated as it is, and at what price. It may be attached, and revised, later."""
+
+    method: Text | None = None
+    """If given, the method that was registered."""
+    settings: dict[str, JsonValue] = Field(default={})
+    """The method's settings, in full."""
+    reason: Text | None = None
+    """Why this method, or why none."""
+    cost_in_utility: Text | None = None
+    """What it costs in accuracy, approvals or profit. Not needed where the method is none."""
+    trade_off: TradeOff | None = None
+    """Fairness against utility, as `remediate` and `compare` write it. The release report draws it."""
+
+
+class Mitigation(MitigationNote):
+    """What was done to make a version fairer."""
+
+    method: Text
+    """Such as common-cutoff or reweighing, or none."""
+
+    @property
+    def is_none(self) -> bool:
+        return name_key(self.method) == NO_MITIGATION
+
+    @model_validator(mode="after")
+    def _has_settings(self) -> Self:
+        if not self.is_none and not self.settings:
+            raise ValueError(f'the mitigation {quoted(self.method)} needs its "settings", or should be "none"')
+        return self
+
+
+class MitigationFile(Model):
+    """What `remediate -o` writes."""
+
+    mitigation: Mitigation
+
+
+class Thresholds(Model):
+    """The thresholds that turn the model's output into decisions."""
+
+    cutoff: Number | None = None
+    """The cut-off, as `evidence --cutoff` takes it. Left out only where the model gives no score."""
+    score_means: Literal["repay", "default", "points"] | None = None
+    """The score is the probability of repaying, that of default, or points."""
+    other: dict[str, JsonValue] = Field(default={})
+    """Any further thresholds, by name."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if self.cutoff is None and not self.other:
+            raise ValueError('"thresholds" needs "cutoff" or, for a model that gives no score, "other"')
+        if self.score_means in ("repay", "default") and not 0 <= (self.cutoff or 0) <= 1:
+            raise ValueError(f"the cut-off {self.cutoff:g} is on a probability, so it lies between 0 and 1")
+        return self
+
+
+class Hashes(Model):
+    artefact: _FileHash
+    """The SHA-256 of the trained model's file."""
+    code: Text
+    """The hash or commit of its code, as the evidence gives it."""
+    training_data: _FileHash
+    """The SHA-256 of the data that it was trained on."""
+
+
+class Registration(Model):
+    """One version of a model, as `fairpolicy model register` reads it."""
+
+    name: _Name
+    version: _Name
+    owner: Text
+    """Who answers for the model."""
+    features: Annotated[Names, AfterValidator(_separate_names)] = Field(min_length=1)
+    """Every input of the model."""
+    thresholds: Thresholds
+    protected_attributes: Names = Field(min_length=1, max_length=MOST_ATTRIBUTES)
+    """The attributes to test, as `evidence --group` takes them: sex, "age:25,62", race+sex."""
+    unknown: Names = Field(default=[])
+    """COL=V[,V]: the only values that evidence may treat as "group not known"."""
+    mitigation: Annotated[Mitigation, BeforeValidator(_method_alone, json_schema_input_type=Mitigation | Text)]
+    """A section, the word none, or the name of a .yaml file that `remediate` wrote."""
+    legal_sign_off: LegalSignOff | None = None
+    """Needed where groups have cut-offs of their own."""
+    split: _FileHash | None = None
+    """The split that it was trained on: the manifest.json that `fairpolicy split` wrote, or its SHA-256."""
+    hashes: Hashes
+
+    @property
+    def columns(self) -> Columns:
+        """The attributes and unknown values, in the form that evidence has them."""
+        return Columns.model_construct(groups=self.protected_attributes, unknown=self.unknown)
+
+    def mistakes(self) -> list[tuple[str, str]]:
+        """By key, what would keep any evidence from matching. YAML splits [age:25,62] at the comma."""
+        try:
+            names = [part.column for grouping in self.columns.groupings for part in grouping.parts]
+        except ValueError as error:
+            return [("protected_attributes", str(error))]
+        found = [
+            ("protected_attributes", f'{quoted(name)} is not a column. Write a list as [sex, "age:25,62"]')
+            for name in names
+            if "," in name or name.replace(".", "").isdigit()
+        ]
+        method, settings = self.mitigation.method, self.mitigation.settings
+        if self.legal_sign_off is None and decides_by_group(method, settings, self.thresholds.other, names):
+            cause = "cut-offs per group decide by a protected attribute, which is legally risky"
+            found.append(("mitigation", f'{cause}. Name who approved them: "legal_sign_off: {{name: ...}}"'))
+        if self.legal_sign_off and not names_a_person(self.legal_sign_off.name):
+            found.append(("legal_sign_off", '"legal_sign_off" needs the name of the person who gave it'))
+        if method == COMMON_CUTOFF and _other_number(settings.get("cutoff"), self.thresholds.cutoff):
+            found.append(("thresholds", f"the cut-off is not the mitigation's, which is {settings['cutoff']}"))
+        for text in self.unknown:
+            try:
+                column = Selection.parse(text).column
+            except ValueError:
+                found.append(("unknown", f'{quoted(text)} should be COLUMN=VALUE, such as "race=Other,Blank"'))
+                continue
+            if name_key(column) not in map(name_key, names):
+                found.append(("unknown", f"{quoted(column)} is not registered. {suggestion(column, names)}"))
+        return found

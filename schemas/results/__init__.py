@@ -1,0 +1,1 @@
+"""What the methods of `Project` return, and `--format json` prints."""

@@ -1,0 +1,52 @@
+"""What an audit of the ledger finds."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from fairpolicy.schemas.base import Model
+from fairpolicy.schemas.verdict import VerdictOutcome
+
+
+class Verification(Model):
+    outcome: VerdictOutcome
+    """Inconclusive: consistent, but no key from outside vouches for the signer of all of it."""
+    message: str
+    first_bad_record: int | None = None
+    origin: str | None = None
+    records: int = 0
+    """How many were found sound."""
+    keys: list[str] = Field(default=[])
+    breaks: list[str] = Field(default=[])
+    """Each time that the ledger carried on under a key for which the one before did not vouch."""
+    notes: list[str] = Field(default=[])
+
+
+class DifferingVerdict(Model):
+    record: int
+    differences: list[str]
+    name: str = Field(default="", exclude=True)
+    """The model and its version."""
+
+
+class Replay(Model):
+    """The recorded verdicts, judged again by today's engine."""
+
+    outcome: VerdictOutcome
+    replayed: int
+    differing: list[DifferingVerdict]
+
+
+class Export(Model):
+    path: Path
+    records: int
+    ledger_records: int
+    caveat: str | None
+    """What a partial export cannot prove."""
+
+
+class PublicKey(Model):
+    key: str
+    """As `verify` takes it."""
+    other_key_file: Path | None = None
+    """The file of this project's signing key, if that is another key than the ledger's."""

@@ -1,0 +1,46 @@
+"""Two bundles side by side: what `compare --format json` prints."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fairpolicy.schemas.base import Interval, Model, Note
+from fairpolicy.schemas.evidence import DataIdentity, Figure, ModelIdentity
+
+
+class ComparedBundle(Model):
+    model: ModelIdentity
+    data: DataIdentity
+    applicants: float
+
+
+class Change(Model):
+    """One figure, before and after. Where either bundle lacks it, so does everything from `change` on."""
+
+    metric: str
+    label: str
+    """The metric in plain words."""
+    attribute: str | None = None
+    """Absent for a measure of utility, which is about all applicants."""
+    before: Figure | None = None
+    after: Figure | None = None
+    change: float | None = None
+    """After minus before."""
+    interval: Interval | None = None
+    """The 95% interval of the change."""
+    beyond_noise: bool | None = None
+    """The interval leaves out zero."""
+    direction: Literal["better", "worse", "higher", "lower", "same"] | None = None
+    """Only higher or lower for the approval rate, which is not good or bad in itself."""
+
+
+class Comparison(Model):
+    format_version: Literal[1] = 1
+    before: ComparedBundle
+    after: ComparedBundle
+    gaps: list[Change]
+    utility: list[Change]
+    notes: list[str] = Field(default=[])
+    """What differs between the bundles besides the model, and how noise was judged."""
+    caveats: list[Note] = Field(default=[])
+    """The notes, as codes and fields."""

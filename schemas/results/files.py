@@ -1,0 +1,46 @@
+"""What was written to disk."""
+
+from pathlib import Path
+from typing import Literal
+
+from fairpolicy.schemas.base import Model
+from fairpolicy.schemas.split import Split
+
+
+class Report(Model):
+    path: Path
+    record: int | None = None
+    """Absent where the page is not in the ledger."""
+    interim_of: str | None = None
+    """The quarter of a dashboard that was published before its end."""
+    has_prose: bool = True
+    unwritten: str | None = None
+    """Which sections of a model card or a datasheet are not written yet."""
+
+
+class ShortGroup(Model):
+    """A group with fewer good or bad payers held out than a pass needs."""
+
+    attribute: str
+    group: str
+    outcome: Literal["good", "bad"]
+    payers: float
+    needed: float
+
+
+class RecordedSplit(Model):
+    manifest: Split
+    record: int
+    short_groups: list[ShortGroup]
+
+    @property
+    def sha256(self) -> str:
+        """What a registration names under `split`."""
+        return self.manifest.sha256
+
+
+class StarterFile(Model):
+    name: str
+    purpose: str
+    written: bool
+    """False where a file of that name was there, and was kept."""

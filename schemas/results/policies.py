@@ -1,0 +1,80 @@
+"""What the tools for policies find."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from fairpolicy.schemas.base import IsoTime, Model
+from fairpolicy.schemas.verdict import Result, VerdictOutcome
+
+
+class Explanation(Model):
+    """A policy in plain sentences."""
+
+    introduction: str
+    rules: dict[str, list[str]]
+    """By each rule's id and title."""
+    evidence: list[str]
+    monitoring: list[str]
+
+
+class PolicyLint(Model):
+    policies: list[str]
+    warnings: list[str]
+    """Each with its file and line."""
+
+
+class Expectation(Model):
+    """The outcome that one case expects of one rule, and the result that it got."""
+
+    case: str
+    line: int
+    expected: str
+    result: Result
+
+    @property
+    def holds(self) -> bool:
+        return self.result.outcome == self.expected
+
+
+class PolicyTestSuite(Model):
+    file: Path
+    policy: str
+    expectations: list[Expectation]
+
+
+class PolicyTestRun(Model):
+    suites: list[PolicyTestSuite]
+    warnings: list[str]
+    """Of limits that the cases do not try from both sides."""
+
+    @property
+    def outcome(self) -> VerdictOutcome:
+        return "pass" if all(each.holds for suite in self.suites for each in suite.expectations) else "fail"
+
+
+class RuleChange(Model):
+    was: Result | None
+    """Absent for a rule that the draft adds."""
+    would_be: Result | None
+    """Absent for one that it drops."""
+
+
+class ChangedVerdict(Model):
+    record: int
+    at: IsoTime
+    model: str | None
+    version: str | None
+    in_production: bool
+    was: str | None
+    would_be: VerdictOutcome
+    results: list[RuleChange]
+
+
+class PolicyImpact(Model):
+    """What a draft policy would change in the verdicts on record, oldest first."""
+
+    judged: int
+    changed: list[ChangedVerdict]
+    changed_in_rules_only: list[ChangedVerdict]
+    drafts: list[str] = Field(default=[], exclude=True)

@@ -1,0 +1,158 @@
+"""What `remediate` is asked, and what `remediate --format json` prints."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from fairpolicy.core.errors import NotFoundError, SettingError
+from fairpolicy.schemas.base import Model, Names, Note, Number, Share, Text
+from fairpolicy.schemas.columns import GroupColumn
+from fairpolicy.schemas.evidence import DataIdentity
+from fairpolicy.schemas.records.tradeoff import TradeOff
+from fairpolicy.schemas.verdict import Result, VerdictOutcome
+
+Objective = Literal["profit", "changed", "accuracy", "strictness"]
+OBJECTIVES: dict[Objective, str] = {
+    "profit": "the most profit",
+    "changed": "the fewest changed decisions",
+    "accuracy": "the highest accuracy",
+    "strictness": "the fewest approvals",
+}
+
+
+class Stakes(Model):
+    """In any one currency or unit."""
+
+    gain: Number = Field(gt=0, le=1e15)
+    """On a loan that is repaid."""
+    loss: Number = Field(gt=0, le=1e15)
+    """On one that is not."""
+
+
+class Request(Model):
+    stakes: Stakes | None = None
+    per_group: Text | None = None
+    """The attribute whose groups may each have a cut-off."""
+    segments: Names = Field(default=[], max_length=20)
+    margin: Number = Field(default=1, ge=0, le=10)
+    """In standard errors: how far each group's rate may be off, with the rules still holding."""
+    approve_at_least: Share = 0.10
+    approve_at_most: Share = 0.95
+    seed: int = Field(default=0, ge=0, lt=2**53)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.approve_at_least >= self.approve_at_most:
+            raise SettingError("{@approve_at_least} should be less than {@approve_at_most}")
+        for segment in self.segments:
+            GroupColumn.parse(segment)
+        return self
+
+
+class Utility(Model):
+    """On all rows. What needs outcomes is absent unless both the approved and the declined have them."""
+
+    approval_rate: float
+    accuracy: float | None = None
+    bad_rate: float | None = None
+    """Among the approved."""
+    profit: float | None = None
+    """Per applicant."""
+    changed: float | None = None
+    """The share of applicants who would get another decision than at present."""
+
+
+class Present(Utility):
+    """The decisions as they are."""
+
+    cutoff: float | None = None
+    outcome: VerdictOutcome
+    results: list[Result]
+
+
+class Candidate(Utility):
+    method: Literal["common-cutoff", "group-cutoffs"]
+    cutoff: float
+    """On the score's own scale. With `cutoffs`, it serves those whose group has none."""
+    attribute: str | None = None
+    cutoffs: dict[str, float] | None = None
+    """By group of `attribute`."""
+    outcome: VerdictOutcome
+    """Under all the fairness rules, those that no cut-off can change included."""
+    cutoff_outcome: VerdictOutcome
+    """Under the rules that a cut-off can change. Candidates are ranked on this."""
+    margin: float | None
+    """The allowance for noise that it was found with. Absent for a nearest miss."""
+    held_out: list[Result]
+    """The rules that it was fitted to, judged on the half of the applicants that the search did not see."""
+    results: list[Result]
+    """Every fairness rule, judged on all rows."""
+    trade_off: TradeOff | None = None
+
+
+class Segment(Model):
+    name: str
+    shares: tuple[float, float]
+    """Of each group, the share that is in this segment."""
+    rates: tuple[float | None, float | None]
+    applicants: tuple[float, float]
+
+
+class SegmentBreakdown(Model):
+    """One gap, split by Kitagawa's method. `within` and `mix` add up to `gap`."""
+
+    by: str
+    attribute: str
+    measure: str
+    groups: tuple[str, str]
+    """The worst pair, the disadvantaged group first. Every pair here is in this order."""
+    gap: float
+    within: float
+    """From different rates in the same segment."""
+    mix: float
+    """From being in different segments."""
+    segments: list[Segment]
+
+
+class Remedies(Model):
+    format_version: Literal[1] = 1
+    data: DataIdentity
+    policies: list[str]
+    request: Request
+    best_means: Objective | None = None
+    present: Present | None = None
+    candidates: list[Candidate] = Field(default=[])
+    """Best first."""
+    beyond_cutoffs: list[Result] = Field(default=[])
+    """The rules that do not pass, and that no cut-off can mend."""
+    breakdowns: list[SegmentBreakdown] = Field(default=[])
+    notes: list[str] = Field(default=[])
+    caveats: list[Note] = Field(default=[])
+    """The notes, as codes and fields."""
+
+    def chosen(self, number: int | None = None) -> Candidate | None:
+        """The candidate with this number, counted from 1. By default the best, unless even that fails."""
+        if number is None:
+            return next((each for each in self.candidates[:1] if each.cutoff_outcome != "fail"), None)
+        if not 1 <= number <= len(self.candidates):
+            raise NotFoundError(f"there is no candidate {number}: {len(self.candidates)} were found")
+        return self.candidates[number - 1]
+
+
+class Weight(Model):
+    group: str
+    outcome: Literal["good", "bad"]
+    applicants: float
+    weight: float
+
+
+class Reweighing(Model):
+    """Training weights under which the outcome is independent of the group."""
+
+    format_version: Literal[1] = 1
+    data: DataIdentity
+    attribute: str
+    weights: list[Weight]
+    notes: list[str] = Field(default=[])
+    caveats: list[Note] = Field(default=[])
+    """The notes, as codes and fields."""

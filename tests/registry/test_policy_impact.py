@@ -1,0 +1,103 @@
+import json
+from pathlib import Path
+
+import pytest
+from counts import NOW, evidence_of, outcomes
+from ledgers import read_ledger, write_ledger
+from running import run
+
+from fairpolicy.engine.judge import judge
+from fairpolicy.engine.policy.load import load_policies
+from fairpolicy.registry import waivers
+from fairpolicy.registry.verdicts import record_verdict
+from fairpolicy.schemas.evidence import ModelIdentity
+from fairpolicy.schemas.records.dossier import Dossier
+
+GAPS = {"1": 10, "2": 40, "3": 70}
+RULES = """rules:
+  - {id: tpr, metric: equal_opportunity_difference, at_most: 0.05}
+  - {id: n, metric: good_and_bad_payers, at_least: 100}
+"""
+
+
+def bundle(version):
+    rows = outcomes(a=(900 - GAPS[version], 1000, 50, 150), b=(900, 1000, 50, 150))
+    return evidence_of(rows).but(model=ModelIdentity(name="card", version=version))
+
+
+def record_all(*references):
+    Path("bank.yaml").write_text(f"policy: bank\n{RULES}")
+    with write_ledger(at=NOW) as ledger:
+        for version in GAPS:
+            record_verdict(ledger, bundle(version), load_policies(["bank.yaml", *references]))
+
+
+def impact(text, *options):
+    Path("draft.yaml").write_text(f"policy: draft\n{text}")
+    result = run("policy", "impact", "draft.yaml", "--format", "json", *options)
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def changes(found):
+    return {each["version"]: (each["was"], each["would_be"]) for each in found["changed"]}
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "extends: bank.yaml",
+        "extends: bank.yaml\nrules: [{id: tpr, at_most: 0.03}]",
+        "extends: bank.yaml\nrules: [{id: tpr, at_most: 0.08}]",
+        "extends: bank.yaml\nrules: [{id: tpr, warning: true}]",
+        "extends: bank.yaml\nrules: [{id: new, metric: accuracy, at_least: 0.86}]",
+        "extends: bank.yaml\nevidence: {group_size_at_least: 2000}",
+        "extends: bank.yaml\nrequire_attributes: race",
+        "rules: [{id: n, metric: good_and_bad_payers, at_least: 100}]",
+    ],
+)
+def test_the_changes_are_those_of_checking_each_bundle_afresh(draft):
+    record_all()
+    found = impact(draft)
+    both = {
+        version: tuple(
+            judge(bundle(version), load_policies([name]), Dossier(), NOW).outcome
+            for name in ("bank.yaml", "draft.yaml")
+        )
+        for version in GAPS
+    }
+    assert found["judged"] == 3
+    assert changes(found) == {version: pair for version, pair in both.items() if pair[0] != pair[1]}
+
+
+def test_it_says_which_rule_changes_and_records_nothing():
+    record_all()
+    impact("extends: bank.yaml\nrules: [{id: tpr, at_most: 0.03}]")
+    printed = " ".join(run("policy", "impact", "draft.yaml").stdout.split())
+    assert "1 of 3 recorded verdicts would change" in printed
+    assert "card 2 (record 2, 2026-01-01): pass would be fail - tpr, by group was pass, and would be fail" in printed
+    with read_ledger() as ledger:
+        assert ledger.size == 4
+
+
+def test_the_results_of_other_policies_stand():
+    record_all("credit-governance")
+    assert changes(impact("extends: bank.yaml\nrules: [{id: tpr, at_most: 0.08}]")) == {"3": ("fail", "inconclusive")}
+
+
+def test_the_waivers_of_the_day_count():
+    record_all()
+    terms = {"model": "card", "version": "3", "rule": "tpr", "attribute": "group", "worst": 0.07}
+    signed = {"approver": "Head of Model Risk", "reason": "For now.", "expires_at": NOW.replace(month=2)}
+    with write_ledger(at=NOW) as ledger:
+        waivers.grant(ledger, terms | signed, [])
+        assert record_verdict(ledger, bundle("3"), load_policies(["bank.yaml"]))[0].outcome == "pass"
+    assert changes(impact("extends: bank.yaml\nrules: [{id: tpr, at_most: 0.045}]")) == {}
+
+
+def test_nothing_to_judge_is_an_error_and_not_an_all_clear():
+    assert run("policy", "impact", "credit-fairness").exit_code == 2
+    record_all()
+    for options in (["--model", "loan"], ["--since", "2026-01-02"]):
+        assert "no recorded verdict matches" in run("policy", "impact", "credit-fairness", *options).stderr
+    assert "--backtest" in run("policy", "impact", "credit-production").stderr
