@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import TypeVar, cast
 
 from fairpolicy.core.messages import Spelling, as_option
-from fairpolicy.engine.messages.catalogue import CATALOGUE, Wording, in_words
+from fairpolicy.engine.messages.catalogue import CATALOGUE, in_words
+from fairpolicy.engine.messages.catalogue.wording import Wording
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.results.comparison import Comparison
 from fairpolicy.schemas.results.remediation import Remedies, Reweighing

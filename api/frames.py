@@ -15,6 +15,7 @@ from fairpolicy.engine.messages import verdict as summary
 from fairpolicy.evidence.bundle import evidence_json, read_evidence
 from fairpolicy.evidence.metrics.registry import MEASURES
 from fairpolicy.schemas import evidence, verdict
+from fairpolicy.schemas.verdict import HasOutcome
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,14 +89,11 @@ class Evidence(evidence.Evidence):
         return f"<p>{escape(repr(self))}</p>{figures.to_html(na_rep='')}"
 
 
-class Verdict(verdict.Verdict):
+class Verdict(HasOutcome, verdict.Verdict):
     """A verdict. It is true only if it is a pass."""
 
     record: SkipJsonSchema[int | None] = Field(default=None, exclude=True)
     """Its number in the ledger, if it was recorded."""
-
-    def __bool__(self) -> bool:
-        return self.outcome == "pass"
 
     @property
     def _in_python(self) -> verdict.Verdict:

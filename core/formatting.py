@@ -79,3 +79,7 @@ def as_typed(number: float | None) -> float | None:
 
 def version_name(model: str | None, version: str | None) -> str:
     return " ".join(filter(None, (model, version)))
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:g}%"

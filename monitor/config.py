@@ -15,7 +15,8 @@ from fairpolicy.evidence.tally.run import require_complete
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.monitor_settings import MonitorSettings
-from fairpolicy.schemas.policy import Monitoring, Policy, Rule
+from fairpolicy.schemas.policy import Policy, Rule
+from fairpolicy.schemas.policy_monitoring import Monitoring
 
 
 class WatchedRule(NamedTuple):

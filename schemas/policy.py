@@ -1,34 +1,15 @@
 """Policies: the file that an officer writes, and the resolved form that the engine judges by."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import Field
 
-from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.schemas.base import Model, Names, Number, Share, Text
+from fairpolicy.schemas.policy_monitoring import Monitoring, MonitoringEntry
+from fairpolicy.schemas.written import Written
 
 MOST_RULES = 500
-
-
-def _without_blanks(schema: dict[str, Any]) -> None:
-    for field in schema["properties"].values():
-        if {"type": "null"} in field.get("anyOf", ()):
-            field["anyOf"].remove({"type": "null"})
-            field.pop("default", None)
-
-
-class Written(Model):
-    """Part of a policy file. A key with nothing after it is a slip, never a way to remove a limit."""
-
-    model_config = ConfigDict(json_schema_extra=_without_blanks)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _not_blank(cls, value: Any, info: ValidationInfo) -> Any:
-        if value is None and not issubclass(cls, Rule):
-            raise ValueError(f"{quoted(info.field_name)} is empty")
-        return value
 
 
 class RuleEntry(Written):
@@ -50,6 +31,8 @@ class RuleEntry(Written):
     """The outcome of a breach whose 95% interval crosses the limit."""
     marginal_pass: Literal["pass", "inconclusive"] = "pass"
     """The outcome of a pass whose 95% interval crosses the limit."""
+    roll_back: bool = False
+    """In production, a breach of a limit on one group or on the whole model may roll back, as that of a gap does."""
     on_breach: Text | None = None
     """What to do when the rule fails."""
     source: Text | None = None
@@ -77,42 +60,6 @@ class EvidenceEntry(Written):
     """Groups that are named, and not compared."""
 
 
-def _divides_a_day(minutes: int) -> int:
-    if 24 * 60 % minutes:
-        raise ValueError(f"a tick of {minutes} minutes does not divide a day evenly. Try 15, 30 or 60")
-    return minutes
-
-
-_Hours = Annotated[Number, Field(gt=0, le=8784)]
-_Days = Annotated[int, Field(ge=1, le=3660)]
-_StandardErrors = Annotated[Number, Field(ge=0, le=100)]
-
-
-class MonitoringEntry(Written):
-    """How the monitor watches. What is not stated is inherited, in the end from credit-production."""
-
-    tick_minutes: Annotated[int, Field(ge=5), AfterValidator(_divides_a_day)] | None = None
-    window_hours: _Hours | None = None
-    """The trailing window that each tick measures."""
-    standard_errors: _StandardErrors | None = None
-    """A group's window stretches until the rule's limit is this many standard errors wide."""
-    longest_window_days: _Days | None = None
-    small_group_standard_errors: _StandardErrors | None = None
-    """A group that is still too small is in breach only this far beyond the limit."""
-    labelled_share_at_least: Annotated[Share, Field(gt=0)] | None = None
-    """A day counts for rules that need outcomes once this share of its approved have one."""
-    outcome_window_days: _Days | None = None
-    longest_outcome_window_days: _Days | None = None
-    recovery_hours: _Hours | None = None
-    """How long a rule must hold for a breach to be over."""
-    silent_hours: _Hours | None = None
-    """How long a log may have no applications."""
-    unmeasured_hours: _Hours | None = None
-    """How long a rule may go without being measured."""
-    action: Literal["review", "rollback"] | None = None
-    """What follows an alert."""
-
-
 class PolicyFile(Written):
     """A fairpolicy policy."""
 
@@ -131,6 +78,7 @@ class PolicyFile(Written):
 
 class Rule(RuleEntry):
     metric: Text
+    keeps_blanks: ClassVar[bool] = True
     limit_from: str
     """The name of the policy that set the limit."""
 
@@ -153,21 +101,6 @@ class EvidenceNeeds(Model):
     outcome_balance_at_least: float
     set_aside_below: int
     set_aside: list[SetAside]
-
-
-class Monitoring(Model):
-    tick_minutes: int
-    window_hours: float
-    standard_errors: float
-    longest_window_days: int
-    small_group_standard_errors: float
-    labelled_share_at_least: float
-    outcome_window_days: int
-    longest_outcome_window_days: int
-    recovery_hours: float
-    silent_hours: float
-    unmeasured_hours: float
-    action: Literal["review", "rollback"]
 
 
 class Loosening(Model):

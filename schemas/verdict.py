@@ -95,3 +95,10 @@ def same_rules(results: Sequence[Result], others: Sequence[Result]) -> list[Resu
     """Those of `results` that are on a rule and attribute of `others`."""
     wanted = {each.key for each in others}
     return [each for each in results if each.key in wanted]
+
+
+class HasOutcome:
+    """A result that is true only if it is a pass, so that `if project.verify(...)` cannot go wrong."""
+
+    def __bool__(self) -> bool:
+        return bool(self.outcome == "pass")  # type: ignore[attr-defined]

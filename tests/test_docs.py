@@ -64,6 +64,16 @@ def test_the_readme_leads_from_raw_data_to_a_promotion_with_no_override(in_demo)
     assert (promotion["outcome"], "override" in promotion["body"]) == ("pass", False)
 
 
+def test_the_same_path_runs_from_one_python_script_with_no_subprocess(in_demo):
+    script = BLOCK.search((ROOT / "docs/python.md").read_text())[2]
+    # Python's own `platform` module may ask uname, which is no part of the path.
+    spawns = "event == 'subprocess.Popen' and it[0] != 'uname'"
+    guard = f"import os, sys; sys.addaudithook(lambda event, it: {spawns} and os._exit(9))"
+    subprocess.run([sys.executable, "-c", f"{guard}\n{script}"], check=True)
+    (promotion,) = records("--model", "loan-scorer", "--kind", "promotion")
+    assert (promotion["outcome"], promotion["actor"]) == ("pass", "Credit Modelling")
+
+
 def test_the_readme_shows_the_verdict_as_it_prints():
     options = "--approved decision=approved --good-payer default=0 --score pd --score-means default"
     run("evidence", shared("data/taiwan_scored.csv"), *options.split(), "--group", "sex", "--group", "age:25,62")

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from fairpolicy.core.formatting import bound_text, joined, quoted
+from fairpolicy.core.formatting import bound_text, joined, percent, quoted
+from fairpolicy.engine.policy.monitoring import explain_monitoring
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
-from fairpolicy.schemas.policy import Monitoring, Policy, Rule
+from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.results.policies import Explanation
 
 
@@ -84,9 +85,9 @@ def explain_evidence(policy: Policy) -> Iterator[str]:
         f"A figure must rest on at least {needs.group_size_at_least:,} applicants of each group. With fewer, a rule"
         " can fail but cannot pass."
     )
-    yield f"An attribute cannot pass if the group is not known for more than {_percent(needs.unknown_share_at_most)}."
+    yield f"An attribute cannot pass if the group is not known for more than {percent(needs.unknown_share_at_most)}."
     yield (
-        f"Outcomes must be known at least {_percent(needs.outcome_balance_at_least)} as often for the declined as for"
+        f"Outcomes must be known at least {percent(needs.outcome_balance_at_least)} as often for the declined as for"
         " the approved, and the other way round."
     )
     if needs.set_aside_below:
@@ -96,26 +97,3 @@ def explain_evidence(policy: Policy) -> Iterator[str]:
     for each in policy.looser:
         if each.rule is None:
             yield f"This is looser than in {each.than}: {each.change}."
-
-
-def explain_monitoring(settings: Monitoring) -> Iterator[str]:
-    yield f"Every {settings.tick_minutes} minutes, the last {settings.window_hours:g} hours are measured."
-    yield (
-        f"A small group's window stretches until the limit is {settings.standard_errors:g} standard errors wide, up to"
-        f" {settings.longest_window_days} days. If still too small, it is in breach only"
-        f" {settings.small_group_standard_errors:g} standard errors beyond the limit."
-    )
-    yield (
-        f"Rules that need outcomes measure {settings.outcome_window_days} to {settings.longest_outcome_window_days}"
-        f" days on which at least {_percent(settings.labelled_share_at_least)} of the approved have one."
-    )
-    yield f"A breach is over once the rule has held for {settings.recovery_hours:g} hours."
-    yield (
-        f"An alert is also raised after {settings.silent_hours:g} hours without applications, or"
-        f" {settings.unmeasured_hours:g} hours in which a rule cannot be measured."
-    )
-    yield f"A sustained breach leads to a {settings.action}."
-
-
-def _percent(share: float) -> str:
-    return f"{share * 100:g}%"

@@ -13,7 +13,8 @@ from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.strict_yaml import Document
 from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.evidence.metrics.registry import METRICS, unknown_metric
-from fairpolicy.schemas.policy import EvidenceEntry, EvidenceNeeds, Monitoring, Policy, PolicyFile, Rule, RuleEntry
+from fairpolicy.schemas.policy import EvidenceEntry, EvidenceNeeds, Policy, PolicyFile, Rule, RuleEntry
+from fairpolicy.schemas.policy_monitoring import Monitoring
 
 DEFAULT_POLICIES = ("credit-fairness", "credit-governance")
 PRODUCTION_POLICY = "credit-production"

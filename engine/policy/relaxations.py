@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
-from fairpolicy.schemas.policy import EvidenceNeeds, Loosening, Monitoring, Policy, Rule
+from fairpolicy.engine.policy.monitoring import monitoring_changes
+from fairpolicy.schemas.policy import EvidenceNeeds, Loosening, Policy, Rule
 
 
 def loosenings(policy: Policy, ancestors: list[Policy]) -> list[Loosening]:
@@ -18,7 +19,7 @@ def loosenings(policy: Policy, ancestors: list[Policy]) -> list[Loosening]:
         for change in _evidence_changes(policy.evidence, ancestor.evidence):
             found.setdefault((None, change), ancestor.name)
         if policy.monitoring and ancestor.monitoring:
-            for change in _monitoring_changes(policy.monitoring, ancestor.monitoring):
+            for change in monitoring_changes(policy.monitoring, ancestor.monitoring):
                 found.setdefault((None, change), ancestor.name)
     return [Loosening(rule=rule, than=than, change=change) for (rule, change), than in found.items()]
 
@@ -36,6 +37,8 @@ def _rule_changes(now: Rule, before: Rule) -> Iterator[str]:
         yield f"the limit is {_limit_in_words(now)}, not {_limit_in_words(before)}"
     if now.warning and not before.warning:
         yield "it is only a warning"
+    if before.roll_back and not now.roll_back:
+        yield "a breach in production rolls nothing back"
     if now.attributes is not None:
         kept = set(map(name_key, now.attributes))
         if before.attributes is None or not kept.issuperset(map(name_key, before.attributes)):
@@ -44,17 +47,6 @@ def _rule_changes(now: Rule, before: Rule) -> Iterator[str]:
         yield "a marginal breach is inconclusive, not a failure"
     if (now.marginal_pass, before.marginal_pass) == ("pass", "inconclusive"):
         yield "a marginal pass counts as a pass"
-
-
-def _monitoring_changes(now: Monitoring, before: Monitoring) -> Iterator[str]:
-    """Looser is whatever finds a breach later, watches fewer groups, or ends an incident sooner."""
-    stricter_upwards = ("longest_window_days", "longest_outcome_window_days", "recovery_hours")
-    for key, new in now:
-        old = getattr(before, key)
-        if key != "action" and (new < old if key in stricter_upwards else new > old):
-            yield f"{key} is {new:g}, not {old:g}"
-    if (now.action, before.action) == ("review", "rollback"):
-        yield "a sustained breach opens a review, and rolls nothing back"
 
 
 def _evidence_changes(now: EvidenceNeeds, before: EvidenceNeeds) -> Iterator[str]:

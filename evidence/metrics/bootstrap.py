@@ -6,6 +6,8 @@ of 0 or 1 still has an interval.
 """
 
 from collections.abc import Collection, Sequence
+from functools import cache
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +32,8 @@ def draw_intervals(
     groups: dict[str, GroupCounts], seed: int, resamples: int, measures: Collection[str] = MEASURES
 ) -> Intervals:
     """Each group's own intervals, and the factors that make them hold for all pairs at once."""
-    generator = np.random.default_rng(seed)
+    # Each measure has its own stream, so its interval is the same whichever others are drawn beside it.
+    stream = cache(lambda measure: np.random.default_rng([seed, crc32(measure.encode())]))
     by_group: dict[str, dict[str, Interval]] = {}
     draws: dict[str, list[Draws]] = {measure: [] for measure in measures}
     for name, totals in groups.items():
@@ -39,12 +42,12 @@ def draw_intervals(
         for measure in values:
             match MEASURES[measure].formula:
                 case Rate() as rate:
-                    drawn[measure] = _draw_rate(rate, rate.weighted(totals), generator, resamples)
+                    drawn[measure] = _draw_rate(rate, rate.weighted(totals), stream(measure), resamples)
                 case Mean() as mean:
-                    drawn[measure] = _draw_mean(mean.base(totals), generator, resamples)
+                    drawn[measure] = _draw_mean(mean.base(totals), stream(measure), resamples)
         ends = {measure: _ends(each) for measure, each in drawn.items()}
         if values.keys() - drawn.keys():
-            calibration, calibration_ends = _draw_calibration(totals, generator, resamples)
+            calibration, calibration_ends = _draw_calibration(totals, stream(ECE), resamples)
             drawn |= calibration
             ends |= calibration_ends
         by_group[name] = {each: _around(value, ends[each], each) for each, value in values.items()}

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import wraps
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from fairpolicy.core.errors import InputError
 from fairpolicy.core.formatting import quoted
@@ -73,7 +73,7 @@ class Service(Receiver):
         self._apprise = Apprise(asset=AppriseAsset(async_mode=False, app_id="fairpolicy", app_desc="fairpolicy"))
         if not self._apprise.add(url) or len(self._apprise) != 1:
             raise self._bad_url("one that Apprise knows, such as slack://..., mailtos://... or jsons://HOST/PATH")
-        self._service: Any = self._apprise[0]
+        self._service = cast(Any, self._apprise[0])
         self._service.optional = False  # would report a failure as a success
         self._responses: list[Response] = []
         self._service.send = _noting_responses(self._service.send, self._responses)

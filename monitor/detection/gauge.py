@@ -19,7 +19,8 @@ from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECOND
 from fairpolicy.monitor.detection.screen import ROUNDING, Pairs, Screen, Windows
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Settings
-from fairpolicy.schemas.policy import Monitoring, Policy, Rule
+from fairpolicy.schemas.policy import Policy, Rule
+from fairpolicy.schemas.policy_monitoring import Monitoring
 from fairpolicy.schemas.records.monitoring import Measurement
 from fairpolicy.schemas.verdict import InconclusiveReason, Result
 

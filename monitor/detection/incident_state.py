@@ -13,7 +13,8 @@ from typing import NamedTuple
 from fairpolicy.core.time import HOUR
 from fairpolicy.engine.rules.production import is_sustained
 from fairpolicy.monitor.detection.gauge import Gauge, TickState
-from fairpolicy.schemas.policy import Monitoring, Rule
+from fairpolicy.schemas.policy import Rule
+from fairpolicy.schemas.policy_monitoring import Monitoring
 from fairpolicy.schemas.records.monitoring import Incident, Measurement, Resolution, Watch
 from fairpolicy.schemas.verdict import Result
 

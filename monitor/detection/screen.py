@@ -17,7 +17,8 @@ from fairpolicy.engine.rules.sufficiency import has_support, is_set_aside
 from fairpolicy.evidence.metrics.arithmetic import Z_95, effective_size, score_interval
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS, RATES
 from fairpolicy.monitor.detection.running_totals import Floats, Positions, Timeline
-from fairpolicy.schemas.policy import EvidenceNeeds, Monitoring, Rule
+from fairpolicy.schemas.policy import EvidenceNeeds, Rule
+from fairpolicy.schemas.policy_monitoring import Monitoring
 
 Flags = NDArray[np.bool_]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from pydantic import Field
 
 from fairpolicy.schemas.base import Model
-from fairpolicy.schemas.verdict import VerdictOutcome
+from fairpolicy.schemas.verdict import HasOutcome, VerdictOutcome
 
 
-class Verification(Model):
+class Verification(HasOutcome, Model):
     outcome: VerdictOutcome
     """Inconclusive: consistent, but no key from outside vouches for the signer of all of it."""
     message: str
@@ -29,7 +29,7 @@ class DifferingVerdict(Model):
     """The model and its version."""
 
 
-class Replay(Model):
+class Replay(HasOutcome, Model):
     """The recorded verdicts, judged again by today's engine."""
 
     outcome: VerdictOutcome

@@ -8,7 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 from fairpolicy.core.errors import Problem
 from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.records.monitoring import Incident, ReviewDecision
-from fairpolicy.schemas.verdict import AppliedPolicy, Result, VerdictOutcome, worst_outcome
+from fairpolicy.schemas.verdict import AppliedPolicy, HasOutcome, Result, VerdictOutcome, worst_outcome
 
 RuleState = Literal["ok", "pending", "firing", "waived", "unwatched"]
 RULE_STATES: tuple[RuleState, ...] = get_args(RuleState)
@@ -74,7 +74,7 @@ class UndeliveredAlert(Model):
     cause: str | None
 
 
-class MonitorStatus(Model):
+class MonitorStatus(HasOutcome, Model):
     format_version: Literal[1] = 1
     models: list[MonitoredModel]
     incidents: list[IncidentReport]

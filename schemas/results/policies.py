@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from fairpolicy.schemas.base import IsoTime, Model
-from fairpolicy.schemas.verdict import Result, VerdictOutcome
+from fairpolicy.schemas.verdict import HasOutcome, Result, VerdictOutcome
 
 
 class Explanation(Model):
@@ -43,7 +43,7 @@ class PolicyTestSuite(Model):
     expectations: list[Expectation]
 
 
-class PolicyTestRun(Model):
+class PolicyTestRun(HasOutcome, Model):
     suites: list[PolicyTestSuite]
     warnings: list[str]
     """Of limits that the cases do not try from both sides."""

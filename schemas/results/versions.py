@@ -9,6 +9,7 @@ from fairpolicy.schemas.records.bodies import Override
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.waiver import Waiver, WaiverState
+from fairpolicy.schemas.verdict import HasOutcome
 
 
 class VersionSummary(Model):
@@ -67,7 +68,7 @@ class Standing(Model):
     """Of all the model's versions, oldest first."""
 
 
-class Promotion(Model):
+class Promotion(HasOutcome, Model):
     outcome: Literal["pass", "fail"]
     record: Record | None
     """Absent where it was refused, or the version was live already."""
@@ -76,11 +77,8 @@ class Promotion(Model):
     earlier_failures: list[Record]
     """The version's verdicts that did not pass."""
 
-    def __bool__(self) -> bool:
-        return self.outcome == "pass"
 
-
-class Rollback(Model):
+class Rollback(HasOutcome, Model):
     outcome: Literal["pass", "fail"]
     withdrawn: str
     """The version that was live. It stays so where the rollback is refused."""
@@ -88,9 +86,6 @@ class Rollback(Model):
     record: Record | None
     passed_over: dict[str, list[str]]
     """The versions in production since the one restored, latest first, each with why it is not in good standing."""
-
-    def __bool__(self) -> bool:
-        return self.outcome == "pass"
 
 
 class Attaching(Model):

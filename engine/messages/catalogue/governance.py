@@ -1,0 +1,69 @@
+"""The words for the results of governance rules."""
+
+from fairpolicy.engine.messages.catalogue.wording import Wording
+
+_ATTACH = "run `fairpolicy model attach {version} FILE --kind {kind}`."
+
+GOVERNANCE = {
+    "unnamed-version": Wording(
+        "The evidence names no model version.",
+        "Register one with `fairpolicy model register FILE`, and give `fairpolicy evidence`"
+        " its {@model} and {@model_version}.",
+    ),
+    "not-registered": Wording(
+        "Version {version!q} of {model!q} is not registered.", "Run `fairpolicy model register FILE`."
+    ),
+    "as-registered": Wording("The attributes, bands, unknown values, cut-off and code hash are as registered."),
+    "attribute-left-out": Wording("The evidence leaves out the registered attribute {attribute!q}."),
+    "other-bands": Wording("The evidence has the bands {measured!q}, not the registered {registered!q}."),
+    "more-unknown": Wording("The evidence treats {values!l} of {column!q} as unknown, which is not registered."),
+    "fewer-unknown": Wording("The evidence does not treat {values!l} of {column!q} as unknown, as registered."),
+    "unregistered-cutoff": Wording("The evidence has the cut-off {measured:.15g}, but none is registered."),
+    "no-cutoff": Wording(
+        "The evidence does not show that the cut-off was {registered:.15g}.",
+        "Give it {@score} and {@cutoff:{registered}}.",
+    ),
+    "other-cutoff": Wording("The evidence has the cut-off {measured}, not the registered {registered}."),
+    "other-score": Wording("The evidence's score means {measured}, not {registered} as registered."),
+    "other-decisions": Wording(
+        "The evidence names the registered cut-off {registered:.15g}, but of its recorded decisions {found!j}.",
+        "Leave out {@approved} and {@declined} to measure the cut-off itself.",
+    ),
+    "no-code-hash": Wording(
+        "The evidence has no code hash.", 'Give it {@code_hash}; the registered one is "{registered:.80}".'
+    ),
+    "other-code-hash": Wording(
+        'The evidence has the code hash "{measured:.80}", not the registered "{registered:.80}".'
+    ),
+    "mitigation-unexplained": Wording(
+        "The mitigation {method!q} has no {missing}.", "Write that in a YAML file, and " + _ATTACH
+    ),
+    "mitigation-recorded": Wording("The mitigation {method!q} is recorded with {recorded}."),
+    "no-retention": Wording("The ledger declares no retention period."),
+    "short-retention": Wording(
+        "The ledger declares {months} months of retention, less than {least:g}.",
+        "Declare a longer period with `fairpolicy ledger retention`.",
+    ),
+    "retention": Wording(
+        "Features, thresholds and mitigation settings are registered,"
+        " and the ledger declares {months} months of retention."
+    ),
+    "no-split": Wording("The registration names no split.", "Make one with `fairpolicy split`, before training."),
+    "not-held-out": Wording(
+        "The evidence is not confirmed as held out.", "Score the held-out rows, and give `evidence` the {@split}."
+    ),
+    "other-split": Wording("The evidence is on the held-out side of another split than the registered one."),
+    "trained-on-held-out": Wording("The registered training data holds the held-out rows."),
+    "not-stratified": Wording(
+        "The split is not stratified: {held_out:,.0f} of the {payers:,.0f} {outcome} payers in {group!q} are held out,"
+        " against {share:.0%} of all rows."
+    ),
+    "held-out": Wording(
+        "The evidence is on the {rows:,} held-out rows of the registered split, stratified by {strata!j}."
+    ),
+    "no-document": Wording(
+        "No {name} is attached.", "Fill in the {kind}.yaml that `fairpolicy init` writes, and " + _ATTACH
+    ),
+    "unwritten-sections": Wording("{shortfall}", "Write what is missing, and " + _ATTACH),
+    "document-written": Wording("The {name} is attached, with all {sections} sections written."),
+}

@@ -1,0 +1,14 @@
+"""How one note is put in words."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Wording(NamedTuple):
+    text: str | Callable[..., str]
+    """A template, or a function of the note's fields."""
+    command: str = ""
+    """What to type next. A page for a committee leaves it out."""
+
+
+MORE_DATA = "Gather more data, merge groups, or set the group aside in the policy."

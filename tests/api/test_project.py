@@ -1,0 +1,159 @@
+import json
+import shlex
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from jsonschema import Draft202012Validator
+from releases import MODEL, UNFAIR_CUTOFF, check, evidence, register, release
+from running import FAIRPOLICY, ROOT, run
+
+import fairpolicy
+from fairpolicy import InputError, Project
+from fairpolicy.cli.main import app
+from fairpolicy.evidence.portfolio import generate_portfolio, with_times
+
+
+def test_projects_with_their_own_actors_and_clocks_share_a_ledger_from_several_threads(tmp_path):
+    bundle, ledger = evidence(), {"ledger": tmp_path / "team.db", "key": tmp_path / "team.pem"}
+
+    def work(day):
+        project = Project(actor=f"actor {day}", clock=lambda: datetime(2026, 1, day, tzinfo=UTC), **ledger)
+        return [project.check(bundle, "credit-fairness").record for _ in range(3)]
+
+    with ThreadPoolExecutor(4) as threads:
+        recorded = dict(zip(range(1, 5), threads.map(work, range(1, 5)), strict=True))
+    for day, indices in recorded.items():
+        assert {(it.actor, it.event_at.day) for it in map(Project(**ledger).record, indices)} == {(f"actor {day}", day)}
+    Path("key.txt").write_text(Project(**ledger).public_key().key)
+    assert Project(**ledger).verify(keys="key.txt").outcome == "pass"
+    assert not Path(".fairpolicy").exists()
+
+
+def test_every_path_starts_from_the_projects_folder(monkeypatch):
+    monkeypatch.setenv("FAIRPOLICY_LEDGER", "elsewhere.db")
+    Path("bank").mkdir()
+    project = Project("bank", environment={"FAIRPOLICY_KEY": "key.pem"})
+    project.init()
+    pd.DataFrame(generate_portfolio(3000)).to_csv("bank/scored.csv")
+    Path("bank/fairpolicy.yaml").write_text(
+        "columns: {approved: decision=approved, groups: sex}\npolicies: policies/bank-fairness.yaml"
+    )
+    project.measure("scored.csv", output="evidence.json")
+    assert [each.name for each in project.check("evidence.json").policies] == ["bank-fairness"]
+    assert project.test_policy().outcome == "pass"
+    assert project.report("evidence.json").path == Path("bank/release-report.html").absolute()
+    assert [each.name for each in Path().iterdir()] == ["bank"]
+
+
+def test_an_error_names_a_setting_as_each_front_end_spells_it():
+    Path("a.csv").write_text("id,sex\n1,f\n")
+    with pytest.raises(InputError, match='give good_payer="COL=VALUE"') as raised:
+        Project().split("a.csv", id="id", output="out", groups="sex")
+    assert [(each.code, each.settings) for each in raised.value.problems] == [("bad-setting", ["good_payer"])]
+    assert "give --good-payer COL=VALUE" in run("split", "a.csv", "--id", "id", "-o", "out", "--group", "sex").stderr
+
+
+def test_users_text_in_a_message_is_never_taken_for_a_template():
+    frame = pd.DataFrame({"{d}": ["{@x}", "{0}", "{", "{"], "g": "a"})
+    with pytest.raises(InputError) as raised:
+        fairpolicy.measure(frame, approved="{d}={", groups="g")
+    assert '"{", "{0}", "{@x}". Give declined="{d}=VALUE"' in str(raised.value)
+
+
+def test_notes_and_reasons_carry_a_code_and_fields():
+    frame = pd.DataFrame({"d": [1, 0] * 30, "g": ["a"] * 30 + ["b"] * 27 + [None] * 3})
+    verdict = fairpolicy.check(fairpolicy.measure(frame, approved="d=1", groups="g"), "credit-fairness", record=False)
+    assert [(each.code, each.fields["rows"]) for each in verdict.caveats] == [("not-known", 3)]
+    [note] = verdict.results[0].obstacles[0].statements
+    assert (note.code, note.fields["sizes"]) == ("small-groups", {"a": 30, "b": 27})
+    assert "--good-payer COL=VALUE" in verdict.results[2].message
+    assert 'good_payer="COL=VALUE"' in repr(verdict)
+
+
+@pytest.mark.parametrize(
+    ("person", "reason"), [("TBD", "A pilot."), ("Head of Risk", "TODO"), ("n/a", "-"), ("pending", "A pilot.")]
+)
+def test_no_command_takes_a_placeholder_for_a_person_or_a_reason(person, reason):
+    release("1")
+    release("2")
+    review = Project().rollback(MODEL).record.index
+    register("3", UNFAIR_CUTOFF)
+    check("3", cutoff=UNFAIR_CUTOFF)
+    waiver = ["--rule", "four-fifths", "--attribute", "race", "--worst", 0.5, "--days", 9, "--approver", person]
+    for command in (
+        ["model", "promote", MODEL, "3", "--override", person],
+        ["review", "close", review, "--decision", "cleared", "--by", person],
+        ["waiver", "grant", MODEL, "3", *waiver],
+    ):
+        result = run(*command, "--reason", reason)
+        assert (result.exit_code, "needs a real" in result.stderr) == (2, True)
+
+
+def test_until_includes_its_day_in_the_ledger_and_in_the_monitor_but_never_the_future():
+    log = pd.DataFrame(with_times(generate_portfolio(9000), date(2026, 3, 1), 72))
+    watch = {"approved": "decision=approved", "groups": "sex", "model": "m", "time": "time"}
+    project = Project(clock=lambda: datetime(2026, 3, 3, 10, 30, tzinfo=UTC))
+    assert project.monitor(log, until="2026-03-02", **watch).models[0].tick == datetime(2026, 3, 3, tzinfo=UTC)
+    assert [each.event_at.day for each in project.records(kind="tally", until="2026-03-02")] == [1, 2]
+    assert project.monitor(log, until=date(2026, 3, 3), **watch).models[0].tick == datetime(2026, 3, 3, 10, tzinfo=UTC)
+
+
+def test_a_split_warns_by_the_banks_policy():
+    frame = pd.DataFrame(generate_portfolio(20_000))
+    columns = {"id": "id", "good_payer": "default=0", "groups": "sex"}
+    assert Project().split(frame, output="a", **columns).short_groups == []
+    Path("bank.yaml").write_text("policy: bank\nextends: credit-fairness\nrules: [{id: support, at_least: 1000}]")
+    short = Project(config={"policies": "bank.yaml"}).split(frame, output="b", **columns).short_groups
+    assert [(each.outcome, each.needed) for each in short] == [("bad", 1000)] * 2
+
+
+JSON_COMMANDS = {
+    "check v1.json": "verdict",
+    "check v1.json v2.json": "verdicts",
+    "compare v1.json v2.json": "comparison",
+    "remediate scored.csv --cutoff 0.12": "remedies",
+    "remediate scored.csv --reweigh": "reweighing",
+    "policy impact strict.yaml": "policy-impact",
+    "waiver list": "waivers",
+    "model list": "versions",
+    "model show card-scorer": "standing",
+    "model show card-scorer --at 2999-01-01": "live-versions",
+    "monitor run decisions --config monitor.yaml": "monitor-status",
+    "monitor status": "monitor-status",
+    "review list": "reviews",
+    "ledger log": "records",
+    "ledger show": "record",
+    "ledger replay": "replay",
+    "ledger verify": "verification",
+}
+
+
+def commands_with_json():
+    from typer.main import get_command
+
+    root = get_command(app)
+    for name in root.list_commands(None):
+        command = root.get_command(None, name)
+        for sub, each in getattr(command, "commands", {"": command}).items():
+            if name != "report" and any("--format" in parameter.opts for parameter in each.params):
+                yield f"{name} {sub}".strip()
+
+
+def test_each_format_json_fits_its_published_schema(monkeypatch):
+    assert [name for name in commands_with_json() if not any(each.startswith(name) for each in JSON_COMMANDS)] == []
+    subprocess.run([FAIRPOLICY, "demo", "demo"], check=True, capture_output=True)
+    monkeypatch.chdir("demo")
+    monkeypatch.setenv("FAIRPOLICY_KEY", "demo.key")
+    Path("strict.yaml").write_text(
+        "policy: strict\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: 0.99}]"
+    )
+    terms = {"rule": "four-fifths", "attribute": "race", "worst": 0.7, "days": 9}
+    Project().grant_waiver("card-scorer", "1", approver="Head of Risk", reason="A pilot.", **terms)
+    for command, name in JSON_COMMANDS.items():
+        printed = json.loads(run(*shlex.split(command), "--format", "json").stdout)
+        assert printed, command
+        Draft202012Validator(json.loads((ROOT / f"schemas/{name}.schema.json").read_text())).validate(printed)
