@@ -5,19 +5,17 @@ from datetime import date
 
 from fairpolicy.core.formatting import count, counted, joined
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.messages.incidents import ENDINGS
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.rules.sufficiency import is_distorted
-from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, TPR
 from fairpolicy.monitor.state.incidents import IncidentHistory
+from fairpolicy.reports.context.periods import runs
 from fairpolicy.reports.context.quarter import QuarterContext
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import (
     Banner,
     Block,
     Facts,
-    Finding,
     Key,
     Page,
     Paragraph,
@@ -33,42 +31,33 @@ from fairpolicy.reports.render.phrases import (
     TITLES,
     change_text,
     day_text,
-    figure_cell,
     moment_text,
 )
-from fairpolicy.reports.sections import groups, provenance, results, trends
-from fairpolicy.reports.suppression.redacted_view import TOO_FEW, PooledGroups
-from fairpolicy.schemas.evidence import Group
-from fairpolicy.schemas.records.monitoring import Action
+from fairpolicy.reports.sections import groups, incidents, provenance, results, trends
+from fairpolicy.reports.sections.group_tables import RowCells, count_cell, error_rate, group_table, measure_cell
+from fairpolicy.reports.suppression.figures import TOO_FEW
+from fairpolicy.reports.suppression.redacted_view import Breakdown, ShownGroup
 
-MOST_INCIDENTS = 100
-_LAPSES = {
-    "unmeasured": "A rule could not be measured",
-    "silence": "The decision log went silent",
-    "dashboard": "A dashboard was overdue",
-}
 _HOW = {"promotion": "Promoted", "override": "Promoted by override", "rollback": "Restored by a rollback"}
 
 
 def dashboard_page(context: QuarterContext) -> Page:
-    quarter, measured, verdict = context.quarter, context.measured, context.verdict
+    quarter, shown, verdict = context.quarter, context.shown, context.verdict
     opening: list[Block] = [banner(context)]
     if context.interim:
         opening.append(Paragraph(f"Interim: {quarter.title} has not ended.", "notice"))
-    opening.append(_tiles(context))
+    opening += [_tiles(context), *incidents.open_reviews(context)]
     sections = {
         "The quarter, day by day": [*_timeline(context)],
-        "Incidents, and what was done": [*_incidents(context)],
+        "Incidents, and what was done": [*incidents.incidents(context)],
     }
-    if measured and verdict:
-        shown = measured.shown
-        most = groups.allowance(shown.decisions, trends.MOST_GROUPS_DRAWN)
-        for fine, coarse in zip(shown.decisions, shown.outcomes, strict=True):
-            outcomes = coarse if shown.has_outcomes and coarse.groups else None
-            drawn = trends.over_time(context, fine, outcomes, most) if fine.groups else []
-            sections[f"By {fine.attribute.name}"] = [*drawn, *_by_group(context, fine, outcomes)]
+    if shown and verdict:
+        most = groups.allowance(shown.breakdowns, trends.MOST_GROUPS_DRAWN)
+        for each in sorted(shown.breakdowns, key=lambda it: _trouble(context, it.name), reverse=True):
+            sections[f"By {each.name}"] = [*trends.over_time(context, each, most), *_by_group(context, each)]
         sections["The quarter against each limit"] = [
             Paragraph("All of the quarter's applications are judged together here, whichever version decided them."),
+            *results.findings(verdict),
             *results.measured_rules(verdict),
             *results.caveats(verdict),
         ]
@@ -81,6 +70,20 @@ def dashboard_page(context: QuarterContext) -> Page:
     ]
     filled = [Section(title, blocks) for title, blocks in sections.items()]
     return Page("Quarterly dashboard", f"{context.model}, {quarter.title}", byline, opening, filled)
+
+
+def _trouble(context: QuarterContext, attribute: str) -> tuple[int, ...]:
+    """How much went wrong with an attribute, the gravest kind first."""
+    assert context.verdict
+    own = [case.incident for case in context.incidents if name_key(case.incident.attribute) == name_key(attribute)]
+    outcomes = [each.outcome for each in context.verdict.results if each.attribute == attribute]
+    return (
+        sum(each.is_failure for each in own),
+        outcomes.count("fail") + outcomes.count("waived"),
+        sum(each.fired_at is not None for each in own),
+        outcomes.count("inconclusive"),
+        len(own),
+    )
 
 
 def _sustained(context: QuarterContext) -> list[IncidentHistory]:
@@ -104,15 +107,15 @@ def banner(context: QuarterContext) -> Banner:
     facts = []
     if sustained:
         still_open = sum(case.incident.resolved_at is None for case in sustained)
-        facts.append(
-            f"Of these, {counted(still_open, 'is', 'are')} still open." if still_open else "None is still open."
-        )
+        facts.append(f"Of these, {counted(still_open, 'is', 'are')} still open." if still_open else "Each has ended.")
+    if context.open_reviews:
+        facts.append(f"{counted(len(context.open_reviews), 'review is', 'reviews are')} still open.")
     for outcome, lead in (("fail", "Missed"), ("inconclusive", "Not settled"), ("waived", "Waived")):
         facts += [f"{lead} over the quarter as a whole: {rules(outcome)}."] if rules(outcome) else []
     if verdict and verdict.outcome == "pass" and not rules("waived"):
         facts.append("Taken as a whole, the quarter is within every limit.")
     facts += [f"There is no data for {counted(len(missing), 'day')}."] if missing else []
-    unwatched = any(case.incident.cause in ("silence", "unmeasured") for case in context.incidents)
+    unwatched = any(case.incident.cause not in ("breach", "dashboard") for case in context.incidents)
     facts += ["For a time the monitor could not watch."] if unwatched and not missing else []
     if sustained:
         breaches = counted(len(sustained), "sustained breach", "sustained breaches")
@@ -134,22 +137,14 @@ def banner(context: QuarterContext) -> Banner:
 
 def _tiles(context: QuarterContext) -> Tiles:
     entries = []
-    if context.measured and not context.measured.shown.hides_decisions:
-        overall = context.measured.shown.evidence.overall
-        entries.append(("Applications", TableCell(count(overall.counts.rows))))
-        entries.append(("Approved", figure_cell("approval_rate", overall.metrics.get("approval_rate"))))
+    if context.shown and not (everybody := context.shown.everybody).is_small:
+        entries.append(("Applications", count_cell(everybody, "rows")))
+        entries.append(("Approved", measure_cell(everybody, "approval_rate")))
     days, expected = len(context.measured.days) if context.measured else 0, len(context.expected_days)
     entries.append(("Days with data", TableCell(f"{days} of {expected}", "in production" if context.periods else "")))
     sustained = count(len(_sustained(context))) if days or context.incidents else NO_FIGURE
-    return Tiles([*entries, ("Sustained breaches", TableCell(sustained))])
-
-
-def _subject(case: IncidentHistory) -> str:
-    incident = case.incident
-    scope = (
-        f", by {incident.attribute}" if incident.attribute else f", for {incident.quarter}" if incident.quarter else ""
-    )
-    return incident.rule + scope
+    reviews = count(len(context.open_reviews))
+    return Tiles([*entries, ("Sustained breaches", TableCell(sustained)), ("Open reviews", TableCell(reviews))])
 
 
 def _timeline(context: QuarterContext) -> Iterator[Block]:
@@ -157,7 +152,7 @@ def _timeline(context: QuarterContext) -> Iterator[Block]:
     place, last = quarter.place, quarter.place(context.now)
     days = [int(place(day)) for day in context.measured.days] if context.measured else []
     strips: dict[str, list[tuple[float, float, str]]] = {
-        "Data": [(0, len(quarter.days), "missing"), *((*run, "measured") for run in trends.runs(days))]
+        "Data": [(0, len(quarter.days), "missing"), *((*run, "measured") for run in runs(days))]
     }
     for each in context.periods:
         stretch = (place(each.start), place(each.until) if each.until else last, "live")
@@ -173,7 +168,7 @@ def _timeline(context: QuarterContext) -> Iterator[Block]:
         end = place(incident.resolved_at) if incident.resolved_at else last
         fired = place(incident.fired_at) if incident.fired_at else end
         stretches = [(place(incident.since), fired, "pending")] + [(fired, end, "firing")] * bool(incident.fired_at)
-        strips.setdefault(_subject(case), []).extend(stretches)
+        strips.setdefault(incidents.subject(incident), []).extend(stretches)
     rows: list[list[str | TableCell]] = [
         [name, TableCell(chart=charts.period_strip(scale, each))] for name, each in strips.items()
     ]
@@ -183,7 +178,7 @@ def _timeline(context: QuarterContext) -> Iterator[Block]:
     meanings |= {"pending": "In breach, with no alert yet", "firing": "Sustained breach"}
     used = {style for each in strips.values() for _, _, style in each}
     yield Key([(style, meaning) for style, meaning in meanings.items() if style in used])
-    if gaps := trends.runs([int(place(day)) for day in _missing_days(context)]):
+    if gaps := runs([int(place(day)) for day in _missing_days(context)]):
         spans = [" to ".join(dict.fromkeys(day_text(quarter.days[at])[:-5] for at in (a, b - 1))) for a, b in gaps]
         yield Paragraph(f"No data for {joined(spans, 20)}.")
     yield _versions(context)
@@ -206,98 +201,51 @@ def _versions(context: QuarterContext) -> Block:
     )
 
 
-def _incidents(context: QuarterContext) -> Iterator[Block]:
-    """An incident's own message is not repeated: its figures are of a window that may hold few people."""
-    fired = [case for case in context.incidents if case.incident.fired_at]
-    fired.sort(key=lambda case: case.incident.cause != "breach")
-    titles = {rule.id: rule.title for policy in context.policies for rule in policy.rules}
-    for case in fired[:MOST_INCIDENTS]:
-        incident = case.incident
-        assert incident.fired_at
-        is_breach = incident.cause == "breach"
-        story = [f"Began on {moment_text(incident.since)}, and raised an alert on {moment_text(incident.fired_at)}."]
-        if is_breach and len(incident.groups) == 2:
-            story.insert(0, f"{incident.groups[0]} was disadvantaged against {incident.groups[1]}.")
-        if incident.resolved_at:
-            how = ENDINGS[incident.resolution]
-            story.append(f"Ended on {moment_text(incident.resolved_at)}: {how}.")
-        else:
-            story.append("It is still open.")
-        done = [_action_text(action) for _, action in case.actions[-1:]]
-        done += [f"Reviewed by {each.by}, and {each.decision}: {each.reason}" for _, each in case.reviews]
-        yield Finding(
-            "fail" if is_breach and not incident.warning else "inconclusive",
-            "Warning" if incident.warning else "Breach" if is_breach else "Lapse",
-            _LAPSES.get(incident.cause) or f"Not met: {titles.get(incident.rule) or incident.rule}",
-            _subject(case) + (f", version {incident.version}" if incident.version else ""),
-            " ".join(story),
-            " ".join(done),
-        )
-    if len(fired) > MOST_INCIDENTS:
-        yield Paragraph(f"{count(len(fired) - MOST_INCIDENTS)} more are in the ledger.", "notice")
-    if not fired:
-        yield Paragraph(
-            "No alert was raised." if context.measured else "With nothing measured, no breach could be seen."
-        )
-    if brief := [case for case in context.incidents if not case.incident.fired_at]:
-        subjects = joined(list(dict.fromkeys(map(_subject, brief))), 6)
-        yield Paragraph(f"{counted(len(brief), 'breach', 'breaches')} raised no alert: {subjects}.")
-
-
-def _action_text(action: Action) -> str:
-    """Without the reason why a rollback failed, which may quote figures or the bank's own systems."""
-    if action.step != "review-opened":
-        return action.message
-    return f"Review {action.incident} was opened{' in place of a rollback' * action.in_place_of_rollback}."
-
-
-def _since_before(context: QuarterContext, attribute: str, group: Group, measure: str) -> str:
+def _since_before(context: QuarterContext, group: ShownGroup, measure: str) -> str:
     """How a figure differs from that of the same group in the quarter before."""
-    earlier = context.before.shown.breakdown(attribute, measure) if context.before else None
-    if not (context.before and earlier and earlier.groups):
+    before, attribute = context.shown_before, group.people.attribute
+    if before is None:
         return ""
-    for each in (*earlier.groups, context.before.shown.evidence.overall):
-        is_twin = name_key(each.name) == name_key(group.name) and measure in each.metrics
-        if is_twin and not is_distorted(measure, GroupCounts.of(each.cells), context.needs):
-            was = each.metrics[measure].value
-            return f"{change_text(measure, was, group.metrics[measure].value)} from {figure_text(measure, was)}"
+    earlier = before.breakdown(attribute) if attribute else None
+    for twin in earlier.groups.values() if earlier else [before.everybody] * (attribute is None):
+        was = twin.measured.metrics.get(measure)
+        is_twin = name_key(twin.people.group) == name_key(group.people.group)
+        if is_twin and was and twin.shows(measure) and not is_distorted(measure, twin.counts, context.needs):
+            change = change_text(measure, was.value, group.measured.metrics[measure].value)
+            return f"{change} from {figure_text(measure, was.value)}"
     return ""
 
 
-def _by_group(context: QuarterContext, decisions: PooledGroups, outcomes: PooledGroups | None) -> Iterator[Block]:
-    assert context.measured
-    name, needs, before = decisions.attribute.name, context.needs, context.before
-    everybody = context.measured.shown.evidence.overall
+def _by_group(context: QuarterContext, breakdown: Breakdown) -> Iterator[Block]:
+    assert context.shown
+    name, everybody = breakdown.name, context.shown.everybody
 
-    def change(group: Group, measure: str, cell: TableCell) -> TableCell:
-        return cell if cell.text == NO_FIGURE else TableCell(cell.text, _since_before(context, name, group, measure))
+    def with_change(group: ShownGroup, measure: str) -> TableCell:
+        cell = error_rate(group, measure, context.needs) if measure in (TPR, FPR) else measure_cell(group, measure)
+        has_figure = not cell.muted and cell.text != NO_FIGURE
+        return TableCell(cell.text, _since_before(context, group, measure)) if has_figure else cell
 
-    def decided(group: Group) -> list[str | TableCell]:
-        rate = figure_cell("approval_rate", group.metrics.get("approval_rate"))
-        return [count(group.counts.rows), count(group.counts.approved), change(group, "approval_rate", rate)]
+    def decided(group: ShownGroup) -> RowCells:
+        return [count_cell(group, "rows"), count_cell(group, "approved"), with_change(group, "approval_rate")]
 
-    def repaid(group: Group) -> list[str | TableCell]:
-        cells = {each: groups.error_rate(group, each, needs) for each in (TPR, FPR)}
-        cells |= {each: figure_cell(each, group.metrics.get(each)) for each in (BIAS, ECE)}
-        return [change(group, measure, cell) for measure, cell in cells.items()]
+    def repaid(group: ShownGroup) -> RowCells:
+        return [with_change(group, each) for each in (TPR, FPR, BIAS, ECE)]
 
-    note = f"Changes are from {context.quarter.before.title}." if before else ""
+    note = f"Changes are from {context.quarter.before.title}." if context.before else ""
     columns = [TableColumn("Applicants"), TableColumn("Approved"), TableColumn("Approval rate")]
-    yield groups.group_table(f"Decisions by {name}", decisions, columns, decided, everybody, note)
-    if outcomes:
-        titles = (TITLES[TPR], TITLES[FPR], TITLES[BIAS], "ECE")
-        yield groups.group_table(
-            f"Outcomes by {name}", outcomes, [TableColumn(each) for each in titles], repaid, everybody
-        )
+    yield group_table(f"Decisions by {name}", breakdown, columns, decided, everybody, note)
+    if context.shown.has_outcomes:
+        columns = [TableColumn(each) for each in (TITLES[TPR], TITLES[FPR], TITLES[BIAS], "ECE")]
+        yield group_table(f"Outcomes by {name}", breakdown, columns, repaid, everybody)
 
 
 def _changes(context: QuarterContext) -> Iterator[Block]:
-    assert context.measured
+    assert context.shown
     names = [context.quarter.before.title, context.quarter.title]
-    if context.before is None:
+    if context.shown_before is None:
         yield Paragraph(f"Nothing was measured in {names[0]}, so there is nothing to compare with.")
     else:
-        yield from provenance.changes(context.before.shown, context.measured.shown, context.policies, names)
+        yield from provenance.changes(context.shown_before, context.shown, context.policies, names)
 
 
 def _about(context: QuarterContext) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from fairpolicy.core.formatting import bound_text, capitalised, count, joined, quoted
+from fairpolicy.core.formatting import bound_text, capitalised, count, counted, joined, quoted
 from fairpolicy.engine.rules.model_documents import fault, shortfall
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.reports.context.release import ReleaseContext
@@ -21,8 +21,9 @@ from fairpolicy.reports.render.blocks import (
 )
 from fairpolicy.reports.render.phrases import day_text
 from fairpolicy.reports.sections import groups, provenance, results
-from fairpolicy.reports.suppression.redacted_view import TOO_FEW, is_measured
-from fairpolicy.reports.suppression.small_cells import too_few
+from fairpolicy.reports.sections.group_tables import WHY_WITHHELD, WITHHELD
+from fairpolicy.reports.suppression.figures import TOO_FEW, too_few
+from fairpolicy.reports.suppression.redacted_view import Breakdown, is_measured
 from fairpolicy.schemas.columns import Selection
 from fairpolicy.schemas.model_documents import SECTIONS, ProseKind
 
@@ -125,8 +126,11 @@ def _registration(release: ReleaseContext) -> Iterator[Block]:
 
 
 def _attributes(release: ReleaseContext) -> Iterator[Block]:
-    attributes = release.evidence.attributes
-    rows = [[each.name, joined([group.name for group in each.groups], 40)] for each in attributes]
+    def names(breakdown: Breakdown) -> str:
+        small = [f"{counted(len(breakdown.unnamed), 'group')} of {TOO_FEW} applicants"] * bool(breakdown.unnamed)
+        return joined([*(group.name for group in breakdown.named), *small], 40)
+
+    rows = [[each.name, names(each)] for each in release.shown.breakdowns]
     if rows:
         columns = [TableColumn("Attribute", "text"), TableColumn("Groups", "text")]
         yield Table("Protected attributes that were tested", columns, rows, style="words")
@@ -159,18 +163,18 @@ def _split(release: ReleaseContext) -> Iterator[Block]:
         return
     sides = {"Training": split.training, "Held out": split.held_out}
     payers = not too_few(*(amount for each in sides.values() for amount in (each.counts.good, each.counts.bad)))
+    # The held-out side is the evidence, and is in proportion to the other.
+    payers = payers and release.shown.everybody.shows("good", "bad")
     rows: list[list[str | TableCell]] = [
         [
             TableCell(name, each.data.source),
-            *(
-                count(amount) if payers else "withheld"
-                for amount in (each.counts.rows, each.counts.good, each.counts.bad)
-            ),
+            count(each.counts.rows),
+            *(count(amount) if payers else WITHHELD for amount in (each.counts.good, each.counts.bad)),
         ]
         for name, each in sides.items()
     ]
     how = "The bank's own split" if split.seed is None else f"Stratified by outcome and group, with seed {split.seed}"
-    note = f"{how}." if payers else f"{how}. A side has {TOO_FEW} good or bad payers."
+    note = f"{how}." if payers else f"{how}. {WHY_WITHHELD}"
     columns = [
         TableColumn("Side", "text"),
         TableColumn("Applicants"),

@@ -3,7 +3,6 @@
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Block, Bullets, Page, Paragraph, Section
 from fairpolicy.reports.sections import groups, provenance, results
-from fairpolicy.reports.suppression.redacted_view import RedactedEvidence
 
 
 def release_report(release: ReleaseContext) -> Page:
@@ -26,10 +25,10 @@ def release_report(release: ReleaseContext) -> Page:
         groups.rows_used(release.evidence),
     ]
     sections["Mitigation and its cost"] = [*provenance.mitigation(release)]
-    if release.previous:
-        versions = {each.model.version: None for each in (release.previous, release.evidence) if each.model.version}
+    if before := release.shown_before:
+        versions = {each.model.version: None for each in (before.evidence, release.evidence) if each.model.version}
         names = [f"Version {each}" for each in versions] if len(versions) == 2 else ["Before", "Now"]
-        changes = provenance.changes(RedactedEvidence(release.previous), shown, release.policies, names)
+        changes = provenance.changes(before, shown, release.policies, names)
         sections["Since the previous version"] = [*changes]
     sections["Hashes and the ledger"] = [*provenance.hashes(release)]
     filled = [Section(title, blocks) for title, blocks in sections.items() if blocks]

@@ -13,7 +13,7 @@ from fairpolicy.core.errors import RefusedError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.time import DAY
-from fairpolicy.engine.judge import judge
+from fairpolicy.engine.judge import judge, judge_figures
 from fairpolicy.engine.policy.selection import strictest_needs
 from fairpolicy.engine.rules.production import quarter_end, quarter_of
 from fairpolicy.evidence.measure import measure_tally
@@ -22,14 +22,19 @@ from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.state.incidents import TALLY_FILE, IncidentHistory, day_records, incident_histories
 from fairpolicy.registry.deployment_history import live_during, production_history
 from fairpolicy.registry.dossier import read_dossier
-from fairpolicy.reports.suppression.redacted_view import RedactedEvidence
-from fairpolicy.reports.suppression.small_cells import NOT_KNOWN
-from fairpolicy.schemas.evidence import Cell, DataIdentity, ModelIdentity, Settings
+from fairpolicy.registry.reviews import review_items
+from fairpolicy.reports.context.incidents import Breach, read_breach
+from fairpolicy.reports.context.periods import Periods, periods_of
+from fairpolicy.reports.suppression.figures import NOT_KNOWN, People
+from fairpolicy.reports.suppression.redacted_verdict import redacted_verdict
+from fairpolicy.reports.suppression.redacted_view import RedactedEvidence, redact
+from fairpolicy.schemas.evidence import Cell, DataIdentity, Evidence, ModelIdentity, Settings
 from fairpolicy.schemas.policy import EvidenceNeeds, Policy
+from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.records.monitoring import DayTally
-from fairpolicy.schemas.results.versions import Period
+from fairpolicy.schemas.records.monitoring import DayTally, Incident
+from fairpolicy.schemas.results.versions import Period, ReviewItem
 from fairpolicy.schemas.verdict import Verdict
 
 CellsByDay = dict[str, dict[date, list[Cell]]]
@@ -87,7 +92,7 @@ class Measured:
     tallies: list[DayTally]
     cells: dict[str, CellsByDay]
     """By attribute."""
-    shown: RedactedEvidence
+    evidence: Evidence
 
     @cached_property
     def days(self) -> list[date]:
@@ -113,7 +118,7 @@ def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | No
         tally.attributes[attribute] = {
             name or None: GroupTally.of(chain.from_iterable(days.values())) for name, days in groups.items()
         }
-    return Measured(records, tallies, cells, RedactedEvidence(measure_tally(tally, settings, data, identity)))
+    return Measured(records, tallies, cells, measure_tally(tally, settings, data, identity))
 
 
 def _cells_by_day(tallies: Sequence[DayTally]) -> dict[str, CellsByDay]:
@@ -156,16 +161,46 @@ class QuarterContext:
     before: Measured | None
     periods: list[Period]
     incidents: list[IncidentHistory]
+    breaches: list[Breach]
+    """Those of the incidents that raised an alert, with their figures."""
+    open_reviews: list[ReviewItem]
+    """Opened before the quarter's end, and open now."""
+    reviewed: dict[int, Incident]
+    """The incident of each open review, by the review's number."""
     dossier: Dossier
+
+    @cached_property
+    def _judged(self) -> Verdict:
+        assert self.measured
+        return judge(self.measured.evidence, self.policies, self.dossier, min(self.now, self.quarter.end))
+
+    @cached_property
+    def over_time(self) -> Periods:
+        assert self.measured
+        cells: dict[People, dict[int, list[Cell]]] = {People(): {}}
+        number = {day: at for at, day in enumerate(self.quarter.days)}
+        for tally in (each for each in self.measured.tallies if each.overall):
+            cells[People()].setdefault(number[tally.day], []).extend(tally.overall)
+        for attribute, groups in self.measured.cells.items():
+            for name, days in groups.items():
+                cells[People(attribute, name)] = {number[day]: found for day, found in days.items()}
+        return periods_of(self.measured.evidence, cells, self.needs)
+
+    @cached_property
+    def shown(self) -> RedactedEvidence | None:
+        if self.measured is None:
+            return None
+        periods = self.over_time
+        return redact(self.measured.evidence, self._judged.results, periods.counts, periods.charted(self.policies))
+
+    @cached_property
+    def shown_before(self) -> RedactedEvidence | None:
+        return redact(self.before.evidence, judge_figures(self.before.evidence, self.policies)) if self.before else None
 
     @cached_property
     def verdict(self) -> Verdict | None:
         """On the quarter's applications together."""
-        if self.measured is None:
-            return None
-        shown = self.measured.shown
-        verdict = judge(shown.evidence, self.policies, self.dossier, min(self.now, self.quarter.end))
-        return shown.verdict(verdict, self.policies)
+        return redacted_verdict(self._judged, self.shown, self.policies) if self.shown else None
 
     @property
     def interim(self) -> bool:
@@ -188,20 +223,18 @@ class QuarterContext:
         tallies = [record for each in (self.measured, self.before) if each for record in each.records]
         told = [record for case in self.incidents for record in (*case.changes, *(each for each, _ in case.actions))]
         told += [record for case in self.incidents for record, _ in case.reviews]
-        return [
-            record.index
-            for record in (
-                *tallies,
-                *told,
-            )
-        ] + [each.record for each in self.periods]
+        others = [each.record for each in self.periods] + [each.review for each in self.open_reviews]
+        return list(dict.fromkeys([*(record.index for record in (*tallies, *told)), *others]))
 
 
 def read_quarter(
     ledger: Reader, model: str, quarter: Quarter, policies: Sequence[Policy], now: datetime
 ) -> QuarterContext:
     measured = read_measured(ledger, model, quarter)
-    version = measured.shown.evidence.model.version if measured else None
+    version = measured.evidence.model.version if measured else None
+    cases = incident_histories(ledger, model, quarter.start, quarter.end)
+    fired = [case for case in cases if case.incident.cause == "breach" and case.incident.fired_at]
+    reviews = [each for each in review_items(ledger, model) if each.state == "open" and each.event_at < quarter.end]
     return QuarterContext(
         model,
         quarter,
@@ -210,6 +243,9 @@ def read_quarter(
         measured,
         read_measured(ledger, model, quarter.before),
         live_during(production_history(ledger, model), quarter.start, quarter.end),
-        incident_histories(ledger, model, quarter.start, quarter.end),
+        cases,
+        [read_breach(ledger, model, case, policies, now) for case in fired],
+        reviews,
+        {it.review: ledger.record(it.review).read(Incident) for it in reviews if it.kind == kinds.INCIDENT},
         read_dossier(ledger, model, version),
     )

@@ -7,11 +7,12 @@ from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from fairpolicy.engine.judge import judge
-from fairpolicy.engine.policy.selection import strictest_needs
+from fairpolicy.engine.judge import judge, judge_figures
+from fairpolicy.engine.policy.selection import strictest_needs, with_rules
 from fairpolicy.evidence.bundle import evidence_json
 from fairpolicy.ledger.log.ledger import Ledger
-from fairpolicy.reports.suppression.redacted_view import RedactedEvidence
+from fairpolicy.reports.suppression.redacted_verdict import redacted_verdict
+from fairpolicy.reports.suppression.redacted_view import RedactedEvidence, redact
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import EvidenceNeeds, Policy
 from fairpolicy.schemas.records import kinds
@@ -34,13 +35,22 @@ class ReleaseContext:
     """The latest verdict that was recorded on this very evidence."""
 
     @cached_property
+    def _judged(self) -> Verdict:
+        return judge(self.evidence, self.policies, self.dossier, self.now)
+
+    @cached_property
     def shown(self) -> RedactedEvidence:
-        return RedactedEvidence(self.evidence)
+        return redact(self.evidence, self._judged.results)
+
+    @cached_property
+    def shown_before(self) -> RedactedEvidence | None:
+        policies = with_rules(self.policies, lambda metric: metric.is_measured)
+        return redact(self.previous, judge_figures(self.previous, policies)) if self.previous else None
 
     @cached_property
     def verdict(self) -> Verdict:
         """Judged now, with only the figures that may be shown."""
-        return self.shown.verdict(judge(self.evidence, self.policies, self.dossier, self.now), self.policies)
+        return redacted_verdict(self._judged, self.shown, self.policies)
 
     @cached_property
     def evidence_sha256(self) -> str:

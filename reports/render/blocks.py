@@ -28,6 +28,8 @@ class TableCell(NamedTuple):
     """Makes the text a badge, with this outcome's sign and colour."""
     chart: Markup | None = None
     code: bool = False
+    muted: bool = False
+    """Words that stand in place of a figure."""
 
 
 class Facts(NamedTuple):

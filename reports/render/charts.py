@@ -227,6 +227,24 @@ class Plot:
         offset = 20 if (below and top < self.height - 24) or top < 16 else -12
         _add(self._canvas, "text", "label", text, x=left, y=top + offset, text_anchor=anchor)
 
+    def event(self, x: float, style: str, text: str = "") -> None:
+        """A moment, as a line from top to bottom. Its label needs room above the chart."""
+        left = self.x.project(x, 0, self.width)
+        group = _add(self._canvas, "g", f"event {style}")
+        _add(group, "line", x1=left, x2=left, y1=-3, y2=self.height)
+        if text:
+            anchor = "start" if left < 20 else "end" if left > self.width - 20 else "middle"
+            _add(group, "text", text=text, x=left, y=-6, text_anchor=anchor)
+
+    def level(self, span: Interval, y: float, text: str = "") -> None:
+        """A value that was reached at some time within a span."""
+        (left, top), (right, _) = self._at(span[0], y), self._at(span[1], y)
+        group = _add(self._canvas, "g", "worst")
+        _add(group, "line", x1=left, x2=right, y1=top, y2=top)
+        if text:
+            x, anchor = (right + 6, "start") if right < self.width - 45 else (left - 6, "end")
+            _add(group, "text", "label", text, x=x, y=top, dy="0.35em", text_anchor=anchor)
+
     def along_top(self, labels: Sequence[tuple[float, str]]) -> None:
         group = _add(self._canvas, "g", "counts", transform="rotate(-90)")
         for x, text in labels:

@@ -1,14 +1,14 @@
 """The figures of a bundle, by group."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fairpolicy.core.formatting import capitalised, count, counted, joined
+from fairpolicy.core.formatting import count, counted, joined
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.policy.selection import payers_needed
-from fairpolicy.engine.rules.sufficiency import lacking_outcomes
-from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, GAPS, TPR
+from fairpolicy.engine.rules.sufficiency import is_distorted, set_aside
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, GAPS, MEASURES, TPR
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import (
     Block,
@@ -22,112 +22,85 @@ from fairpolicy.reports.render.blocks import (
     TableColumn,
     Tiles,
 )
-from fairpolicy.reports.render.phrases import NO_FIGURE, TITLES, figure_cell, percent_tick
-from fairpolicy.reports.suppression.redacted_view import TOO_FEW, PooledGroups, RedactedEvidence
-from fairpolicy.reports.suppression.small_cells import to_hide
-from fairpolicy.schemas.evidence import Evidence, Group, ReliabilityPoint
+from fairpolicy.reports.render.phrases import NO_FIGURE, TITLES, figure_cell, interval_text, percent_tick
+from fairpolicy.reports.sections.group_tables import (
+    WHY_WITHHELD,
+    WITHHELD,
+    RowCells,
+    count_cell,
+    error_rate,
+    group_table,
+    measure_cell,
+)
+from fairpolicy.reports.suppression.figures import TOO_FEW
+from fairpolicy.reports.suppression.redacted_view import Breakdown, RedactedEvidence, ShownGroup, shows_gap
+from fairpolicy.reports.suppression.score_bins import points_to_hide
+from fairpolicy.schemas.base import Interval
+from fairpolicy.schemas.evidence import Evidence, Figure, Group, ReliabilityPoint
 from fairpolicy.schemas.policy import EvidenceNeeds, Policy
 
 MOST_DIAGRAMS = 72
 """On one page. Past that, those of the largest groups are drawn."""
 MOST_STRIPS = 400
 NO_OUTCOMES = Paragraph("The evidence holds no repayment outcomes, so this cannot be measured.", "notice")
-WITHHELD = Paragraph(f"These figures are withheld: they rest on {TOO_FEW} people.", "notice")
-
-RowCells = Sequence[str | TableCell]
-
-
-def group_table(
-    caption: str,
-    breakdown: PooledGroups,
-    columns: Sequence[TableColumn],
-    cells: Callable[[Group], RowCells],
-    everybody: Group | None = None,
-    note: str = "",
-) -> Block:
-    if not breakdown.groups:
-        return Paragraph(f"{caption}: withheld, because it rests on {TOO_FEW} people.", "notice")
-
-    def name(group: Group) -> TableCell:
-        return (
-            TableCell(capitalised(group.name), "not compared")
-            if group is breakdown.attribute.unknown
-            else TableCell(group.name)
-        )
-
-    rows = [[name(group), *cells(group)] for group in breakdown.groups]
-    total = ["All applicants", *cells(everybody)] if everybody else None
-    return Table(caption, [TableColumn("Group", "text"), *columns], rows, total, f"{note} {breakdown.note}".strip())
 
 
 def tiles(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:
-    evidence = shown.for_comparison(needs)
-    figures = evidence.overall.metrics | ({"auc": evidence.ranking.auc} if evidence.ranking else {})
+    evidence, everybody = shown.evidence, shown.everybody
+    if everybody.is_small:
+        return
     labels = {
         "approval_rate": "Approved",
         "bad_rate_among_approved": "Bad rate of the approved",
         "accuracy": "Accuracy",
-        "auc": "Ranking power (AUC)",
     }
-    if not shown.hides_decisions:
-        entries = [(label, figure_cell(name, figures[name])) for name, label in labels.items() if name in figures]
-        attributes = joined([each.name for each in evidence.attributes], 4)
-        yield Tiles([("Applicants", TableCell(count(evidence.rows.used), attributes and f"by {attributes}")), *entries])
+    attributes = joined([each.name for each in evidence.attributes], 4)
+    entries = [("Applicants", TableCell(count(evidence.rows.used), attributes and f"by {attributes}"))]
+    entries += [
+        (label, measure_cell(everybody, name))
+        for name, label in labels.items()
+        if name in evidence.overall.metrics and not is_distorted(name, everybody.counts, needs)
+    ]
+    if evidence.ranking:
+        entries.append(
+            ("Ranking power (AUC)", figure_cell("auc", evidence.ranking.auc) if shown.shows_auc else WITHHELD)
+        )
+    yield Tiles(entries)
 
 
 def headcount(shown: RedactedEvidence) -> Iterator[Block]:
-    counts = shown.evidence.overall.counts
-    amounts = {} if shown.hides_decisions else {"Applicants": counts.rows, "Approved": counts.approved}
-    if shown.has_outcomes and not shown.hides_outcomes:
-        amounts |= {"Good payers": counts.good, "Bad payers": counts.bad}
-    if amounts:
-        yield Tiles([(label, TableCell(count(amount))) for label, amount in amounts.items()])
+    labels = {"rows": "Applicants", "approved": "Approved"}
+    labels |= {"good": "Good payers", "bad": "Bad payers"} if shown.has_outcomes else {}
+    if not shown.everybody.is_small:
+        yield Tiles([(label, count_cell(shown.everybody, name)) for name, label in labels.items()])
+
+
+def _rate(group: ShownGroup) -> Figure | None:
+    return group.measured.metrics.get("approval_rate") if group.shows("approval_rate") else None
 
 
 def decisions(shown: RedactedEvidence) -> Iterator[Block]:
-    groups = [group for each in shown.decisions for group in each.groups]
-    ends = [end for group in groups if (rate := group.metrics.get("approval_rate")) for end in rate.interval]
+    groups = [group for each in shown.breakdowns for group in each.groups.values()]
+    ends = [end for group in groups if (rate := _rate(group)) for end in rate.interval]
     scale = charts.Scale(ends, percent_tick, least_span=0.1)
     drawn = len(groups) <= MOST_STRIPS
-    columns = [
-        TableColumn("Applicants"),
-        TableColumn("Approved"),
-        TableColumn("Declined"),
-        TableColumn("Approval rate"),
-    ]
+    columns = [TableColumn(each) for each in ("Applicants", "Approved", "Declined", "Approval rate")]
     columns += [TableColumn("Approval rate, drawn", "chart", charts.strip_axis(scale))] * drawn
 
-    def cells(group: Group) -> RowCells:
-        counts, rate = group.counts, group.metrics.get("approval_rate")
-        chart = (
-            [TableCell(chart=charts.interval_strip(scale, rate.value, rate.interval) if rate else None)]
-            if drawn
-            else []
-        )
-        return [
-            *map(count, (counts.rows, counts.approved, counts.declined)),
-            figure_cell("approval_rate", rate),
-            *chart,
-        ]
+    def cells(group: ShownGroup) -> RowCells:
+        rate = _rate(group) if drawn else None
+        chart = TableCell(chart=charts.interval_strip(scale, rate.value, rate.interval) if rate else None)
+        counts = (count_cell(group, each) for each in ("rows", "approved", "declined"))
+        return [*counts, measure_cell(group, "approval_rate"), *[chart] * drawn]
 
     yield Paragraph("Under each figure is its 95% interval.", "aside")
-    for each in shown.decisions:
-        yield group_table(f"Decisions by {each.attribute.name}", each, columns, cells, shown.evidence.overall)
-
-
-def error_rate(group: Group, measure: str, needs: EvidenceNeeds) -> TableCell:
-    """Where few of the declined have an outcome, the rate would look far better than it is."""
-    side = lacking_outcomes(GroupCounts.of(group.cells), needs)
-    return TableCell(NO_FIGURE, f"few {side} known") if side else figure_cell(measure, group.metrics.get(measure))
-
-
-def _unavailable(shown: RedactedEvidence) -> Paragraph | None:
-    return WITHHELD if shown.has_outcomes and shown.hides_outcomes else None if shown.has_outcomes else NO_OUTCOMES
+    for each in shown.breakdowns:
+        yield group_table(f"Decisions by {each.name}", each, columns, cells, shown.everybody)
 
 
 def outcomes(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:
-    if why := _unavailable(shown):
-        yield why
+    if not shown.has_outcomes:
+        yield NO_OUTCOMES
         return
     yield Paragraph(
         "A fair model approves those who go on to repay equally often in every group (the true positive rate, TPR),"
@@ -135,46 +108,59 @@ def outcomes(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:
     )
     titles = (TITLES[TPR], TITLES[FPR], "Bad rate of the approved", "Accuracy")
 
-    def cells(group: Group) -> RowCells:
-        bad_rate = figure_cell("bad_rate_among_approved", group.metrics.get("bad_rate_among_approved"))
+    def cells(group: ShownGroup) -> RowCells:
         tpr, fpr, accuracy = (error_rate(group, each, needs) for each in (TPR, FPR, "accuracy"))
-        return [tpr, fpr, bad_rate, accuracy]
+        return [tpr, fpr, measure_cell(group, "bad_rate_among_approved"), accuracy]
 
-    for each in shown.outcomes:
-        caption, columns = f"Outcomes by {each.attribute.name}", [TableColumn(title) for title in titles]
-        yield group_table(caption, each, columns, cells, shown.evidence.overall)
+    for each in shown.breakdowns:
+        caption, columns = f"Outcomes by {each.name}", [TableColumn(title) for title in titles]
+        yield group_table(caption, each, columns, cells, shown.everybody)
     yield from _error_gaps(shown, needs)
 
 
 def _error_gaps(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:
     gaps = [
-        (attribute.name, label, gap)
-        for attribute in shown.for_comparison(needs).attributes
-        for label, measure in (("TPR", TPR), ("FPR", FPR))
-        for name, gap in attribute.gaps.items()
-        if GAPS[name].measures == (measure,)
+        (breakdown, measure, metric, gap)
+        for breakdown in shown.breakdowns
+        if not any(is_distorted(TPR, each.counts, needs) for each in breakdown.named)
+        for metric, gap in shown.gaps(breakdown, needs).items()
+        for measure in (TPR, FPR)
+        if GAPS[metric].measures == (measure,)
     ]
-    if gaps:
-        scale = charts.Scale([0, *(gap.interval[1] for _, _, gap in gaps)])
-        columns = [
-            TableColumn("Gap", "text"),
-            TableColumn("Gap, drawn", "chart", charts.strip_axis(scale)),
-            TableColumn("Size"),
+    found: list[tuple[TableCell, float | None, Interval | None]] = []
+    for breakdown, measure, metric, gap in gaps:
+        name = f"{MEASURES[measure].short_label} by {breakdown.name}"
+        aside = set_aside(AttributeCounts.of(breakdown.attribute), needs)
+        if shows_gap(breakdown, metric, gap):
+            interval = None if breakdown.any_rests_on_few([measure], aside) else gap.interval
+            found.append((TableCell(name, " against ".join(gap.groups)), gap.value, interval))
+        else:
+            found.append((TableCell(name), None, None))
+    if not found:
+        return
+    scale = charts.Scale([0, *(end for _, value, interval in found for end in (value or 0, *(interval or ())))])
+    columns = [
+        TableColumn("Gap", "text"),
+        TableColumn("Gap, drawn", "chart", charts.strip_axis(scale)),
+        TableColumn("Size"),
+    ]
+    rows: list[RowCells] = [
+        [name, "", WITHHELD]
+        if value is None
+        else [
+            name,
+            TableCell(chart=charts.interval_strip(scale, value, interval)),
+            TableCell(figure_text("", value), interval_text(interval) if interval else ""),
         ]
-        rows: list[RowCells] = [
-            [
-                TableCell(f"{label} by {attribute}", " against ".join(gap.groups)),
-                TableCell(chart=charts.interval_strip(scale, gap.value, gap.interval)),
-                figure_cell("", gap),
-            ]
-            for attribute, label, gap in gaps
-        ]
-        yield Table("The widest TPR and FPR gaps, over groups of any size", columns, rows, style="rule")
+        for name, value, interval in found
+    ]
+    note = WHY_WITHHELD if any(value is None for _, value, _ in found) else ""
+    yield Table("The widest TPR and FPR gaps", columns, rows, note=note, style="rule")
 
 
 def calibration(shown: RedactedEvidence, *, diagrams: bool = True) -> Iterator[Block]:
-    if why := _unavailable(shown):
-        yield why
+    if not shown.has_outcomes:
+        yield NO_OUTCOMES
         return
     if not shown.evidence.overall.reliability:
         yield Paragraph("The evidence holds no probabilities, so calibration cannot be measured.", "notice")
@@ -186,13 +172,15 @@ def calibration(shown: RedactedEvidence, *, diagrams: bool = True) -> Iterator[B
     )
     titles = (TITLES[BIAS], "Calibration error (ECE)", "Noise floor", "Brier score")
 
-    def cells(group: Group) -> RowCells:
-        bias, error, brier = (figure_cell(each, group.metrics.get(each)) for each in (BIAS, ECE, "brier_score"))
-        return [bias, error, NO_FIGURE if group.ece_noise_floor is None else f"{group.ece_noise_floor:.3f}", brier]
+    def cells(group: ShownGroup) -> RowCells:
+        bias, error, brier = (measure_cell(group, each) for each in (BIAS, ECE, "brier_score"))
+        floor = group.measured.ece_noise_floor
+        noise = WITHHELD if group.rests_on_few(ECE) else NO_FIGURE if floor is None else f"{floor:.3f}"
+        return [bias, error, noise, brier]
 
-    for each in shown.outcomes:
-        caption, columns = f"Calibration by {each.attribute.name}", [TableColumn(title) for title in titles]
-        yield group_table(caption, each, columns, cells, shown.evidence.overall)
+    for each in shown.breakdowns:
+        caption, columns = f"Calibration by {each.name}", [TableColumn(title) for title in titles]
+        yield group_table(caption, each, columns, cells, shown.everybody)
     if diagrams:
         yield Heading("Reliability diagrams")
         yield Paragraph(
@@ -201,28 +189,32 @@ def calibration(shown: RedactedEvidence, *, diagrams: bool = True) -> Iterator[B
             "aside",
         )
         yield Key([("estimate", "Repaid"), ("band", "95% interval"), ("guide", "Perfect calibration")])
-        for each in shown.outcomes:
-            yield from _diagrams(each, allowance(shown.outcomes, MOST_DIAGRAMS), shown.evidence)
+        for each in shown.breakdowns:
+            yield from _diagrams(each, allowance(shown.breakdowns, MOST_DIAGRAMS), shown.evidence)
 
 
-def allowance(breakdowns: Sequence[PooledGroups], most: int) -> int:
+def allowance(breakdowns: Sequence[Breakdown], most: int) -> int:
     """How many groups each attribute may draw, so that the page has no more than the most."""
-    sizes = [len(each.attribute.groups) for each in breakdowns]
+    sizes = [len(each.named) for each in breakdowns]
     return next((each for each in range(most, 1, -1) if sum(min(each, size) for size in sizes) <= most), 1)
 
 
-def _diagrams(breakdown: PooledGroups, most: int, evidence: Evidence) -> Iterator[Block]:
-    bins = {(group.name, point.bin): (point.rows,) for group in breakdown.groups for point in group.reliability}
-    hidden = to_hide(bins)
-    largest = sorted(breakdown.attribute.groups, key=lambda group: -group.counts.rows)[:most]
-    groups = [group for group in breakdown.attribute.groups if group in largest]
+def _diagrams(breakdown: Breakdown, most: int, evidence: Evidence) -> Iterator[Block]:
+    largest = {each.name for each in sorted(breakdown.named, key=lambda group: -group.counts.rows_of())[:most]}
+    # A diagram's points add up to the numbers of good and bad payers, and to the errors of the score.
+    drawn = {name for name in largest if breakdown.groups[name].shows("good", "bad", BIAS, ECE)}
+    people = {(name, it.bin): it.rows for name, group in breakdown.groups.items() for it in group.measured.reliability}
+    hidden = points_to_hide(people, breakdown.groups.keys() - drawn)
     panels = [
         _diagram(group, [each for each in group.reliability if (group.name, each.bin) not in hidden], evidence)
-        for group in groups
+        if group.name in drawn
+        else Panel(group.name, None, "Withheld")
+        for group in breakdown.attribute.groups
+        if group.name in largest
     ]
     if panels:
-        yield Charts(panels, "square", f"By {breakdown.attribute.name}")
-    if left := len(breakdown.attribute.groups) - len(groups):
+        yield Charts(panels, "square", f"By {breakdown.name}")
+    if left := len(breakdown.named) - len(largest):
         yield Paragraph(f"Not drawn: the {counted(left, 'smallest group')}. The table has their figures.", "aside")
 
 
@@ -244,30 +236,31 @@ def _diagram(group: Group, points: list[ReliabilityPoint], evidence: Evidence) -
 
 
 def support(shown: RedactedEvidence, policies: Sequence[Policy]) -> Iterator[Block]:
-    if why := _unavailable(shown):
-        yield why
+    if not shown.has_outcomes:
+        yield NO_OUTCOMES
         return
-    everybody = shown.evidence.overall
+    everybody = shown.everybody
 
-    def cells(attribute: str, group: Group) -> RowCells:
-        least = payers_needed(policies, attribute, group.name, group.counts.rows)
+    def cells(attribute: str, group: ShownGroup) -> RowCells:
+        counts = group.measured.counts
+        least = payers_needed(policies, attribute, group.name, counts.rows)
 
-        def payers(amount: float) -> TableCell:
-            return TableCell(count(amount), f"short of {count(least)}" if amount < least else "")
+        def payers(name: str) -> TableCell:
+            is_short = group.shows(name) and getattr(counts, name) < least
+            return count_cell(group, name)._replace(note=f"short of {count(least)}" if is_short else "")
 
-        counts = group.counts
-        share = counts.rows / everybody.counts.rows
-        bar = [TableCell(chart=charts.bar_strip(scale, share))] if drawn else []
-        return [count(counts.rows), payers(counts.good), payers(counts.bad), f"{share:.1%}", *bar]
+        amounts = [count_cell(group, "rows"), payers("good"), payers("bad")]
+        if not group.shows("rows"):
+            return [*amounts, WITHHELD, *[""] * drawn]
+        share = counts.rows / everybody.measured.counts.rows
+        return [*amounts, f"{share:.1%}", *([TableCell(chart=charts.bar_strip(scale, share))] if drawn else [])]
 
     scale = charts.Scale([0, 1], percent_tick, ticks=(0, 0.25, 0.5, 0.75, 1))
-    drawn = sum(len(each.groups) for each in shown.outcomes) <= MOST_STRIPS
+    drawn = sum(len(each.groups) for each in shown.breakdowns) <= MOST_STRIPS
     columns = [TableColumn("Applicants"), TableColumn("Good payers"), TableColumn("Bad payers"), TableColumn("Share")]
     columns += [TableColumn("Share, drawn", "chart", charts.strip_axis(scale))] * drawn
-    for each in shown.outcomes:
-        yield group_table(
-            f"Support by {each.attribute.name}", each, columns, partial(cells, each.attribute.name), everybody
-        )
+    for each in shown.breakdowns:
+        yield group_table(f"Support by {each.name}", each, columns, partial(cells, each.name), everybody)
 
 
 def rows_used(evidence: Evidence) -> Table:

@@ -7,11 +7,12 @@ from hashlib import sha256
 from pydantic import JsonValue
 
 from fairpolicy.analysis.comparison import compare_evidence
+from fairpolicy.analysis.notes import with_notes
 from fairpolicy.analysis.profit import UTILITY_LABELS
-from fairpolicy.core.formatting import beside_limit, capitalised
+from fairpolicy.core.formatting import beside_limit, capitalised, quoted
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.policy.selection import strictest_needs
-from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import (
@@ -27,11 +28,13 @@ from fairpolicy.reports.render.blocks import (
     TableColumn,
 )
 from fairpolicy.reports.render.phrases import NO_FIGURE, change_text, day_text, moment_text, percent_tick
-from fairpolicy.reports.suppression.redacted_view import TOO_FEW, RedactedEvidence
+from fairpolicy.reports.suppression.figures import TOO_FEW
+from fairpolicy.reports.suppression.redacted_view import RedactedEvidence
+from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records.tradeoff import TradeOff, TradeOffPoint
-from fairpolicy.schemas.results.comparison import Change
+from fairpolicy.schemas.results.comparison import Change, Comparison
 
 _ALWAYS_COMPARED = ("equal_opportunity_difference", "false_positive_rate_difference")
 
@@ -67,10 +70,17 @@ def mitigation(release: ReleaseContext) -> Iterator[Block]:
     if release.dossier.registration:
         entries += [("Legal sign-off", str(release.dossier.registration.legal_sign_off or ""))]
     yield Facts([(label, text) for label, text in entries if text])
-    if found.trade_off and release.shown.has_small_group(found.trade_off.attribute, found.trade_off.metric):
+    if found.trade_off and _may_rest_on_few(found.trade_off, release.shown):
         yield Paragraph(f"The trade-off is not drawn: its gaps may rest on {TOO_FEW} people.", "aside")
     elif found.trade_off:
         yield from _trade_off(found.trade_off)
+
+
+def _may_rest_on_few(trade_off: TradeOff, shown: RedactedEvidence) -> bool:
+    """Its gaps were measured elsewhere, over all groups."""
+    breakdown = shown.breakdown(trade_off.attribute)
+    measures = METRICS[trade_off.metric].measures if trade_off.metric in METRICS else MEASURES
+    return breakdown is not None and breakdown.any_rests_on_few(measures)
 
 
 def _trade_off(trade_off: TradeOff) -> Iterator[Block]:
@@ -128,7 +138,18 @@ def changes(
     for caption, rows in (tables | {"Utility": comparison.utility}).items():
         if rows:
             yield Table(caption, columns, [_change_row(each) for each in rows], style="even")
-    yield Bullets(comparison.notes)
+    yield Bullets(_without_small_groups(comparison, (before, after)).notes)
+
+
+def _without_small_groups(comparison: Comparison, sides: Sequence[RedactedEvidence]) -> Comparison:
+    small = {quoted(group.name) for side in sides for each in side.breakdowns for group in each.unnamed}
+
+    def unnamed(note: Note) -> Note:
+        names = dict.fromkeys(f"a group of {TOO_FEW}" if each in small else each for each in note.fields["groups"])
+        return note.but(fields=note.fields | {"groups": list(names)})
+
+    caveats = [unnamed(each) if each.code == "other-groups" else each for each in comparison.caveats]
+    return with_notes(comparison.but(caveats=caveats))
 
 
 def _change_row(change: Change) -> list[str | TableCell]:
@@ -137,7 +158,7 @@ def _change_row(change: Change) -> list[str | TableCell]:
     )
     row: list[str | TableCell] = [capitalised(change.label), before, after]
     if not (change.before and change.after and change.direction):
-        return [*row, NO_FIGURE, "Not in both"]
+        return [*row, NO_FIGURE, "Not shown for both"]
     reading = change.direction if change.beyond_noise or change.direction == "same" else "within noise"
     return [*row, change_text(change.metric, change.before.value, change.after.value), capitalised(reading)]
 

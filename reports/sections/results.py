@@ -21,6 +21,8 @@ from fairpolicy.reports.render.blocks import (
     TableColumn,
 )
 from fairpolicy.reports.render.phrases import NO_FIGURE, OUTCOMES, interval_text
+from fairpolicy.reports.sections.group_tables import WHY_WITHHELD, WITHHELD
+from fairpolicy.reports.suppression.redacted_verdict import is_withheld
 from fairpolicy.reports.suppression.redacted_view import is_measured
 from fairpolicy.schemas.verdict import Result, Verdict
 
@@ -86,7 +88,7 @@ def by_rule(results: Sequence[Result]) -> list[list[Result]]:
 
 def measured_rules(verdict: Verdict) -> Iterator[Block]:
     rules = by_rule([each for each in verdict.results if is_measured(each)])
-    drawn = [each for each in rules if any(result.value is not None for result in each)]
+    drawn = [each for each in rules if any(result.value is not None or is_withheld(result) for result in each)]
     if drawn:
         yield STRIP_KEY
         yield from map(_rule_table, drawn)
@@ -134,7 +136,7 @@ def _rule_table(results: list[Result]) -> Table:
     def row(result: Result) -> list[str | TableCell]:
         name = TableCell(result.attribute or "All applicants", " against ".join(result.groups))
         if result.value is None:
-            return [name, "", NO_FIGURE, outcome_cell(result)]
+            return [name, "", WITHHELD if is_withheld(result) else NO_FIGURE, outcome_cell(result)]
         value = TableCell(
             beside_limit(result.value, result.limit), interval_text(result.interval) if result.interval else ""
         )
@@ -144,10 +146,11 @@ def _rule_table(results: list[Result]) -> Table:
     word = {"ratio": "Ratio", "difference": "Gap", "support": "Count"}.get(kind, "Value")
     columns = [
         TableColumn("Attribute", "text"),
-        TableColumn("Against the limit", "chart", charts.strip_axis(scale)),
+        TableColumn("Against the limit", "chart", charts.strip_axis(scale) if values else None),
         TableColumn(word),
         TableColumn("Result"),
     ]
     asked = f"{word} of {bound_text(first.bound, first.limit)}" if limit else "Reported, with no limit"
     rows = [row(each) for each in results]
-    return Table(first.title or first.rule, columns, rows, style="rule", subtitle=f"{asked} ({first.rule})")
+    note = WHY_WITHHELD if any(map(is_withheld, results)) else ""
+    return Table(first.title or first.rule, columns, rows, note=note, style="rule", subtitle=f"{asked} ({first.rule})")

@@ -1,51 +1,33 @@
 """Figures over the days of a quarter, against their limits. A day with no data is a gap in every line."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import groupby
-from math import ceil
 from typing import NamedTuple, TypeVar
 
-from fairpolicy.core.formatting import bound_text, capitalised, counted
+from fairpolicy.core.formatting import beside_limit, bound_text, capitalised, counted
+from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules.sufficiency import has_support, is_distorted, is_set_aside
 from fairpolicy.evidence.metrics.arithmetic import score_interval
 from fairpolicy.evidence.metrics.disparities import GroupFigure, worst_pair
-from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS, RATES
-from fairpolicy.evidence.tally.model import INTERSECTION
+from fairpolicy.reports.context.incidents import Breach
+from fairpolicy.reports.context.periods import BANDS, runs
 from fairpolicy.reports.context.quarter import Quarter, QuarterContext
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import Block, Charts, Heading, Key, Panel, Paragraph
 from fairpolicy.reports.render.phrases import TITLES, percent_tick
-from fairpolicy.reports.suppression.redacted_view import PooledGroups, groups_of, pool_name, pool_note
-from fairpolicy.reports.suppression.small_cells import NOT_KNOWN, applicants, payers, to_hide, to_pool, too_few
-from fairpolicy.schemas.policy import EvidenceNeeds, Policy, Rule
+from fairpolicy.reports.suppression.figures import Span
+from fairpolicy.reports.suppression.redacted_view import Breakdown, ShownGroup
+from fairpolicy.schemas.base import Interval
+from fairpolicy.schemas.policy import Policy, Rule
 
 MOST_GROUPS_DRAWN = 48
 """On one page. Past that, the largest are drawn."""
-# Figures are drawn by week, unless there are few days. Approval rates are drawn by day wherever each group
-# has this many times the policy's least size in a day.
-_DAILY_MARGIN = 3
-_FEW_DAYS = 14
+_LABEL_ROOM = 16
+"""In days. Of two incidents that end closer than this, only the worse has its figure beside it."""
+_DAYS_A_LETTER = 2.4
 
 T = TypeVar("T")
-Span = tuple[int, int]
-"""The first day, and the first that is left out, counted from the quarter's start."""
-
-
-def runs(days: Sequence[int]) -> list[Span]:
-    """The stretches of consecutive days."""
-    stretches = ([day for _, day in run] for _, run in groupby(enumerate(days), lambda each: each[1] - each[0]))
-    return [(run[0], run[-1] + 1) for run in stretches]
-
-
-def _weeks(days: Sequence[int]) -> list[Span]:
-    """Of about equal length, and never across a day with no data."""
-    spans = []
-    for start, end in runs(days):
-        parts = ceil((end - start) / 7)
-        spans += [(start + (end - start) * n // parts, start + (end - start) * (n + 1) // parts) for n in range(parts)]
-    return spans
+Rules = Sequence[tuple[Policy, Rule]]
 
 
 def time_scale(quarter: Quarter) -> charts.Scale:
@@ -55,82 +37,33 @@ def time_scale(quarter: Quarter) -> charts.Scale:
 
 
 class Trend:
-    """The groups of one attribute, period by period. What may not be shown is not in here."""
+    """One measure of the groups of one attribute, period by period. What may not be shown is not in here."""
 
-    def __init__(
-        self, context: QuarterContext, breakdown: PooledGroups, *, outcomes: bool, pooled: Sequence[str] = ()
-    ) -> None:
-        self._sizes = payers if outcomes else applicants
-        self.needs = context.needs
-        assert context.measured
-        by_day = {
-            name: {int(context.quarter.place(day)): cells for day, cells in each.items()}
-            for name, each in context.measured.cells[breakdown.attribute.name].items()
-        }
-        days = sorted({day for each in by_day.values() for day in each})
-        whole = next(
-            each for each in context.measured.shown.evidence.attributes if each.name == breakdown.attribute.name
-        )
-        sizes = {name: self._sizes(GroupCounts.of(group.cells)) for name, group in groups_of(whole).items()}
-        smallest = min((size for name in sizes if name for size in sizes[name] if size), default=0)
-        large = smallest >= _DAILY_MARGIN * self.needs.group_size_at_least * len(days)
-        self.daily = len(days) <= _FEW_DAYS or (large and not outcomes)
-        self.spans = [(day, day + 1) for day in days] if self.daily else _weeks(days)
-
-        def by_span(names: Sequence[str]) -> list[GroupCounts]:
-            return [
-                GroupCounts.of(cell for name in names for day in range(*span) for cell in by_day[name].get(day, ()))
-                for span in self.spans
-            ]
-
-        table = {name: by_span([name]) for name in by_day}
-        # Covering a group that is too small in most periods would take another group's whole line.
-        sparse = [
-            name for name, row in table.items() if 3 * sum(too_few(*self._sizes(each)) for each in row) > len(row)
+    def __init__(self, context: QuarterContext, breakdown: Breakdown, measure: str) -> None:
+        self.breakdown, self.measure = breakdown, measure
+        self.spans = context.over_time.spans(breakdown.name, measure)
+        self.readings = [
+            {group.name: found for group in breakdown.named if (found := _read(context, group, span, measure))}
+            for span in self.spans
         ]
-        members = to_pool(sizes, [*breakdown.pooled, *pooled], sparse)
-        self.pooled = sorted(members, key=lambda name: (-sizes[name][0], name))
-        if self.pooled:
-            table = {name: row for name, row in table.items() if name not in members}
-            table[self.pooled[0] and pool_name(self.pooled)] = by_span(self.pooled)
-        hidden = to_hide({(name, at): self._sizes(each) for name, row in table.items() for at, each in enumerate(row)})
-        if (hidden or sparse) and any(INTERSECTION in name for name in by_day):
-            # Its cells would add up to what the charts of its parts leave out.
-            table, self.pooled = {}, []
-        order = {group.name: at for at, group in enumerate(breakdown.groups)}
-        self.groups: dict[str, list[GroupCounts | None]] = {
-            name: [None if (name, at) in hidden else each for at, each in enumerate(table[name])]
-            for name in sorted(table, key=lambda name: order.get(name, len(order)))
-            if name != NOT_KNOWN
-        }
-        self._readings: dict[str, list[dict[str, GroupFigure]]] = {}
-
-    def readings(self, measure: str) -> list[dict[str, GroupFigure]]:
         """For each period, by group."""
-        if measure not in self._readings:
-            self._readings[measure] = [
-                {
-                    name: found
-                    for name, row in self.groups.items()
-                    if (found := _read(name, row[at], measure, self.needs))
-                }
-                for at in range(len(self.spans))
-            ]
-        return self._readings[measure]
 
-    def compared(self, measure: str, policy: Policy, attribute: str) -> list[tuple[list[GroupFigure], bool]]:
+    @property
+    def step(self) -> str:
+        return "by day" if all(end - start == 1 for start, end in self.spans) else "by week"
+
+    def compared(self, policy: Policy) -> list[tuple[list[GroupFigure], bool]]:
         """For each period, the groups that are large enough to compare, and whether they are all of them."""
+        attribute, needs = self.breakdown.attribute, policy.evidence
+        wanted = [
+            it.name for it in attribute.groups if not is_set_aside(attribute.name, it.name, it.counts.rows, needs)
+        ]
         periods = []
-        wanted = [name for name, rows in self.rows.items() if not is_set_aside(attribute, name, rows, policy.evidence)]
-        for readings in self.readings(measure):
+        for readings in self.readings:
             large = [readings[name] for name in wanted if name in readings]
-            large = [each for each in large if has_support(each.support, policy.evidence)]
+            large = [each for each in large if has_support(each.support, needs)]
             periods.append((large, len(large) == len(wanted)))
         return periods
-
-    @cached_property
-    def rows(self) -> dict[str, float]:
-        return {name: sum(each.rows_of() for each in row if each) for name, row in self.groups.items()}
 
     def path(self, values: Sequence[T | None]) -> list[tuple[float, T | None]]:
         """Through the middle of each period, and out to the edge of each gap."""
@@ -145,153 +78,195 @@ class Trend:
         return points
 
 
-def _read(name: str, totals: GroupCounts | None, measure: str, needs: EvidenceNeeds) -> GroupFigure | None:
-    value = totals.value(measure) if totals else None
-    if totals is None or value is None or is_distorted(measure, totals, needs):
+def _read(context: QuarterContext, group: ShownGroup, span: Span, measure: str) -> GroupFigure | None:
+    assert context.shown
+    people, withheld = group.people._replace(part=span), context.shown.withheld
+    counts = context.over_time.counts.get(people)
+    # A line gives a fair idea of the quarter's figure, so it goes where that goes.
+    if counts is None or (people, measure) in withheld or not group.shows(measure):
         return None
-    support = totals.support(measure)
-    return GroupFigure(name, float(value), support, score_interval(float(value), support) if measure in RATES else None)
+    value = counts.value(measure)
+    if value is None or is_distorted(measure, counts, context.needs):
+        return None
+    support = counts.support(measure)
+    has_band = measure in BANDS and (people, BANDS[measure]) not in withheld
+    return GroupFigure(group.name, float(value), support, score_interval(float(value), support) if has_band else None)
 
 
-class _Canvas(NamedTuple):
-    x: charts.Scale
-    missing: list[Span]
+class _Event(NamedTuple):
+    day: float
+    style: str
+    version: str
 
-    def plot(self, description: str, y: charts.Scale, size: tuple[int, int]) -> charts.Plot:
-        plot = charts.Plot(description, self.x, y, size)
+    @property
+    def label(self) -> str:
+        name = f"v{self.version}" if self.version[:1].isdigit() else self.version
+        name = name if len(name) <= 14 else f"{name[:13]}\N{HORIZONTAL ELLIPSIS}"
+        return f"back to {name}" if self.style == "rollback" else name
+
+
+class _Canvas:
+    """What all the charts of one attribute share: the days with no data, the breaches, and changes of version."""
+
+    def __init__(self, context: QuarterContext, attribute: str) -> None:
+        assert context.measured
+        self._context, quarter = context, context.quarter
+        self.x = time_scale(quarter)
+        with_data = {day for days in context.measured.cells[attribute].values() for day in days}
+        self.missing = runs([at for at, day in enumerate(quarter.days) if day not in with_data])
+        self.breaches = [each for each in context.breaches if name_key(each.incident.attribute) == name_key(attribute)]
+        self.events = [
+            _Event(quarter.place(each.start), "rollback" if each.by == "rollback" else "promotion", each.version)
+            for each in context.periods
+            if each.start >= quarter.start
+        ]
+
+    def span(self, breach: Breach) -> Interval:
+        """At least half a day, so that it can be seen."""
+        place, incident = self._context.quarter.place, breach.incident
+        start = min(place(incident.since), self.x.high - 0.5)
+        return start, max(start + 0.5, place(incident.resolved_at or self._context.now))
+
+    def plot(
+        self, description: str, y: charts.Scale, size: tuple[int, int], breaches: Sequence[Breach], *, labels: bool
+    ) -> charts.Plot:
+        plot = charts.Plot(description, self.x, y, size, top=18 if labels and self.events else 8)
+        if breaches:
+            plot.shade("incident", [(self.span(each), None) for each in breaches])
         plot.shade("missing", [(span, None) for span in self.missing])
+        free_until = float("inf")
+        for each in reversed(self.events):
+            reach = len(each.label) * _DAYS_A_LETTER / 2
+            has_room = labels and each.day + reach <= free_until
+            free_until = each.day - reach if has_room else free_until
+            plot.event(each.day, each.style, each.label if has_room else "")
         return plot
 
+    def key(self) -> list[tuple[str, str]]:
+        styles = {each.style for each in self.events} | {"missing"} | ({"incident"} if self.breaches else set())
+        meanings = {"incident": "Incident", "promotion": "Promotion", "rollback": "Rollback", "missing": "No data"}
+        return [(style, meaning) for style, meaning in meanings.items() if style in styles]
 
-def over_time(
-    context: QuarterContext, decisions: PooledGroups, outcomes: PooledGroups | None, most_groups: int
-) -> Iterator[Block]:
-    """`outcomes` is absent where none is known."""
-    name = decisions.attribute.name
-    fine = Trend(context, decisions, outcomes=False)
-    coarse = Trend(context, outcomes, outcomes=True, pooled=fine.pooled) if outcomes else None
-    measured = {day for span in fine.spans for day in range(*span)}
-    missing = runs([day for day in range(len(context.quarter.days)) if day not in measured])
-    canvas = _Canvas(time_scale(context.quarter), missing)
+
+def over_time(context: QuarterContext, breakdown: Breakdown, most_groups: int) -> Iterator[Block]:
+    canvas = _Canvas(context, breakdown.name)
     rules = [
         (policy, rule)
         for policy in context.policies
         for rule in policy.rules
-        if METRICS[rule.metric].is_gap and rule.limit is not None and rule.applies_to(name)
+        if METRICS[rule.metric].is_gap and rule.limit is not None and rule.applies_to(breakdown.name)
     ]
+    measures = dict.fromkeys([*TITLES, *(each for _, rule in rules for each in METRICS[rule.metric].measures)])
+    trends = {each: Trend(context, breakdown, each) for each in measures}
 
-    def trend_of(metric: str) -> Trend | None:
-        return coarse if METRICS[metric].needs_outcomes else fine
-
-    panels = [_gap_panel(canvas, trend_of(rule.metric), policy, rule, name) for policy, rule in rules]
+    panels = [_gap_panel(canvas, trends, policy, rule) for policy, rule in rules]
     if drawn := [each for each in panels if each.chart]:
         yield Charts(drawn, "medium" if len(drawn) in (2, 4) else "small", "The widest gap between groups, over time")
-        partial = [("partial", "Some groups too small to compare")] * any(each.partial for each in drawn)
-        yield Key([("series", "Measured"), *partial, ("beyond", "Beyond the limit"), ("missing", "No data")])
+        key = [("series", "Measured")]
+        key += [("partial", "Some groups too small to compare")] * any(each.partial for each in drawn)
+        key += [("worst", "An incident's worst figure")] * any(each.worst is not None for each in canvas.breaches)
+        yield Key([*key, ("beyond", "Beyond the limit"), *canvas.key()])
         yield Paragraph(
-            "A single day or week can cross a limit by chance. Only a lasting breach is an incident.", "aside"
+            "A single day or week can cross a limit by chance, and a week's figure can hide a few bad days."
+            " Only a lasting breach is an incident.",
+            "aside",
         )
     if absent := [each.title for each in panels if not each.chart]:
         yield Paragraph(
             f"Not measurable over time, for want of outcomes or of applicants: {', '.join(absent)}.", "aside"
         )
 
-    yield from _each_group(canvas, {each: trend_of(each) for each in TITLES}, rules, name, most_groups)
-    if (left := len(fine.groups) - most_groups) > 0:
+    yield from _each_group(canvas, [trends[each] for each in TITLES], rules, most_groups)
+    if (left := len(breakdown.named) - most_groups) > 0:
         yield Paragraph(f"Not drawn: the {counted(left, 'smallest group')}. The table has their figures.", "aside")
-    for note in dict.fromkeys(pool_note(each.pooled) for each in (fine, coarse) if each and each.pooled):
-        yield Paragraph(note, "aside")
 
 
-def _each_group(
-    canvas: _Canvas, trends: dict[str, Trend | None], rules: Sequence[tuple[Policy, Rule]], attribute: str, most: int
-) -> Iterator[Block]:
-    drawn = {
-        measure: dict(_group_panels(canvas, trend, measure, rules, attribute, most))
-        for measure, trend in trends.items()
-        if trend and any(trend.readings(measure))
-    }
-    if drawn:
-        limit = ("limit", "The limit, given the best-placed group")
-        yield Heading("Each group over time")
-        yield Key([("series", "Measured"), ("band", "95% interval"), limit, ("missing", "No data")])
-    if len(drawn) == 1:
-        (panels,) = drawn.values()
-        yield Charts(
-            [each._replace(title=name, note=each.note or each.title) for name, each in panels.items()], "square"
-        )
+def _each_group(canvas: _Canvas, trends: Sequence[Trend], rules: Rules, most: int) -> Iterator[Block]:
+    drawn = [dict(_group_panels(canvas, trend, rules, most)) for trend in trends if any(trend.readings)]
+    if not drawn:
         return
-    for name in dict.fromkeys(name for panels in drawn.values() for name in panels):
-        row = [each.get(name) or Panel(TITLES[measure], None, "In another row") for measure, each in drawn.items()]
-        yield Charts(row, "tiny", name)
+    limit = ("limit", "The limit, given the best-placed group")
+    yield Heading("Each group over time")
+    yield Key([("series", "Measured"), ("band", "95% interval"), limit, *canvas.key()])
+    if len(drawn) == 1:
+        panels = [each._replace(title=name, note=each.note or each.title) for name, each in drawn[0].items()]
+        yield Charts(panels, "square")
+    else:
+        yield from (Charts([each[name] for each in drawn], "tiny", name) for name in drawn[0])
 
 
-def _step(trend: Trend) -> str:
-    return "by day" if trend.daily else "by week"
-
-
-def _gap_panel(canvas: _Canvas, trend: Trend | None, policy: Policy, rule: Rule, attribute: str) -> Panel:
-    metric, label = METRICS[rule.metric], METRICS[rule.metric].label
-    if trend is None:
-        return Panel(label, None)
-    assert rule.limit is not None
-    values: list[float | None] = []
-    complete = []
-    for period in zip(*(trend.compared(each, policy, attribute) for each in metric.measures), strict=True):
+def _widest_gaps(trends: Sequence[Trend], policy: Policy, kind: str) -> Iterator[tuple[float | None, bool]]:
+    """For each period, the gap, and whether it is over all of the groups."""
+    for period in zip(*(each.compared(policy) for each in trends), strict=True):
         pairs = [
-            worst_pair(metric.kind, measure, [each._replace(interval=None) for each in readings])
-            for measure, (readings, _) in zip(metric.measures, period, strict=True)
+            worst_pair(kind, trend.measure, [each._replace(interval=None) for each in readings])
+            for trend, (readings, _) in zip(trends, period, strict=True)
         ]
-        values.append(max(float(each.value) for each in pairs if each) if all(pairs) else None)
-        complete.append(all(whole for _, whole in period))
-    known = [each for each in values if each is not None]
-    if not known:
-        return Panel(label, None)
+        yield max(float(each.value) for each in pairs if each) if all(pairs) else None, all(it for _, it in period)
+
+
+def _gap_panel(canvas: _Canvas, trends: dict[str, Trend], policy: Policy, rule: Rule) -> Panel:
+    assert rule.limit is not None
+    metric = METRICS[rule.metric]
+    trend = trends[metric.measures[0]]
+    gaps = list(_widest_gaps([trends[each] for each in metric.measures], policy, metric.kind))
+    breaches = [each for each in canvas.breaches if each.metric == rule.metric]
+    worst = [(canvas.span(each), each.worst) for each in breaches if each.worst is not None]
+    known = [value for value, _ in gaps if value is not None]
+    if not known and not worst:
+        return Panel(metric.label, None)
     limit = charts.Limit(rule.limit, "at_most" if rule.at_least is None else "at_least")
-    y = charts.Scale([*known, *charts.around(limit, ratio=metric.kind == "ratio")])
-    described = f"{label} {_step(trend)}: between {min(known):.3f} and {max(known):.3f}"
-    plot = canvas.plot(described, y, (300, 170))
+    y = charts.Scale([*known, *(value for _, value in worst), *charts.around(limit, ratio=metric.kind == "ratio")])
+    described = f"{metric.label} {trend.step}" + (f": between {min(known):.3f} and {max(known):.3f}" if known else "")
+    described += "".join(f"; an incident reached {value:.3f}" for _, value in worst)
+    plot = canvas.plot(described, y, (300, 170), breaches, labels=True)
     plot.limit(limit)
-    plot.line(trend.path([value if whole else None for value, whole in zip(values, complete, strict=True)]))
-    periods = zip(trend.spans, values, complete, strict=True)
-    dots = [(sum(span) / 2, value) for span, value, whole in periods if not whole and value is not None]
+    if not all(whole for value, whole in gaps if value is not None):
+        plot.line(trend.path([value for value, _ in gaps]), "guide")
+    plot.line(trend.path([value if whole else None for value, whole in gaps]))
+    periods = zip(trend.spans, gaps, strict=True)
+    dots = [(sum(span) / 2, value) for span, (value, whole) in periods if not whole and value is not None]
     plot.dots(dots, "partial", 2.2)
-    note = f"{rule.id}: {bound_text(limit.bound, limit.value)}, {_step(trend)}"
-    return Panel(capitalised(label), plot.svg(), note, partial=bool(dots))
+    labelled: list[float] = []
+    for span, value in sorted(worst, key=lambda each: -abs(each[1] - limit.value)):
+        has_room = all(abs(span[1] - end) >= _LABEL_ROOM for end in labelled)
+        labelled += [span[1]] * has_room
+        plot.level(span, value, beside_limit(value, limit.value) if has_room else "")
+    note = f"{rule.id}: {bound_text(limit.bound, limit.value)}, {trend.step}"
+    return Panel(capitalised(metric.label), plot.svg(), note, partial=bool(dots))
 
 
-def _bounds(trend: Trend, measure: str, rules: Sequence[tuple[Policy, Rule]], attribute: str) -> list[float | None]:
+def _bounds(trend: Trend, rules: Rules) -> list[float | None]:
     """For each period, the figure beyond which a group would breach a rule."""
-    sign = -1 if MEASURES[measure].higher_is_worse else 1
+    sign = -1 if MEASURES[trend.measure].higher_is_worse else 1
     found: list[list[float]] = [[] for _ in trend.spans]
     for policy, rule in rules:
-        if measure in METRICS[rule.metric].measures and rule.limit is not None:
-            for bounds, (readings, _) in zip(found, trend.compared(measure, policy, attribute), strict=True):
+        if trend.measure in METRICS[rule.metric].measures and rule.limit is not None:
+            for bounds, (readings, _) in zip(found, trend.compared(policy), strict=True):
                 if len(readings) > 1:
                     best = max(sign * float(each.value) for each in readings)
                     bounds.append(best * rule.limit if METRICS[rule.metric].kind == "ratio" else best - rule.limit)
     return [sign * max(bounds) if bounds else None for bounds in found]
 
 
-def _group_panels(
-    canvas: _Canvas, trend: Trend, measure: str, rules: Sequence[tuple[Policy, Rule]], attribute: str, most: int
-) -> Iterator[tuple[str, Panel]]:
-    largest = sorted(trend.groups, key=lambda name: -trend.rows[name])[:most]
-    periods, bounds = trend.readings(measure), _bounds(trend, measure, rules, attribute)
-    values = [float(period[name].value) for period in periods for name in largest if name in period]
+def _group_panels(canvas: _Canvas, trend: Trend, rules: Rules, most: int) -> Iterator[tuple[str, Panel]]:
+    measure, groups, bounds = trend.measure, trend.breakdown.named, _bounds(trend, rules)
+    largest = {each.name for each in sorted(groups, key=lambda group: -group.counts.rows_of())[:most]}
+    values = [float(period[name].value) for period in trend.readings for name in largest if name in period]
     ends = values + [each for each in bounds if each is not None]
     if measure in RATES:
         y = charts.Scale([max(0, min(ends, default=0) - 0.02), min(1, max(ends, default=1) + 0.02)], percent_tick)
     else:
         y = charts.Scale([*ends, 0])
-    for name in (name for name in trend.groups if name in largest):
-        readings = [period.get(name) for period in periods]
-        known = [float(each.value) for each in readings if each]
-        if not known:
-            yield name, Panel(TITLES[measure], None, "Too few to show")
+    of_measure = [each for each in canvas.breaches if each.metric and measure in METRICS[each.metric].measures]
+    for group in (each for each in groups if each.name in largest):
+        readings = [period.get(group.name) for period in trend.readings]
+        if not any(readings):
+            yield group.name, Panel(TITLES[measure], None, "Too few to show" if group.shows(measure) else "Withheld")
             continue
-        plot = canvas.plot(f"{TITLES[measure]} of {name}, {_step(trend)}", y, (230, 125))
+        harmed = [each for each in of_measure if each.groups and name_key(each.groups[0]) == name_key(group.name)]
+        plot = canvas.plot(f"{TITLES[measure]} of {group.name}, {trend.step}", y, (230, 125), harmed, labels=False)
         plot.band(trend.path([each.interval if each else None for each in readings]))
         plot.line(trend.path(bounds), "limit")
         plot.line(trend.path([float(each.value) if each else None for each in readings]))
-        yield name, Panel(TITLES[measure], plot.svg())
+        yield group.name, Panel(TITLES[measure], plot.svg())

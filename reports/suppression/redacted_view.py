@@ -1,190 +1,202 @@
-"""A bundle and its verdict as a page may show them: as they are, unless a group is too small (see `privacy`)."""
+"""A bundle as a page may show it. Every figure is the bundle's own, or is withheld."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from fairpolicy.analysis.comparison import undistorted
-from fairpolicy.core.formatting import joined, quoted
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.limits import breaches
-from fairpolicy.engine.messages.verdict import reworded
-from fairpolicy.engine.rules.fairness import judge_attribute
-from fairpolicy.engine.rules.results import new_reason, statements_of
+from fairpolicy.engine.rules.sufficiency import set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import METRICS
-from fairpolicy.evidence.metrics.summary import describe_gaps, with_newer_gaps
-from fairpolicy.evidence.tally.model import INTERSECTION, GroupTally, Tally
-from fairpolicy.reports.suppression.small_cells import FEWEST_PEOPLE, NOT_KNOWN, applicants, payers, to_pool, too_few
-from fairpolicy.schemas.base import Note
-from fairpolicy.schemas.evidence import Attribute, Evidence, Group
-from fairpolicy.schemas.policy import EvidenceNeeds, Policy, Rule
-from fairpolicy.schemas.verdict import InconclusiveReason, Result, Verdict
-
-TOO_FEW = f"fewer than {FEWEST_PEOPLE}"
-Sizes = Callable[[GroupCounts], tuple[float, ...]]
-_COUNT_PEOPLE = ("not-known", "set-aside", "small-groups", "one-sided-outcomes")
-"""The notes that give a number of one group. Each has a twin without it."""
+from fairpolicy.evidence.metrics.registry import GAPS, METRICS
+from fairpolicy.evidence.metrics.summary import describe_gaps
+from fairpolicy.evidence.metrics.sums import BAD
+from fairpolicy.reports.suppression.figures import FIGURES, NOT_KNOWN, People, rests_on_few, too_few
+from fairpolicy.reports.suppression.layout import Counts, counts_of, groups_of, withheld_figures
+from fairpolicy.reports.suppression.withholding import FigureOf
+from fairpolicy.schemas.evidence import Attribute, Evidence, Gap, Group
+from fairpolicy.schemas.policy import EvidenceNeeds
+from fairpolicy.schemas.verdict import Result
 
 
-class PooledGroups(NamedTuple):
-    """The groups of one attribute, with the pool in place of its members."""
+class ShownGroup(NamedTuple):
+    people: People
+    measured: Group
+    counts: GroupCounts
+    withheld: frozenset[str]
+    """The names of counts and measures."""
 
+    @property
+    def name(self) -> str:
+        return self.measured.name
+
+    @property
+    def is_small(self) -> bool:
+        """Then a page does not name it: beside a failure that is withheld, its name would tell the rest."""
+        return too_few(self.counts.rows_of())
+
+    @property
+    def is_not_known(self) -> bool:
+        return self.people.attribute is not None and self.people.group == NOT_KNOWN
+
+    def shows(self, *figures: str) -> bool:
+        return self.withheld.isdisjoint(figures)
+
+    def rests_on_few(self, figure: str) -> bool:
+        return rests_on_few(self.counts, figure)
+
+
+class Breakdown(NamedTuple):
     attribute: Attribute
-    pooled: tuple[str, ...] = ()
+    groups: dict[str, ShownGroup]
+    """With those whose group is not known last."""
 
     @property
-    def groups(self) -> list[Group]:
-        """With those whose group is not known last."""
-        return [*self.attribute.groups, *filter(None, [self.attribute.unknown])]
+    def name(self) -> str:
+        return self.attribute.name
 
     @property
-    def note(self) -> str:
-        return pool_note(self.pooled)
+    def named(self) -> list[ShownGroup]:
+        return [each for each in self.groups.values() if not each.is_small and not each.is_not_known]
+
+    @property
+    def unnamed(self) -> list[ShownGroup]:
+        return [each for each in self.groups.values() if each.is_small and not each.is_not_known]
+
+    def any_rests_on_few(self, measures: Collection[str], apart_from: Collection[str] = ()) -> bool:
+        """Then so may the interval of the widest gap, which holds for every pair."""
+        compared = (each for name, each in self.groups.items() if name != NOT_KNOWN and name not in apart_from)
+        return any(each.rests_on_few(it) and it in each.measured.metrics for each in compared for it in measures)
 
 
-def pool_note(pooled: Sequence[str]) -> str:
-    names = joined([quoted(name) if name else "the not known" for name in pooled], 12)
-    return f"Shown only together, so that no figure rests on {TOO_FEW} people: {names}." if pooled else ""
-
-
-def pool_name(largest_first: Sequence[str]) -> str:
-    first, *others = (name or "not known" for name in largest_first)
-    return f"{first} and {others[0] if len(others) == 1 else f'{len(others)} more'} (pooled)"
-
-
-def groups_of(attribute: Attribute) -> dict[str, Group]:
-    return {group.name: group for group in attribute.groups} | (
-        {NOT_KNOWN: attribute.unknown} if attribute.unknown else {}
-    )
-
-
-def _breakdown(evidence: Evidence, attribute: Attribute, sizes_of: Sizes, pooled: Iterable[str] = ()) -> PooledGroups:
-    groups = groups_of(attribute)
-    sizes = {name: sizes_of(GroupCounts.of(group.cells)) for name, group in groups.items()}
-    members = sorted(to_pool(sizes, pooled), key=lambda name: (-groups[name].counts.rows, name))
-    if not members:
-        return PooledGroups(attribute)
-    cells = [cell for name in members for cell in groups.pop(name).cells]
-    unknown, known = groups.pop(NOT_KNOWN, None), list(groups.values())
-    # Only a page that pools draws intervals of its own, so only then is NumPy loaded.
-    from fairpolicy.evidence.measure import measure_tally
-    from fairpolicy.evidence.metrics.bootstrap import draw_intervals
-
-    if not too_few(*sizes_of(GroupCounts.of(cells))):
-        measured = measure_tally(Tally(GroupTally.of(cells)), evidence.settings, evidence.data, evidence.model)
-        pool = measured.overall.but(name=pool_name(members))
-        unknown, known = (pool, known) if members[0] == NOT_KNOWN else (unknown, [*known, pool])
-    totals = {group.name: GroupCounts.of(group.cells) for group in known}
-    widening = draw_intervals(totals, evidence.settings.seed, evidence.settings.resamples).widening
-    shown = attribute.but(groups=known, unknown=unknown, widening=widening)
-    return PooledGroups(shown.but(gaps=describe_gaps(AttributeCounts.of(shown))), tuple(members))
-
-
-def _breakdowns(evidence: Evidence, sizes_of: Sizes, pooled: Sequence[Sequence[str]]) -> list[PooledGroups]:
-    """An intersection also pools every cell of a group that its parts pool, or its cells would add up to that group."""
-    parts = {each.name: [name_key(part.column) for part in each.parts] for each in evidence.settings.columns.groupings}
-    found: dict[str, PooledGroups] = {}
-    pairs = zip(evidence.attributes, pooled, strict=True)
-    for attribute, already in sorted(pairs, key=lambda pair: len(parts.get(pair[0].name, ()))):
-        hidden = [found[key].pooled if key in found else () for key in parts.get(attribute.name, ())]
-        inherited = [
-            name
-            for name in groups_of(attribute)
-            if any(part in members for part, members in zip(name.split(INTERSECTION), hidden, strict=False))
-            or (name == NOT_KNOWN and any(NOT_KNOWN in members for members in hidden))
-        ]
-        found[name_key(attribute.name)] = _breakdown(evidence, attribute, sizes_of, [*already, *inherited])
-    return [found[name_key(each.name)] for each in evidence.attributes]
-
-
+@dataclass(frozen=True)
 class RedactedEvidence:
-    """A group with 500 applicants and 5 bad payers is shown among the decisions, and pooled among the outcomes."""
+    evidence: Evidence
+    results: Sequence[Result]
+    """As they were judged, with every figure."""
+    counts: Counts
+    withheld: Collection[FigureOf]
+    segment: str | None = None
 
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence = with_newer_gaps(evidence)
-        self.decisions = _breakdowns(evidence, applicants, [()] * len(evidence.attributes))
-        self.outcomes = _breakdowns(evidence, payers, [each.pooled for each in self.decisions])
-        everybody = GroupCounts.of(evidence.overall.cells)
-        self.hides_decisions = too_few(*applicants(everybody))
-        self.hides_outcomes = too_few(*payers(everybody))
-        self.has_outcomes = bool(evidence.overall.counts.good or evidence.overall.counts.bad)
+    def _shown(self, people: People, group: Group) -> ShownGroup:
+        withheld = frozenset(each for each in FIGURES if (people, each) in self.withheld)
+        return ShownGroup(people, group, self.counts[people], withheld)
 
-    def hides(self, metric: str) -> bool:
-        """Whether even the figure of all applicants rests on too few."""
-        return self.hides_outcomes if METRICS[metric].needs_outcomes else self.hides_decisions
+    @cached_property
+    def everybody(self) -> ShownGroup:
+        return self._shown(People(part=self.segment), self.evidence.overall)
 
-    def breakdown(self, attribute: str, metric: str) -> PooledGroups | None:
-        level = self.outcomes if METRICS[metric].needs_outcomes else self.decisions
-        return next((each for each in level if name_key(each.attribute.name) == name_key(attribute)), None)
+    @cached_property
+    def breakdowns(self) -> list[Breakdown]:
+        return [
+            Breakdown(
+                each,
+                {name: self._shown(People(each.name, name, self.segment), it) for name, it in groups_of(each).items()},
+            )
+            for each in self.evidence.attributes
+        ]
 
-    def has_small_group(self, attribute: str, metric: str) -> bool:
-        """Whether a gap that was measured elsewhere, over all groups, may be that of one that is too small."""
-        sizes_of = payers if metric not in METRICS or METRICS[metric].needs_outcomes else applicants
-        named = (each for each in self.evidence.attributes if name_key(each.name) == name_key(attribute))
-        return any(too_few(*sizes_of(GroupCounts.of(group.cells))) for each in named for group in each.groups)
+    def breakdown(self, attribute: str | None) -> Breakdown | None:
+        return next((each for each in self.breakdowns if name_key(each.name) == name_key(attribute)), None)
+
+    def group(self, attribute: str | None, name: str) -> ShownGroup:
+        """One that a result names. With no attribute, that is all applicants."""
+        found = self.breakdown(attribute) if attribute else None
+        return found.groups[name] if found else self.everybody
+
+    @property
+    def has_outcomes(self) -> bool:
+        return bool(self.evidence.overall.counts.good or self.evidence.overall.counts.bad)
+
+    @property
+    def shows_auc(self) -> bool:
+        ranking = self.evidence.ranking
+        return ranking is not None and not any(map(self.everybody.rests_on_few, ("good", "bad")))
+
+    def gaps(self, breakdown: Breakdown, needs: EvidenceNeeds) -> dict[str, Gap]:
+        """Between the groups that the policy compares, withheld or not. A gap that a rule judges is the verdict's."""
+        counts = AttributeCounts.of(breakdown.attribute)
+        aside = set_aside(counts, needs)
+        gaps = describe_gaps(
+            counts._replace(groups={it: each for it, each in counts.groups.items() if it not in aside})
+        )
+        for metric in gaps:
+            judged = {
+                (each.value, each.interval, *each.groups)
+                for each in self.results
+                if (each.metric, each.attribute) == (metric, breakdown.name) and each.interval
+            }
+            if len(judged) == 1:
+                ((value, interval, *pair),) = judged
+                gaps[metric] = Gap.model_validate({"value": value, "interval": interval, "groups": pair})
+        return gaps
 
     def for_comparison(self, needs: EvidenceNeeds) -> Evidence:
         """With only the gaps and overall figures that may be shown, and that missing outcomes do not distort."""
-        attributes = []
-        for fine, coarse in zip(self.decisions, self.outcomes, strict=True):
-            gaps = {name: gap for name, gap in fine.attribute.gaps.items() if not METRICS[name].needs_outcomes}
-            gaps |= {name: gap for name, gap in coarse.attribute.gaps.items() if METRICS[name].needs_outcomes}
-            attributes.append(fine.attribute.but(gaps=gaps))
+        attributes = [
+            each.attribute.but(
+                gaps={metric: gap for metric, gap in self.gaps(each, needs).items() if shows_gap(each, metric, gap)}
+            )
+            for each in self.breakdowns
+        ]
         overall = self.evidence.overall
-        metrics = {name: each for name, each in overall.metrics.items() if not self.hides(name)}
-        ranking = None if self.hides_outcomes else self.evidence.ranking
+        metrics = {name: each for name, each in overall.metrics.items() if self.everybody.shows(name)}
+        ranking = self.evidence.ranking if self.shows_auc else None
         visible = self.evidence.but(attributes=attributes, overall=overall.but(metrics=metrics), ranking=ranking)
         return undistorted(visible, needs)
 
-    def verdict(self, verdict: Verdict, policies: Sequence[Policy]) -> Verdict:
-        """Every outcome stays as it was judged. Only the figures beside it change."""
-        rules = {(policy.name, rule.id): (policy, rule) for policy in policies for rule in policy.rules}
-        results = [
-            self._result(each, *rules[each.policy, each.rule]) if is_measured(each) else each
-            for each in verdict.results
-        ]
-        caveats = [
-            _withheld(it) if it.code in _COUNT_PEOPLE and too_few(it.fields["rows"]) else it for it in verdict.caveats
-        ]
-        # A committee needs the finding, not what to type next.
-        return reworded(verdict.but(results=results, caveats=caveats), commands=False)
 
-    def _result(self, result: Result, policy: Policy, rule: Rule) -> Result:
-        breakdown = self.breakdown(result.attribute, rule.metric) if result.attribute else None
-        pooled = set(breakdown.pooled if breakdown else ())
-        if not pooled and not self.hides(rule.metric):
-            return result
-        reasons = [_without_counts(each) if pooled & set(each.groups) else each for each in result.obstacles]
-        why = statements_of(each for each in reasons if each.cause != "noise")
-        bare = result.but(value=None, interval=None, marginal=False, groups=[], obstacles=reasons)
-        if result.value is None or (why and METRICS[rule.metric].kind == "support"):
-            return bare.but(statements=why)
-        again = judge_attribute(policy, rule, AttributeCounts.of(breakdown.attribute)) if breakdown and pooled else None
-        if again is None or again.value is None or _misleads(rule, result, again.value):
-            return bare.but(statements=[Note.of("withheld", fewest=FEWEST_PEOPLE), *why])
-        in_the_way = statements_of(each for each in again.obstacles if each.cause != "noise")
-        figures = [Note.of("pooled"), *(each for each in again.statements if each not in in_the_way)]
-        shown = {name: getattr(again, name) for name in ("value", "interval", "marginal", "groups")}
-        return bare.but(**shown, statements=[*figures, *why])
+def shows_gap(breakdown: Breakdown, metric: str, gap: Gap) -> bool:
+    """A gap and the figure of one of its groups give that of the other."""
+    pair = [breakdown.groups[name] for name in gap.groups]
+
+    def distance(measure: str) -> float:
+        first, second = (float(each.counts.value(measure) or 0) for each in pair)
+        return abs(first - second)
+
+    widest = max(GAPS[metric].measures, key=distance)
+    return all(each.shows(widest) for each in pair)
 
 
-def _misleads(rule: Rule, result: Result, pooled_value: float) -> bool:
-    """Whether the pooled figure lies on the other side of the limit from the one that settled the result."""
-    assert result.value is not None
-    return result.outcome != "inconclusive" and breaches(rule, pooled_value) != breaches(rule, result.value)
-
-
-def _withheld(note: Note, **fields: object) -> Note:
-    return Note(code=f"{note.code}-withheld", fields=note.fields | fields | {"fewest": FEWEST_PEOPLE})
-
-
-def _without_counts(reason: InconclusiveReason) -> InconclusiveReason:
-    names = list(map(quoted, reason.groups))
-    notes = (_withheld(each, names=names) if each.code in _COUNT_PEOPLE else each for each in reason.statements)
-    return new_reason(reason.cause, *notes, groups=reason.groups)
+def redact(
+    evidence: Evidence, results: Sequence[Result], periods: Counts | None = None, charted: Sequence[FigureOf] = ()
+) -> RedactedEvidence:
+    """A dashboard also gives the counts of its days and weeks, and the figures of them that it would draw."""
+    counts = counts_of(evidence) | (periods or {})
+    judged = [figure for result in sorted(results, key=_importance) for figure in _figures_of(result, counts)]
+    withheld = withheld_figures(counts, evidence.settings.columns, judged, charted)
+    return RedactedEvidence(evidence, results, counts, withheld)
 
 
 def is_measured(result: Result) -> bool:
     """Whether the rule is about figures of the evidence. That on required attributes has no metric."""
     return result.metric in METRICS and METRICS[result.metric].is_measured
+
+
+def is_on_support(result: Result) -> bool:
+    return is_measured(result) and METRICS[result.metric].kind == "support"
+
+
+def scarcer_payers(counts: GroupCounts, result: Result) -> str:
+    """The count that is the figure of a result on support."""
+    return "bad" if counts.sums_of(BAD).size == result.value else "good"
+
+
+def _importance(result: Result) -> tuple[bool, bool, bool, str, str, str]:
+    """Failures first. The order in which policies are given changes nothing."""
+    rank = result.outcome not in ("fail", "waived"), result.limit is None, is_on_support(result)
+    return *rank, result.metric, result.attribute or "", result.policy
+
+
+def _figures_of(result: Result, counts: Counts) -> Iterator[FigureOf]:
+    def people(group: str) -> People:
+        return People(result.attribute, group if result.attribute else NOT_KNOWN)
+
+    if is_on_support(result):
+        yield from ((people(name), scarcer_payers(counts[people(name)], result)) for name in result.groups)
+    for note in (each for each in result.statements if each.code == "figure"):
+        pair = [(people(name), note.fields["measure"]) for name in note.fields["groups"]]
+        if not any(rests_on_few(counts[each], measure) for each, measure in pair):
+            yield from pair

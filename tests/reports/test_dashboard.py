@@ -11,9 +11,11 @@ from releases import MODEL, check, register, write_yaml
 from running import run
 
 from fairpolicy.engine.policy.load import load_policies
+from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE
 from fairpolicy.project import Project
 from fairpolicy.registry import waivers
 from fairpolicy.reports.publishing import file_name
+from fairpolicy.schemas.records.monitoring import Incident, Measurement
 
 
 def go_live(version, *when):
@@ -178,16 +180,89 @@ def test_what_is_refused():
     assert not log("--kind", "dashboard")
 
 
-def test_small_groups_are_pooled_in_tables_and_charts():
+def test_small_groups_change_no_figure_of_the_others():
     frame = decision_log("2026-07-01", 28, 1000, {"White": 0.7, "Black": 0.296, "Rare": 0.0008})
     frame.loc[frame.index[:3], "race"] = "Tiny"
     watch(frame, groups=["race", "sex", "race+sex"])
     shown = dashboard()
-    assert list(shown.tables["Decisions by race"]) == ["Black", "Rare", "White and Tiny (pooled)", "All applicants"]
-    crossed = shown.tables["Decisions by race+sex"]
-    assert {"Black + female", "Black + male"} <= set(crossed)
-    assert not {"White + female", "White + male"} & set(crossed), "their sum, taken off the pool, would give Tiny"
-    assert not shown.plots("Approval rate of Black + ")
+    table = shown.tables["Decisions by race"]
+    assert list(table) == ["Black", "Rare", "White", "1 small group", "All applicants"]
+    for name in ("Black", "White"):
+        approved = frame.loc[frame["race"] == name, "decision"] == "approved"
+        assert table[name][2] == f"{approved.mean():.1%}"
+        assert len(shown.plots(f"Approval rate of {name},")) == 1
     assert not shown.plots("Approval rate of Rare")
-    assert not shown.plots("Approval rate of Tiny")
-    assert len(shown.plots("Approval rate of White and 2 more (pooled)")) == 1
+    assert "Tiny" not in shown.source
+
+
+def drift_and_rollback():
+    go_live("1", 2026, 6, 20)
+    go_live("2", 2026, 7, 5)
+    frame = decision_log("2026-07-01", 28, 900, drift=range(15, 17))
+    watch(frame, columns=DECISIONS)
+    Project(clock=lambda: datetime(2026, 7, 25, tzinfo=UTC)).rollback(MODEL, reason="A gap by race.")
+    return frame
+
+
+def day_of(plot, x):
+    return float(x) / float(plot.find(".//*[@class='axis left']/g/line").get("x2")) * 92
+
+
+def test_an_incident_has_its_worst_figure_in_words_and_on_the_chart():
+    drift_and_rollback()
+    ended = [each["body"] for each in log("--kind", "incident", "--outcome", "resolved")]
+    (incident,) = (each for each in ended if each["rule"] == "four-fifths" and each.get("fired_at"))
+    shown = dashboard()
+    assert f"At its worst, the approval ratio was {incident['value']:.3f}, against a limit of 0.80." in shown.text
+    assert "At the alert, the approval rate was" in shown.text
+
+    (by_race,), (by_sex,) = shown.plots("approval ratio by week"), shown.plots("approval ratio by day")
+    assert by_race.find(".//*[@class='worst']/text").text == f"{incident['value']:.3f}"
+    bar = by_race.find(".//*[@class='worst']/line")
+    for end, key in (("x1", "since"), ("x2", "resolved_at")):
+        days = (datetime.fromisoformat(incident[key]) - datetime(2026, 7, 1, tzinfo=UTC)).total_seconds() / 86_400
+        assert day_of(by_race, bar.get(end)) == pytest.approx(days, abs=0.05)
+    assert float(bar.get("y1")) > max(y for line in lines(by_race) for _, y in line), "below every week's ratio"
+    plots = [by_race, by_sex, *shown.plots("Approval rate of Black"), *shown.plots("Approval rate of White")]
+    assert [each.find(".//*[@class='incident']") is not None for each in plots] == [True, False, True, False]
+    for plot in plots:
+        marks = [plot.findall(f".//*[@class='event {style}']/line") for style in ("promotion", "rollback")]
+        assert [[round(day_of(plot, it.get("x1"))) for it in each] for each in marks] == [[4], [24]]
+
+
+def test_the_attribute_in_trouble_leads_and_open_reviews_are_listed():
+    drift_and_rollback()
+    first, *others = Project().reviews(MODEL)
+    succeed("review", "close", first.review, "--by", "Head of Risk", "--decision", "cleared", "--reason", "Mended.")
+    shown = dashboard()
+    assert shown.source.index("<h2>By race") < shown.source.index("<h2>By sex")
+    assert list(shown.tables["Open reviews"]) == [f"Review {each.review}" for each in others]
+    assert shown.tables["Open reviews"][f"Review {others[-1].review}"][:2] == ["A rollback", "2"]
+    assert f"Open reviews {len(others)}" in shown.text
+
+
+def test_an_inconclusive_result_with_a_figure_gives_its_reason():
+    frame = decision_log("2026-07-01", 3, 1000, {"White": 0.98, "Black": 0.02})
+    watch(frame, columns=DECISIONS, groups=["race"])
+    assert (
+        f'Too few applicants: "Black" has {(frame["race"] == "Black").sum()}, and 100 are needed.' in dashboard().text
+    )
+
+
+def test_an_incident_of_a_few_people_has_no_figure_and_no_names():
+    watch(decision_log("2026-07-01", 3), columns=DECISIONS)
+    few = {"Black": [{"decision": "declined", "outcome": "unknown", "rows": 4}]}
+    few["White"] = [{"decision": "approved", "outcome": "unknown", "rows": 400}]
+    found = {"rule": "four-fifths", "attribute": "race", "value": 0.0123, "limit": 0.8, "groups": ["Black", "White"]}
+    result = {"policy": "p", "metric": "disparate_impact_ratio", "outcome": "fail", "message": "0.0123"} | found
+    at = datetime(2026, 7, 2, tzinfo=UTC)
+    incident = Incident(cause="breach", version=None, state="firing", since=at, fired_at=at, message="0.0123", **found)
+    measurement = Measurement(result=result, start=at, end=at, groups=few).model_dump_json().encode()
+    with write_ledger(at=at) as ledger:
+        ledger.append(
+            "incident", "Firing", incident, model=MODEL, outcome="firing", files={MEASUREMENT_FILE: measurement}
+        )
+    shown = dashboard()
+    assert "Its figure and its groups are withheld" in shown.text
+    assert "0.012" not in shown.source
+    assert "disadvantaged against" not in shown.text

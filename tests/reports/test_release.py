@@ -26,6 +26,8 @@ def test_every_figure_and_count_is_the_bundles(races):
     bundle(races, 40_000)
     report, stored = page("release"), json.loads(Path("evidence.json").read_text())
     tables = report.tables
+    verdict = json.loads(run("check", "evidence.json", "--no-record", "--format", "json").stdout)
+    judged = {each["attribute"]: each for each in verdict["results"] if each["rule"] == "equal-opportunity"}
     for attribute in stored["attributes"]:
         name = attribute["name"]
         assert len(tables[f"Decisions by {name}"]) == len(attribute["groups"]) + 1
@@ -46,8 +48,8 @@ def test_every_figure_and_count_is_the_bundles(races):
                 with_interval(metrics["brier_score"], ".3f"),
             ]
             assert [each.split()[0] for each in support[:3]] == [counts["rows"], counts["good"], counts["bad"]]
-        gaps = tables["The widest TPR and FPR gaps, over groups of any size"]
-        assert gaps[f"TPR by {name}"][1] == with_interval(attribute["gaps"]["equal_opportunity_difference"], ".3f")
+        gaps = tables["The widest TPR and FPR gaps"]
+        assert gaps[f"TPR by {name}"][1] == with_interval(judged[name], ".3f")
         assert gaps[f"FPR by {name}"][1] == with_interval(attribute["gaps"]["false_positive_rate_difference"], ".3f")
     assert stored["data"]["sha256"] in report.text
     assert sha256(Path("evidence.json").read_bytes()).hexdigest() in report.text

@@ -1,16 +1,63 @@
-"""The words that a page puts in place of figures that rest on few people."""
+"""The words that a page puts in place of figures that rest on few people, and of the names of small groups."""
 
+from fairpolicy.core.formatting import counted as number_of
+from fairpolicy.core.formatting import joined, quoted
 from fairpolicy.engine.messages.catalogue.wording import MORE_DATA, Wording
+from fairpolicy.evidence.metrics.registry import MEASURES
+
+_OTHER_FIGURES = {"auc": "the AUC", "good": "the number of good payers", "bad": "the number of bad payers"}
+
+
+def _subject(figure: str) -> str:
+    return f"The figure for {_OTHER_FIGURES.get(figure) or f'the {MEASURES[figure].label}'}"
+
+
+def _withheld(figure: str, fewest: int) -> str:
+    return f"{_subject(figure)} is withheld: it rests on fewer than {fewest} people."
+
+
+def _as_cover(figure: str, fewest: int) -> str:
+    return f"{_subject(figure)} is withheld: it would give away one that rests on fewer than {fewest} people."
+
+
+def _small_groups(
+    counted: str, least: float, sizes: dict[str, float], below: dict[str, float], unnamed: int, fewest: int
+) -> str:
+    phrases = [f"{quoted(name)} has fewer than {most:g}" for name, most in below.items()]
+    phrases += [f"{quoted(name)} has {int(size):,}" for name, size in sizes.items()]
+    if unnamed:
+        phrases.insert(0, f"{number_of(unnamed, 'group has', 'groups have')} fewer than {fewest}")
+    return f"Too few {counted}: {joined(phrases)}, and {least:g} are needed. {MORE_DATA}"
+
+
+def _one_sided(groups: list[str], fewest: int) -> str:
+    where = joined(list(map(quoted, groups))) or f"a group of fewer than {fewest}"
+    return f"Outcomes are not known alike for the approved and the declined in {where}, which distorts this figure."
+
+
+def _not_known(attribute: str, few: bool, fewest: int) -> str:
+    return f"{attribute} is not known for {f'fewer than {fewest}' if few else 'some'} applicants, who are not compared."
+
+
+def _set_aside(policy: str, attribute: str, group: str | None, reason: str, fewest: int) -> str:
+    if group is None:
+        # The policy's reason may well name the group.
+        return f"{policy} sets aside a group of {attribute} with fewer than {fewest} applicants."
+    return f"{policy} sets aside {quoted(group)} of {attribute}: {reason}."
+
 
 FOR_FEW_PEOPLE = {
-    "pooled": Wording("With small groups pooled:"),
-    "withheld": Wording("The figure is withheld: it turns on fewer than {fewest} people."),
-    "small-groups-withheld": Wording("Too few {counted} in {names!j}. " + MORE_DATA),
-    "one-sided-outcomes-withheld": Wording(
-        "Outcomes are not known alike for the approved and the declined in {names!j}."
+    "withheld": Wording(_withheld),
+    "withheld-as-cover": Wording(_as_cover),
+    "small-groups-withheld": Wording(_small_groups),
+    "one-group-withheld": Wording("There is only one group to compare. Give data with at least two groups."),
+    "one-sided-outcomes-withheld": Wording(_one_sided),
+    "unknown-groups-withheld": Wording(
+        "The group is not known for too many applicants. A pass needs their share to be at most {percent:g}%."
     ),
-    "not-known-withheld": Wording("{attribute} is not known for fewer than {fewest} applicants, who are not compared."),
-    "set-aside-withheld": Wording(
-        "{policy} sets aside {group!q} of {attribute} (fewer than {fewest} applicants): {reason}."
+    "not-known-withheld": Wording(_not_known),
+    "set-aside-withheld": Wording(_set_aside),
+    "not-stratified-withheld": Wording(
+        "The split is not stratified: the {outcome} payers of a group are held out in another proportion than the rest."
     ),
 }

@@ -1,0 +1,84 @@
+"""What a dashboard may tell of a breach: its worst figure, and whose that was."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from fairpolicy.core.normalise import name_key
+from fairpolicy.core.time import DAY
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.ledger.log.transactions import Reader
+from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE, TALLY_FILE, IncidentHistory, day_records
+from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, people_behind
+from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.records.monitoring import DayTally, Incident, Measurement
+
+
+class Breach(NamedTuple):
+    case: IncidentHistory
+    metric: str | None
+    """Absent if neither the records nor the dashboard's policies tell it."""
+    worst: float | None
+    """Of its records. Absent where it may rest on few people, and then so are the groups."""
+    groups: Sequence[str] = ()
+    """The disadvantaged group first."""
+    at_alert: Mapping[str, Mapping[str, float]] = {}
+    """By measure, the figure of each group in the measurement that raised the alert."""
+
+    @property
+    def incident(self) -> Incident:
+        return self.case.incident
+
+
+def read_breach(ledger: Reader, model: str, case: IncidentHistory, policies: Sequence[Policy], now: datetime) -> Breach:
+    measurements = {
+        record.outcome: ledger.parsed(record, MEASUREMENT_FILE, Measurement)
+        for record in case.changes
+        if MEASUREMENT_FILE in record.files
+    }
+    metrics = [each.result.metric for each in measurements.values()]
+    metrics += [rule.metric for policy in policies for rule in policy.rules if rule.id == case.incident.rule]
+    metric = next((each for each in metrics if each in METRICS), None)
+    # Each state is beyond the limit, so the worst is the furthest from it.
+    states = [each for record in case.changes if (each := record.read(Incident)).value is not None]
+    worst = max(states, key=lambda each: abs((each.value or 0) - (each.limit or 0)), default=None)
+    if worst is None or metric is None:
+        return Breach(case, metric, None)
+
+    measures = METRICS[metric].measures
+    in_breach = [each for state, each in measurements.items() if state != "resolved"]
+    whose: Sequence[str | None] = [*worst.groups] if worst.groups else [None]
+    for group in whose:
+        samples = list(_samples(in_breach, group)) or list(_days(ledger, model, case.incident, group, now))
+        if not samples or any(people_behind(each, it) < FEWEST_PEOPLE for each in samples for it in measures):
+            return Breach(case, metric, None)
+    at_alert = _figures(measurements["firing"], measures) if "firing" in measurements else {}
+    return Breach(case, metric, worst.value, worst.groups, at_alert)
+
+
+def _samples(measurements: Sequence[Measurement], group: str | None) -> Iterator[GroupCounts]:
+    """With no group, of all who were measured."""
+    for each in measurements:
+        if cells := [cell for name, found in each.groups.items() if group in (name, None) for cell in found]:
+            yield GroupCounts.of(cells)
+
+
+def _days(ledger: Reader, model: str, incident: Incident, group: str | None, now: datetime) -> Iterator[GroupCounts]:
+    """The worst tick has no measurement of its own. For a group that is in no other, its days stand in."""
+    for record in day_records(ledger, model, incident.since.date(), ((incident.resolved_at or now) + DAY).date()):
+        tally = ledger.parsed(record, TALLY_FILE, DayTally)
+        attributes = (each for each in tally.attributes if name_key(each.name) == name_key(incident.attribute))
+        found = [it for each in attributes for name, it in each.groups.items() if name_key(name) == name_key(group)]
+        if tally.version == incident.version:
+            yield from map(GroupCounts.of, found if group else [tally.overall])
+
+
+def _figures(measurement: Measurement, measures: Sequence[str]) -> dict[str, dict[str, float]]:
+    groups = {name: GroupCounts.of(measurement.groups.get(name, ())) for name in measurement.result.groups}
+    return {
+        measure: {name: float(each.value(measure) or 0) for name, each in groups.items()}
+        for measure in measures
+        if groups
+        and all(it.value(measure) is not None and people_behind(it, measure) >= FEWEST_PEOPLE for it in groups.values())
+    }

@@ -1,0 +1,89 @@
+"""The days and weeks by which a dashboard draws its figures, and each group's counts in them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from math import ceil
+from typing import NamedTuple
+
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import BIAS, FPR, MEASURES, METRICS, TPR
+from fairpolicy.reports.suppression.figures import NOT_KNOWN, People, Span, rests_on_few
+from fairpolicy.reports.suppression.layout import Counts
+from fairpolicy.reports.suppression.withholding import FigureOf
+from fairpolicy.schemas.evidence import Cell, Evidence
+from fairpolicy.schemas.policy import EvidenceNeeds, Policy
+
+# Figures are drawn by week, unless there are few days. Approval rates are drawn by day wherever each group
+# has this many times the policy's least size in a day.
+_DAILY_MARGIN = 3
+_FEW_DAYS = 14
+
+BANDS = {"approval_rate": "rows", TPR: "good", FPR: "bad"}
+"""The rates that are drawn with their intervals, and the count that the width of each gives away."""
+
+
+def runs(days: Sequence[int]) -> list[Span]:
+    """The stretches of consecutive days."""
+    stretches = ([day for _, day in run] for _, run in groupby(enumerate(days), lambda each: each[1] - each[0]))
+    return [(run[0], run[-1] + 1) for run in stretches]
+
+
+def _weeks(days: Sequence[int]) -> list[Span]:
+    """Of about equal length, and never across a day with no data."""
+    spans = []
+    for start, end in runs(days):
+        parts = ceil((end - start) / 7)
+        spans += [(start + (end - start) * n // parts, start + (end - start) * (n + 1) // parts) for n in range(parts)]
+    return spans
+
+
+class Periods(NamedTuple):
+    counts: Counts
+    of_decisions: dict[str, list[Span]]
+    """By attribute."""
+    of_outcomes: list[Span]
+
+    def spans(self, attribute: str, measure: str) -> list[Span]:
+        return self.of_decisions[attribute] if MEASURES[measure].needs == "decisions" else self.of_outcomes
+
+    def charted(self, policies: Iterable[Policy]) -> list[FigureOf]:
+        """Points come before intervals, and those of the most people first.
+
+        A line that lacks a point is different. Its counts come first, as if known, since a reader could guess
+        them well enough to take the other points off the quarter's figure.
+        """
+        ruled = {it for policy in policies for rule in policy.rules for it in METRICS[rule.metric].measures}
+        measures = [each for each in MEASURES if each in ruled or each in (*BANDS, BIAS)]
+        groups = [each for each in self.counts if each.attribute is not None]
+        groups.sort(key=lambda each: (each.group == NOT_KNOWN, -self.counts[each].rows_of()))
+        wanted: list[FigureOf] = []
+        bands: list[FigureOf] = []
+        for measure in measures:
+            spans = {name: set(self.spans(name, measure)) for name in self.of_decisions}
+            points = [each for each in groups if each.part in spans[each.attribute or ""]]
+            broken = {(it.attribute, it.group) for it in points if rests_on_few(self.counts[it], measure)}
+            sizes = [BANDS[measure]] if measure in BANDS else ["good", "bad"]
+            wanted += [(it, size) for it in points if (it.attribute, it.group) in broken for size in sizes]
+            wanted += [(each, measure) for each in points]
+            bands += [(each, BANDS[measure]) for each in points if measure in BANDS]
+        return wanted + bands
+
+
+def periods_of(evidence: Evidence, cells: Mapping[People, Mapping[int, list[Cell]]], needs: EvidenceNeeds) -> Periods:
+    """`cells` has those of each group, and of all applicants, by the number of the day."""
+    days = sorted(cells[People()])
+    daily = [(day, day + 1) for day in days]
+    weekly = daily if len(days) <= _FEW_DAYS else _weeks(days)
+    enough = _DAILY_MARGIN * needs.group_size_at_least * len(days)
+    of_decisions = {
+        each.name: daily if all(group.counts.rows >= enough for group in each.groups) else weekly
+        for each in evidence.attributes
+    }
+    counts: Counts = {}
+    for people, by_day in cells.items():
+        # All applicants are not drawn, but tie the groups of one attribute to those of another.
+        own = of_decisions[people.attribute] if people.attribute else daily * (daily in of_decisions.values())
+        for span in dict.fromkeys((*weekly, *own)):
+            if found := [cell for day in range(*span) for cell in by_day.get(day, ())]:
+                counts[people._replace(part=span)] = GroupCounts.of(found)
+    return Periods(counts, of_decisions, weekly)

@@ -1,0 +1,132 @@
+"""What happened in a quarter: incidents with their figures, what was done, and the reviews that are still open.
+
+The messages of incidents and reviews are not repeated: they may give figures of few people.
+"""
+
+from collections.abc import Iterator
+
+from fairpolicy.core.formatting import beside_limit, count, counted, joined, limit_text, quoted
+from fairpolicy.engine.messages.incidents import ENDINGS
+from fairpolicy.engine.messages.results import figure_text
+from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
+from fairpolicy.monitor.state.incidents import IncidentHistory
+from fairpolicy.reports.context.incidents import Breach
+from fairpolicy.reports.context.quarter import QuarterContext
+from fairpolicy.reports.render.blocks import Block, Finding, Paragraph, Table, TableCell, TableColumn
+from fairpolicy.reports.render.phrases import moment_text
+from fairpolicy.reports.suppression.figures import TOO_FEW
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.monitoring import Action, Incident
+from fairpolicy.schemas.results.versions import ReviewItem
+
+MOST_INCIDENTS = 100
+_LAPSES = {
+    "unmeasured": "A rule could not be measured",
+    "silence": "The decision log went silent",
+    "dashboard": "A dashboard was overdue",
+}
+_OTHER_LAPSE = "The monitor could not watch in full"
+
+
+def subject(incident: Incident) -> str:
+    if incident.attribute:
+        return f"{incident.rule}, by {incident.attribute}"
+    return f"{incident.rule}, for {incident.quarter}" if incident.quarter else incident.rule
+
+
+def incidents(context: QuarterContext) -> Iterator[Block]:
+    titles = {rule.id: rule.title for policy in context.policies for rule in policy.rules}
+    breaches = sorted(context.breaches, key=lambda it: it.incident.warning)
+    findings = [_breach(each, titles.get(each.incident.rule) or each.incident.rule) for each in breaches]
+    findings += [
+        _lapse(case) for case in context.incidents if case.incident.fired_at and case.incident.cause != "breach"
+    ]
+    yield from findings[:MOST_INCIDENTS]
+    if len(findings) > MOST_INCIDENTS:
+        yield Paragraph(f"{count(len(findings) - MOST_INCIDENTS)} more are in the ledger.", "notice")
+    if not findings:
+        yield Paragraph(
+            "No alert was raised." if context.measured else "With nothing measured, no breach could be seen."
+        )
+    if brief := [case.incident for case in context.incidents if not case.incident.fired_at]:
+        subjects = joined(list(dict.fromkeys(map(subject, brief))), 6)
+        yield Paragraph(f"{counted(len(brief), 'breach', 'breaches')} raised no alert: {subjects}.")
+
+
+def _breach(breach: Breach, title: str) -> Finding:
+    warning = breach.incident.warning
+    outcome, label = ("inconclusive", "Warning") if warning else ("fail", "Breach")
+    story = " ".join([*_worst(breach), _dates(breach.incident), *_at_alert(breach)])
+    return Finding(outcome, label, f"Not met: {title}", _about(breach.incident), story, _done(breach.case))
+
+
+def _lapse(case: IncidentHistory) -> Finding:
+    title = _LAPSES.get(case.incident.cause, _OTHER_LAPSE)
+    return Finding("inconclusive", "Lapse", title, _about(case.incident), _dates(case.incident), _done(case))
+
+
+def _about(incident: Incident) -> str:
+    return subject(incident) + (f", version {incident.version}" if incident.version else "")
+
+
+def _worst(breach: Breach) -> Iterator[str]:
+    incident = breach.incident
+    if breach.worst is None or breach.metric is None:
+        yield f"Its figure and its groups are withheld: they may rest on {TOO_FEW} people."
+        return
+    metric = METRICS[breach.metric]
+    when = "At its worst" if incident.resolved_at else "At its worst on record"
+    whose = f" of {quoted(breach.groups[0])}" if len(breach.groups) == 1 and metric.kind == "group" else ""
+    limit = "" if incident.limit is None else f", against a limit of {limit_text(incident.limit)}"
+    yield f"{when}, the {metric.label}{whose} was {beside_limit(breach.worst, incident.limit)}{limit}."
+    if len(breach.groups) == 2:
+        yield f"{breach.groups[0]} was disadvantaged against {breach.groups[1]}."
+
+
+def _at_alert(breach: Breach) -> Iterator[str]:
+    for measure, groups in breach.at_alert.items():
+        figures = joined([f"{figure_text(measure, value)} for {quoted(name)}" for name, value in groups.items()])
+        yield f"At the alert, the {MEASURES[measure].label} was {figures}."
+
+
+def _dates(incident: Incident) -> str:
+    assert incident.fired_at
+    began = f"Began on {moment_text(incident.since)}, and raised an alert on {moment_text(incident.fired_at)}."
+    if incident.resolved_at is None:
+        return f"{began} It is still open."
+    how = ENDINGS.get(incident.resolution)
+    return f"{began} Ended on {moment_text(incident.resolved_at)}{f': {how}' if how else ''}."
+
+
+def _done(case: IncidentHistory) -> str:
+    done = [_action_text(action) for _, action in case.actions[-1:]]
+    return " ".join(done + [f"Reviewed by {each.by}, and {each.decision}: {each.reason}" for _, each in case.reviews])
+
+
+def _action_text(action: Action) -> str:
+    """Without the reason why a rollback failed, which may quote figures or the bank's own systems."""
+    if action.step != "review-opened":
+        return action.message
+    return f"Review {action.incident} was opened{' in place of a rollback' * action.in_place_of_rollback}."
+
+
+def open_reviews(context: QuarterContext) -> Iterator[Block]:
+    def about(review: ReviewItem) -> str:
+        incident = context.reviewed.get(review.review)
+        if incident:
+            return f"A sustained breach of {subject(incident)}"
+        return "A rollback" if review.kind == kinds.ROLLBACK else "A sustained breach"
+
+    rows: list[list[str | TableCell]] = [
+        [
+            f"Review {each.review}",
+            about(each),
+            each.version or "",
+            TableCell(moment_text(each.event_at), f"open for {counted((context.now - each.event_at).days, 'day')}"),
+        ]
+        for each in context.open_reviews[:MOST_INCIDENTS]
+    ]
+    if rows:
+        columns = [TableColumn(each, "text") for each in ("Review", "About", "Version", "Opened")]
+        note = "As of the date of this page. A version cannot return to production until its reviews are cleared."
+        yield Table("Open reviews", columns, rows, note=note)

@@ -1,0 +1,139 @@
+"""The figures that a page can show of some people: whom each rests on, and its equation."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from fairpolicy.evidence.metrics.formulas import Calibration
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import BIAS, ECE, MEASURES, RATES
+from fairpolicy.evidence.metrics.sums import (
+    APPROVED,
+    APPROVED_UNKNOWN,
+    APPROVED_WITH_OUTCOME,
+    BAD,
+    DECLINED,
+    DECLINED_BAD,
+    DECLINED_GOOD,
+    DECLINED_UNKNOWN,
+    EVERYONE,
+    GOOD,
+    KINDS,
+    WITH_OUTCOME,
+    Kinds,
+)
+from fairpolicy.reports.suppression.equations import Equation, combined
+
+FEWEST_PEOPLE = 10
+TOO_FEW = f"fewer than {FEWEST_PEOPLE}"
+NOT_KNOWN = ""
+"""Stands for the applicants whose group is not known. No group has this name."""
+
+COUNTS = {"rows": EVERYONE, "approved": APPROVED, "declined": DECLINED, "good": GOOD, "bad": BAD}
+FIGURES = (*COUNTS, *MEASURES)
+
+Span = tuple[int, int]
+"""The first day, and the first that is left out, counted from the quarter's start."""
+Part = str | Span | None
+"""A segment, some days, or all of the data."""
+
+# Where a score errs the same way in every bin, the ECE is the size of the bias. So the two share an unknown.
+_MEANS = [name for name in MEASURES if name not in RATES and name != ECE]
+UNKNOWNS_EACH = len(KINDS) + len(_MEANS)
+_SEEN_IF_EMPTY = (GOOD, BAD, APPROVED, DECLINED, APPROVED_WITH_OUTCOME, (DECLINED_GOOD, DECLINED_BAD))
+
+
+class People(NamedTuple):
+    """One group of an attribute or, with no attribute, all applicants."""
+
+    attribute: str | None = None
+    group: str = NOT_KNOWN
+    part: Part = None
+
+    @property
+    def is_period(self) -> bool:
+        return isinstance(self.part, tuple)
+
+
+def too_few(*counts: float) -> bool:
+    """Whether any of them is some people, but not enough."""
+    return any(0 < count < FEWEST_PEOPLE for count in counts)
+
+
+def people_behind(counts: GroupCounts, figure: str) -> float:
+    """How many a figure rests on. That nobody is a bad payer is a fact about all who have an outcome."""
+    if figure in ("good", "bad"):
+        return float(counts.rows_of(COUNTS[figure]) or counts.rows_of(WITH_OUTCOME))
+    return float(counts.rows_of() if figure in COUNTS else MEASURES[figure].formula.base(counts).rows)
+
+
+def rests_on_few(counts: GroupCounts, figure: str) -> bool:
+    return too_few(counts.rows_of(), people_behind(counts, figure))
+
+
+def rest_on_few(together: Sequence[GroupCounts], figure: str) -> bool:
+    """For the figure of several groups as one."""
+    return too_few(sum(each.rows_of() for each in together), sum(people_behind(each, figure) for each in together))
+
+
+def exact(amount: float) -> int:
+    """In millionths, since estimated groups divide applicants."""
+    return round(amount * 1_000_000)
+
+
+class Unknowns:
+    """The numbers of applicants of each kind among some people, and their sums of each error of the score."""
+
+    def __init__(self, first: int, counts: GroupCounts, everybody: GroupCounts) -> None:
+        self.counts, self._first = counts, first
+        # A page shows that a sum is 0, and then each of its terms is 0 too.
+        self._empty = _empty_kinds(everybody) | _empty_kinds(counts)
+        if not everybody.bins:
+            self._empty |= set(range(len(KINDS), UNKNOWNS_EACH))
+
+    def sum_of(self, kinds: Kinds) -> Equation:
+        return {self._first + kind: 1 for kind in kinds if kind not in self._empty}
+
+
+def _empty_kinds(counts: GroupCounts) -> set[int]:
+    if too_few(counts.rows_of()):
+        return set()
+    seen = [(APPROVED_UNKNOWN,), (DECLINED_UNKNOWN,)]
+    kinds = [*seen, *((APPROVED, DECLINED) if too_few(counts.rows_of(WITH_OUTCOME)) else _SEEN_IF_EMPTY)]
+    return {kind for each in kinds if not counts.rows_of(each) for kind in each}
+
+
+def sum_over(people: Sequence[Unknowns], kinds: Kinds) -> Equation:
+    return {unknown: 1 for each in people for unknown in each.sum_of(kinds)}
+
+
+def _fraction(figure: str) -> tuple[Kinds, Kinds]:
+    """The unknowns of a measure's numerator, and those of its denominator."""
+    if figure in RATES:
+        return RATES[figure].counted, RATES[figure].among
+    among = WITH_OUTCOME if isinstance(MEASURES[figure].formula, Calibration) else EVERYONE
+    return (len(KINDS) + _MEANS.index(BIAS if figure == ECE else figure),), among
+
+
+def equation_of(people: Sequence[Unknowns], figure: str) -> Equation:
+    """Weights are taken to be equal, which is when a rate gives away the most."""
+    if figure in COUNTS:
+        return sum_over(people, COUNTS[figure])
+    counted, among = _fraction(figure)
+    if figure in RATES:
+        above = sum(exact(each.counts.rows_of(counted)) for each in people)
+    else:
+        formula = MEASURES[BIAS if figure == ECE else figure].formula
+        above = sum(exact(sum(formula.terms(each.counts))) for each in people)
+    below = sum(exact(each.counts.rows_of(among)) for each in people)
+    return combined([(below, sum_over(people, counted)), (-above, sum_over(people, among))])
+
+
+def numerators(figure: str) -> Iterator[Kinds]:
+    """The sums that tell as much as the figure does: how many were approved, say, and how many were not."""
+    if figure in COUNTS:
+        yield COUNTS[figure]
+        return
+    counted, among = _fraction(figure)
+    yield counted
+    if figure in RATES:
+        yield tuple(kind for kind in among if kind not in counted)

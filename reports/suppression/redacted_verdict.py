@@ -1,0 +1,134 @@
+"""A verdict as a page may show it. Every outcome stays as it was judged, and every figure is its own or is withheld."""
+
+from collections.abc import Iterator, Sequence
+
+from fairpolicy.engine.messages.verdict import reworded
+from fairpolicy.engine.rules.sufficiency import set_aside
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, FIGURES, NOT_KNOWN, too_few
+from fairpolicy.reports.suppression.redacted_view import (
+    RedactedEvidence,
+    ShownGroup,
+    is_measured,
+    is_on_support,
+    scarcer_payers,
+)
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.verdict import Result, Verdict
+
+_COUNTED = {"applicants": ("rows",), "good payers": ("good",), "bad payers": ("bad",)}
+"""The figures that give the number of each. Any other number is given only where nothing of its group is withheld."""
+
+
+def redacted_verdict(verdict: Verdict, shown: RedactedEvidence, policies: Sequence[Policy]) -> Verdict:
+    by_name = {policy.name: policy for policy in policies}
+    results = [_result(each, shown, by_name[each.policy]) for each in verdict.results]
+    caveats = [_note(each, shown, each.fields.get("attribute")) for each in verdict.caveats]
+    # A committee needs the finding, not what to type next.
+    redacted = reworded(verdict.but(results=results, caveats=caveats), commands=False)
+    return redacted.but(notes=list(dict.fromkeys(redacted.notes)))
+
+
+def is_withheld(result: Result) -> bool:
+    """Whether a redacted result had a figure."""
+    return result.value is None and any(each.code.startswith("withheld") for each in result.statements)
+
+
+def _result(result: Result, shown: RedactedEvidence, policy: Policy) -> Result:
+    statements = [_note(each, shown, result.attribute) for each in result.statements]
+    # A page words a result from its statements alone. The rest could carry a name or a count.
+    redacted = result.but(statements=statements, obstacles=[], rows_to_settle=None)
+    if not is_measured(result) or result.value is None:
+        return redacted
+    if is_on_support(result):
+        group = shown.group(result.attribute, result.groups[0])
+        count = scarcer_payers(group.counts, result)
+        if group.shows(count):
+            return redacted
+        why = _why_withheld([group], count)
+        rest = (each for each in statements if each.code != "fewest-payers")
+        return redacted.but(value=None, groups=[] if group.is_small else result.groups, statements=[*rest, why])
+
+    pairs = zip(result.statements, statements, strict=True)
+    hidden = [was for was, now in pairs if was.code == "figure" and now.code != "figure"]
+    if any(each.fields["side"] for each in hidden):
+        kept = list(_without_size_of_margin(statements))
+        return redacted.but(value=None, interval=None, marginal=False, groups=[], statements=kept)
+    if hidden or _interval_rests_on_few(result, shown, policy):
+        return redacted.but(interval=None, statements=list(_without_size_of_margin(statements)))
+    return redacted
+
+
+def _without_size_of_margin(statements: Sequence[Note]) -> Iterator[Note]:
+    """The number of applicants that would settle a result follows from its figure and its interval."""
+    return (Note.of("marginal") if each.code == "marginal-until" else each for each in statements)
+
+
+def _interval_rests_on_few(result: Result, shown: RedactedEvidence, policy: Policy) -> bool:
+    """That of a failure is of its own pair, or of the large groups. Any other covers the small groups too."""
+    breakdown = shown.breakdown(result.attribute) if result.attribute else None
+    if breakdown is None or result.outcome == "fail" or not shown.withheld:
+        return False
+    aside = set_aside(AttributeCounts.of(breakdown.attribute), policy.evidence)
+    return breakdown.any_rests_on_few(METRICS[result.metric].measures, aside)
+
+
+def _why_withheld(groups: Sequence[ShownGroup], figure: str) -> Note:
+    few = any(each.rests_on_few(figure) for each in groups)
+    return Note.of("withheld" if few else "withheld-as-cover", figure=figure, fewest=FEWEST_PEOPLE)
+
+
+def _twin(note: Note, **fields: object) -> Note:
+    return Note(code=f"{note.code}-withheld", fields=fields | {"fewest": FEWEST_PEOPLE})
+
+
+def _note(note: Note, shown: RedactedEvidence, attribute: str | None) -> Note:
+    """The note itself, or a twin without the names and numbers that are withheld."""
+    fields = note.fields
+
+    def group(name: str) -> ShownGroup:
+        return shown.group(attribute, name)
+
+    match note.code:
+        case "figure" if fields["measure"] == "auc":
+            return note if shown.shows_auc else Note.of("withheld", figure="auc", fewest=FEWEST_PEOPLE)
+        case "figure":
+            pair = [group(name) for name in fields["groups"]]
+            is_shown = all(each.shows(fields["measure"]) for each in pair)
+            return note if is_shown else _why_withheld(pair, fields["measure"])
+        case "small-groups":
+            return _small_groups(note, {name: group(name) for name in fields["sizes"]})
+        case "one-group" if group(fields["group"]).is_small:
+            return _twin(note)
+        case "one-sided-outcomes" if any(group(name).withheld for name in fields["groups"]):
+            return _twin(note, groups=[name for name in fields["groups"] if not group(name).is_small])
+        case "unknown-groups" if not group(NOT_KNOWN).shows("rows"):
+            return _twin(note, percent=fields["percent"])
+        case "not-known" if not group(NOT_KNOWN).shows("rows"):
+            return _twin(note, attribute=attribute, few=group(NOT_KNOWN).is_small)
+        case "set-aside" if not group(fields["group"]).shows("rows"):
+            name = None if group(fields["group"]).is_small else fields["group"]
+            return _twin(note, policy=fields["policy"], attribute=attribute, group=name, reason=fields["reason"])
+        case "not-stratified" if too_few(fields["payers"], fields["held_out"]) or shown.withheld:
+            return _twin(note, outcome=fields["outcome"])
+    return note
+
+
+def _small_groups(note: Note, groups: dict[str, ShownGroup]) -> Note:
+    counted, sizes = note.fields["counted"], note.fields["sizes"]
+    figures = _COUNTED.get(counted, FIGURES)
+    named = {name: each for name, each in groups.items() if not each.is_small}
+    given = {name: sizes[name] for name, each in named.items() if each.shows(*figures) and not too_few(sizes[name])}
+    if len(given) == len(groups):
+        return note
+    below = {name: FEWEST_PEOPLE if sizes[name] < FEWEST_PEOPLE else note.fields["least"] for name in named}
+    return _twin(
+        note,
+        counted=counted,
+        least=note.fields["least"],
+        sizes=given,
+        below={name: most for name, most in below.items() if name not in given},
+        unnamed=len(groups) - len(named),
+    )
