@@ -13,9 +13,9 @@ from fairpolicy.analysis.notes import with_notes
 from fairpolicy.analysis.profit import UTILITY_LABELS, profit
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.rules.sufficiency import lacking_outcomes
+from fairpolicy.engine.rules.sufficiency import is_distorted
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import ECE, GAPS, METRICS
+from fairpolicy.evidence.metrics.registry import ECE, GAPS, METRICS, TPR
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Attribute, Evidence, Figure, Group
 from fairpolicy.schemas.policy import EvidenceNeeds
@@ -68,7 +68,7 @@ def compare_evidence(
 
 
 def _lacks_outcomes(groups: Sequence[Group], needs: EvidenceNeeds) -> bool:
-    return any(lacking_outcomes(GroupCounts.of(each.cells), needs) for each in groups)
+    return any(is_distorted(TPR, GroupCounts.of(each.cells), needs) for each in groups)
 
 
 def undistorted(evidence: Evidence, needs: EvidenceNeeds, *, alike: bool = True) -> Evidence:

@@ -10,6 +10,7 @@ from fairpolicy.evidence.metrics.sums import BAD, GOOD, WITH_OUTCOME
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.model import reading_order
 from fairpolicy.evidence.tally.run import count_applications
+from fairpolicy.evidence.tally.settings import require_unknown_read
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns, Grouping
 from fairpolicy.schemas.results.remediation import Reweighing, Weight
@@ -34,6 +35,7 @@ def training_columns(columns: Columns) -> Columns:
         raise SettingError("reweighing needs the outcome: give {@good_payer:COL=VALUE}")
     if columns.group_probabilities:
         raise SettingError("reweighing needs each applicant's group, not its probability: give {@groups:COL}")
+    require_unknown_read(columns)
     parts = {part.column: part for grouping in columns.groupings for part in grouping.parts}
     crossed = [Grouping(tuple(parts.values()))] if len(columns.groups) > 1 else []
     return columns.but(
@@ -41,6 +43,7 @@ def training_columns(columns: Columns) -> Columns:
         declined=None,
         score=None,
         score_means=None,
+        by=None,
         cutoff=None,
         weight_means="sample" if columns.weight else None,
         groups=[str(each) for each in crossed] or columns.groups,

@@ -19,7 +19,7 @@ from fairpolicy.evidence.metrics.disparities import worst_pair
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import RATES, TPR
 from fairpolicy.evidence.sources.base import Source
-from fairpolicy.evidence.tally.labels import name_groups, refuse_identifiers, written
+from fairpolicy.evidence.tally.labels import name_groups, rare_labels, refuse_identifiers, written
 from fairpolicy.evidence.tally.model import UNIT, Tally, add_up, reading_order
 from fairpolicy.evidence.tally.run import count_in_parts
 from fairpolicy.schemas.columns import Columns, GroupColumn
@@ -61,13 +61,15 @@ def break_down(source: Source, columns: Columns, by: str, needs: EvidenceNeeds) 
 def _count_segments(source: Source, columns: Columns, part: GroupColumn) -> dict[str, Tally]:
     # The score is read only where it decides: its fine bins would multiply the result for nothing.
     columns = columns if columns.cutoff is not None else columns.but(score=None, score_means=None)
-    parts = count_in_parts(source, columns, keys=[value_key(source, part, set())])
+    parts = count_in_parts(source, columns.but(by=None), keys=[value_key(source, part, set())])
     found = Counter[Any]({key: each.overall.rows() // UNIT for (key,), each in parts.items()})
     if not found.total():
         raise DataError("has no application with a decision", source.name)
     distinct = {name_key(written(value)) for value in found} - {""}
     refuse_identifiers(part.column, len(distinct), found.total(), source.name)
     names = name_groups(found, part, set())
+    rare = {} if part.edges else rare_labels(found, names, columns.confirmed_values(part.column))
+    names = {value: name and rare.get(name, name) for value, name in names.items()}
     if not any(names[value] for value in found):
         cause = "holds no number, which bands need" if part.edges else "is empty"
         raise DataError(cause, source.name, f"column {quoted(part.column)}")

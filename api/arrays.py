@@ -11,24 +11,27 @@ from fairpolicy.core.formatting import quoted
 from fairpolicy.schemas.columns import Grouping
 
 _FLAGS = {"approved": "declined", "declined": "approved", "good_payer": "bad_payer", "bad_payer": "good_payer"}
-_NUMBERS = ("score", "count", "weight")
+_AS_THEY_ARE = ("score", "count", "weight", "id", "opened", "by")
 
 
 def frame_of_arrays(given: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Rows are matched by position, as scikit-learn matches them, never by a pandas index."""
+    """Rows are matched by position, as scikit-learn matches them. Indexes that contradict that are refused."""
     settings = dict(given)
     arrays: dict[str, Any] = {}
-    for name in (*_FLAGS, *_NUMBERS):
+    for name in (*_FLAGS, *_AS_THEY_ARE):
         if given.get(name) is None:
             continue
         values = _one_dimensional(name, given[name])
-        if name in _NUMBERS:
+        if name in _AS_THEY_ARE:
             arrays[name], settings[name] = values, name
         elif _FLAGS[name] in arrays:
             raise DataError(f"give either {_FLAGS[name]} or {name} as an array, not both")
         else:
             arrays[name] = _flags(name, values)
             settings |= {name: f"{name}=1", _FLAGS[name]: f"{name}=0"}
+
+    if given.get("booked") is not None:
+        arrays["booked"], settings["booked"] = _flags("booked", _one_dimensional("booked", given["booked"])), "booked=1"
 
     def add(column: str, values: Any) -> None:
         if column in arrays:
@@ -57,7 +60,22 @@ def frame_of_arrays(given: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]
     if len({len(values) for values in arrays.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(values):,}" for name, values in arrays.items())
         raise DataError(f"the arrays differ in length: {lengths}")
-    return pd.DataFrame(arrays, copy=False), settings
+    _refuse_other_orders(arrays)
+    return pd.DataFrame({name: each.reset_index(drop=True) for name, each in arrays.items()}, copy=False), settings
+
+
+def _refuse_other_orders(arrays: dict[str, "pd.Series[Any]"]) -> None:
+    """Series that were sorted or filtered apart no longer have an applicant's values in one position."""
+    indexes = {name: each.index for name, each in arrays.items() if each.attrs.get("indexed")}
+    labelled = {name: it for name, it in indexes.items() if not it.equals(pd.RangeIndex(len(it)))}
+    for first, own in list(labelled.items())[:1]:
+        for name, index in indexes.items():
+            # Predictions with a fresh index, beside the test rows of a larger frame, are in the same order.
+            if not index.equals(own) and (name in labelled or own.isin(index).all()):
+                raise DataError(
+                    f"{first} and {name} are pandas Series whose indexes differ, so their rows may not belong together."
+                    " Align them with .reindex(), or give .to_numpy() of each to match them by position"
+                )
 
 
 def _one_dimensional(name: str, values: Any) -> "pd.Series[Any]":
@@ -65,7 +83,9 @@ def _one_dimensional(name: str, values: Any) -> "pd.Series[Any]":
         raise DataError(f"{name} names a column, but no data is given to find it in")
     if getattr(values, "ndim", 1) != 1 or not np.iterable(values):
         raise DataError(f"{name} should have one value for each applicant, but its shape is {np.shape(values)}")
-    return pd.Series(values, copy=False).reset_index(drop=True)
+    series = pd.Series(values, copy=False)
+    series.attrs = {"indexed": isinstance(values, pd.Series)}
+    return series
 
 
 def _flags(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":

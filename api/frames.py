@@ -15,6 +15,7 @@ from fairpolicy.engine.messages import verdict as summary
 from fairpolicy.evidence.bundle import evidence_json, read_evidence
 from fairpolicy.evidence.metrics.registry import MEASURES
 from fairpolicy.schemas import evidence, verdict
+from fairpolicy.schemas.results.rare_value import RareValue
 from fairpolicy.schemas.verdict import HasOutcome
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ def _ends(interval: tuple[float, float] | None) -> dict[str, float]:
 
 class Evidence(evidence.Evidence):
     """An evidence bundle, with its figures as frames."""
+
+    rare_values: SkipJsonSchema[list[RareValue]] = Field(default=[], exclude=True)
+    """Where the data has the labels that are stored as "rare value 1" and so on. The file does not keep this."""
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -80,7 +84,8 @@ class Evidence(evidence.Evidence):
 
     def __repr__(self) -> str:
         names = ", ".join(attribute.name for attribute in self.attributes)
-        return printable(f"Evidence on {self.rows.used:,.0f} applicants from {self.data.source}, by {names}")
+        opening = f"Evidence on {self.rows.used:,.0f} applicants from {self.data.source}, by {names}"
+        return "\n".join(map(printable, [opening, *(each.text(as_argument) for each in self.rare_values)]))
 
     __str__ = __repr__
 
@@ -101,10 +106,14 @@ class Verdict(HasOutcome, verdict.Verdict):
 
     @property
     def by_rule(self) -> "pd.DataFrame":
-        """The results, by rule and attribute."""
-        rows = [vars(each) | _ends(each.interval) | {"attribute": each.attribute or ""} for each in self.results]
+        """The results, by rule and attribute and, where the evidence has segments, by segment."""
+        rows = [
+            vars(it) | _ends(it.interval) | {"attribute": it.attribute or "", "segment": it.segment or ""}
+            for it in self.results
+        ]
         columns = ["outcome", "value", "limit", "low", "high", "marginal", "warning", "groups", "message"]
-        return _frame(rows, ["rule", "attribute"], columns)
+        columns += ["linear_value"] * any(each.linear_value is not None for each in self.results)
+        return _frame(rows, ["rule", "attribute"] + ["segment"] * any(each.segment for each in self.results), columns)
 
     def _sentences(self) -> list[str]:
         explained = [
@@ -122,6 +131,6 @@ class Verdict(HasOutcome, verdict.Verdict):
 
     def _repr_html_(self) -> str:
         opening, *rest = map(escape, self._sentences())
-        rows = [dict(zip(summary.RESULT_HEADER, summary.result_cells(each), strict=True)) for each in self.results]
+        rows = [dict(zip(summary.RESULT_HEADER, each, strict=True)) for each in summary.result_rows(self)]
         results = _frame(rows, list(summary.RESULT_HEADER[:2]), list(summary.RESULT_HEADER[2:]))
         return f"<p><b>{opening}</b></p><ul>{''.join(f'<li>{each}</li>' for each in rest)}</ul>{results.to_html()}"

@@ -22,7 +22,8 @@ _OPTIONS = {
     "good_payer": (_SELECTION, "The values that mean repaid. Blank means not known."),
     "bad_payer": (_SELECTION, "The values that mean not repaid."),
     "score": ("COL", "The model's score."),
-    "score_means": ("repay|default|points", "A probability, or points (higher is better)."),
+    "score_means": ("repay|default|points|risk", "A probability, points (higher is better) or risk (lower is)."),
+    "odds": ("POINTS:ODDS:DOUBLING", "A scorecard's scale, such as 600:30:20, which gives it probabilities."),
     "cutoff": ("X", "Decides by the score where no decision is recorded. X itself is approved."),
     "groups": (
         "COL[:25,62]",
@@ -32,14 +33,26 @@ _OPTIONS = {
         "NAME=COL,COL,...",
         "An estimated attribute (BISG): a column of probabilities for each group. Repeatable.",
     ),
-    "unknown": (_SELECTION, "Values that mean the group is not known. Repeatable."),
+    "unknown": (_SELECTION, "Values that mean not known, in any column that is read. Repeatable."),
+    "confirm_value": (_SELECTION, "Values that are real, though they look like codes or slips. Repeatable."),
+    "where": (_SELECTION, "Only these rows. Repeatable."),
+    "by": ("COL[:A,B]", "Segments, such as products. Each rule is also judged in each."),
+    "id": ("COL", "The applicant. One who has several rows counts once."),
+    "booked": (_SELECTION, "The approved who took the loan. Only they can have an outcome."),
+    "opened": ("COL", "The date on which the loan was opened."),
+    "matures_after": ("MONTHS", "Outcomes of younger loans are not known yet, whatever the data says."),
+    "as_of": ("DATE", "The day on which the outcomes were recorded. Default: today."),
+    "date_order": ("dmy|mdy|ymd", "How to read 03/04/2026."),
     "count": ("COL", "How many applicants each row stands for."),
     "weight": ("COL", "A weight of a sample or for reject inference. It adds no support."),
     "weight_means": ("sample|outcomes", "Weights count in every figure, or not in approval rates."),
     "decimal_mark": ("point|comma", "Settles what 1,234 and 1.234 mean."),
 }
-_REPEATABLE = ("groups", "group_probabilities", "unknown")
-_CONFIRM = typer.Option("--confirm-direction", help="The score or decision truly runs against the outcome.")
+_REPEATABLE = ("groups", "group_probabilities", "unknown", "confirm_value", "where")
+_FLAGS = {
+    "outcomes_sampled": "The loans that have an outcome are a random sample.",
+    "confirm_direction": "The score or decision truly runs against the outcome.",
+}
 
 
 def with_columns(command: Callable[..., None]) -> Callable[..., None]:
@@ -48,19 +61,24 @@ def with_columns(command: Callable[..., None]) -> Callable[..., None]:
     Typer reads options from a signature, so the signature is what has to be extended.
     """
     signature = inspect.signature(command)
+    options = {field: each for field, each in _OPTIONS.items() if field not in signature.parameters}
     added: dict[str, tuple[Any, Any]] = {
         field: (
             Annotated[list[str] | None, typer.Option(as_option(Setting(field)), metavar=placeholder, help=help)],
             None,
         )
-        for field, (placeholder, help) in _OPTIONS.items()
+        for field, (placeholder, help) in options.items()
     }
-    added["confirm_direction"] = (Annotated[bool, _CONFIRM], False)
+    added |= {
+        field: (Annotated[bool, typer.Option(as_option(Setting(field)), help=help)], False)
+        for field, help in _FLAGS.items()
+    }
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        given = {field: _once(field, arguments.pop(field)) for field in _OPTIONS}
-        command(columns=given | {"confirm_direction": arguments.pop("confirm_direction") or None}, **arguments)
+        given = {field: _once(field, arguments.pop(field)) for field in options}
+        flags = {field: arguments.pop(field) or None for field in _FLAGS}
+        command(columns=given | flags, **arguments)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     own = [each.replace(kind=keyword) for name, each in signature.parameters.items() if name != "columns"]

@@ -11,7 +11,7 @@ from fairpolicy.engine.messages.caveats import notes_on_evidence, notes_on_group
 from fairpolicy.engine.rules.fairness import judge_attribute, judge_auc
 from fairpolicy.engine.rules.results import inconclusive, new_reason
 from fairpolicy.engine.waivers import apply_waivers
-from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.attribute import AttributeCounts, attributes_of
 from fairpolicy.evidence.metrics.registry import METRICS, unknown_metric
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Evidence
@@ -28,7 +28,7 @@ def judge(evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | No
     """`dossier` is what the ledger knows of the evidence's version, as of `now`, or None where there is no ledger."""
     if not policies:
         raise SettingError("there is no policy to judge by")
-    attributes = _attributes(evidence)
+    attributes = attributes_of(evidence)
     results = _results(evidence, policies, dossier, attributes)
     caveats = list(notes_on_evidence(evidence))
     caveats += [note for policy in policies for note in notes_on_groups_set_aside([*attributes.values()], policy)]
@@ -50,20 +50,21 @@ def judge(evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | No
 
 def judge_figures(evidence: Evidence, policies: Sequence[Policy]) -> list[Result]:
     """For evidence of no version in particular, to which no waiver applies."""
-    return _results(evidence, policies, None, _attributes(evidence))
-
-
-def _attributes(evidence: Evidence) -> dict[str, AttributeCounts]:
-    return {name_key(attribute.name): AttributeCounts.of(attribute) for attribute in evidence.attributes}
+    return _results(evidence, policies, None, attributes_of(evidence))
 
 
 def _results(
     evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | None", attributes: dict[str, AttributeCounts]
 ) -> list[Result]:
+    parts = {each.name: evidence.of_segment(each.name) for each in evidence.segments}
+    segments = {name: (part, attributes_of(part)) for name, part in parts.items()}
     results: list[Result] = []
     for policy in policies:
         results += _required_attributes(policy, attributes)
-        results += (each for rule in policy.rules for each in _judge_rule(policy, rule, evidence, dossier, attributes))
+        for rule in policy.rules:
+            results += _judge_rule(policy, rule, evidence, dossier, attributes)
+            for name, (part, its_attributes) in segments.items() if METRICS[rule.metric].is_measured else ():
+                results += (each.but(segment=name) for each in _judge_rule(policy, rule, part, None, its_attributes))
     return results
 
 
@@ -85,7 +86,7 @@ def _judge_rule(
     elif kind == "production":
         yield inconclusive(policy, rule, None, new_reason("not-measured", Note.of("judged-in-production")))
     elif rule.metric == "auc":
-        yield judge_auc(policy, rule, evidence.ranking)
+        yield judge_auc(policy, rule, evidence)
     elif kind == "model":
         yield judge_attribute(policy, rule, AttributeCounts.of_groups("", [evidence.overall]))
     elif not attributes:

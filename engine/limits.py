@@ -34,6 +34,14 @@ def wholly_breaches(rule: Rule, interval: Interval | None) -> bool:
     return interval is not None and _is_beyond(rule, interval[0]) and _is_beyond(rule, interval[1])
 
 
+def could_be_chance(rule: Rule, interval: Interval | None) -> bool:
+    """Whether the interval of a gap holds no gap at all: a difference of 0, or a ratio of 1."""
+    kind = METRICS[rule.metric].kind
+    return interval is not None and (
+        (kind == "difference" and interval[0] <= 0) or (kind == "ratio" and interval[1] >= 1)
+    )
+
+
 def _is_beyond(rule: Rule, end: float) -> bool:
     if rule.at_least is not None:
         return end < rule.at_least

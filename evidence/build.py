@@ -1,26 +1,54 @@
 """The whole metric layer in one call."""
 
 from fairpolicy.evidence.holdout.confirm import confirm_held_out
+from fairpolicy.evidence.holdout.ids import fingerprint_ids
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Progress
-from fairpolicy.evidence.tally.query import columns_read
-from fairpolicy.evidence.tally.run import count_applications, require_complete
+from fairpolicy.evidence.tally.run import OnRare, count_applications
+from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.schemas.evidence import Evidence, ModelIdentity, Settings
 from fairpolicy.schemas.split import Split
 
 
 def build_evidence(
-    data: object, settings: Settings, model: ModelIdentity, progress: Progress | None = None, split: Split | None = None
+    data: object,
+    settings: Settings,
+    model: ModelIdentity,
+    progress: Progress | None = None,
+    split: Split | None = None,
+    *,
+    usual_id: str | None = None,
+    on_rare: OnRare | None = None,
 ) -> Evidence:
-    require_complete(settings.columns)
-    source = open_source(data, columns_read(settings.columns) + ([split.id_column] if split else []))
+    """Where the columns name no id, that of the split serves, or else `usual_id` if the data has such a column."""
+    columns = settings.columns
+    require_complete(columns)
+    source = open_source(data, columns.names_read + ([split.id_column] if split else []))
     source.progress = progress
     identity = source.identify()
     # NumPy loads on one core while the file is hashed on another.
     from fairpolicy.evidence.measure import measure_tally
 
-    tally = count_applications(source, settings.columns, settings.bins)
-    evidence = measure_tally(tally, settings, identity(), model)
+    ids = fingerprint_ids(source, split.id_column) if split else None
+    if split and ids != split.held_out.ids_sha256 and not columns.count:
+        columns, ids = (
+            columns.but(id=columns.id or split.id_column),
+            fingerprint_ids(source, split.id_column, once=True),
+        )
+    elif usual_id and not (split or columns.id or columns.count) and source.has_column(usual_id):
+        columns = columns.but(id=usual_id)
+    settings = settings.but(columns=columns)
+    evidence = measure_tally(count_applications(source, columns, settings.bins, on_rare), settings, identity(), model)
     refuse_backwards(evidence, source.name)
-    return confirm_held_out(evidence, source, split) if split else evidence
+    if split is None:
+        return evidence
+    # The manifest counts all rows and outcomes, and so must what is set against it.
+    unselected = columns.but(where=[], booked=None, opened=None, matures_after=None)
+    whole = (
+        evidence
+        if unselected == columns
+        else measure_tally(count_applications(source, unselected.but(by=None)), settings)
+    )
+    confirm_held_out(whole, ids, split, source.name)
+    return evidence.but(data=evidence.data.but(held_out_of=split.sha256))

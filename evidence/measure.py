@@ -19,6 +19,7 @@ from fairpolicy.schemas.evidence import (
     ModelIdentity,
     Ranking,
     RowCounts,
+    Segment,
     Settings,
 )
 
@@ -49,7 +50,13 @@ def measure_tally(
         overall=overall,
         attributes=[_attribute(name, groups, settings) for name, groups in tally.attributes.items()],
         ranking=_ranking(tally, GroupCounts.of(overall.cells), settings),
+        segments=[_segment(name, tally.segments[name], settings) for name in sorted(tally.segments, key=reading_order)],
     )
+
+
+def _segment(name: str, tally: Tally, settings: Settings) -> Segment:
+    alone = measure_tally(tally, settings)
+    return Segment(name=name, overall=alone.overall, attributes=alone.attributes, ranking=alone.ranking)
 
 
 def _measured(name: str, tallies: dict[str, GroupTally], settings: Settings) -> tuple[AttributeCounts, list[Group]]:

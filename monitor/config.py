@@ -11,7 +11,7 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.policy.load import PRODUCTION_POLICY, load_policy
 from fairpolicy.engine.policy.selection import limits_a_gap, watched_policies
 from fairpolicy.evidence.metrics.registry import METRICS
-from fairpolicy.evidence.tally.run import require_complete
+from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.monitor_settings import MonitorSettings

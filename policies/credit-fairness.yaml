@@ -1,7 +1,7 @@
 # Limits on how differently a credit model may treat protected groups.
 # To change one, write a policy that says `extends: credit-fairness`.
 policy: credit-fairness
-version: "1"
+version: "2"
 title: Protected groups are treated alike
 
 evidence:
@@ -11,6 +11,8 @@ evidence:
   unknown_share_at_most: 0.25
   # Outcomes must be known about as often for the declined as for the approved.
   outcome_balance_at_least: 0.80
+  # Of each group's booked, matured loans. Those that lack one are seldom like the rest.
+  outcome_share_at_least: 0.90
   # No group is too small to be compared.
   set_aside_below: 0
 
@@ -54,6 +56,14 @@ rules:
     at_most: 0.02
     marginal_breach: inconclusive
     on_breach: Recalibrate or retrain the model
+
+  - id: calibration-each-group
+    title: The score's probabilities are accurate for every group
+    metric: group_expected_calibration_error
+    at_most: 0.02
+    marginal_breach: inconclusive
+    on_breach: Recalibrate or retrain the model
+    since: 2
 
   - id: support
     title: Every group has enough good and bad payers to be judged

@@ -47,7 +47,8 @@ def _plan(applied: list[Policy], drafts: Sequence[Policy]) -> _Plan:
         same = {
             (policy.name, name)
             for policy in replaced
-            if policy.evidence == draft.evidence and applied_names.count(policy.name) == 1
+            if (policy.format_version, policy.evidence) == (draft.format_version, draft.evidence)
+            and applied_names.count(policy.name) == 1
             for name, rule in policy_content(policy)["rules"].items()
             if asked.get(name) == rule
         }
@@ -105,6 +106,6 @@ def _changes(before: list[Result], after: list[Result]) -> list[RuleChange]:
     def standing(result: Result | None) -> tuple[str, bool]:
         return (result.outcome, result.warning) if result and result.outcome != "pass" else ("pass", False)
 
-    old, new = ({(each.rule, each.attribute): each for each in results} for results in (before, after))
+    old, new = ({(each.rule, each.scope): each for each in results} for results in (before, after))
     pairs = ((old.get(key), new.get(key)) for key in old | new)
     return [RuleChange(was=was, would_be=now) for was, now in pairs if standing(was) != standing(now)]

@@ -17,7 +17,7 @@ from fairpolicy.registry.versions import registration_of, registrations
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Deployment, Override, Promoted, RolledBack
-from fairpolicy.schemas.results.versions import Promotion, Rollback, Standing
+from fairpolicy.schemas.results.versions import Period, Promotion, Rollback, Standing
 from fairpolicy.schemas.verdict import Verdict
 
 
@@ -41,14 +41,21 @@ def assess(ledger: Reader, model: str, version: str, required: Sequence[Policy],
         f"No review has cleared the {hold.cause} of {readable(hold.since)} UTC (record {hold.record}): {hold.reason}"
         for hold in dossier.holds
     ]
-    unchecked, files = [], judgement_files([], dossier, None)
+    unchecked, newer, files = [], [], judgement_files([], dossier, None)
     if record := ledger.latest(kind=kinds.VERDICT, model=model, version=version):
         evidence, applied = stored_evidence(ledger, record), stored_policies(ledger, record)
-        verdict = judge(evidence, applied, dossier, now)
-        reasons += _shortfalls(verdict)
+        verdict, promoted_under = judge(evidence, applied, dossier, now), _format_at_promotion(ledger, history, version)
+        as_promoted = [each.as_of_format(promoted_under or each.format_version) for each in applied]
+        newer += _shortfalls(verdict)
+        reasons += _shortfalls(verdict if as_promoted == applied else judge(evidence, as_promoted, dossier, now))
         contents, files = [policy_content(policy) for policy in applied], judgement_files(applied, dossier, verdict)
         for policy in (each for each in required if policy_content(each) not in contents):
-            reasons += _shortfalls(judge(evidence, [policy], dossier, now))
+            today = _shortfalls(judge(evidence, [policy], dossier, now))
+            then = policy.as_of_format(promoted_under or policy.format_version)
+            reasons += (
+                today if then is policy else _shortfalls(judge(evidence, [then], dossier, now)) if then.rules else []
+            )
+            newer += today
             how = "under other rules than those of" if any(each.name == policy.name for each in applied) else "without"
             unchecked.append(
                 f"Its latest verdict (record {record.index}) was got {how} the required policy"
@@ -59,8 +66,9 @@ def assess(ledger: Reader, model: str, version: str, required: Sequence[Policy],
     standing = Standing(
         version=version,
         live=bool(history) and history[-1].version == version,
-        good_standing=not reasons,
-        reasons=[*dict.fromkeys(reasons)],
+        good_standing=not (reasons or newer),
+        reasons=[*dict.fromkeys(reasons + newer)],
+        bars_rollback=[*dict.fromkeys(reasons)],
         unchecked=unchecked,
         verdict=record,
         dossier=dossier,
@@ -69,12 +77,19 @@ def assess(ledger: Reader, model: str, version: str, required: Sequence[Policy],
     return Assessment(standing, files)
 
 
+def _format_at_promotion(ledger: Reader, history: Sequence[Period], version: str) -> int | None:
+    """That of the policies under which the version was last promoted, if it ever was."""
+    promotions = [each.record for each in history if each.version == version and each.by != "rollback"]
+    applied = stored_policies(ledger, ledger.record(promotions[-1])) if promotions else []
+    return min((each.format_version for each in applied), default=None)
+
+
 def _shortfalls(verdict: Verdict) -> list[str]:
     if verdict.outcome == "pass":
         return []
     return [
         f"{each.rule} {'fails' if each.outcome == 'fail' else 'is inconclusive'}"
-        f"{f' for {each.attribute}' if each.attribute else ''}: {each.message}"
+        f"{f' for {each.scope}' if each.scope else ''}: {each.message}"
         for each in verdict.results
         if each.outcome in ("fail", "inconclusive") and not each.warning
     ] or [f"Its verdict is {verdict.outcome}."]
@@ -119,7 +134,10 @@ def promote(
 def plan_rollback(
     ledger: Reader, model: str, required: Sequence[Policy], now: datetime
 ) -> tuple[Rollback, Assessment | None]:
-    """To the last version that was in production and is still in good standing, under today's policies."""
+    """To the last version that was in production and is still in good standing, under today's policies.
+
+    A rule or default that came with an upgrade, after a version was promoted, does not count here.
+    """
     history = production_history(ledger, model)
     if not history:
         registrations(ledger, model)
@@ -128,9 +146,9 @@ def plan_rollback(
     refused = Rollback(outcome="fail", withdrawn=live, restored=None, record=None, passed_over={})
     for version in earlier:
         found = assess(ledger, model, version, required, now)
-        if found.standing.good_standing:
+        if not found.standing.bars_rollback:
             return refused.but(outcome="pass", restored=version), found
-        refused.passed_over[version] = found.standing.reasons
+        refused.passed_over[version] = found.standing.bars_rollback
     return refused, None
 
 

@@ -70,7 +70,7 @@ def summarise(verdict: Verdict) -> str:
 
 
 def _label(result: Result) -> str:
-    return f"{result.rule} ({result.attribute})" if result.attribute else result.rule
+    return f"{result.rule} ({result.scope})" if result.scope else result.rule
 
 
 def stored_evidence(ledger: Reader, record: Record) -> Evidence:

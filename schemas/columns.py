@@ -2,6 +2,7 @@
 
 import csv
 from contextlib import suppress
+from datetime import date
 from itertools import pairwise
 from math import isfinite
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -17,6 +18,8 @@ from fairpolicy.schemas.base import Model, Names, Number, Text
 
 MOST_ATTRIBUTES = 50
 MOST_PROBABILITY_COLUMNS = 50
+DateOrder = Literal["dmy", "mdy", "ymd"]
+ScoreMeans = Literal["repay", "default", "points", "risk"]
 
 _PRESETS: dict[str, dict[str, Any]] = {
     # The public loan-level register. Actions 1 and 2 are approvals and 3 a denial; the rest are no decision.
@@ -30,6 +33,12 @@ _PRESETS: dict[str, dict[str, Any]] = {
             "derived_sex=Sex Not Available",
             "applicant_age=8888,9999",
             "applicant_age_above_62=NA",
+        ],
+        "confirm_value": [
+            "derived_race=American Indian or Alaska Native,Asian,Black or African American,White,Joint",
+            "derived_race=Native Hawaiian or Other Pacific Islander,2 or more minority races",
+            "derived_ethnicity=Hispanic or Latino,Not Hispanic or Latino,Joint",
+            "applicant_age=<25,25-34,35-44,45-54,55-64,65-74,>74",
         ],
     }
 }
@@ -93,6 +102,23 @@ class Grouping(NamedTuple):
         return "+".join(map(str, self.parts))
 
 
+class Odds(NamedTuple):
+    """A scorecard's scale: at so many points, so many loans are good for each bad one."""
+
+    points: float
+    good_to_bad: float
+    doubling: float
+    """The points by which those odds double."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        with suppress(ValueError, TypeError):
+            odds = cls(*map(float, text.split(":")))
+            if all(map(isfinite, odds)) and min(odds.good_to_bad, odds.doubling) > 0:
+                return odds
+        raise SettingError("{@odds} should be POINTS:ODDS:DOUBLING, such as 600:30:20, not {text!q}", text=text)
+
+
 def _split(text: str, separator: str) -> list[str]:
     parts = next(csv.reader([" ".join(text.split())], delimiter=separator, skipinitialspace=True))
     return [part.strip() for part in parts] or [""]
@@ -104,6 +130,7 @@ def _selection(text: str) -> str:
 
 
 _SelectionText = Annotated[Text, AfterValidator(_selection)]
+Selections = Annotated[Names, AfterValidator(lambda texts: [*map(_selection, texts)])]
 
 
 class Columns(Model):
@@ -121,16 +148,38 @@ class Columns(Model):
     """COL=V[,V]: the values that mean the loan was not repaid."""
     score: Text | None = None
     """The column of the model's score."""
-    score_means: Literal["repay", "default", "points"] | None = None
-    """The score is the probability of repaying, that of default, or points (higher is better)."""
+    score_means: ScoreMeans | None = None
+    """The score is the probability of repaying, that of default, points (higher is better) or risk (lower is)."""
+    odds: Text | None = None
+    """POINTS:ODDS:DOUBLING: a scorecard's scale, which turns its points into probabilities."""
     cutoff: Number | None = None
     """Derives the decision from the score where none is recorded. A score equal to it is approved."""
     groups: Names = Field(default=[], max_length=MOST_ATTRIBUTES)
     """The protected attributes: sex, age:25,62 for bands, race+sex for an intersection."""
     group_probabilities: Names = Field(default=[], max_length=MOST_ATTRIBUTES)
     """ATTRIBUTE=COL,COL: an attribute that is estimated. Each column is a group, and holds its probability."""
-    unknown: Names = Field(default=[])
-    """COL=V[,V]: values that mean the group is not known."""
+    unknown: Selections = Field(default=[])
+    """COL=V[,V]: values that mean not known, in any column that is read."""
+    confirm_value: Selections = Field(default=[])
+    """COL=V[,V]: values that are real, though they look like a code, a total or a stray entry."""
+    where: Selections = Field(default=[])
+    """COL=V[,V]: only these rows count."""
+    by: Text | None = None
+    """The column of segments, such as products, as it is or in bands. Each rule is also judged in each."""
+    id: Text | None = None
+    """The column of the applicant. One who has several rows counts once."""
+    booked: _SelectionText | None = None
+    """COL=V[,V]: the approved who took the loan. Only they can have an outcome."""
+    opened: Text | None = None
+    """The column of the date on which the loan was opened."""
+    matures_after: int | None = Field(default=None, ge=1, le=600)
+    """The months before a loan's outcome is known, whatever the data says."""
+    as_of: date | None = None
+    """The day on which the outcomes were recorded. Default: the day on which they are measured."""
+    date_order: DateOrder | None = None
+    """How to read a date such as 03/04/2026."""
+    outcomes_sampled: bool = False
+    """The loans that have an outcome are a random sample of all."""
     count: Text | None = None
     """The column that says how many applicants a row stands for."""
     weight: Text | None = None
@@ -158,8 +207,10 @@ class Columns(Model):
                 raise ValueError(f"{quoted(outcome)} names a blank, but a blank outcome means not known")
         if self.score_means in ("repay", "default") and not 0 <= (self.cutoff or 0) <= 1:
             raise ValueError(f"the cut-off {self.cutoff:g} is on a probability, so it lies between 0 and 1")
-        for unknown in self.unknown:
-            Selection.parse(unknown)
+        if self.odds:
+            Odds.parse(self.odds)
+        if self.by and name_key(GroupColumn.parse(self.by).column) in map(name_key, self.attribute_names):
+            raise SettingError("{@by} names an attribute, so each segment would have one group. Name another column")
         self._check_proxies()
         names = [name_key(name) for name in self.attribute_names]
         if len(names) > MOST_ATTRIBUTES:
@@ -212,8 +263,35 @@ class Columns(Model):
 
     def unknown_values(self, column: str) -> set[str]:
         """The name keys of the values that are declared unknown in a column."""
-        declared = [each for each in map(Selection.parse, self.unknown) if name_key(each.column) == name_key(column)]
-        return {name_key(value) for each in declared for value in each.values}
+        return _values_named(self.unknown, column)
+
+    def confirmed_values(self, column: str) -> set[str]:
+        """The name keys of the values that these settings name in a column, and so vouch for."""
+        return _values_named([*self.confirm_value, *self.where], column)
+
+    @property
+    def decision_column(self) -> str | None:
+        return _column_of(self.approved or self.declined)
+
+    @property
+    def outcome_column(self) -> str | None:
+        return _column_of(self.good_payer or self.bad_payer)
+
+    @property
+    def segment_column(self) -> GroupColumn | None:
+        return GroupColumn.parse(self.by) if self.by else None
+
+    @property
+    def names_read(self) -> list[str]:
+        """Every column that these settings name."""
+        names = [
+            *(self.decision_column, self.outcome_column, self.score, self.count, self.weight),
+            *(part.column for grouping in self.groupings for part in grouping.parts),
+            *(name for proxy in self.proxies for name in proxy.values),
+            *map(_column_of, (*self.where, self.booked)),
+            *(self.segment_column and self.segment_column.column, self.id, self.opened),
+        ]
+        return list(dict.fromkeys(name for name in names if isinstance(name, str) and name))
 
     @property
     def has_outcomes(self) -> bool:
@@ -226,7 +304,25 @@ class Columns(Model):
 
     @property
     def has_probabilities(self) -> bool:
-        return self.score is not None and self.score_means != "points"
+        return self.score is not None and (self.odds is not None or not self.score_is_points)
+
+    @property
+    def score_is_points(self) -> bool:
+        """On a scale of its own, and no probability."""
+        return self.score_means in ("points", "risk")
+
+    @property
+    def higher_score_is_better(self) -> bool:
+        return self.score_means in ("repay", "points")
+
+
+def _column_of(selection: str | None) -> str | None:
+    return Selection.parse(selection).column if selection else None
+
+
+def _values_named(selections: list[str], column: str) -> set[str]:
+    declared = [each for each in map(Selection.parse, selections) if name_key(each.column) == name_key(column)]
+    return {name_key(value) for each in declared for value in each.values}
 
 
 def _merged(kept: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
@@ -235,18 +331,16 @@ def _merged(kept: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     for keys in (("approved", "declined"), ("good_payer", "bad_payer"), ("groups", "group_probabilities")):
         if given.keys() & keys:
             dropped.update(keys)
-    for column, its_settings in (("score", ("score_means", "cutoff")), ("weight", ("weight_means",))):
+    for column, its_settings in (("score", ("score_means", "odds", "cutoff")), ("weight", ("weight_means",))):
         if given.get(column, kept.get(column)) != kept.get(column):
             dropped.update(its_settings)
     merged = {key: value for key, value in kept.items() if key not in dropped} | given
-    if "groups" in dropped and "unknown" not in given:
-        # A mistake in the groups is reported when they are validated.
-        with suppress(ValueError, TypeError, AttributeError):
-            groups = merged.get("groups") or []
-            groupings = map(Grouping.parse, [groups] if isinstance(groups, str) else groups)
-            grouped = {name_key(part.column) for each in groupings for part in each.parts}
-            declared = kept.get("unknown", [])
-            merged["unknown"] = [each for each in declared if name_key(Selection.parse(each).column) in grouped]
+    for key in ("unknown", "confirm_value") if dropped else ():
+        if kept.get(key) and key not in given:
+            # A mistake in the settings is reported when they are validated.
+            with suppress(ValueError):
+                before, after = ({*map(name_key, Columns(**it | {"preset": None}).names_read)} for it in (kept, merged))
+                merged[key] = [it for it in kept[key] if name_key(_column_of(it)) not in before - after]
     return merged
 
 

@@ -8,6 +8,7 @@ from fairpolicy.schemas.base import Interval, Model, Sha256, Text
 from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns
 
 MOST_GROUPS = 500
+MOST_SEGMENTS = 100
 MOST_BINS = 100
 
 Amount = Annotated[int, Field(ge=0, lt=2**53)] | Annotated[float, Field(ge=0, le=1e30)]
@@ -17,13 +18,13 @@ Outcome = Literal["good", "bad", "unknown"]
 
 
 class Quantity(Model):
-    """The sums of a number that an applicant may have with or without an outcome, such as a price."""
+    """Further sums over some of a cell's applicants, with or without an outcome. docs/formats.md lists them."""
 
     rows: Amount
     weight: Amount
     squared_weight: Amount
-    total: float
-    squared_total: Amount
+    total: float = 0
+    squared_total: Amount = 0
 
 
 class Cell(Model):
@@ -105,6 +106,15 @@ class Ranking(Model):
     bad: list[Amount]
 
 
+class Segment(Model):
+    """The applicants who share a value of the column `by`, measured on their own."""
+
+    name: str
+    overall: Group
+    attributes: list[Attribute] = Field(max_length=MOST_ATTRIBUTES)
+    ranking: Ranking | None = None
+
+
 class LeftOut(Model):
     reason: str
     rows: Amount
@@ -162,3 +172,14 @@ class Evidence(Model):
     overall: Group
     attributes: list[Attribute] = Field(max_length=MOST_ATTRIBUTES)
     ranking: Ranking | None = None
+    segments: list[Segment] = Field(default=[], max_length=MOST_SEGMENTS)
+
+    def of_segment(self, name: str) -> "Evidence":
+        """The same evidence, as if it held one segment alone."""
+        [segment] = (each for each in self.segments if each.name == name)
+        counts = segment.overall.counts
+        unknown = sum(cell.rows for cell in segment.overall.cells if cell.outcome == "unknown")
+        rows = RowCounts(read=counts.rows, used=counts.rows, without_outcome=unknown)
+        return self.but(
+            rows=rows, overall=segment.overall, attributes=segment.attributes, ranking=segment.ranking, segments=[]
+        )

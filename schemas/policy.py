@@ -1,5 +1,6 @@
 """Policies: the file that an officer writes, and the resolved form that the engine judges by."""
 
+from operator import not_
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
@@ -10,6 +11,11 @@ from fairpolicy.schemas.policy_monitoring import Monitoring, MonitoringEntry
 from fairpolicy.schemas.written import Written
 
 MOST_RULES = 500
+
+
+def _is_first(format_version: int) -> bool:
+    """Keys that came later are left out at their defaults, so a stored policy keeps its hash when written again."""
+    return format_version == 1
 
 
 class RuleEntry(Written):
@@ -27,16 +33,19 @@ class RuleEntry(Written):
     """Confines the rule to these attributes."""
     warning: bool = False
     """The result is shown, but does not count towards the verdict."""
-    marginal_breach: Literal["fail", "inconclusive"] = "fail"
-    """The outcome of a breach whose 95% interval crosses the limit."""
+    marginal_breach: Literal["fail", "fail-beyond-chance", "inconclusive"] = "fail-beyond-chance"
+    """The outcome of a breach whose 95% interval crosses the limit. By default it fails, unless the interval also
+    holds no gap at all."""
     marginal_pass: Literal["pass", "inconclusive"] = "pass"
     """The outcome of a pass whose 95% interval crosses the limit."""
-    roll_back: bool = False
+    roll_back: bool = Field(default=False, exclude_if=not_)
     """In production, a breach of a limit on one group or on the whole model may roll back, as that of a gap does."""
     on_breach: Text | None = None
     """What to do when the rule fails."""
     source: Text | None = None
     """The regulation or decision that the rule comes from."""
+    since: int = Field(default=1, ge=1, exclude_if=_is_first)
+    """For a shipped rule, the format of policies that brought it. It bars no rollback to a version from before."""
 
 
 class SetAside(Model):
@@ -54,6 +63,8 @@ class EvidenceEntry(Written):
     """Past this share of applicants with no known group, an attribute can fail but cannot pass."""
     outcome_balance_at_least: Annotated[Share, Field(gt=0)] | None = None
     """How often outcomes are known for the declined, as a share of how often for the approved."""
+    outcome_share_at_least: Share | None = None
+    """How many of a group's booked, matured loans must have an outcome, unless weights or sampling explain the rest."""
     set_aside_below: int | None = Field(default=None, ge=0)
     """Groups with fewer applicants than this are named, and not compared."""
     set_aside: list[SetAside] | None = None
@@ -99,6 +110,7 @@ class EvidenceNeeds(Model):
     group_size_at_least: int
     unknown_share_at_most: float
     outcome_balance_at_least: float
+    outcome_share_at_least: float = Field(default=0, exclude_if=not_)
     set_aside_below: int
     set_aside: list[SetAside]
 
@@ -115,6 +127,9 @@ class Loosening(Model):
 class Policy(Model):
     """A policy with all that it extends worked in."""
 
+    format_version: Literal[1, 2] = Field(default=1, exclude_if=_is_first)
+    """Format 2 judges estimated groups on two estimates, and notices declined applicants who are coded as bad."""
+
     name: str
     version: str | None = None
     title: str | None = None
@@ -126,3 +141,10 @@ class Policy(Model):
     """Present in a policy for production."""
     rules: list[Rule] = Field(min_length=1)
     looser: list[Loosening] = Field(default=[])
+
+    def as_of_format(self, version: int) -> "Policy":
+        """Without the rules and needs that later formats brought."""
+        if version >= self.format_version:
+            return self
+        rules, needs = [it for it in self.rules if it.since <= version], self.evidence.but(outcome_share_at_least=0)
+        return self.but(format_version=version, rules=rules, evidence=needs)

@@ -42,6 +42,8 @@ class Result(Model):
     title: str | None = None
     metric: str
     attribute: str | None = None
+    segment: str | None = None
+    """Where the rule is judged in one segment of the applicants, and not on all of them."""
     outcome: ResultOutcome
     warning: bool = False
     """The result does not count towards the verdict."""
@@ -51,6 +53,9 @@ class Result(Model):
     limit: float | None = None
     bound: Literal["at_least", "at_most"] | None = None
     interval: Interval | None = None
+    linear_value: float | None = None
+    """For estimated groups, `value` is the weighted estimate and this the linear one."""
+    linear_interval: Interval | None = None
     groups: list[str] = Field(default=[])
     """The worst pair, the disadvantaged group first."""
     message: str
@@ -64,9 +69,24 @@ class Result(Model):
     """What the message says, as codes and fields."""
 
     @property
-    def key(self) -> tuple[str, str, str | None]:
-        """Equal for two results of one rule on one attribute."""
-        return self.policy, self.rule, self.attribute
+    def key(self) -> tuple[str, str, str | None, str | None]:
+        """Equal for two results of one rule on the same applicants and attribute."""
+        return self.policy, self.rule, self.attribute, self.segment
+
+    @property
+    def scope(self) -> str:
+        """Such as "race", or "race in card" for a segment. Empty for the model as a whole."""
+        return f"{self.attribute or 'all applicants'} in {self.segment}" if self.segment else self.attribute or ""
+
+    @property
+    def may_breach(self) -> bool:
+        """It fails, or only noise keeps it from being settled."""
+        return self.outcome == "fail" or any(each.cause == "noise" for each in self.obstacles)
+
+    @property
+    def shown_outcome(self) -> str:
+        """For people. A figure with no limit cannot fail, so it is reported, and has passed nothing."""
+        return "reported" if self.outcome == "pass" and self.limit is None and self.value is not None else self.outcome
 
 
 class AppliedPolicy(Model):
@@ -79,7 +99,7 @@ class Verdict(Model):
     """Whether a model meets its policies. It says nothing of whether the model is lawful."""
 
     format_version: Literal[1, 2] = 2
-    """Format 1 has no `statements` and no `caveats`."""
+    """Format 1 has no statements, caveats, segments or linear estimates."""
     outcome: VerdictOutcome
     model: ModelIdentity
     data: DataIdentity

@@ -9,6 +9,8 @@ from fairpolicy.analysis.cutoffs.score_histogram import Floats, Indexes, ScoreHi
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import excess
 from fairpolicy.engine.rules.sufficiency import has_support, set_aside
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.linear import Unmixing
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
 from fairpolicy.schemas.policy import Policy, Rule
 
@@ -22,6 +24,11 @@ class RuleOnAttribute(NamedTuple):
     policy: Policy
     rule: Rule
     attribute: str | None
+    segment: str | None = None
+
+    @property
+    def scope(self) -> tuple[str | None, str | None]:
+        return self.segment, self.attribute
 
     @property
     def is_fitted(self) -> bool:
@@ -51,6 +58,8 @@ class Constraint(NamedTuple):
     rates: Floats
     """By compared group and cut-off. NaN where there is nobody to count."""
     errors: Floats
+    is_linear: bool = False
+    """Of the second estimate for estimated groups, which a pass needs too."""
 
     @property
     def kind(self) -> str:
@@ -81,22 +90,34 @@ def constraints_of(
 ) -> list[Constraint]:
     """On `cells`, which are some or all of `whole`. What cannot be measured sets no limit."""
     limits = []
-    for attribute in dict.fromkeys(each.attribute for each in asked):
-        curves, whole_curves = cells.curves(attribute), whole.curves(attribute)
-        counts = whole.counts_by(attribute, whole.was_approved)
-        for target in (each for each in asked if each.attribute == attribute and each.is_fitted):
+    for segment, attribute in dict.fromkeys(each.scope for each in asked):
+        curves, whole_curves = (each.within(segment).curves(attribute) for each in (cells, whole))
+        counts = whole.within(segment).counts_by(attribute, whole.was_approved)
+        names = list(counts.groups) if attribute is None else whole.names[attribute]
+        for target in (each for each in asked if each.scope == (segment, attribute) and each.is_fitted):
             metric, needs = METRICS[target.rule.metric], target.policy.evidence
             aside = set_aside(counts, needs) if attribute else {}
             fewest = 2 if metric.is_gap else 1
             for measure in metric.measures:
                 sizes, support = curves.support(measure), whole_curves.support(measure).max(axis=1)
-                compared = [at for at, name in enumerate(counts.groups) if name not in aside and sizes[at].any()]
+                compared = [at for at, name in enumerate(names) if name not in aside and sizes[at].any()]
                 large = [index for index in compared if has_support(support[index], needs)]
                 groups = large if len(large) >= fewest else compared
-                if len(groups) >= fewest and (has_outcomes or MEASURES[measure].needs == "decisions"):
-                    rates = curves.estimate(measure)[groups]
-                    limits.append(Constraint(target, np.array(groups), rates, _errors(rates, sizes[groups])))
+                if len(groups) < fewest or not (has_outcomes or MEASURES[measure].needs == "decisions"):
+                    continue
+                rates = curves.estimate(measure)[groups]
+                limits.append(Constraint(target, np.array(groups), rates, _errors(rates, sizes[groups])))
+                if counts.estimated and (unmixing := Unmixing.of(counts.as_measured)):
+                    mixed = {name: _of_group(curves, at) for at, name in enumerate(names)}
+                    rates = np.clip([unmixing.counts(names[at], mixed).estimate(measure) for at in groups], 0, 1)
+                    firm = np.array([sizes[at] / unmixing.inflation(names[at]) for at in groups])
+                    limits.append(Constraint(target, np.array(groups), rates, _errors(rates, firm), is_linear=True))
     return limits
+
+
+def _of_group(curves: GroupCounts, place: int) -> GroupCounts:
+    rows, weight = ([each[place] for each in sums] for sums in (curves.rows, curves.weight))
+    return GroupCounts(rows, weight, weight, weighs_outcomes_only=curves.weighs_outcomes_only)
 
 
 def _errors(rates: Floats, sizes: Floats) -> Floats:

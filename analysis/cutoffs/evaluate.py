@@ -18,14 +18,16 @@ from fairpolicy.schemas.verdict import Result
 def judge_cells(
     asked: Sequence[RuleOnAttribute], cells: ScoreHistogram, approved: Flags, settings: Settings
 ) -> list[Result]:
-    samples = {}
-    for attribute in dict.fromkeys(each.attribute for each in asked):
-        metrics = [METRICS[each.rule.metric] for each in asked if each.attribute == attribute]
-        measures = sorted({measure for metric in metrics for measure in metric.measures})
-        sample = cells.counts_by(attribute, approved)
-        intervals = draw_intervals(sample.groups, settings.seed, settings.resamples, measures)
-        samples[attribute] = sample._replace(intervals=intervals)
-    return [judge_attribute(each.policy, each.rule, samples[each.attribute]) for each in asked]
+    counted = {}
+    for scope in dict.fromkeys(each.scope for each in asked):
+        measures = sorted(
+            {measure for it in asked if it.scope == scope for measure in METRICS[it.rule.metric].measures}
+        )
+        counts = cells.within(scope[0]).counts_by(scope[1], approved)
+        counted[scope] = counts._replace(
+            intervals=draw_intervals(counts.groups, settings.seed, settings.resamples, measures)
+        )
+    return [judge_attribute(each.policy, each.rule, counted[each.scope]).but(segment=each.segment) for each in asked]
 
 
 def for_a_half(target: RuleOnAttribute, whole: ScoreHistogram) -> RuleOnAttribute:
@@ -33,7 +35,7 @@ def for_a_half(target: RuleOnAttribute, whole: ScoreHistogram) -> RuleOnAttribut
     needs, attribute = target.policy.evidence, target.attribute
     if attribute is None or not needs.set_aside_below:
         return target
-    reasons = set_aside(whole.counts_by(attribute, whole.was_approved), needs)
+    reasons = set_aside(whole.within(target.segment).counts_by(attribute, whole.was_approved), needs)
     named = [SetAside(attribute=attribute, group=group, reason=reason) for group, reason in reasons.items()]
     return target._replace(policy=target.policy.but(evidence=needs.but(set_aside_below=0, set_aside=named)))
 

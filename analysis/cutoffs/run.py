@@ -20,13 +20,14 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.judge import judge_figures, overall_outcome
 from fairpolicy.engine.limits import allowance_used
 from fairpolicy.engine.policy.selection import strictest_needs, with_rules
-from fairpolicy.engine.rules.sufficiency import lacking_outcomes
+from fairpolicy.engine.rules.sufficiency import declined_coded_bad, lacking_outcomes, missing_outcomes
 from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.model import Tally, add_up
 from fairpolicy.evidence.tally.query import columns_read
-from fairpolicy.evidence.tally.run import count_in_parts, require_complete
+from fairpolicy.evidence.tally.run import count_in_parts
+from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns, GroupColumn, Grouping
@@ -87,8 +88,11 @@ def _breakdowns(
 
 
 def _with_a_decision(columns: Columns) -> Columns:
-    """With a cut-off, rows that have no score are left out. Any will do, since the search makes its own."""
-    return columns if columns.has_decisions else columns.but(cutoff=0.5)
+    """With a cut-off, rows that have no score are left out. This one approves all others: the search makes its own."""
+    lowest, highest = (-1e18, 1e18) if columns.score_is_points else (0.0, 1.0)
+    return (
+        columns if columns.has_decisions else columns.but(cutoff=lowest if columns.higher_score_is_better else highest)
+    )
 
 
 def _attribute_named(text: str | None, columns: Columns) -> str | None:
@@ -140,11 +144,10 @@ class _Search:
         refuse_backwards(self.evidence, file)
         self.results = judge_figures(self.evidence, policies)
 
-        self.cells = ScoreHistogram.of(
-            parts, columns.attribute_names, higher_is_better=columns.score_means != "default"
-        )
+        self.cells = ScoreHistogram.of(parts, self.evidence)
         self.fitted, self.held_out = self.cells.halves(request.seed)
-        self.asked = list(rules_on_attributes(policies, columns.attribute_names))
+        overall = list(rules_on_attributes(policies, columns.attribute_names))
+        self.asked = overall + [it._replace(segment=each.name) for each in self.evidence.segments for it in overall]
         self.fixed = [
             each
             for each in self.results
@@ -159,13 +162,11 @@ class _Search:
     def run(self, identity: Callable[[], DataIdentity]) -> Remedies:
         proposer = Proposer(self.fitted, self.cells, self.limits, self.objective, self.request)
         candidates = list(self._judged(list(proposer.common())))
-        if failed := [each.margin or 0 for each in candidates if each.cutoff_outcome == "fail"]:
+        if failed := [each.margin or 0 for each in candidates if each.misses]:
             tried = [each.cutoff for each in candidates]
             steps = (step for each in proposer.common_after(max(failed)) for step in self._judged([each]))
-            candidates += islice(
-                (each for each in steps if each.cutoff_outcome != "fail" and each.cutoff not in tried), 1
-            )
-        if all(each.cutoff_outcome == "fail" for each in candidates):
+            candidates += islice((each for each in steps if not each.misses and each.cutoff not in tried), 1)
+        if all(each.misses for each in candidates):
             fairest = proposer.fairest()
             if self.cells.cutoffs[fairest.place] not in [each.cutoff for each in candidates]:
                 candidates += self._judged([fairest])
@@ -200,7 +201,8 @@ class _Search:
             running = cells.running(cells.sums[0], None)[0]
             approved = cells.place <= (running >= running[-1] / 2).argmax()
         totals = cells.totals(approved)
-        lacking = lacking_outcomes(totals, strictest_needs(self.policies))
+        needs, measured = strictest_needs(self.policies), cells.measured[None, None].groups
+        lacking = lacking_outcomes(totals, needs) or declined_coded_bad(measured) or missing_outcomes(measured, needs)
         return totals.value("accuracy") is not None and not lacking
 
     def _objective(self) -> Objective:
@@ -247,7 +249,7 @@ class _Search:
 
     def _rank(self, candidate: Candidate) -> tuple[float, ...]:
         judged = [*candidate.held_out, *same_rules(candidate.results, candidate.held_out)]
-        misses = [allowance_used(each) for each in judged if each.outcome == "fail"]
+        misses = [allowance_used(each) for each in judged if each.may_breach]
         worth = {
             "profit": candidate.profit or 0,
             "changed": -(candidate.changed or 0),

@@ -4,7 +4,7 @@ Applicants in one cell are alike in all that the search sees. So dealing each ce
 random is dealing the rows, but it needs no id, and does not depend on row order or on how a file is saved.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.attribute import AttributeCounts, attributes_of
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.sums import KIND_INDEX, KINDS
 from fairpolicy.evidence.tally.model import UNIT, Tally, reading_order
+from fairpolicy.schemas.evidence import Evidence
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -38,6 +39,12 @@ class ScoreHistogram:
     """0 for good payers, 1 for bad, 2 for not known, as in `KINDS`."""
     sums: Floats
     """Rows, weights and squared weights, each with an entry for every cell."""
+    segment: Indexes
+    segments: list[str | None]
+    """By index. None alone where the evidence has no segments."""
+    measured: Mapping[tuple[str | None, str | None], AttributeCounts]
+    """By segment and attribute, the counts under the decisions that were recorded. None stands for all."""
+    current_segment: str | None = None
     weighs_outcomes_only: bool = False
     """The weights are for reject inference, and an approval rate counts rows."""
 
@@ -47,18 +54,25 @@ class ScoreHistogram:
         return np.asarray(self.sums[0 if self.weighs_outcomes_only else 1])
 
     @classmethod
-    def of(cls, parts: dict[tuple[Any, ...], Tally], attributes: list[str], higher_is_better: bool) -> "ScoreHistogram":
+    def of(cls, parts: dict[tuple[Any, ...], Tally], evidence: Evidence) -> "ScoreHistogram":
         """From tallies whose first key is the cut-off. Applicants without a score are left out."""
+        columns = evidence.settings.columns
+        attributes = columns.attribute_names
+        segments: list[str | None] = [*(each.name for each in evidence.segments)] or [None]
         found = [
-            (key[0], *cell) for key, tally in parts.items() if key[0] is not None for cell in _joint(tally, attributes)
+            (key[0], name, *cell)
+            for key, tally in parts.items()
+            if key[0] is not None
+            for name, part in tally.segments.items() or [(None, tally)]
+            for cell in _joint(part, attributes)
         ]
-        cutoff, kind, *groups, rows, weight, squared_weight = zip(*found, strict=True)
-        cutoffs = sorted(set(cutoff), reverse=higher_is_better)
+        cutoff, segment, kind, *groups, rows, weight, squared_weight = zip(*found, strict=True)
+        cutoffs = sorted(set(cutoff), reverse=columns.higher_score_is_better)
         names = [sorted(set(each) - {None}, key=lambda name: (reading_order(name), name)) for each in groups]
-        labels = [_indexes(cutoff, cutoffs), np.array(kind)]
+        labels = [_indexes(cutoff, cutoffs), np.array(kind), _indexes(segment, segments)]
         labels += [_indexes(each, [*known, None]) for each, known in zip(groups, names, strict=True)]
         # Two spellings of a group make one cell, and the cells' order depends on nothing but their content.
-        (place, kinds, *members), same = np.unique(np.array(labels), axis=1, return_inverse=True)
+        (place, kinds, in_segment, *members), same = np.unique(np.array(labels), axis=1, return_inverse=True)
         sums = [[units / UNIT for units in each] for each in (rows, weight, squared_weight)]
         return cls(
             cutoffs=[float(each) + 0.0 for each in cutoffs],
@@ -68,6 +82,9 @@ class ScoreHistogram:
             was_approved=kinds < _OUTCOMES,
             outcome=kinds % _OUTCOMES,
             sums=np.array([np.bincount(same.ravel(), each) for each in sums]),
+            segment=in_segment,
+            segments=segments,
+            measured=dict(_measured(evidence)),
             weighs_outcomes_only=any(tally.overall.weighs_outcomes_only for tally in parts.values()),
         )
 
@@ -79,6 +96,12 @@ class ScoreHistogram:
         dealt = generator.binomial(whole.astype(np.int64), 0.5) + part * generator.integers(2, size=len(rows))
         first = np.where(self.sums == rows, dealt, self.sums * (dealt / np.where(rows > 0, rows, 1)))
         return replace(self, sums=first), replace(self, sums=np.maximum(0, self.sums - first))
+
+    def within(self, segment: str | None) -> "ScoreHistogram":
+        """With nobody in the other segments."""
+        if segment is None:
+            return self
+        return replace(self, sums=self.sums * (self.segment == self.segments.index(segment)), current_segment=segment)
 
     def _members(self, attribute: str | None) -> tuple[Indexes, int]:
         if attribute is None:
@@ -113,9 +136,11 @@ class ScoreHistogram:
             GroupCounts(_whole(rows), _whole(weight), _whole(squared), weighs_outcomes_only=self.weighs_outcomes_only)
             for rows, weight, squared in by_group
         ]
-        if attribute is None:
-            return AttributeCounts("", {"all applicants": totals[0]})
-        return AttributeCounts(attribute, dict(zip(self.names[attribute], totals, strict=False)), totals[-1])
+        measured = self.measured[self.current_segment, attribute]
+        names = ["all applicants"] if attribute is None else self.names[attribute]
+        groups_found = {name: each for name, each in zip(names, totals, strict=False) if name in measured.groups}
+        unknown = GroupCounts() if attribute is None else totals[-1]
+        return measured._replace(groups=groups_found, unknown=unknown, intervals=None, recorded=measured.groups)
 
     def totals(self, approved: Flags) -> GroupCounts:
         [everyone] = self.counts_by(None, approved).groups.values()
@@ -148,3 +173,10 @@ def _joint(tally: Tally, attributes: list[str]) -> Iterator[tuple[Any, ...]]:
                 shares = zip(amounts, other.get(slot, (0, 0, 0)), tally.overall[slot], strict=False)
                 amounts = [whole and amount * part // whole for amount, part, whole in shares]
             yield KIND_INDEX[slot[:2]], *names, *amounts
+
+
+def _measured(evidence: Evidence) -> Iterator[tuple[tuple[str | None, str | None], AttributeCounts]]:
+    for segment in (None, *(each.name for each in evidence.segments)):
+        part = evidence if segment is None else evidence.of_segment(segment)
+        yield (segment, None), AttributeCounts.of_groups("", [part.overall])
+        yield from (((segment, each.name), each) for each in attributes_of(part).values())

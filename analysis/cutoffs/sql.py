@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.bands import band_index
+from fairpolicy.evidence.tally.query import known_number
 from fairpolicy.schemas.columns import Columns, GroupColumn
 
 # Steps per unit, and the sizes at which they change. Each change lies on both grids. A probability's size is
@@ -20,7 +21,7 @@ def cutoff_key(source: Source, columns: Columns) -> str:
     since an engine would then parse a score that is text once for each mention of it.
     """
     assert columns.score is not None
-    score, is_points = source.number(source.column(columns.score)), columns.score_means == "points"
+    score, is_points = known_number(source, columns, columns.score), columns.score_is_points
     size = f"ABS({score})" if is_points else f"LEAST({score}, 1 - {score})"
     steps, changes = _POINTS_GRID if is_points else _PROBABILITY_GRID
     terms = (
@@ -34,7 +35,7 @@ def cutoff_key(source: Source, columns: Columns) -> str:
     if is_points:
         to_steps, to_score = f"{to_steps} / {unit}", f"* {unit} {to_score}"
     nearest = f"FLOOR({score} {to_steps} + 0.5)"
-    declined, further = (">", "+") if columns.score_means == "default" else ("<", "-")
+    declined, further = ("<", "-") if columns.higher_score_is_better else (">", "+")
     step = f"CAST({score} {declined} {nearest} {to_score} AS INTEGER)"
     return f"({nearest} {further} {step}) {to_score}"
 

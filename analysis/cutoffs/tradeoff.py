@@ -24,10 +24,10 @@ def trade_off(
     stakes: Stakes | None,
 ) -> TradeOff | None:
     """On the rule that binds the choice most tightly, of those that failed before if any did."""
-    by_rule: dict[tuple[str, str, str | None], list[Constraint]] = {}
-    for limit in limits:
-        policy, rule, attribute = limit.target
-        by_rule.setdefault((policy.name, rule.id, attribute), []).append(limit)
+    by_rule: dict[tuple[str, str, str | None, str | None], list[Constraint]] = {}
+    for limit in (each for each in limits if not each.is_linear and each.target.segment is None):
+        policy, rule, attribute, _ = limit.target
+        by_rule.setdefault((policy.name, rule.id, attribute, None), []).append(limit)
     before, after = (
         {each.key: each for each in results if each.key in by_rule}
         for results in (present.results if present else [], candidate.results)

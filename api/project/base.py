@@ -111,11 +111,15 @@ class ProjectBase:
     def _data_and_columns(self, data: object, given: dict[str, Any]) -> tuple[object, Columns]:
         """Without data, the columns are arrays, and the configuration's names for them do not apply."""
         if data is not None:
-            return self._data(data), self.configuration.columns.overridden_by(given)
+            return self._data(data), self._dated(self.configuration.columns.overridden_by(given))
         from fairpolicy.arrays import frame_of_arrays
 
         frame, named = frame_of_arrays(dict.fromkeys(Columns.model_fields) | given)
-        return frame, validated(Columns, named)
+        return frame, self._dated(validated(Columns, named))
+
+    def _dated(self, columns: Columns) -> Columns:
+        """Loans are as old as they are today, unless the settings name the day on which outcomes were recorded."""
+        return columns.but(as_of=self._now().date()) if columns.opened and not columns.as_of else columns
 
     def _bundle(self, bundle: Bundle) -> evidence.Evidence:
         if not isinstance(bundle, evidence.Evidence):

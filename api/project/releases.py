@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +14,11 @@ from fairpolicy.engine.judge import judge
 from fairpolicy.frames import Evidence, Verdict
 from fairpolicy.project.base import Bundle, Policies, ProjectBase, StrPath
 from fairpolicy.schemas.evidence import ModelIdentity, Settings
+from fairpolicy.schemas.monitor_settings import MonitorSettings
+from fairpolicy.schemas.results.rare_value import RareValue
 
 if TYPE_CHECKING:
-    from fairpolicy.schemas.policy import Policy
-    from fairpolicy.schemas.results.files import RecordedSplit, ShortGroup
-    from fairpolicy.schemas.split import Split
+    from fairpolicy.schemas.results.files import RecordedSplit
 
 
 class ReleaseMethods(ProjectBase):
@@ -26,7 +26,6 @@ class ReleaseMethods(ProjectBase):
         self,
         data: object,
         *,
-        id: str,
         output: StrPath,
         share: float = 0.3,
         seed: int = 0,
@@ -38,6 +37,7 @@ class ReleaseMethods(ProjectBase):
 
         With `held_out`, it records a split of your own, whose training side is `data`.
         """
+        from fairpolicy.engine.policy.group_sizes import short_groups
         from fairpolicy.evidence.holdout import split
         from fairpolicy.registry.splits import record_split
         from fairpolicy.schemas.results.files import RecordedSplit
@@ -55,6 +55,9 @@ class ReleaseMethods(ProjectBase):
             raise WriteError("is a file, and a split is written to a folder", folder)
         if os.path.isdir(name) and folder.resolve().is_relative_to(Path(name).resolve()):  # noqa: PTH112 (may be a URL)
             raise WriteError(f"is inside {name}, whose rows would then be read twice. Write to another folder", folder)
+        id = given.id or (self.configuration.monitor or MonitorSettings()).id
+        if id is None:
+            raise SettingError("a split needs the column that identifies an application: give {@id:COL}")
         strata = split.split_columns(given)
         source = split.open_applications(data, strata, id)
         with new_files(folder) as scratch:
@@ -70,7 +73,7 @@ class ReleaseMethods(ProjectBase):
             (scratch / MANIFEST_FILE).write_bytes(made.as_bytes())
         with self.ledger.write() as ledger:
             record = record_split(ledger, made)
-        return RecordedSplit(manifest=made, record=record.index, short_groups=[*_short_groups(made, policies)])
+        return RecordedSplit(manifest=made, record=record.index, short_groups=[*short_groups(made, policies)])
 
     def measure(
         self,
@@ -88,22 +91,36 @@ class ReleaseMethods(ProjectBase):
     ) -> Evidence:
         """Measures scored applications and, with `output`, writes the bundle.
 
-        `columns` are those of fairpolicy.yaml, and win over it: approved, declined, good_payer, bad_payer, score,
-        score_means, cutoff, groups, group_probabilities, unknown, count, weight, weight_means, decimal_mark, preset
-        and confirm_direction. Without `data` they are arrays.
+        `columns` are the keys under `columns:` in fairpolicy.yaml, such as approved, good_payer, score, cutoff and
+        groups, and win over that file. docs/data.md lists them. Without `data` they are arrays.
         """
         from fairpolicy.evidence.build import build_evidence
         from fairpolicy.evidence.holdout.manifest import read_split
 
         data, named = self._data_and_columns(data, columns)
         path = None if output is None else self._output(output, data)
+        named = named.but(confirm_value=[*named.confirm_value, *self._registered_values(model, model_version)])
         settings = validated(Settings, {"columns": named, "bins": bins, "seed": seed})
         identity = validated(ModelIdentity, {"name": model, "version": model_version, "code_hash": code_hash})
         manifest = read_split(self._path(split)) if split else None
-        evidence = Evidence.model_construct(**vars(build_evidence(data, settings, identity, progress, manifest)))
+        rare: list[RareValue] = []
+        usual_id = (self.configuration.monitor or MonitorSettings()).id
+        built = build_evidence(data, settings, identity, progress, manifest, usual_id=usual_id, on_rare=rare.append)
+        evidence = Evidence.model_construct(**vars(built), rare_values=rare)
         if path:
             evidence.save(path)
         return evidence
+
+    def _registered_values(self, model: str | None, version: str | None) -> list[str]:
+        if model is None or version is None:
+            return []
+        with self.ledger.read_if_any() as reader:
+            if reader is None:
+                return []
+            from fairpolicy.registry.dossier import read_dossier
+
+            registration = read_dossier(reader, model, version).registration
+        return registration.confirm_value if registration else []
 
     def check(self, evidence: Bundle, policy: Policies = None, *, record: bool = True) -> Verdict:
         """Judges a bundle, or its file, and records the verdict in the ledger."""
@@ -129,15 +146,3 @@ class ReleaseMethods(ProjectBase):
             Verdict.model_construct(**vars(judge(it, policies, dossier, now)))
             for it, dossier in zip(evidence, dossiers, strict=True)
         ]
-
-
-def _short_groups(split: Split, policies: Sequence[Policy]) -> Iterator[ShortGroup]:
-    from fairpolicy.engine.policy.selection import payers_needed
-    from fairpolicy.schemas.results.files import ShortGroup
-
-    for attribute, held_out in split.held_out.groups.items():
-        for name in held_out | split.training.groups[attribute]:
-            needed = payers_needed(policies, attribute, name, getattr(held_out.get(name), "rows", 0))
-            for outcome in ("good", "bad"):
-                if (payers := getattr(held_out.get(name), outcome, 0)) < needed:
-                    yield ShortGroup(attribute=attribute, group=name, outcome=outcome, payers=payers, needed=needed)

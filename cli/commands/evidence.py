@@ -9,7 +9,8 @@ import typer
 from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption
 from fairpolicy.cli.progress import progress_bar
-from fairpolicy.cli.terminal import new_app, paragraph, say, show, table
+from fairpolicy.cli.terminal import new_app, paragraph, say, section, show, table
+from fairpolicy.core.messages import as_option
 from fairpolicy.project import Project
 from fairpolicy.schemas.evidence import Evidence, Group
 from fairpolicy.wording import MEASURES, evidence_notes
@@ -43,8 +44,15 @@ def evidence(
             data, **version, split=split, bins=bins, seed=seed, output=output, progress=progress, **columns
         )
     notes = [line for note in evidence_notes(bundle) for line in paragraph(note, lead="- ")]
-    show([*_groups_table(bundle), *([""] if notes else []), *notes])
+    show([*_groups_table(bundle), *_segments(bundle), *([""] if notes else []), *notes])
+    for rare in bundle.rare_values:
+        say(f"warning: {rare.text(as_option)}")
     say(f"Wrote {output}. Next: fairpolicy check {shlex.quote(str(output))}")
+
+
+def _segments(bundle: Evidence) -> list[str]:
+    tables = (section(f"In {each.name}", _groups_table(bundle.of_segment(each.name))) for each in bundle.segments)
+    return [line for lines in tables for line in lines]
 
 
 def _groups_table(bundle: Evidence) -> list[str]:

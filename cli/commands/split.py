@@ -20,7 +20,6 @@ app = new_app()
 def split(
     columns: dict[str, Any],
     data: Annotated[str, typer.Argument(metavar="DATA", help="The applications, with their outcomes.")],
-    id: Annotated[str, typer.Option("--id", metavar="COL", help="The column that identifies an application.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")],
     share: Annotated[float, typer.Option(min=0.01, max=0.99, metavar="X", help="The share to hold out.")] = 0.3,
     seed: Annotated[int, typer.Option(min=0, max=2**53 - 1, metavar="N", help="Seeds the choice of rows.")] = 0,
@@ -32,7 +31,7 @@ def split(
 ) -> None:
     """Hold out a stratified share of the applications before training, and record the split."""
     made = Project(config=config).split(
-        data, id=id, output=output, share=share, seed=seed, held_out=held_out, policy=policy, **columns
+        data, output=output, share=share, seed=seed, held_out=held_out, policy=policy, **columns
     )
     show(
         [
@@ -43,9 +42,10 @@ def split(
     )
     show([f"split: {made.sha256}"])
     for each in made.short_groups:
+        needs = "a sound model needs about" if each.counted == "applicants" else "a pass needs"
         say(
-            f"warning: {quoted(each.group)} of {each.attribute} has {int(each.payers):,} {each.outcome} payers held"
-            f" out, and a pass needs {each.needed:g}. Hold out a larger --share, gather more data or merge groups."
+            f"warning: {quoted(each.group)} of {each.attribute} has {int(each.held_out):,} {each.counted} held out, and"
+            f" {needs} {each.needed:,.0f}. Hold out a larger --share, gather more data or merge groups."
         )
     say(f"Wrote {output}. The split is record {made.record} of the ledger.")
 

@@ -39,4 +39,4 @@ def _sentence(change: RuleChange) -> str:
 
 
 def _outcome(result: Result) -> str:
-    return result.outcome + " (warning)" * result.warning
+    return result.shown_outcome + " (warning)" * result.warning

@@ -32,7 +32,9 @@ def _add_case(suite: Element, result: Result) -> None:
     )
     message = printable(result.message)
     if result.outcome == "pass":
-        SubElement(case, "system-out").text = message
+        SubElement(case, "system-out").text = (
+            f"Reported, with no limit. {message}" if result.shown_outcome == "reported" else message
+        )
     elif result.warning or result.outcome == "waived":
         SubElement(case, "skipped", message=f"{result.outcome}{' (warning)' * result.warning}: {message}")
     else:

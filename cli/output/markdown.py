@@ -17,7 +17,7 @@ def _lines(file: str, verdict: Verdict) -> list[str]:
         for alike in entries:
             advice = f" To do: {alike[0].on_breach}" if alike[0].outcome == "fail" and alike[0].on_breach else ""
             lines.append(f"- **{markdown_text(summary.names_of(alike))}.** {markdown_text(alike[0].message + advice)}")
-    rows = [summary.RESULT_HEADER, *map(summary.result_cells, verdict.results)]
+    rows = [summary.RESULT_HEADER, *summary.result_rows(verdict)]
     header, *body = (f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
     lines += ["", "### All results", "", header, "| --- | --- | ---: | --- | --- | --- |", *body]
     if any(result.marginal for result in verdict.results):

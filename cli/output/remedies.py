@@ -44,7 +44,7 @@ def _headline(remedies: Remedies) -> list[str]:
     best, request = remedies.candidates[0], remedies.request
     what = f"cut-offs by {best.attribute}" if best.cutoffs else f"one cut-off of {best.cutoff:.15g} for everybody"
     rules = f"the rules of {joined(remedies.policies)} that a cut-off can change"
-    if best.cutoff_outcome == "fail":
+    if best.misses:
         span = f"{request.approve_at_least:.0%} to {request.approve_at_most:.0%}"
         text = f"No cut-off that approves {span} of applicants was found to meet {rules}. The nearest miss is {what}."
     elif not best.held_out:

@@ -16,7 +16,7 @@ def render(verdicts: dict[str, Verdict]) -> str:
 
 
 def verdict_lines(verdict: Verdict) -> list[str]:
-    rows = [summary.result_cells(result) for result in verdict.results]
+    rows = summary.result_rows(verdict)
     lines = [*findings_lines(verdict), "", *table(summary.RESULT_HEADER, rows, right=[2])]
     if any(result.marginal for result in verdict.results):
         lines.append(summary.MARGINAL_KEY)

@@ -22,6 +22,8 @@ def version_table(states: Sequence[VersionSummary]) -> list[str]:
 def version_lines(found: Standing) -> list[str]:
     lines = _dossier_lines(found.dossier, [("Latest verdict", _verdict_text(found.verdict))])
     lines += ["", "In good standing." if found.good_standing else "Not in good standing:", *bullets(found.reasons)]
+    if found.reasons and not found.bars_rollback:
+        lines += paragraph("These come from rules that are newer than its promotion, so a rollback may still go to it.")
     if found.unchecked:
         lines += ["Before it can be promoted:", *bullets(found.unchecked)]
     if found.production:

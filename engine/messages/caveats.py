@@ -8,12 +8,15 @@ from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.sums import EVERYONE, WITH_OUTCOME
 from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.columns import Selection
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy
 
 
 def notes_on_evidence(evidence: Evidence) -> Iterator[Note]:
     rows, columns = evidence.rows, evidence.settings.columns
+    for selection in map(Selection.parse, columns.where):
+        yield Note.of("only-where", column=selection.column, values=list(selection.values))
     for each in rows.left_out:
         yield Note.of("left-out", rows=each.rows, read=rows.read, reason=each.reason)
     notable = {
@@ -23,6 +26,12 @@ def notes_on_evidence(evidence: Evidence) -> Iterator[Note]:
         "decided-by-cutoff": rows.decided_by_cutoff if columns.approved or columns.declined else 0,
     }
     yield from (Note.of(code, rows=amount) for code, amount in notable.items() if amount)
+    if columns.opened:
+        yield Note.of("matured-only", months=columns.matures_after, as_of=str(columns.as_of))
+    if columns.booked:
+        yield Note.of("booked-only", booked=columns.booked)
+    if columns.outcomes_sampled:
+        yield Note.of("outcomes-sampled")
     if columns.confirm_direction:
         yield Note.of("direction-confirmed")
     if columns.weight:

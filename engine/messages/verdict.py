@@ -32,19 +32,22 @@ def headline(verdict: Verdict) -> str:
 
 
 def result_counts(verdict: Verdict) -> str:
-    counts = Counter("warning" if each.warning and each.outcome != "pass" else each.outcome for each in verdict.results)
+    counts = Counter(
+        "warning" if each.warning and each.outcome != "pass" else each.shown_outcome for each in verdict.results
+    )
     words = {
         "fail": "failed",
         "inconclusive": "inconclusive",
         "waived": "waived",
         "warning": "warned",
         "pass": "passed",
+        "reported": "reported",
     }
     return ", ".join(f"{counts[outcome]} {word}" for outcome, word in words.items() if counts[outcome])
 
 
 def result_name(result: Result) -> str:
-    return f"{result.rule}, by {result.attribute}" if result.attribute else result.rule
+    return f"{result.rule}, by {result.scope}" if result.scope else result.rule
 
 
 def result_cells(result: Result) -> list[str]:
@@ -52,12 +55,25 @@ def result_cells(result: Result) -> list[str]:
     sign = ">=" if result.bound == "at_least" else "<="
     return [
         result.rule,
-        result.attribute or "",
+        result.scope,
         "" if result.value is None else beside_limit(result.value, result.limit),
         "" if result.limit is None else f"{sign} {limit_text(result.limit)}",
         f"{result.interval[0]:.3f}-{result.interval[1]:.3f}" if result.interval else "",
-        result.outcome + MARGINAL_MARK * result.marginal + " (warning)" * result.warning,
+        result.shown_outcome + MARGINAL_MARK * result.marginal + " (warning)" * result.warning,
     ]
+
+
+def result_rows(verdict: Verdict) -> list[list[str]]:
+    """A result on estimated groups has a second row, for its linear estimate."""
+    rows = []
+    for result in verdict.results:
+        rows.append(result_cells(result))
+        if result.linear_value is not None:
+            _, _, value, _, interval, _ = result_cells(
+                result.but(value=result.linear_value, interval=result.linear_interval)
+            )
+            rows.append(["  linear estimate", "", value, "", interval, ""])
+    return rows
 
 
 def results_to_explain(verdict: Verdict) -> dict[str, list[list[Result]]]:
@@ -75,7 +91,7 @@ def names_of(results: list[Result]) -> str:
     """Such as "calibration-ece and support, by sex and age"."""
     attributes: dict[str, list[str]] = {}
     for result in results:
-        attributes.setdefault(result.rule, []).extend(filter(None, [result.attribute]))
+        attributes.setdefault(result.rule, []).extend(filter(None, [result.scope]))
     rules: dict[tuple[str, ...], list[str]] = {}
     for rule, names in attributes.items():
         rules.setdefault(tuple(dict.fromkeys(names)), []).append(rule)

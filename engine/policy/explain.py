@@ -38,6 +38,8 @@ def explain_rule(policy: Policy, rule: Rule) -> Iterator[str]:
         yield "With fewer, the result is inconclusive."
     if rule.marginal_breach == "inconclusive":
         yield "A breach that may be noise is inconclusive, not a failure."
+    if rule.marginal_breach == "fail-beyond-chance" and metric.is_gap and rule.limit is not None:
+        yield "A breach that cannot be told from no gap at all is inconclusive."
     if rule.marginal_pass == "inconclusive":
         yield "A pass that may be noise is inconclusive."
     if rule.warning:
@@ -90,6 +92,8 @@ def explain_evidence(policy: Policy) -> Iterator[str]:
         f"Outcomes must be known at least {percent(needs.outcome_balance_at_least)} as often for the declined as for"
         " the approved, and the other way round."
     )
+    if needs.outcome_share_at_least:
+        yield f"At least {percent(needs.outcome_share_at_least)} of each group's booked, matured loans need an outcome."
     if needs.set_aside_below:
         yield f"Groups of fewer than {needs.set_aside_below:,} applicants are named, and not compared."
     for group in needs.set_aside:

@@ -197,6 +197,7 @@ def _resolve(file: PolicyFile, rules: dict[str, dict[str, Any]], ancestors: list
     required = [*(parent.require_attributes if parent else []), *file.require_attributes]
     # A file that others extend may have no rules of its own; the chain as a whole was checked for some.
     return Policy.model_construct(
+        format_version=2,
         name=file.policy,
         version=file.version,
         title=file.title,

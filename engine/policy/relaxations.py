@@ -43,8 +43,10 @@ def _rule_changes(now: Rule, before: Rule) -> Iterator[str]:
         kept = set(map(name_key, now.attributes))
         if before.attributes is None or not kept.issuperset(map(name_key, before.attributes)):
             yield f"it applies only to {', '.join(now.attributes)}"
-    if (now.marginal_breach, before.marginal_breach) == ("inconclusive", "fail"):
+    if now.marginal_breach == "inconclusive" != before.marginal_breach:
         yield "a marginal breach is inconclusive, not a failure"
+    if (now.marginal_breach, before.marginal_breach) == ("fail-beyond-chance", "fail"):
+        yield "a breach that could be chance is inconclusive, not a failure"
     if (now.marginal_pass, before.marginal_pass) == ("pass", "inconclusive"):
         yield "a marginal pass counts as a pass"
 
@@ -53,6 +55,7 @@ def _evidence_changes(now: EvidenceNeeds, before: EvidenceNeeds) -> Iterator[str
     stricter_upwards = {
         "group_size_at_least": True,
         "outcome_balance_at_least": True,
+        "outcome_share_at_least": True,
         "unknown_share_at_most": False,
         "set_aside_below": False,
     }

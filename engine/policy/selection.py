@@ -1,11 +1,11 @@
 """What several policies ask together. The order in which they are given changes nothing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules.sufficiency import is_set_aside
 from fairpolicy.evidence.metrics.registry import METRICS, Metric
-from fairpolicy.schemas.policy import EvidenceNeeds, Policy, SetAside
+from fairpolicy.schemas.policy import EvidenceNeeds, Policy, Rule, SetAside
 
 
 def with_rules(policies: Iterable[Policy], wanted: Callable[[Metric], bool]) -> list[Policy]:
@@ -34,19 +34,22 @@ def strictest_needs(policies: Sequence[Policy]) -> EvidenceNeeds:
         group_size_at_least=max(each.group_size_at_least for each in needs),
         unknown_share_at_most=min(each.unknown_share_at_most for each in needs),
         outcome_balance_at_least=max(each.outcome_balance_at_least for each in needs),
+        outcome_share_at_least=max(each.outcome_share_at_least for each in needs),
         set_aside_below=min(each.set_aside_below for each in needs),
         set_aside=[it for key, it in sorted(named(needs[0]).items()) if all(key in named(each) for each in needs)],
     )
 
 
+def rules_on_group(policies: Iterable[Policy], attribute: str, group: str, rows: float) -> Iterator[Rule]:
+    """Those with a limit that a group of so many rows has to meet."""
+    for policy in with_rules(policies, lambda metric: metric.is_by_attribute):
+        if not is_set_aside(attribute, group, rows, policy.evidence):
+            yield from (
+                it for it in policy.rules if it.applies_to(attribute) and it.limit is not None and not it.warning
+            )
+
+
 def payers_needed(policies: Iterable[Policy], attribute: str, group: str, rows: float) -> float:
     """How many good payers, and how many bad ones, the rules on support ask of a group with so many rows."""
-    return max(
-        (
-            rule.at_least or 0
-            for policy in with_rules(policies, lambda metric: metric.kind == "support")
-            for rule in policy.rules
-            if rule.applies_to(attribute) and not is_set_aside(attribute, group, rows, policy.evidence)
-        ),
-        default=0,
-    )
+    rules = rules_on_group(policies, attribute, group, rows)
+    return max((rule.at_least or 0 for rule in rules if METRICS[rule.metric].kind == "support"), default=0)

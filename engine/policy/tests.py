@@ -115,7 +115,9 @@ def _judge_case(policy: Policy, rules: list[Rule], case: PolicyTest) -> Iterator
             now = production.quarter_end(_QUARTER) + (case.days_until_dashboard or 0) * DAY
             yield production.judge_dashboard(policy, rule, _QUARTER, now, measured=True, published=False)
         else:
-            alone = policy.but(rules=[rule.but(attributes=None)], require_attributes=[])
+            # A case's counts are exact, so no gap in them is chance.
+            exact = "fail" if rule.marginal_breach == "fail-beyond-chance" else rule.marginal_breach
+            alone = policy.but(rules=[rule.but(attributes=None, marginal_breach=exact)], require_attributes=[])
             yield from judge(evidence, [alone], dossier, _NOW).results
 
 

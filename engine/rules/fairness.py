@@ -1,18 +1,21 @@
 """Judging one rule on one attribute, or on the model as a whole."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from fairpolicy.engine.limits import breaches, crosses_limit, rows_to_settle, wholly_breaches
+from fairpolicy.engine.limits import breaches, could_be_chance, crosses_limit, rows_to_settle, wholly_breaches
 from fairpolicy.engine.rules import sufficiency
+from fairpolicy.engine.rules.estimated_groups import second_estimate
 from fairpolicy.engine.rules.results import inconclusive, new_reason, new_result, statements_of
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.disparities import Estimate, GroupFigure, telling_pairs, worst_pair
+from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
 from fairpolicy.evidence.metrics.sums import BAD, GOOD
 from fairpolicy.schemas.base import Note
-from fairpolicy.schemas.evidence import Ranking
-from fairpolicy.schemas.policy import EvidenceNeeds, Policy, Rule
+from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.verdict import InconclusiveReason, Result, ResultOutcome
 
 
@@ -23,6 +26,7 @@ class _Assessment(NamedTuple):
     fails: bool = False
     reasons: Sequence[InconclusiveReason] = ()
     remarks: Sequence[Note] = ()
+    linear: Estimate | None = None
 
 
 def judge_attribute(policy: Policy, rule: Rule, attribute: AttributeCounts) -> Result:
@@ -33,14 +37,18 @@ def judge_attribute(policy: Policy, rule: Rule, attribute: AttributeCounts) -> R
     coverage = sufficiency.of_coverage(attribute, compared, needs) if metric.is_by_attribute else []
     if metric.kind == "support":
         return _judge_support(policy, rule, attribute, compared, coverage)
-    assessments = [_assess(rule, each, attribute, compared, needs) for each in metric.measures if compared]
+    assessments = [_assess(policy, rule, each, attribute, compared) for each in metric.measures if compared]
     rows = sum(each.rows_of() for each in (attribute.unknown, *attribute.groups.values()))
     return _conclude(policy, rule, attribute.name if metric.is_by_attribute else None, assessments, coverage, rows)
 
 
-def judge_auc(policy: Policy, rule: Rule, ranking: Ranking | None) -> Result:
+def judge_auc(policy: Policy, rule: Rule, evidence: Evidence) -> Result:
+    ranking, everyone = evidence.ranking, {"all applicants": GroupCounts.of(evidence.overall.cells)}
     if ranking is None:
         return inconclusive(policy, rule, None, new_reason("no-outcomes", Note.of("no-ranking")))
+    coded = sufficiency.declined_coded_bad(everyone) if policy.format_version > 1 else None
+    if unsound := coded or sufficiency.missing_outcomes(everyone, policy.evidence):
+        return inconclusive(policy, rule, None, unsound)
     sizes = {"good payers": sum(ranking.good), "bad payers": sum(ranking.bad)}
     short = [
         sufficiency.small_groups({"all applicants": size}, f"scored {counted}", policy.evidence.group_size_at_least)
@@ -52,35 +60,56 @@ def judge_auc(policy: Policy, rule: Rule, ranking: Ranking | None) -> Result:
     return _conclude(policy, rule, None, [_Assessment(estimate, fails, short)], [], sum(sizes.values()))
 
 
-def _assess(
-    rule: Rule, measure: str, attribute: AttributeCounts, compared: list[str], needs: EvidenceNeeds
-) -> _Assessment:
-    groups, defined = attribute.groups, MEASURES[measure]
-    if blocked := sufficiency.of_data(measure, [groups[name] for name in compared]):
+def _assess(policy: Policy, rule: Rule, measure: str, attribute: AttributeCounts, compared: list[str]) -> _Assessment:
+    needs = policy.evidence
+    if blocked := sufficiency.of_data(measure, [attribute.groups[name] for name in compared]):
         return _Assessment(None, reasons=[blocked])
-    reasons, remarks = [], []
-    if defined.needs in ("outcomes of both decisions", "probabilities"):
-        sides = {name: side for name in compared if (side := sufficiency.lacking_outcomes(groups[name], needs))}
-        if sides and defined.needs == "probabilities":
-            known = "approved" if "declined" in sides.values() else "declined"
-            remarks.append(Note.of("calibration-of-one-side", side=known))
-        elif sides:
-            reasons.append(sufficiency.one_sided(attribute, sides))
-            compared = [name for name in compared if name not in sides]
+    compared, reasons, remarks = _with_sound_outcomes(policy, measure, attribute, compared)
 
     figures = attribute.figures(measure, compared)
     sizes = dict.fromkeys(compared, 0.0) | {each.group: each.support for each in figures}
     small = {name: size for name, size in sizes.items() if not sufficiency.has_support(size, needs)}
     if small:
-        reasons.append(sufficiency.small_groups(small, defined.counted, needs.group_size_at_least))
+        reasons.append(sufficiency.small_groups(small, MEASURES[measure].counted, needs.group_size_at_least))
 
-    widening = attribute.widening(measure)
-    of_large = _worst(rule, measure, [each for each in figures if each.group not in small], widening)
+    worst, widening = partial(_worst, rule, measure), attribute.widening(measure)
+    of_large = worst([each for each in figures if each.group not in small], widening)
     failures = [of_large] if of_large and _fails(rule, of_large) else []
     failures += _failures_of_small_groups(rule, measure, figures, set(small), widening)
-    if failures:
-        return _Assessment(max(failures, key=lambda each: _badness(rule, each)), True, reasons, remarks)
-    return _Assessment(_worst(rule, measure, figures, widening) if small else of_large, False, reasons, remarks)
+    estimate = (
+        max(failures, key=partial(_badness, rule)) if failures else worst(figures, widening) if small else of_large
+    )
+    linear = None
+    if estimate and attribute.estimated and policy.format_version > 1:
+        linear, doubts = second_estimate(rule, measure, attribute, figures, needs, worst)
+        reasons += doubts
+    return _Assessment(estimate, bool(failures), reasons, remarks, linear)
+
+
+def _with_sound_outcomes(
+    policy: Policy, measure: str, attribute: AttributeCounts, compared: list[str]
+) -> tuple[list[str], list[InconclusiveReason], list[Note]]:
+    """The groups whose outcomes can give the figure, why the others cannot, and what to remark on it."""
+    needs, measured = MEASURES[measure].needs, {name: attribute.as_measured[name] for name in compared}
+    reasons: list[InconclusiveReason] = []
+    remarks = []
+    if needs in ("outcomes of both decisions", "probabilities"):
+        if policy.format_version > 1 and (coded := sufficiency.declined_coded_bad(measured)):
+            reasons.append(coded)
+            compared = [name for name in compared if name not in coded.groups]
+        sides = {
+            it: side for it in compared if (side := sufficiency.lacking_outcomes(attribute.groups[it], policy.evidence))
+        }
+        if sides and needs == "probabilities":
+            remarks.append(
+                Note.of("calibration-of-one-side", side="approved" if "declined" in sides.values() else "declined")
+            )
+        elif sides:
+            reasons.append(sufficiency.one_sided(attribute, sides))
+    if needs != "decisions" and (missing := sufficiency.missing_outcomes(measured, policy.evidence)):
+        reasons.append(missing)
+    unsound = {name for reason in reasons for name in reason.groups}
+    return [name for name in compared if name not in unsound], reasons, remarks
 
 
 def _badness(rule: Rule, estimate: Estimate | GroupFigure) -> float:
@@ -101,8 +130,11 @@ def _worst(rule: Rule, measure: str, figures: list[GroupFigure], widening: float
 
 
 def _fails(rule: Rule, estimate: Estimate) -> bool:
-    excused = rule.marginal_breach == "inconclusive" and crosses_limit(rule, estimate.interval)
-    return breaches(rule, estimate.value) and not excused
+    if rule.marginal_breach == "inconclusive" and crosses_limit(rule, estimate.interval):
+        return False
+    if rule.marginal_breach == "fail-beyond-chance" and could_be_chance(rule, estimate.interval):
+        return False
+    return breaches(rule, estimate.value)
 
 
 def _failures_of_small_groups(
@@ -146,11 +178,16 @@ def _conclude(
     marginal = crosses_limit(rule, interval)
     needed = rows_to_settle(rule, float(worst.value), interval, rows) if interval and marginal else None
     noise = [Note.of("marginal-until", needed=needed, rows=rows) if needed else Note.of("marginal")] if marginal else []
+    if not fails and breaches(rule, worst.value) and rule.marginal_breach != "fail" and could_be_chance(rule, interval):
+        noise.insert(0, Note.of("could-be-chance"))
     in_doubt = breaches(rule, worst.value) or (marginal and rule.marginal_pass == "inconclusive")
     if in_doubt and not fails and not reasons:
         reasons.append(new_reason("noise", *noise))
 
     statements = [_figure(rule, each.estimate, each.estimate is worst) for each in assessments if each.estimate]
+    linear = max((each.linear for each in assessments if each.linear), key=partial(_badness, rule), default=None)
+    if linear:
+        statements += [Note.of("linear-estimate"), _figure(rule, linear, True)]
     statements += [remark for each in assessments for remark in each.remarks]
     statements += noise if fails or not reasons else statements_of(reasons)
     return new_result(
@@ -162,6 +199,8 @@ def _conclude(
         marginal=marginal,
         value=float(worst.value),
         interval=interval,
+        linear_value=None if linear is None else float(linear.value),
+        linear_interval=linear.interval if linear else None,
         groups=[each.group for each in worst.figures] if attribute else [],
         obstacles=reasons,
         rows_to_settle=needed,

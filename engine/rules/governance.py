@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from fairpolicy.core.formatting import as_typed, quoted
+from fairpolicy.core.formatting import as_typed, joined, quoted
 from fairpolicy.core.normalise import is_written, name_key
 from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.rules.holdout import why_not_held_out, worst_imbalance
 from fairpolicy.engine.rules.model_documents import judge_document
 from fairpolicy.engine.rules.results import inconclusive, new_reason, new_result
 from fairpolicy.schemas.base import Note
-from fairpolicy.schemas.columns import Grouping
+from fairpolicy.schemas.columns import Grouping, Selection
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.model_documents import ProseKind
 from fairpolicy.schemas.policy import Policy, Rule
@@ -48,7 +48,7 @@ def judge_governance(policy: Policy, rule: Rule, evidence: Evidence, dossier: Do
 
 
 def _matches_registration(release: _Release) -> _Check:
-    differences = [*_other_attributes(release), *_other_cutoff(release), *_other_code(release)]
+    differences = [*_other_attributes(release), *_other_rows(release), *_other_cutoff(release), *_other_code(release)]
     return _Check(not differences, differences or [Note.of("as-registered")])
 
 
@@ -75,6 +75,19 @@ def _other_attributes(release: _Release) -> Iterator[Note]:
 
 def _bands(grouping: Grouping) -> dict[str, tuple[float, ...]]:
     return {name_key(part.column): part.edges for part in grouping.parts}
+
+
+def _other_rows(release: _Release) -> Iterator[Note]:
+    """Otherwise the rows that fail a model could simply be left out."""
+    sides = {"registered": release.registration.where, "measured": release.evidence.settings.columns.where}
+    keys = [
+        {(name_key(it.column), *sorted(map(name_key, it.values))) for it in map(Selection.parse, each)}
+        for each in sides.values()
+    ]
+    if keys[0] != keys[1]:
+        yield Note.of(
+            "other-rows", **{side: f"the rows where {joined(it)}" if it else "all rows" for side, it in sides.items()}
+        )
 
 
 def _other_cutoff(release: _Release) -> Iterator[Note]:

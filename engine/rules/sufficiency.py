@@ -1,5 +1,6 @@
 """Each reason why evidence is not enough for a pass. `check`, the searches, the pages and the monitor all ask here."""
 
+from collections.abc import Mapping, Sequence
 from math import sqrt
 
 from fairpolicy.core.normalise import name_key
@@ -9,7 +10,16 @@ from fairpolicy.evidence.metrics.arithmetic import Numbers
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import MEASURES, RATES
-from fairpolicy.evidence.metrics.sums import APPROVED, DECLINED, WITH_OUTCOME
+from fairpolicy.evidence.metrics.sums import (
+    APPROVED,
+    APPROVED_WITH_OUTCOME,
+    DECLINED,
+    DECLINED_BAD,
+    DECLINED_GOOD,
+    EXCUSED,
+    WITH_OUTCOME,
+    WeightedSums,
+)
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.verdict import InconclusiveReason
@@ -17,6 +27,10 @@ from fairpolicy.schemas.verdict import InconclusiveReason
 
 def no_outcomes() -> InconclusiveReason:
     return new_reason("no-outcomes", Note.of("no-outcomes"))
+
+
+# So many declined applicants would not all be bad payers by chance: in all groups together, and in any one.
+_LIKELY_CODED, _SURELY_CODED = 10, 50
 
 
 def has_support(size: Numbers, needs: EvidenceNeeds) -> Numbers:
@@ -82,7 +96,37 @@ def lacking_outcomes(counts: GroupCounts, needs: EvidenceNeeds) -> str | None:
 
 def is_distorted(measure: str, counts: GroupCounts, needs: EvidenceNeeds) -> bool:
     """Whether a group's figure would mislead, because outcomes are known mostly for one decision."""
-    return MEASURES[measure].needs == "outcomes of both decisions" and lacking_outcomes(counts, needs) is not None
+    return MEASURES[measure].needs == "outcomes of both decisions" and (
+        lacking_outcomes(counts, needs) is not None or _is_coded_bad([counts], _SURELY_CODED)
+    )
+
+
+def _is_coded_bad(groups: Sequence[GroupCounts], least: int) -> bool:
+    good, bad = (sum(each.rows[kind] for each in groups) for kind in (DECLINED_GOOD, DECLINED_BAD))
+    return bool(bad >= least and good < bad / 100)
+
+
+def declined_coded_bad(groups: Mapping[str, GroupCounts]) -> InconclusiveReason | None:
+    """Where a decline is itself recorded as a bad outcome, every good payer looks approved."""
+    in_all = _is_coded_bad(list(groups.values()), _LIKELY_CODED)
+    coded = [name for name, counts in groups.items() if in_all or _is_coded_bad([counts], _SURELY_CODED)]
+    return new_reason("one-sided-outcomes", Note.of("declined-coded-bad"), groups=coded) if coded else None
+
+
+def missing_outcomes(groups: Mapping[str, GroupCounts], needs: EvidenceNeeds) -> InconclusiveReason | None:
+    """Defaults come early, and repayments late. So loans that lack an outcome are not like those that have one."""
+    shares = {}
+    for name, counts in groups.items():
+        excused, known = counts.quantities.get(EXCUSED, WeightedSums()), counts.sums_of(APPROVED_WITH_OUTCOME)
+        due = counts.applicants.weight_of(APPROVED) - (excused.rows if counts.weighs_outcomes_only else excused.weight)
+        # Weights that stand for the other loans add up to them only roughly.
+        noise = 2 * sqrt(max(0, known.squared_weight - known.weight)) if counts.weighs_outcomes_only else 0
+        if known.weight + noise < needs.outcome_share_at_least * due - 1e-6:
+            shares[name] = known.weight / due
+    if not shares:
+        return None
+    note = Note.of("missing-outcomes", shares=shares, least=needs.outcome_share_at_least)
+    return new_reason("missing-outcomes", note, Note.of("explain-missing-outcomes"), groups=shares)
 
 
 def one_sided(attribute: AttributeCounts, sides: dict[str, str]) -> InconclusiveReason:

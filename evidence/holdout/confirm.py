@@ -3,26 +3,25 @@
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
-from fairpolicy.evidence.holdout.ids import fingerprint_ids
-from fairpolicy.evidence.sources.base import Source
+from fairpolicy.evidence.tally.from_rows import REPEATS
 from fairpolicy.schemas.evidence import Counts, Evidence
 from fairpolicy.schemas.split import Headcount, Split
 
 
-def confirm_held_out(evidence: Evidence, source: Source, split: Split) -> Evidence:
-    """The evidence, marked as held out. Raises unless the ids, outcomes and groups are those of the manifest."""
-    ids = fingerprint_ids(source, split.id_column)
+def confirm_held_out(evidence: Evidence, ids: str | None, split: Split, file: str) -> None:
+    """Raises unless the fingerprint of the ids, the outcomes and the groups are those of the manifest."""
     expected = split.held_out.counts.rows
+    applications = evidence.rows.read - sum(each.rows for each in evidence.rows.left_out if each.reason == REPEATS)
     if ids == split.training.ids_sha256:
         cause = "they are its training rows"
-    elif evidence.rows.read != expected:
-        cause = f"there are {evidence.rows.read:,.0f} applications, and {expected:,} were held out"
+    elif applications != expected:
+        cause = f"there are {applications:,.0f} applications, and {expected:,} were held out"
     elif ids != split.held_out.ids_sha256:
         cause = f"there are {expected:,} rows, but the ids in {quoted(split.id_column)} are not the same"
     elif not (cause := _other_counts(evidence, split)):
-        return evidence.but(data=evidence.data.but(held_out_of=split.sha256))
+        return
     remedy = f"Score all of {split.held_out.data.source}, and nothing else"
-    raise DataError(f"these are not the held-out rows of the split: {cause}. {remedy}", source.name)
+    raise DataError(f"these are not the held-out rows of the split: {cause}. {remedy}", file)
 
 
 def _other_counts(evidence: Evidence, split: Split) -> str:
@@ -38,7 +37,8 @@ def _other_counts(evidence: Evidence, split: Split) -> str:
         found = {name_key(group.name): group.counts for group in attributes[name_key(grouping.name)].groups}
         unknown = {value for part in twin.parts for value in measured.unknown_values(part.column)}
         for name, held_out in split.held_out.groups.get(grouping.name, {}).items():
-            if unknown.isdisjoint(name_key(name).split(" + ")):
+            # One of the two may store a group of one or two people as a rare value, and the other by its name.
+            if unknown.isdisjoint(name_key(name).split(" + ")) and (held_out.rows > 2 or name_key(name) in found):
                 pairs.append((f"in {quoted(name)}", found.get(name_key(name)), held_out))
     compared = {"good": "good payers", "bad": "bad payers"} if measured.has_outcomes else {"rows": "applicants"}
     for where, counts, held_out in pairs:

@@ -13,9 +13,10 @@ def id_text(column: Column) -> str:
     return f"COALESCE(NULLIF({whole}, ''), {text})"
 
 
-def fingerprint_ids(source: Source, id_column: str) -> str:
-    """A hash of the ids that is the same in any order."""
-    return Fingerprint(source, [Column("id", id_text(source.column(id_column)), "text")]).of(source.relation)
+def fingerprint_ids(source: Source, id_column: str, *, once: bool = False) -> str:
+    """A hash of the ids that is the same in any order. With `once`, an id that is repeated counts once."""
+    ids = f"SELECT {'DISTINCT ' * once}{id_text(source.column(id_column))} AS id FROM {source.relation}"
+    return Fingerprint(source, [Column("id", "id", "text")]).of(f"({ids}) AS ids")
 
 
 def refuse_unusable_ids(source: Source, id_column: str) -> None:

@@ -13,8 +13,9 @@ from fairpolicy.evidence.sources.base import Source, identifier, text_literal
 from fairpolicy.evidence.sources.in_process import Frame, InProcess
 from fairpolicy.evidence.tally.bands import band_index
 from fairpolicy.evidence.tally.model import GroupTally, amount, reading_order
-from fairpolicy.evidence.tally.query import columns_read, sides_column
+from fairpolicy.evidence.tally.query import columns_read
 from fairpolicy.evidence.tally.run import count_applications
+from fairpolicy.evidence.tally.settings import require_unknown_read
 from fairpolicy.schemas.columns import Columns, GroupColumn, Selection
 from fairpolicy.schemas.evidence import DataIdentity
 from fairpolicy.schemas.split import Headcount, Split, SplitSide
@@ -26,7 +27,8 @@ def split_columns(given: Columns) -> Columns:
         raise SettingError("a split is stratified by outcome: give {@good_payer:COL=VALUE}")
     if given.count:
         raise SettingError("a split needs one row for each application, so it cannot be made with {@count}")
-    kept = ("good_payer", "bad_payer", "groups", "group_probabilities", "unknown", "decimal_mark")
+    require_unknown_read(given)
+    kept = ("good_payer", "bad_payer", "groups", "group_probabilities", "unknown", "confirm_value", "decimal_mark")
     return Columns(**{name: getattr(given, name) for name in kept})
 
 
@@ -121,7 +123,7 @@ def _strata(source: Source, columns: Columns) -> list[str]:
         cases = " ".join(f"WHEN {chance} THEN {index}" for index, chance in enumerate(chances))
         return f"CASE GREATEST({', '.join(chances)}) {cases} END"
 
-    outcome = sides_column(columns.good_payer, columns.bad_payer) or ""
+    outcome = columns.outcome_column or ""
     parts = dict.fromkeys(part for grouping in columns.groupings for part in grouping.parts)
     by_outcome = ranked(outcome, lambda value: "" if is_blank(value) else flag_key(value))
     return [by_outcome, *map(of_group, parts), *map(likeliest, columns.proxies)]

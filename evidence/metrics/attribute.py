@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from fairpolicy.core.normalise import name_key
 from fairpolicy.evidence.metrics.arithmetic import Z_95, Numbers, most, quotient, score_interval
 from fairpolicy.evidence.metrics.disparities import GroupFigure
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import RATES
 from fairpolicy.schemas.base import Interval
-from fairpolicy.schemas.evidence import Attribute, Group
+from fairpolicy.schemas.evidence import Attribute, Evidence, Group
 
 
 class Intervals(NamedTuple):
@@ -25,6 +26,14 @@ class AttributeCounts(NamedTuple):
     """The applicants whose group is not known."""
     intervals: Intervals | None = None
     """Without them only estimates are judged: no result is marginal, and no small group fails."""
+    estimated: bool = False
+    """The groups are known only as probabilities."""
+    recorded: dict[str, GroupCounts] | None = None
+    """Where `groups` are under decisions that are only proposed: the same groups as they were measured."""
+
+    @property
+    def as_measured(self) -> dict[str, GroupCounts]:
+        return self.recorded or self.groups
 
     @classmethod
     def of(cls, attribute: Attribute) -> "AttributeCounts":
@@ -70,3 +79,10 @@ class AttributeCounts(NamedTuple):
 def unknown_share(rows: Numbers, all_rows: Numbers, weight: Numbers, all_weight: Numbers) -> Numbers:
     """Of the rows or of their weight, whichever is larger: a few rows may stand for many applicants."""
     return most(quotient(rows, all_rows, 0, exact=True), quotient(weight, all_weight, 0, exact=True))
+
+
+def attributes_of(evidence: Evidence) -> dict[str, AttributeCounts]:
+    """By the key of each attribute's name."""
+    estimated = {name_key(proxy.column) for proxy in evidence.settings.columns.proxies}
+    found = {name_key(each.name): AttributeCounts.of(each) for each in evidence.attributes}
+    return {key: counts._replace(estimated=key in estimated) for key, counts in found.items()}

@@ -176,7 +176,8 @@ METRICS = {
     ),
 }
 
-EVIDENCE_FORMAT = max(each.since for each in METRICS.values())
+# Format 2 brought no metric, but segments and the cells' quantities.
+EVIDENCE_FORMAT = max(2, *(each.since for each in METRICS.values()))
 """The format in which new bundles are written. A stored one has the metrics of its own format, and no later ones."""
 
 

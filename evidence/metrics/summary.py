@@ -56,4 +56,5 @@ def with_newer_gaps(evidence: Evidence) -> Evidence:
     """An older bundle, with the gaps that came after it and that its counts can give."""
     if evidence.format_version == EVIDENCE_FORMAT:
         return evidence
-    return evidence.but(attributes=[it.but(gaps=describe_gaps(AttributeCounts.of(it))) for it in evidence.attributes])
+    attributes = [each.but(gaps=describe_gaps(AttributeCounts.of(each))) for each in evidence.attributes]
+    return evidence.but(attributes=attributes)

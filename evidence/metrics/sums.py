@@ -18,6 +18,13 @@ APPROVED_WITH_OUTCOME = (APPROVED_GOOD, APPROVED_BAD)
 WITH_OUTCOME = (APPROVED_GOOD, APPROVED_BAD, DECLINED_GOOD, DECLINED_BAD)
 WITHOUT_OUTCOME = (APPROVED_UNKNOWN, DECLINED_UNKNOWN)
 EVERYONE = APPROVED + DECLINED
+EXCUSED = "excused"
+"""The quantity of approved applicants who are not expected to have an outcome: not booked, matured or sampled."""
+
+
+def overlap_with(group: str) -> str:
+    """The quantity of an estimated group that holds the products of its probability with another group's."""
+    return f"overlap:{group}"
 
 
 class WeightedSums(NamedTuple):

@@ -121,6 +121,9 @@ class Source(ABC):
         """The column of that name, in any letter case."""
         return find_column(self.columns, name, self.name)
 
+    def has_column(self, name: str) -> bool:
+        return any(column_key(each.name) == column_key(name) for each in self.columns)
+
     def require(self, names: Sequence[str]) -> None:
         """Reports every column that is missing."""
         problems: list[Problem] = []
@@ -163,4 +166,4 @@ class Source(ABC):
         """The place and the value of the first of `rows` that meets a condition."""
         numbered = f"SELECT *, ROW_NUMBER() OVER () AS position FROM ({rows}) AS source_rows"
         found = self.run(f"SELECT position, {value} FROM ({numbered}) AS numbered WHERE {condition} LIMIT 1")
-        return self.place_of_row(found[0][0]), found[0][1]
+        return (self.place_of_row(found[0][0]), found[0][1]) if found else ("in one or more rows", None)

@@ -3,25 +3,44 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from fairpolicy.core.errors import LimitError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import is_blank, name_key
-from fairpolicy.evidence.tally.labels import Found, name_groups, read_sides, refuse_identifiers, written
-from fairpolicy.evidence.tally.model import INTERSECTION, UNIT, Slot, Tally
-from fairpolicy.evidence.tally.query import (
-    TallyQuery,
-    TallyRow,
-    sides_column,
+from fairpolicy.evidence.metrics.sums import EXCUSED, overlap_with
+from fairpolicy.evidence.tally.labels import (
+    Found,
+    is_total,
+    name_groups,
+    rare_labels,
+    read_sides,
+    refuse_identifiers,
+    written,
 )
+from fairpolicy.evidence.tally.model import INTERSECTION, UNIT, GroupTally, Slot, Sums, Tally
+from fairpolicy.evidence.tally.query import TallyQuery, sides_column
+from fairpolicy.evidence.tally.result_rows import TallyRow
+from fairpolicy.evidence.tally.selection import NO_OUTCOME_YET, REPEATED
 from fairpolicy.schemas.columns import Columns, GroupColumn, Grouping
-from fairpolicy.schemas.evidence import MOST_GROUPS, Decision, Outcome
+from fairpolicy.schemas.evidence import MOST_GROUPS, MOST_SEGMENTS, Decision, Outcome
 
 Values = tuple[Any, ...]
 
 _DECISIONS: dict[bool, Decision] = {True: "approved", False: "declined"}
 _OUTCOMES: dict[bool | None, Outcome] = {True: "good", False: "bad", None: "unknown"}
+NO_SEGMENT = "not known"
+REPEATS = "they repeat an id"
+"""A reason for leaving rows out."""
+
+
+class Label(NamedTuple):
+    """A value that needs the user's eye."""
+
+    column: str
+    value: Any
+    """As the source has it."""
+    stored_as: str
 
 
 class TallyBuilder:
@@ -37,7 +56,13 @@ class TallyBuilder:
             column = sides_column(*named.values())
             if column is None:
                 return {None: None}
-            return read_sides(self._found(overall, value, column), named, file, may_lack_a_side=lenient)
+            return read_sides(
+                self._found(overall, value, column),
+                named,
+                file,
+                columns.unknown_values(column),
+                may_lack_a_side=lenient,
+            )
 
         self._decisions = sides(lambda row: row.decision, {"approved": columns.approved, "declined": columns.declined})
         if not columns.has_decisions:
@@ -45,14 +70,47 @@ class TallyBuilder:
             self._decisions = {None: True}
         outcomes = sides(lambda row: row.outcome, {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer})
         self._outcomes = {value: _OUTCOMES[side] for value, side in outcomes.items()}
-        self._unrecorded = {each for each, side in self._decisions.items() if side is None and is_blank(written(each))}
+        unknown = columns.unknown_values(columns.decision_column or "")
+        self._unrecorded = {
+            value
+            for value, side in self._decisions.items()
+            if side is None and (is_blank(written(value)) or name_key(written(value)) in unknown)
+        }
+        self.rare: dict[tuple[str, str], Label] = {}
+        self.totals: list[Label] = []
+        """Those that look like the name of a row of totals."""
+        self._other_decisions = self._name_other_decisions()
+        self._segments = self._name_segments(columns.segment_column) if columns.segment_column else {}
+        self._attribute_names = columns.attribute_names
         self._slots: dict[Values, Slot | None] = {}
-        names = columns.attribute_names
-        self._tallies: dict[Values, Tally] = defaultdict(lambda: Tally(attributes={name: {} for name in names}))
+        self._tallies: dict[Values, Tally] = defaultdict(self._new_tally)
 
-    def build(self, by_attribute: dict[int, list[TallyRow]]) -> dict[Values, Tally]:
+    def _new_tally(self) -> Tally:
+        return Tally(attributes={name: {} for name in self._attribute_names})
+
+    def _tallies_of(self, row: TallyRow) -> list[Tally]:
+        """That of all applicants and, where there are segments, that of the row's own."""
+        tally = self._tallies[row.keys]
+        if not self._segments:
+            return [tally]
+        name = self._segments[row.segment]
+        if name not in tally.segments:
+            tally.segments[name] = self._new_tally()
+        return [tally, tally.segments[name]]
+
+    def build(self, by_attribute: dict[int, list[TallyRow]], left_out: list[TallyRow]) -> dict[Values, Tally]:
+        for row in left_out:
+            reason = REPEATS if row.state == REPEATED else "they are not among the rows selected"
+            self._tallies[row.keys].left_out[reason] += row.applicants * UNIT
         for row in self._overall:
-            self._add_overall(row, self._tallies[row.keys])
+            if slot := self.slot(row):
+                for tally in self._tallies_of(row):
+                    self._add_overall(row, slot, tally)
+            else:
+                self._tallies[row.keys].left_out[self._why_left_out(row.decision)] += row.applicants * UNIT
+        for tally in self._tallies.values() if self._query.overlaps else ():
+            for group in tally.every_group():
+                _gather_overlaps(group)
         groupings = self._columns.groupings
         starts = accumulate((len(each.parts) for each in groupings), initial=0)
         for index, (grouping, start) in enumerate(zip(groupings, starts, strict=False)):
@@ -69,18 +127,58 @@ class TallyBuilder:
 
     def slot(self, row: TallyRow) -> Slot | None:
         """None for applicants with no decision. A recorded decision wins over the cut-off."""
-        values = row.decision, row.outcome, row.within_cutoff, row.score_bin
+        values = row.decision, row.outcome, row.within_cutoff, row.score_bin, row.state
         if values not in self._slots:
             approved = row.within_cutoff if row.decision in self._unrecorded else self._decisions[row.decision]
-            outcome = self._outcomes[row.outcome]
+            outcome = "unknown" if row.state == NO_OUTCOME_YET else self._outcomes[row.outcome]
             number = None if row.score_bin is None or outcome == "unknown" else int(row.score_bin) or 1
             self._slots[values] = None if approved is None else Slot(_DECISIONS[approved], outcome, number)
         return self._slots[values]
 
+    def _names(
+        self, rows: list[TallyRow], value_in: Callable[[TallyRow], Any], part: GroupColumn
+    ) -> dict[Any, str | None]:
+        """What each value of a column of labels is stored as."""
+        found, confirmed = self._found(rows, value_in, part.column), self._columns.confirmed_values(part.column)
+        names = name_groups(found, part, self._columns.unknown_values(part.column))
+        if part.edges:
+            return names
+        doubtful = {value: name for value, name in names.items() if name and name_key(name) not in confirmed}
+        self.totals += [Label(part.column, value, name) for value, name in doubtful.items() if is_total(name)]
+        return self._without_rare(part.column, found, names)
+
+    def _without_rare(self, column: str, found: Found, names: dict[Any, str | None]) -> dict[Any, str | None]:
+        rare = rare_labels(found, names, self._columns.confirmed_values(column))
+        self.rare |= {
+            (column, rare[it]): Label(column, value, rare[it]) for value, it in names.items() if it and it in rare
+        }
+        return {value: name and rare.get(name, name) for value, name in names.items()}
+
+    def _name_segments(self, part: GroupColumn) -> dict[Any, str]:
+        names = {
+            value: name or NO_SEGMENT
+            for value, name in self._names(self._overall, lambda row: row.segment, part).items()
+        }
+        if (count := len(set(names.values()))) > MOST_SEGMENTS:
+            raise LimitError(f"{quoted(part.column)} has {count:,} segments; the limit is {MOST_SEGMENTS}", self._file)
+        return names
+
+    def _name_other_decisions(self) -> dict[Any, str | None]:
+        """Those that are neither approved nor declined, which the bundle gives as the reason for leaving rows out."""
+        others = {value for value, side in self._decisions.items() if side is None} - self._unrecorded
+        if not others or not (column := self._columns.decision_column):
+            return {}
+        found = self._found(self._overall, lambda row: row.decision, column)
+        return self._without_rare(column, found, {it: name_key(written(it)) if it in others else None for it in found})
+
+    def _add(self, group: GroupTally, row: TallyRow, slot: Slot, sums: Sums) -> None:
+        group.add(slot, sums)
+        if slot[:2] == ("approved", "unknown") and (row.state == NO_OUTCOME_YET or self._columns.outcomes_sampled):
+            group.quantity(EXCUSED).add(slot, sums)
+
     def _add_groups(self, grouping: Grouping, rows: list[TallyRow], parts: slice) -> None:
         def names_in(place: int, part: GroupColumn) -> dict[Any, str | None]:
-            found = self._found(rows, lambda row: row.labels[place], part.column)
-            return name_groups(found, part, self._columns.unknown_values(part.column))
+            return self._names(rows, lambda row: row.labels[place], part)
 
         names = [names_in(place, part) for place, part in enumerate(grouping.parts, parts.start)]
         groups = {values: _group_name(values, names) for values in {row.labels[parts] for row in rows}}
@@ -89,19 +187,20 @@ class TallyBuilder:
             raise LimitError(f"{quoted(attribute)} has {count:,} groups; the limit is {MOST_GROUPS}", self._file)
         for row in rows:
             if slot := self.slot(row):
-                self._tallies[row.keys].group(attribute, groups[row.labels[parts]]).add(slot, everyone.sums(row, slot))
+                sums, name = everyone.sums(row, slot), groups[row.labels[parts]]
+                for tally in self._tallies_of(row):
+                    self._add(tally.group(attribute, name), row, slot, sums)
 
-    def _add_overall(self, row: TallyRow, tally: Tally) -> None:
-        slot = self.slot(row)
-        if slot is None:
-            tally.left_out[self._why_left_out(row.decision)] += row.applicants * UNIT
-            return
+    def _add_overall(self, row: TallyRow, slot: Slot, tally: Tally) -> None:
         sums = self._query.everyone.sums(row, slot)
-        tally.overall.add(slot, sums)
+        self._add(tally.overall, row, slot, sums)
         for (attribute, group), share in self._query.shares.items():
-            part = share.sums(row, slot)
-            if part.rows:
-                tally.group(attribute, group).add(slot, part)
+            if (part := share.sums(row, slot)).rows:
+                self._add(tally.group(attribute, group), row, slot, part)
+        for (attribute, one, other), overlap in self._query.overlaps.items():
+            if (part := overlap.sums(row, slot)).rows:
+                for group, partner in {one: other, other: one}.items():
+                    tally.group(attribute, group).quantity(overlap_with(partner)).add(slot, part)
         if row.fine_score is None and self._columns.score:
             tally.notable["without_score"] += sums.rows
         if row.fine_score is not None and slot.outcome != "unknown":
@@ -113,10 +212,19 @@ class TallyBuilder:
 
     def _why_left_out(self, decision: Any) -> str:
         if decision not in self._unrecorded:
-            return f"the decision is {quoted(name_key(written(decision)))}, neither approved nor declined"
+            return f"the decision is {quoted(self._other_decisions[decision])}, neither approved nor declined"
         return "no decision is recorded" + ("" if self._columns.cutoff is None else ", and there is no score")
 
 
 def _group_name(values: Values, names: list[dict[Any, str | None]]) -> str | None:
     parts = [each[value] for value, each in zip(values, names, strict=True)]
     return INTERSECTION.join(filter(None, parts)) if all(parts) else None
+
+
+def _gather_overlaps(group: GroupTally) -> None:
+    """Only their totals matter, so they are kept on the group's first cell, and the bundle stays small."""
+    for name, spread in list(group.quantities.items()):
+        if name != EXCUSED:
+            group.quantities[name], first = GroupTally(), min(group, key=Slot.order)
+            for sums in spread.values():
+                group.quantities[name].add(first, sums)

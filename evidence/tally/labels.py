@@ -1,6 +1,9 @@
 """From the values written in a column to decisions, outcomes and groups."""
 
+import re
 from collections import Counter
+from collections.abc import Collection, Mapping
+from hashlib import sha256
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +16,8 @@ from fairpolicy.schemas.evidence import MOST_GROUPS
 
 Found = Counter[Any]
 """The applicants with each value of a column, as the source gave it."""
+_RARE, _AMONG = 2, 1000
+_TOTAL = re.compile(r"(.* )?(sub-?)?totals?|totals? .*|all|all (groups|applicants)|overall|sum|summe|gesamt")
 
 
 def written(value: Any) -> str:
@@ -32,7 +37,12 @@ def refuse_identifiers(column: str, distinct: int, rows: int, file: str) -> None
 
 
 def read_sides(
-    found: Found, named: dict[str, str | None], file: str, *, may_lack_a_side: bool = False
+    found: Found,
+    named: dict[str, str | None],
+    file: str,
+    unknown: Collection[str] = (),
+    *,
+    may_lack_a_side: bool = False,
 ) -> dict[Any, bool | None]:
     """Whether each value is favourable, unfavourable or neither. Direction is never guessed.
 
@@ -41,8 +51,8 @@ def read_sides(
     options = dict(zip((True, False), named, strict=True))
     selections = {side: Selection.parse(text) for side, option in options.items() if (text := named[option])}
     sides = {flag_key(value): side for side, each in selections.items() for value in each.values}
-    keys = {value: flag_key(written(value)) for value in found}
-    shown = {keys[value]: written(value) for value in sorted(found, key=written, reverse=True)}
+    keys = {value: "" if name_key(written(value)) in unknown else flag_key(written(value)) for value in found}
+    shown = {keys[value]: keys[value] and written(value) for value in sorted(found, key=written, reverse=True)}
     unnamed = [key for key in shown if key not in sides and not is_blank(key)]
     column = next(iter(selections.values())).column
 
@@ -88,6 +98,22 @@ def name_groups(found: Found, part: GroupColumn, unknown: set[str]) -> dict[Any,
     for spelling in sorted(spellings, key=lambda each: (-spellings[each], each)):
         names.setdefault(name_key(spelling), spelling)
     return {value: names[name_key(written(value))] for value in found}
+
+
+def rare_labels(found: Found, names: Mapping[Any, str | None], confirmed: Collection[str]) -> dict[str, str]:
+    """What to store in place of each label that only one or two of many applicants hold: it may be a person's name."""
+    applicants: Counter[str] = Counter()
+    for value, count in found.items():
+        applicants[names[value] or ""] += count
+    rare = [name for name, count in applicants.items() if name and count <= _RARE and name_key(name) not in confirmed]
+    # In the order of a hash, which tells nothing of the labels and does not depend on the order of the rows.
+    rare.sort(key=lambda name: sha256(name_key(name).encode()).digest())
+    return {name: f"rare value {number}" for number, name in enumerate(rare, 1)} if found.total() >= _AMONG else {}
+
+
+def is_total(label: str) -> bool:
+    """Whether it is what a spreadsheet calls a row that adds up the others."""
+    return bool(_TOTAL.fullmatch(name_key(label).strip(" :*")))
 
 
 def band_names(edges: tuple[float, ...]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -116,6 +116,8 @@ class Tally:
     """By reason."""
     notable: Counter[str] = field(default_factory=Counter)
     """Rows that are used, by the name of the field of `Rows` that reports them."""
+    segments: dict[str, "Tally"] = field(default_factory=dict)
+    """The same tally of each segment, by its name."""
 
     def group(self, attribute: str, name: str | None) -> GroupTally:
         groups = self.attributes.setdefault(attribute, {})
@@ -123,11 +125,18 @@ class Tally:
             groups[name] = GroupTally()
         return groups[name]
 
+    def every_group(self) -> Iterator[GroupTally]:
+        """With all applicants together, and those of the segments."""
+        yield self.overall
+        yield from (each for groups in self.attributes.values() for each in groups.values())
+        yield from (each for segment in self.segments.values() for each in segment.every_group())
+
 
 def add_up(tallies: Iterable[Tally]) -> Tally:
     """The tally of all the rows together. A group keeps the first of its spellings."""
     total = Tally()
     spellings: dict[tuple[str, str], str] = {}
+    segments: dict[str, list[Tally]] = {}
     for tally in tallies:
         total.overall.merge(tally.overall)
         for attribute, groups in tally.attributes.items():
@@ -138,6 +147,9 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
         total.ranking.update(tally.ranking)
         total.left_out.update(tally.left_out)
         total.notable.update(tally.notable)
+        for name, segment in tally.segments.items():
+            segments.setdefault(name, []).append(segment)
+    total.segments = {name: add_up(each) for name, each in segments.items()}
     return total
 
 

@@ -5,44 +5,27 @@ that are distinct. One grouping set serves each attribute, and one more the mode
 
 Attributes with few groups may share a set, which is faster; they are taken apart again on arrival.
 
-`TallyRow` says what each row of the result holds.
+`result_rows` says what each row of the result holds.
 
 Every sum is of whole numbers, so that neither the order of the rows nor the engine can change it.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import combinations_with_replacement
+from typing import Any
 
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import NOT_AVAILABLE
 from fairpolicy.evidence.sources.base import Source, number_literal
-from fairpolicy.evidence.tally.bands import band_index, is_bandable
-from fairpolicy.evidence.tally.model import UNIT, Slot, Sums
-from fairpolicy.schemas.columns import Columns, GroupColumn, Selection
+from fairpolicy.evidence.tally.bands import band_index, is_bandable, number_codes
+from fairpolicy.evidence.tally.model import UNIT
+from fairpolicy.evidence.tally.result_rows import Check, SumPlaces, TallyRow
+from fairpolicy.evidence.tally.selection import NOT_SELECTED, RowSelection
+from fairpolicy.schemas.columns import Columns, GroupColumn, Odds, Selection
 
 FINE_BINS = 1000
-
-
-class TallyRow(NamedTuple):
-    """One row of the query's result. Decision and outcome are as the source writes them."""
-
-    grouping_set: int | None
-    """None for the model as a whole."""
-    applicants: int
-    decision: Any
-    outcome: Any
-    within_cutoff: bool | None
-    score_bin: int | None
-    fine_score: float | None
-    fault: int | None
-    """The index of the first check that failed."""
-    keys: tuple[Any, ...]
-    labels: tuple[Any, ...]
-    """The parts of each attribute in turn."""
-    sums: tuple[Any, ...]
-    """Those that scores, weights, group probabilities and a fingerprint need."""
 
 
 _MOST_COUNT = 10**12
@@ -53,70 +36,60 @@ _UNIT = number_literal(float(UNIT))
 _SCORE_SUMS = ("score_sum", "squared_score_sum")
 
 
-class Check(NamedTuple):
-    """A kind of value that makes the data unusable."""
-
-    column: str
-    value: str
-    condition: str
-    cause: str | Message
-    wants_whole_number: bool = False
-
-
-class SumPlaces(NamedTuple):
-    """Which of a row's sums are those of all its applicants, or of one estimated group. None where none is needed."""
-
-    rows: int | None = None
-    weight: int | None = None
-    squared_weight: int | None = None
-    whole_squared_weight: int | None = None
-    """A square can be too large to count in UNITs, so its whole part is added up apart."""
-    score_sum: int | None = None
-    squared_score_sum: int | None = None
-
-    def sums(self, row: TallyRow, slot: Slot) -> Sums:
-        def at(place: int | None, otherwise: int = 0) -> int:
-            return otherwise if place is None else int(row.sums[place] or 0)
-
-        rows = at(self.rows, row.applicants * UNIT)
-        weights = at(self.weight, rows), at(self.squared_weight, rows) + at(self.whole_squared_weight) * UNIT
-        if slot.bin is None:
-            return Sums(rows, *weights)
-        return Sums(rows, *weights, at(self.score_sum), at(self.squared_score_sum))
-
-
 def sides_column(favourable: str | None, unfavourable: str | None) -> str | None:
     named = favourable or unfavourable
     return Selection.parse(named).column if named else None
 
 
+def known_number(source: Source, columns: Columns, name: str) -> str:
+    """SQL for a column's number, NULL where it has none or has a code that is declared unknown."""
+    number = source.number(source.column(name))
+    for code in number_codes(columns.unknown_values(name)):
+        number = f"NULLIF({number}, {code})"
+    return number
+
+
+def _four_digits(number: str) -> str:
+    """SQL for a number with four significant digits, which keep a scorecard's points apart whatever its scale."""
+    step = f"POWER(10, FLOOR(LOG10(GREATEST(ABS({number}), 1))) - 3)"
+    return f"FLOOR({number} / {step} + 1e-6) * {step}"
+
+
 def columns_read(columns: Columns) -> list[str]:
-    names = [
-        sides_column(columns.approved, columns.declined),
-        sides_column(columns.good_payer, columns.bad_payer),
-        columns.score,
-        columns.count,
-        columns.weight,
-        *(part.column for grouping in columns.groupings for part in grouping.parts),
-        *(name for proxy in columns.proxies for name in proxy.values),
-    ]
-    return list(dict.fromkeys(filter(None, names)))
+    return columns.names_read
 
 
 class TallyQuery:
-    def __init__(self, source: Source, columns: Columns, bins: int, keys: Sequence[str] = ()) -> None:
+    def __init__(
+        self, source: Source, columns: Columns, bins: int, keys: Sequence[str] = (), *, lenient: bool = False
+    ) -> None:
         """`keys` are SQL expressions on the source's columns, by which the tally is divided."""
         self._source, self._columns = source, columns
         self._read: dict[str, str] = {}
         self._derived: dict[str, str] = {}
         self._further: dict[str, str] = {}
         self.keys = len(keys)
+        self._selection = selection = RowSelection(source, columns, lenient=lenient)
+        self._reordering: dict[str, str] = {}
+        """By alias, SQL that takes the place of what is read, and that changes the order of the rows."""
+        self.numbers: dict[str, str] = {}
+        """The aliases of the numbers that may hold codes, by column name."""
         self.checks: list[Check] = []
         self.labels: dict[str, str] = {}
         """The aliases of the columns whose values become labels, by column name."""
 
-        decision = self._label(sides_column(columns.approved, columns.declined))
-        outcome = self._label(sides_column(columns.good_payer, columns.bad_payer))
+        decision, outcome = self._label(columns.decision_column), self._label(columns.outcome_column)
+        self.state = state = (
+            self._alias(selection.state(in_order=True) or "CAST(NULL AS INTEGER)") if selection.state() else None
+        )
+        if state and selection.state() != selection.state(in_order=True):
+            self._reordering[state] = selection.state() or ""
+        if outcome and selection.outcome:
+            self._reordering[outcome] = selection.outcome
+        if columns.opened and selection.unreadable_date:
+            value, cause = self._alias(source.column(columns.opened).sql), "is not a date. Write it as 2026-03-31"
+            self.checks.append(Check(columns.opened, value, self._alias(selection.unreadable_date), cause))
+        segment = self._part(columns.segment_column) if columns.segment_column else None
         scored = self._scores(bins)
         count = self._count()
         parts = [[self._part(part) for part in grouping.parts] for grouping in columns.groupings]
@@ -128,12 +101,17 @@ class TallyQuery:
             self.everyone = self._share(None, weight)
         else:
             self.everyone = SumPlaces(**{name: self._summed(scored[name]) for name in _SCORE_SUMS if name in scored})
+        estimated = {proxy.column: self._probabilities(proxy) for proxy in columns.proxies}
         self.shares = {
-            (proxy.column, group): self._share(probability, weight)
-            for proxy in columns.proxies
-            for group, probability in self._probabilities(proxy).items()
+            (name, group): self._share(it, weight) for name, groups in estimated.items() for group, it in groups.items()
         }
         """By estimated attribute and group. None is the group of those without probabilities."""
+        self.overlaps = {
+            (name, one, other): self._overlap(f"{groups[one]} * {groups[other]}", weight)
+            for name, groups in estimated.items()
+            for one, other in combinations_with_replacement(filter(None, groups), 2)
+        }
+        """By estimated attribute and pair of groups, the products of their probabilities."""
         term = None if keys else source.fingerprint_term()
         self._fingerprint = term and self._alias(term)
         faults = " ".join(f"WHEN {check.condition} THEN {index}" for index, check in enumerate(self.checks))
@@ -144,29 +122,55 @@ class TallyQuery:
             "outcome": outcome,
             "side": scored.get("side"),
             "score_bin": scored.get("score_bin"),
+            "state": state,
+            "segment": segment,
             "fine": scored.get("fine"),
             "fault": faults and f"CASE {faults} END",
             **{f"key{index}": self._alias(key) for index, key in enumerate(keys)},
         }
-        self._shared = ["decision", "outcome", "side", "score_bin", *(f"key{i}" for i in range(len(keys)))]
+        self._shared = [
+            "decision",
+            "outcome",
+            "side",
+            "score_bin",
+            "state",
+            "segment",
+            *(f"key{i}" for i in range(len(keys))),
+        ]
         self._attributes = [[f"group{i}_{j}" for j in range(len(each))] for i, each in enumerate(parts)]
         for aliases, expressions in zip(self._attributes, parts, strict=True):
             self._fields.update(zip(aliases, expressions, strict=True))
 
     @property
     def rows(self) -> str:
-        """The source's rows, with only what the tally reads."""
-        read = ", ".join(f"{sql} AS {alias}" for sql, alias in self._read.items())
-        rows = f"SELECT {read} FROM {self._source.relation}"
+        """The source's rows in their own order, with only what the tally reads."""
+        return self._rows({})
+
+    def _rows(self, replaced: Mapping[str, str]) -> str:
+        read = ", ".join(f"{replaced.get(alias, sql)} AS {alias}" for sql, alias in self._read.items())
+        rows = f"SELECT {read} FROM {self._selection.relation}"
         for alias, sql in self._derived.items():
             rows = f"SELECT *, {sql} AS {alias} FROM ({rows}) AS before_{alias}"
         return rows
+
+    def histogram(self, column: str) -> str:
+        """A query for the lowest value, the highest and the applicants, of each narrow range of one of `numbers`."""
+        number, applicants = self.numbers[column], self._fields["applicants"] or 1
+        counted = f" AND COALESCE({self.state}, 0) < {NOT_SELECTED}" if self.state else ""
+        rows = f"({self.rows}) AS source_rows WHERE {is_bandable(number)}{counted}"
+        return f"SELECT MIN({number}), MAX({number}), SUM({applicants}) FROM {rows} GROUP BY {_four_digits(number)}"
+
+    def extremes(self, column: str, row: TallyRow) -> tuple[float | None, float | None]:
+        """The lowest and the highest value of one of `numbers`."""
+        place = len(self._further) + 2 * list(self.numbers).index(column)
+        return row.sums[place], row.sums[place + 1]
 
     def sql(self, sets: Sequence[Sequence[int]]) -> str:
         """`sets` gives, for each grouping set, the indexes of the attributes that it serves."""
         set_aliases = [[alias for index in each for alias in self._attributes[index]] for each in sets]
         present = {alias: sql for alias, sql in self._fields.items() if sql}
         present |= {alias: sql for sql, alias in self._further.items()}
+        present |= {f"number{index}": alias for index, alias in enumerate(self.numbers.values())}
         if self._fingerprint:
             present["fingerprint"] = self._fingerprint
         prepared = ", ".join(f"{sql} AS {alias}" for alias, sql in present.items())
@@ -176,12 +180,14 @@ class TallyQuery:
                 return f"SUM(CAST({alias} AS DECIMAL(19, 0)) * CAST(applicants AS DECIMAL(13, 0)))"
             return self._source.total(alias)
 
+        rows = self._rows(self._reordering)
         which = " ".join(f"WHEN GROUPING({each[0]}) = 0 THEN {i}" for i, each in enumerate(set_aliases))
         selected = [
             f"CASE {which} END" if which else "NULL",
             total("applicants") if self._columns.count else "COUNT(*)",
             *(alias if alias in present else "NULL" for alias in self._fields if alias != "applicants"),
             *map(total, self._further.values()),
+            *(f"{end}(number{index})" for index in range(len(self.numbers)) for end in ("MIN", "MAX")),
             *(["COUNT(*)", "SUM(fingerprint)"] if self._fingerprint else []),
         ]
         grouped = [
@@ -189,7 +195,7 @@ class TallyQuery:
             for own in (*set_aliases, ("fine", "fault"))
         ]
         return (
-            f"SELECT {', '.join(selected)} FROM (SELECT {prepared} FROM ({self.rows}) AS source_rows) AS prepared "
+            f"SELECT {', '.join(selected)} FROM (SELECT {prepared} FROM ({rows}) AS source_rows) AS prepared "
             f"GROUP BY GROUPING SETS ({', '.join(grouped)})"
         )
 
@@ -212,10 +218,15 @@ class TallyQuery:
         self._further.setdefault(whole_number, f"sum{len(self._further)}")
         return list(self._further).index(whole_number)
 
-    def _share(self, probability: str | None, weight: str | None) -> SumPlaces:
-        def in_units(amount: str) -> int:
-            return self._summed(f"CAST({amount} * {_UNIT} AS BIGINT)")
+    def _in_units(self, amount: str) -> int:
+        return self._summed(f"CAST({amount} * {_UNIT} AS BIGINT)")
 
+    def _overlap(self, product: str, weight: str | None) -> SumPlaces:
+        weighted = self._in_units(f"{product} * {weight}" if weight else product)
+        return SumPlaces(rows=self._in_units(product), weight=weighted, squared_weight=weighted)
+
+    def _share(self, probability: str | None, weight: str | None) -> SumPlaces:
+        in_units = self._in_units
         part = " * ".join(filter(None, (probability, weight)))
         square = f"({part}) * ({part})"
         whole = f"FLOOR({square})" if weight else "0"
@@ -234,11 +245,17 @@ class TallyQuery:
         if name is None:
             return None
         value, weight = self._value_and_number(name)
-        valid, blank = f"{weight} BETWEEN 0 AND {_MOST_WEIGHT}", self._source.is_blank(value)
+        valid, blank = f"{weight} BETWEEN 0 AND {_MOST_WEIGHT}", self._is_unknown(name)
         cause = f"is not a weight between 0 and {_MOST_WEIGHT:,}"
         # In reject inference, a row without an outcome needs no weight.
         self._check(
-            name, value, valid, f"({blank} AND {self._source.is_blank(outcome)})" if outcome else "FALSE", cause
+            name,
+            value,
+            valid,
+            f"({blank} AND {self._is_unknown(self._columns.outcome_column or '', numeric=False)})"
+            if outcome
+            else "FALSE",
+            cause,
         )
         self.weightless = self._summed(f"CASE WHEN {valid} THEN 0 ELSE 1 END"), Check(name, value, blank, cause)
         self._derived["row_weight"] = f"CASE WHEN {valid} THEN {weight} ELSE 0 END"
@@ -250,7 +267,7 @@ class TallyQuery:
         for name in proxy.values:
             value, number = self._value_and_number(name)
             valid = f"{number} BETWEEN 0 AND 1"
-            self._check(name, value, valid, self._source.is_blank(value), "is not a probability between 0 and 1")
+            self._check(name, value, valid, self._is_unknown(name), "is not a probability between 0 and 1")
             # Below one UNIT it adds nothing, and its square could be too small for a double.
             stated[name] = f"CASE WHEN {number} BETWEEN 1e-12 AND 1 THEN {number} ELSE 0 END"
         total = self._derive(" + ".join(stated.values()))
@@ -281,7 +298,15 @@ class TallyQuery:
 
     def _value_and_number(self, name: str) -> tuple[str, str]:
         column = self._source.column(name)
-        return self._alias(column.sql), self._alias(self._source.number(column))
+        return self._alias(column.sql), self._alias(known_number(self._source, self._columns, name))
+
+    def _is_unknown(self, name: str, *, numeric: bool = True) -> str:
+        """SQL for whether a column is blank, or holds a value that is declared unknown."""
+        column, declared = self._source.column(name), self._columns.unknown_values(name)
+        blank = self._source.is_one_of(self._alias(column.sql), declared | NOT_AVAILABLE)
+        if numeric and (codes := number_codes(declared)):
+            return f"({blank} OR COALESCE({self._alias(self._source.number(column))} IN ({', '.join(codes)}), FALSE))"
+        return blank
 
     def _check(
         self, name: str, value: str, valid: str, excused: str, cause: str | Message, whole: bool = False
@@ -290,34 +315,38 @@ class TallyQuery:
         self.checks.append(Check(name, value, condition, cause, whole))
 
     def _scores(self, bins: int) -> dict[str, str]:
-        name, means, cutoff = self._columns.score, self._columns.score_means, self._columns.cutoff
+        columns, name = self._columns, self._columns.score
         if name is None:
             return {}
         value, score = self._value_and_number(name)
-        if means == "points":
+        if columns.score_is_points:
             valid, cause = f"{score} BETWEEN -1e15 AND 1e15", Message("is not a number")
-            # Four significant digits keep a scorecard's points apart, whatever its scale.
-            step = f"POWER(10, FLOOR(LOG10(GREATEST(ABS({score}), 1))) - 3)"
-            fields = {"fine": f"CASE WHEN {valid} THEN FLOOR({score} / {step} + 1e-6) * {step} END"}
+            points, repay = score if columns.higher_score_is_better else f"(-{score})", None
+            fields = {"fine": f"CASE WHEN {valid} THEN {_four_digits(points)} END"}
+            self.numbers[name] = score
+            if columns.odds:
+                odds, sign = Odds.parse(columns.odds), 1 if columns.higher_score_is_better else -1
+                doublings = f"({score} - {number_literal(odds.points)}) / {number_literal(sign * odds.doubling)}"
+                bad_to_good = f"POWER(2, -LEAST(GREATEST({doublings}, -200), 200)) / {number_literal(odds.good_to_bad)}"
+                repay = f"1 / (1 + {bad_to_good})"
         else:
-            valid = f"{score} BETWEEN 0 AND 1"
+            valid, repay = f"{score} BETWEEN 0 AND 1", score if columns.higher_score_is_better else f"1 - {score}"
             cause = Message(
-                "is not a probability between 0 and 1. For a scorecard's points, give {@score_means:points}"
+                "is not a probability between 0 and 1. For a scorecard's points, give {@score_means:points}."
+                " For a code that means not known, give {@unknown:{name}=VALUE}",
+                name=name,
             )
-            self._derived["repay"] = f"CASE WHEN {valid} THEN {'' if means == 'repay' else '1 - '}{score} END"
+            fields = {"fine": f"(repay_units + {UNIT // FINE_BINS - 1}) // {UNIT // FINE_BINS}"}
+        if repay:
+            self._derived["repay"] = f"CASE WHEN {valid} THEN {repay} END"
             # Rounding first keeps 1 - 0.3 in the bin that ends at 0.7.
             self._derived["repay_units"] = f"CAST(repay * {_UNIT} AS BIGINT)"
-            fields = {
-                "score_sum": "repay_units",
-                "squared_score_sum": f"CAST(repay * repay * {_UNIT} AS BIGINT)",
-                "score_bin": f"(repay_units * {bins} + {UNIT - 1}) // {UNIT}",
-                "fine": f"(repay_units + {UNIT // FINE_BINS - 1}) // {UNIT // FINE_BINS}",
-            }
-        if cutoff is not None:
-            fields["side"] = (
-                f"CASE WHEN {valid} THEN {score} {'<=' if means == 'default' else '>='} {number_literal(cutoff)} END"
-            )
-        self._check(name, value, valid, self._source.is_blank(value), cause)
+            fields["score_sum"], fields["squared_score_sum"] = "repay_units", f"CAST(repay * repay * {_UNIT} AS BIGINT)"
+            fields["score_bin"] = f"(repay_units * {bins} + {UNIT - 1}) // {UNIT}"
+        if columns.cutoff is not None:
+            approves = ">=" if columns.higher_score_is_better else "<="
+            fields["side"] = f"CASE WHEN {valid} THEN {score} {approves} {number_literal(columns.cutoff)} END"
+        self._check(name, value, valid, self._is_unknown(name), cause)
         return fields
 
     def _count(self) -> str | None:
@@ -333,10 +362,10 @@ class TallyQuery:
         if not part.edges:
             return self._label(part.column)
         value, number = self._value_and_number(part.column)
-        unknown = self._columns.unknown_values(part.column)
+        self.numbers[part.column] = number
         valid = is_bandable(number)
         cause = Message(
             "is not a number, which bands need. If it means not known, give {@unknown:{name}=VALUE}", name=part.column
         )
-        self._check(part.column, value, valid, self._source.is_one_of(value, unknown | NOT_AVAILABLE), cause)
-        return band_index(number, part.edges, unknown)
+        self._check(part.column, value, valid, self._is_unknown(part.column), cause)
+        return band_index(number, part.edges, ())

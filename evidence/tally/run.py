@@ -2,35 +2,38 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from math import inf, prod
 
-from fairpolicy.core.errors import DataError, InputError, Problem, SettingError
-from fairpolicy.core.formatting import quoted, suggestion
+from fairpolicy.core.errors import DataError, InputError, Problem
+from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message
-from fairpolicy.core.normalise import name_key
-from fairpolicy.evidence.sources.base import Source
+from fairpolicy.evidence.sources.base import Source, number_literal, text_literal
 from fairpolicy.evidence.sources.numbers import AMBIGUOUS
-from fairpolicy.evidence.tally.from_rows import TallyBuilder, Values
+from fairpolicy.evidence.tally.codes import refuse_codes
+from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
 from fairpolicy.evidence.tally.labels import refuse_identifiers, written
 from fairpolicy.evidence.tally.model import Tally
-from fairpolicy.evidence.tally.query import (
-    Check,
-    TallyQuery,
-    TallyRow,
-    columns_read,
-)
+from fairpolicy.evidence.tally.query import TallyQuery, columns_read
+from fairpolicy.evidence.tally.result_rows import Check, TallyRow
+from fairpolicy.evidence.tally.selection import NOT_SELECTED, REPEATED
+from fairpolicy.evidence.tally.settings import require_usable
 from fairpolicy.evidence.tally.weights import settle_weights
-from fairpolicy.schemas.columns import Columns, Selection
+from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import MOST_GROUPS
+from fairpolicy.schemas.results.rare_value import RareValue
 
 _FIRST_ROWS = 20_000
 _USUAL_RESULT_ROWS = 200_000
 _MOST_SHARED_COMBINATIONS = 150
+_MOST_RARE_PLACES = 10
+
+OnRare = Callable[[RareValue], None]
 
 
-def count_applications(source: Source, columns: Columns, bins: int = 10) -> Tally:
-    tally = count_in_parts(source, columns, bins).get(())
+def count_applications(source: Source, columns: Columns, bins: int = 10, on_rare: OnRare | None = None) -> Tally:
+    tally = count_in_parts(source, columns, bins, on_rare=on_rare).get(())
     if tally is None:
         raise DataError("has no applications: no row follows the header", source.name)
     if not tally.overall:
@@ -46,16 +49,18 @@ def count_in_parts(
     keys: Sequence[str] = (),
     *,
     may_lack_a_side: bool = False,
+    on_rare: OnRare | None = None,
 ) -> dict[Values, Tally]:
     """A tally for each combination of `keys` (SQL on the source's columns), all from one query.
 
-    `may_lack_a_side` accepts data in which a named decision or outcome never occurs. Where the columns name no
-    decision, as in training data, everybody is counted as approved.
+    Where the columns name no decision, as in training data, everybody is counted as approved. `on_rare` is told
+    where the labels are that are not stored. `may_lack_a_side` is for a stretch of a log: a value that is named need
+    not occur, and none is refused for looking like a code or a total.
     """
-    require_complete(columns, decisions=False)
+    require_usable(columns)
     source.require(columns_read(columns))
     source.use_decimal_mark(columns.decimal_mark)
-    query = TallyQuery(source, columns, bins, keys)
+    query = TallyQuery(source, columns, bins, keys, lenient=may_lack_a_side)
     sets = [[index] for index in range(len(columns.groups))]
     if query.labels and (source.is_large or source.is_remote):
         distinct = _count_labels(source, query, f"{query.rows} LIMIT {_FIRST_ROWS}")
@@ -64,21 +69,50 @@ def count_in_parts(
     by_set = _run(source, query, sets)
     if all(_has_empty_row(rows) for rows in by_set.values()) and source.drop_empty_rows():
         by_set = _run(source, query, sets)
-    faults = sorted({row.fault for row in by_set[None] if row.fault is not None})
+    faults = sorted({row.fault for row in by_set[None] if row.fault is not None and row.state != NOT_SELECTED})
     if faults:
         raise InputError(_problem(source, query, query.checks[index]) for index in faults)
     query.report_fingerprint(by_set[None])
 
-    counted = {number: [row for row in rows if row.applicants] for number, rows in by_set.items()}
-    if not counted[None]:
+    left_out = [row for row in by_set[None] if row.applicants and row.state in (NOT_SELECTED, REPEATED)]
+    counted = {
+        number: [row for row in rows if row.applicants and row.state not in (NOT_SELECTED, REPEATED)]
+        for number, rows in by_set.items()
+    }
+    if not counted[None] and not left_out:
         return {}
-    builder = TallyBuilder(query, columns, counted[None], source.name, lenient=may_lack_a_side)
-    tallies = builder.build({index: counted[number] for number, each in enumerate(sets) for index in each})
+    if not may_lack_a_side:
+        refuse_codes(source, query, columns, counted[None])
+    builder = TallyBuilder(query, columns, counted[None], source.name, lenient=may_lack_a_side or not counted[None])
+    tallies = builder.build({index: counted[number] for number, each in enumerate(sets) for index in each}, left_out)
+    for label in () if may_lack_a_side else builder.totals:
+        cause = (
+            "{name!q} looks like a row of totals, which would count its applicants twice."
+            " Remove it or, if it is a real group, give {@confirm_value:{column}={name}}"
+        )
+        place = f"{_place_of(source, query, label)}, column {quoted(label.column)}"
+        raise DataError(Message(cause, name=label.stored_as, column=label.column), source.name, place)
+    for label in list(builder.rare.values())[:_MOST_RARE_PLACES]:
+        if on_rare:
+            on_rare(RareValue(column=label.column, place=_place_of(source, query, label), stored_as=label.stored_as))
     if query.weightless and settle_weights(tallies.values(), columns, source.name) == "sample":
-        place, check = query.weightless
-        if any(row.sums[place] and builder.slot(row) for row in counted[None]):
+        position, check = query.weightless
+        if any(row.sums[position] and builder.slot(row) for row in counted[None]):
             raise InputError([_problem(source, query, check)])
     return tallies
+
+
+def _place_of(source: Source, query: TallyQuery, label: Label) -> str:
+    alias, value = query.labels[label.column], label.value
+    is_number = isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+    condition = (
+        f"{alias} = {number_literal(float(value))}"
+        if is_number
+        else source.is_one_of(alias, {str(value).strip().lower()})
+    )
+    if isinstance(value, str):
+        condition = f"CAST({alias} AS VARCHAR) = {text_literal(value)}"
+    return source.first(query.rows, "1", f"{alias} IS NOT NULL AND {condition}")[0]
 
 
 def _run(source: Source, query: TallyQuery, sets: list[list[int]]) -> dict[int | None, list[TallyRow]]:
@@ -97,29 +131,9 @@ def _has_empty_row(rows: list[TallyRow]) -> bool:
     """Whether some applicants have nothing at all, as far as this set can tell."""
     suspects = (row for row in rows if row.score_bin is None)
     return any(
-        not any(map(written, (it.decision, it.outcome, it.within_cutoff, it.fine_score, *it.labels))) for it in suspects
+        not any(map(written, (it.decision, it.outcome, it.within_cutoff, it.segment, it.fine_score, *it.labels)))
+        for it in suspects
     )
-
-
-def require_complete(columns: Columns, *, decisions: bool = True) -> None:
-    """Refuses column settings that do not say enough."""
-    if columns.score and not columns.score_means:
-        raise SettingError("say what the score means: {@score_means:repay}, default or points")
-    if not columns.score and (columns.score_means or columns.cutoff is not None):
-        raise SettingError("{@cutoff} and {@score_means} need the score's column: give {@score:COL}")
-    if decisions and not columns.has_decisions:
-        raise SettingError("say where the decision is: {@approved:COL=VALUE}, or {@score:COL} with {@cutoff:X}")
-    if columns.weight_means and not columns.weight:
-        raise SettingError("{@weight_means} needs the weights' column: give {@weight:COL}")
-    if columns.weight_means == "outcomes" and not columns.has_outcomes:
-        raise SettingError("{@weight_means:outcomes} needs the outcomes: give {@good_payer:COL=VALUE}")
-    if not columns.groups and not columns.group_probabilities:
-        raise SettingError("name at least one protected attribute: {@groups:COL}, or {@groups:COL:25,62} for bands")
-    grouped = [part.column for grouping in columns.groupings for part in grouping.parts]
-    for column, _ in map(Selection.parse, columns.unknown):
-        if name_key(column) not in map(name_key, grouped):
-            cause = "{@unknown} names {column!q}, but no {@groups} does. {hint}"
-            raise SettingError(cause, column=column, hint=suggestion(column, grouped))
 
 
 def _count_labels(source: Source, query: TallyQuery, rows: str) -> dict[str, int]:
@@ -147,7 +161,8 @@ def _shared_sets(columns: Columns, distinct: dict[str, int]) -> list[list[int]]:
 
 
 def _problem(source: Source, query: TallyQuery, check: Check) -> Problem:
-    place, value = source.first(query.rows, check.value, check.condition)
+    selected = f" AND COALESCE({query.state}, 0) <> {NOT_SELECTED}" if query.state else ""
+    place, value = source.first(query.rows, check.value, f"({check.condition}){selected}")
     shown = "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
     cause = check.cause
     if isinstance(value, str) and re.match(AMBIGUOUS, value.strip()):

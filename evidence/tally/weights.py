@@ -45,7 +45,7 @@ def settle_weights(tallies: Collection[Tally], columns: Columns, file: str) -> L
     if meaning == "outcomes":
         inferred = {decision for decision, sums in known.items() if sums.weight}
         for tally in tallies:
-            for group in (tally.overall, *(each for groups in tally.attributes.values() for each in groups.values())):
+            for group in tally.every_group():
                 _weigh_outcomes_only(group, inferred)
     return meaning
 

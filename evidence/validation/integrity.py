@@ -1,6 +1,7 @@
 """Whether a bundle's figures follow from its own counts."""
 
 from collections.abc import Iterator
+from itertools import chain
 from math import isclose
 from typing import Any
 
@@ -11,7 +12,7 @@ from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS, RATES, Metric
 from fairpolicy.evidence.metrics.summary import describe_gaps, describe_group, values_of
-from fairpolicy.evidence.metrics.sums import WITH_OUTCOME, WITHOUT_OUTCOME
+from fairpolicy.evidence.metrics.sums import EXCUSED, WITH_OUTCOME, WITHOUT_OUTCOME
 from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.evidence import Attribute, Cell, Evidence, Figure, Group
 
@@ -22,7 +23,7 @@ _SLACK = 1e-6
 
 
 def refuse_inconsistent(evidence: Evidence, file: object) -> None:
-    for place, cause in _disagreements(evidence):
+    for place, cause in chain(_disagreements(evidence), _of_segments(evidence)):
         remedy = "The bundle was edited or damaged; make it again with `fairpolicy evidence`"
         raise InputError(f"the figures disagree with the counts: {cause}. {remedy}", file, place)
 
@@ -53,6 +54,19 @@ def _disagreements(evidence: Evidence) -> Disagreements:
             yield "ranking", "it holds more applicants than have an outcome"
 
 
+def _of_segments(evidence: Evidence) -> Disagreements:
+    names = [each.name for each in evidence.segments]
+    if bool(names) != bool(evidence.settings.columns.by) or len(set(names)) < len(names):
+        yield "segments", "they are not those that the settings ask for"
+    for name in names:
+        yield from ((f"segment {quoted(name)}, {at}", cause) for at, cause in _disagreements(evidence.of_segment(name)))
+    for place, whole in enumerate(evidence.attributes if names else ()):
+        for group in whole.groups:
+            parts = (it for each in evidence.segments for it in each.attributes[place].groups if it.name == group.name)
+            if not _adds_up([GroupCounts.of(each.cells) for each in parts], GroupCounts.of(group.cells)):
+                yield "segments", f"they do not add up to all of {quoted(group.name)}"
+
+
 def _of_attribute(place: str, attribute: Attribute, overall: GroupCounts, bins: int, version: int) -> Disagreements:
     sample = AttributeCounts.of(attribute)
     if len(sample.groups) < len(attribute.groups):
@@ -62,15 +76,16 @@ def _of_attribute(place: str, attribute: Attribute, overall: GroupCounts, bins: 
         parts.append((attribute.unknown, GroupCounts.of(attribute.unknown.cells)))
     for group, totals in parts:
         yield from _of_group(f"{place}, group {quoted(group.name)}", group, totals, bins, version)
-    of_parts = [_sums(each) for _, each in parts]
-    for index, total in enumerate(_sums(overall)):
-        if not isclose(sum(each[index] for each in of_parts), total, rel_tol=1e-9, abs_tol=_SLACK):
-            yield place, "its groups do not add up to all applicants"
+    if not _adds_up([counts for _, counts in parts], overall):
+        yield place, "its groups do not add up to all applicants"
     yield from _differences(f"{place}, gaps", attribute.gaps, describe_gaps(sample, version))
 
 
-def _sums(counts: GroupCounts) -> list[float]:
-    return [*counts.rows, *counts.weight, counts.scored.rows, counts.scored.weight, counts.scored.total]
+def _adds_up(parts: list[GroupCounts], whole: GroupCounts) -> bool:
+    sums = ([*it.rows, *it.weight, it.scored.rows, it.scored.weight, it.scored.total] for it in (whole, *parts))
+    return all(
+        isclose(sum(its_parts), total, rel_tol=1e-9, abs_tol=_SLACK) for total, *its_parts in zip(*sums, strict=True)
+    )
 
 
 def _of_group(place: str, group: Group, totals: GroupCounts, bins: int, version: int) -> Disagreements:
@@ -102,6 +117,8 @@ def _is_possible(cell: Cell, bins: int) -> bool:
         return False
     weight = cell.rows if cell.weight is None else cell.weight
     if weight and not (cell.rows and cell.squared_weight != 0):
+        return False
+    if EXCUSED in cell.quantities and (cell.outcome != "unknown" or cell.quantities[EXCUSED].rows > cell.rows + _SLACK):
         return False
     if cell.bin is None:
         return not cell.score_sum and not cell.squared_score_sum

@@ -50,7 +50,7 @@ cases:
         good_payers: {approved: 700000, declined: 100000}
         bad_payers: {approved: 100000, declined: 100000}
         predicted_repayment: 0.78
-    expect: {calibration-ece: pass, calibration-bias: pass}
+    expect: {calibration-ece: pass, calibration-bias: pass, calibration-each-group: pass}
 
   - name: Off by 0.0201, which may be noise
     groups:
@@ -59,7 +59,7 @@ cases:
         good_payers: {approved: 700000, declined: 100000}
         bad_payers: {approved: 100000, declined: 100000}
         predicted_repayment: 0.7799
-    expect: {calibration-ece: inconclusive, calibration-bias: inconclusive}
+    expect: {calibration-ece: inconclusive, calibration-bias: inconclusive, calibration-each-group: inconclusive}
 
   - name: Off by 0.023, which is not
     groups:
@@ -68,7 +68,7 @@ cases:
         good_payers: {approved: 700000, declined: 100000}
         bad_payers: {approved: 100000, declined: 100000}
         predicted_repayment: 0.777
-    expect: {calibration-ece: fail, calibration-bias: fail}
+    expect: {calibration-ece: fail, calibration-bias: fail, calibration-each-group: fail}
 
   - name: Off by as much for both groups, in opposite directions
     groups:
@@ -80,7 +80,7 @@ cases:
         good_payers: {approved: 700000, declined: 100000}
         bad_payers: {approved: 100000, declined: 100000}
         predicted_repayment: 0.74
-    expect: {calibration-ece: pass, calibration-bias: fail}
+    expect: {calibration-ece: pass, calibration-bias: fail, calibration-each-group: fail}
 
   - name: Exactly 100 good and 100 bad payers
     groups:
@@ -146,6 +146,32 @@ cases:
         bad_payers: {approved: 200, declined: 399}
         declined: 201
       B: *balanced
+    expect: {equal-opportunity: inconclusive}
+
+  - name: Outcomes are known for exactly 90% of the loans
+    groups:
+      A: &nine-tenths
+        good_payers: {approved: 800, declined: 400}
+        bad_payers: {approved: 100, declined: 500}
+        approved: 100
+        declined: 100
+      B: *nine-tenths
+    expect: {equal-opportunity: pass}
+
+  - name: For one loan fewer
+    groups:
+      A:
+        good_payers: {approved: 800, declined: 400}
+        bad_payers: {approved: 99, declined: 500}
+        approved: 101
+        declined: 100
+      B: *nine-tenths
+    expect: {equal-opportunity: inconclusive}
+
+  - name: Every declined applicant is recorded as a bad payer
+    groups:
+      A: &coded {good_payers: {approved: 800}, bad_payers: {approved: 100, declined: 500}}
+      B: *coded
     expect: {equal-opportunity: inconclusive}
 
   - name: Decisions alone

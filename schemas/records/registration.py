@@ -1,13 +1,13 @@
 """What a bank registers of a model version. None of it can change afterwards."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, model_validator
 
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.normalise import name_key, names_a_person
 from fairpolicy.schemas.base import Model, Names, Number, Text
-from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns, Selection
+from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns, ScoreMeans, Selection, Selections
 from fairpolicy.schemas.records.entry import MOST_NAME_LENGTH
 from fairpolicy.schemas.records.sign_off import LegalSignOff, decides_by_group
 from fairpolicy.schemas.records.tradeoff import TradeOff
@@ -92,8 +92,8 @@ class Thresholds(Model):
 
     cutoff: Number | None = None
     """The cut-off, as `evidence --cutoff` takes it. Left out only where the model gives no score."""
-    score_means: Literal["repay", "default", "points"] | None = None
-    """The score is the probability of repaying, that of default, or points."""
+    score_means: ScoreMeans | None = None
+    """The score is the probability of repaying, that of default, points (higher is better) or risk (lower is)."""
     other: dict[str, JsonValue] = Field(default={})
     """Any further thresholds, by name."""
 
@@ -129,6 +129,10 @@ class Registration(Model):
     """The attributes to test, as `evidence --group` takes them: sex, "age:25,62", race+sex."""
     unknown: Names = Field(default=[])
     """COL=V[,V]: the only values that evidence may treat as "group not known"."""
+    confirm_value: Selections = Field(default=[])
+    """COL=V[,V]: groups that keep their names in evidence, however few applicants they have."""
+    where: Selections = Field(default=[])
+    """COL=V[,V]: the rows that the version decides on, if evidence is to leave others out."""
     mitigation: Annotated[Mitigation, BeforeValidator(_method_alone, json_schema_input_type=Mitigation | Text)]
     """A section, the word none, or the name of a .yaml file that `remediate` wrote."""
     legal_sign_off: LegalSignOff | None = None

@@ -14,6 +14,8 @@ WaivableCause = Literal[
     "no-outcomes",
     "no-probabilities",
     "one-sided-outcomes",
+    "missing-outcomes",
+    "estimated-groups",
     "small-group",
     "unknown-groups",
     "noise",

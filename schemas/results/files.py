@@ -19,12 +19,12 @@ class Report(Model):
 
 
 class ShortGroup(Model):
-    """A group with fewer good or bad payers held out than a pass needs."""
+    """A group with too few applicants held out for a sound model to be likely to pass."""
 
     attribute: str
     group: str
-    outcome: Literal["good", "bad"]
-    payers: float
+    counted: Literal["applicants", "good payers", "bad payers"]
+    held_out: float
     needed: float
 
 

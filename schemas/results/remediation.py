@@ -9,7 +9,7 @@ from fairpolicy.schemas.base import Model, Names, Note, Number, Share, Text
 from fairpolicy.schemas.columns import GroupColumn
 from fairpolicy.schemas.evidence import DataIdentity
 from fairpolicy.schemas.records.tradeoff import TradeOff
-from fairpolicy.schemas.verdict import Result, VerdictOutcome
+from fairpolicy.schemas.verdict import Result, VerdictOutcome, same_rules
 
 Objective = Literal["profit", "changed", "accuracy", "strictness"]
 OBJECTIVES: dict[Objective, str] = {
@@ -89,6 +89,11 @@ class Candidate(Utility):
     """Every fairness rule, judged on all rows."""
     trade_off: TradeOff | None = None
 
+    @property
+    def misses(self) -> bool:
+        """Whether it fails a rule that it was fitted to, or breaks the limit by what may be noise."""
+        return any(each.may_breach for each in (*self.held_out, *same_rules(self.results, self.held_out)))
+
 
 class Segment(Model):
     name: str
@@ -131,9 +136,9 @@ class Remedies(Model):
     """The notes, as codes and fields."""
 
     def chosen(self, number: int | None = None) -> Candidate | None:
-        """The candidate with this number, counted from 1. By default the best, unless even that fails."""
+        """The candidate with this number, counted from 1. By default the best, unless even that misses a limit."""
         if number is None:
-            return next((each for each in self.candidates[:1] if each.cutoff_outcome != "fail"), None)
+            return next((each for each in self.candidates[:1] if not each.misses), None)
         if not 1 <= number <= len(self.candidates):
             raise NotFoundError(f"there is no candidate {number}: {len(self.candidates)} were found")
         return self.candidates[number - 1]

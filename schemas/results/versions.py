@@ -59,6 +59,8 @@ class Standing(Model):
     good_standing: bool
     reasons: list[str]
     """Why it is not in good standing."""
+    bars_rollback: list[str]
+    """Those that keep a rollback from going to it: all but the rules and defaults that came after its promotion."""
     unchecked: list[str]
     """What keeps it from promotion besides: required policies that its latest verdict was not got under."""
     verdict: Record | None

@@ -54,7 +54,8 @@ def policy_of(*rules):
 
 def cells_of(frame):
     source, columns = open_source(frame, []), Columns(**COUNTED, cutoff=0)
-    return ScoreHistogram.of(count_in_parts(source, columns, keys=[cutoff_key(source, columns)]), ["group"], True)
+    parts = count_in_parts(source, columns, keys=[cutoff_key(source, columns)])
+    return ScoreHistogram.of(parts, fairpolicy.measure(frame, **COUNTED, cutoff=0, confirm_direction=True))
 
 
 @given(st.integers(0, 10**6), st.integers(2, 4), st.sets(st.sampled_from(list(RULES)), min_size=1, max_size=3))

@@ -103,12 +103,12 @@ def test_until_includes_its_day_in_the_ledger_and_in_the_monitor_but_never_the_f
 
 
 def test_a_split_warns_by_the_banks_policy():
-    frame = pd.DataFrame(generate_portfolio(20_000))
+    frame = pd.DataFrame(generate_portfolio(30_000))
     columns = {"id": "id", "good_payer": "default=0", "groups": "sex"}
     assert Project().split(frame, output="a", **columns).short_groups == []
     Path("bank.yaml").write_text("policy: bank\nextends: credit-fairness\nrules: [{id: support, at_least: 1000}]")
     short = Project(config={"policies": "bank.yaml"}).split(frame, output="b", **columns).short_groups
-    assert [(each.outcome, each.needed) for each in short] == [("bad", 1000)] * 2
+    assert [each.needed for each in short if each.counted == "bad payers"] == [1000] * 2
 
 
 JSON_COMMANDS = {

@@ -21,7 +21,7 @@ def test_arrays_a_frame_and_the_command_line_agree(frame):
     of_arrays = fairpolicy.measure(
         approved=(frame.decision == "approved").tolist(),
         bad_payer=frame.default.to_numpy(),
-        score=frame.pd.set_axis(frame.index[::-1]),
+        score=frame.pd,
         score_means="default",
         groups={"race": frame.race, "age:25,62": frame.age},
     )

@@ -67,14 +67,14 @@ def test_junit_never_shows_green_for_missing_evidence():
     printed = run("check", "fail.json", "inconclusive.json", "pass.json", *FAIRNESS, "--format", "junit").stdout
     suites = ElementTree.fromstring(printed)
     counts = [[int(suite.get(name)) for name in ("tests", "failures", "errors", "skipped")] for suite in suites]
-    assert counts == [[7, 2, 5, 0], [7, 0, 5, 0], [7, 0, 0, 0]]
+    assert counts == [[8, 2, 6, 0], [8, 0, 6, 0], [8, 0, 0, 0]]
 
 
 def test_markdown_keeps_names_as_text():
     printed = run("check", "fail.json", *FAIRNESS, "--format", "markdown").stdout
     page = MarkdownIt("commonmark").enable("table").render(printed)
     assert "&lt;b&gt;*x*&lt;/b&gt; | [a](b) \\x1b[31m`y` &amp; www.z.example" in page
-    assert page.count("<tr>") == 8
+    assert page.count("<tr>") == 9
 
 
 @pytest.mark.parametrize("format", ["table", "json", "junit", "markdown"])

@@ -1,7 +1,7 @@
 from fractions import Fraction
 
 import pytest
-from counts import bank_policy, causes, decisions, evidence_of, outcomes, results_on, verdict_on
+from counts import bank_policy, causes, decisions, evidence_of, outcomes, results_on, split, verdict_on
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 @pytest.mark.parametrize(
     ("rule", "low", "high", "outcome"),
     [
-        ("four-fifths", 60, 75, "pass"),
-        ("four-fifths", 59, 75, "fail"),
-        ("four-fifths", 60, 76, "fail"),
-        ("demographic-parity", 70, 80, "pass"),
-        ("demographic-parity", 69, 80, "fail"),
-        ("demographic-parity", 70, 81, "fail"),
+        ("four-fifths", 600, 750, "pass"),
+        ("four-fifths", 599, 750, "fail"),
+        ("four-fifths", 600, 751, "fail"),
+        ("demographic-parity", 700, 800, "pass"),
+        ("demographic-parity", 699, 800, "fail"),
+        ("demographic-parity", 700, 801, "fail"),
     ],
 )
 def test_a_limit_met_exactly_holds_and_one_applicant_more_fails(rule, low, high, outcome):
-    result = results_on(decisions(a=(high, 100), b=(low, 100)))[rule]
+    result = results_on(decisions(a=(high, 1000), b=(low, 1000)))[rule]
     assert (result.outcome, result.groups) == (outcome, ["b", "a"])
 
 
@@ -29,13 +29,14 @@ def test_one_applicant_in_a_billion_fails_and_shows():
 
 
 def test_a_calibration_gap_exactly_at_its_limit_holds():
-    rows = [("a", 1, 1, 0.7, 700_000), ("a", 0, 0, 0.7, 300_000), ("b", 1, 1, 0.7, 720_000), ("b", 0, 0, 0.7, 280_000)]
+    good = {"a": 700_000, "b": 720_000}
+    rows = [row for it in good for row in split(it, 1, 0.7, 600_000, good[it]) + split(it, 0, 0.7, 0, 10**6 - good[it])]
     results = results_on(rows)
     assert [results[rule].outcome for rule in ("calibration-ece", "calibration-bias")] == ["pass", "pass"]
 
 
 def test_the_gap_is_between_the_extremes_not_from_the_mean():
-    result = results_on(decisions(a=(42, 100), b=(50, 100), c=(58, 100)))["demographic-parity"]
+    result = results_on(decisions(a=(420, 1000), b=(500, 1000), c=(580, 1000)))["demographic-parity"]
     assert (result.value, result.groups, result.outcome) == (0.16, ["a", "c"], "fail")
 
 

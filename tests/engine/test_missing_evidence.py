@@ -79,7 +79,7 @@ def test_nothing_to_compare(rows, cause):
 
 def test_decisions_alone_are_judged_on_approval_rates_only():
     verdict = verdict_on(evidence_of(decisions(a=(800, 1000), b=(800, 1000))))
-    assert [causes(each) for each in verdict.results] == [[], [], *[["no-outcomes"]] * 5]
+    assert [causes(each) for each in verdict.results] == [[], [], *[["no-outcomes"]] * 6]
     assert verdict.outcome == "inconclusive"
 
 
@@ -123,8 +123,12 @@ def test_the_bundle_states_no_gap_of_zero_for_them():
     assert "true_positive_rate" not in attribute.groups[0].metrics
 
 
-def test_outcomes_missing_alike_on_both_sides_can_be_judged():
-    assert results_on(production_log(2000, approved_without=10_000))["equal-opportunity"].outcome == "pass"
+def test_outcomes_missing_alike_on_both_sides_can_be_judged_once_they_are_declared_a_sample():
+    rows = production_log(2000, approved_without=10_000)
+    result = results_on(rows)["equal-opportunity"]
+    assert causes(result) == ["missing-outcomes"]
+    assert "--outcomes-sampled" in result.message
+    assert results_on(rows, outcomes_sampled=True)["equal-opportunity"].outcome == "pass"
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,8 @@ def test_lint_looks_at_the_whole_policy_and_across_policies():
 def test_explain_gives_each_limit_and_where_it_comes_from():
     aside = "evidence: {set_aside: [{attribute: race, group: Joint, reason: Two applicants}]}"
     printed = said("explain", bank("id: equal-opportunity, at_most: 7%, attributes: race", more=aside))
-    assert "divided by the highest group's, must be at least 0.80. The limit comes from credit-fairness." in printed
+    chance = "A breach that cannot be told from no gap at all is inconclusive."
+    assert f"the highest group's, must be at least 0.80. {chance} The limit comes from credit-fairness." in printed
     assert (
         "For race, the gap between any two groups in the approval rate of good payers must be at most 0.07." in printed
     )

@@ -94,7 +94,7 @@ EDITS = {
     "not a number": (f"{GROUP}.metrics.accuracy.value", float("nan"), "finite"),
     "an unknown key": ("rows.usde", 1, 'Did you mean "used"?'),
     "a section removed": ("attributes", None, '"attributes" is missing'),
-    "a newer format": ("format_version", 2, "newer format 2"),
+    "a newer format": ("format_version", 3, "newer format 3"),
     "another kind of file": ("format", None, "is not an evidence bundle"),
 }
 

@@ -93,10 +93,11 @@ def test_a_breach_by_noise_at_minimum_support_is_marginal_and_says_what_would_se
         )
         for seed in range(300)
     ]
-    failed = [result for result in results if result.outcome == "fail"]
-    assert len(failed) > 0.8 * len(results)
-    assert np.mean([result.marginal for result in failed]) >= 0.97
-    for result in failed:
+    breached = [result for result in results if result.value > 0.05]
+    assert len(breached) > 0.8 * len(results)
+    assert np.mean([result.marginal for result in breached]) >= 0.97
+    assert np.mean([result.outcome == "inconclusive" for result in breached]) >= 0.9
+    for result in breached:
         assert not result.marginal or (result.rows_to_settle > 600 and "would settle it" in result.message)
 
 

@@ -51,7 +51,7 @@ def test_what_we_write_fits_its_schema():
         (PolicyFile, EXTENDS + "evidence: {unknown_share_at_most: 25}", False),
         (PolicyFile, "extends: credit-fairness", False),
         (Configuration, "columns: {approved: decision=1, groups: sex, cutoff: 0.3}", True),
-        (Configuration, "columns: {score_means: risk}", False),
+        (Configuration, "columns: {score_means: danger}", False),
         (Configuration, "colums: {}", False),
     ],
     ids=lambda value: value[-30:] if isinstance(value, str) else None,

@@ -1,6 +1,8 @@
 """The words for figures, for the reasons why a result is inconclusive, and for caveats."""
 
-from fairpolicy.core.formatting import joined, quoted
+from math import floor
+
+from fairpolicy.core.formatting import joined, percent, quoted
 from fairpolicy.engine.messages.catalogue.wording import MORE_DATA, Wording
 from fairpolicy.engine.messages.results import describe_figure
 
@@ -21,8 +23,15 @@ def _one_sided(groups: list[str], side: str, approved: float, declined: float) -
     )
 
 
+def _missing_outcomes(shares: dict[str, float], least: float) -> str:
+    groups = joined([f"{floor(share * 100)}% for {quoted(name)}" for name, share in shares.items()])
+    return f"Too few loans have an outcome: {groups}, and {percent(least)} are needed. Those known may not be typical."
+
+
 FIGURES = {
     "figure": Wording(describe_figure),
+    "linear-estimate": Wording("That weights applicants by their groups' probabilities. By the linear estimate:"),
+    "could-be-chance": Wording("That could be chance: the 95% interval holds no gap at all."),
     "fewest-payers": Wording("The fewest are {size:,} {counted}, in {group!q}."),
     "calibration-of-one-side": Wording("This is calibration among the {side}: few others, or none, have an outcome."),
     "marginal": Wording(f"{_MARGINAL}."),
@@ -46,12 +55,33 @@ REASONS = {
     "no-probabilities": Wording("No probability is known.", "Give {@score:COL} with {@score_means:repay} or default."),
     "one-decision": Wording("Every applicant compared was {decision}. Give data that holds the {other} too."),
     "one-sided-outcomes": Wording(_one_sided),
+    "declined-coded-bad": Wording(
+        "Nearly every declined applicant is a bad payer, so the data seems to record a decline as a default, which"
+        " hides the good payers who were declined. Leave their outcome blank, or give real ones from a bureau."
+    ),
+    "missing-outcomes": Wording(_missing_outcomes),
+    "explain-missing-outcomes": Wording(
+        "The rest may be too young, never taken up, or not in a sample.",
+        "To say which, give {@opened:COL} with {@matures_after:MONTHS}, {@booked:COL=VALUE}, or {@outcomes_sampled}.",
+    ),
+    "estimates-differ": Wording(
+        "A pass needs both estimates within the limit. Only applicants' true groups can settle it."
+    ),
+    "weak-proxy": Wording("The probabilities tell {groups!j} from the other groups too poorly for so few applicants."),
+    "no-linear-estimate": Wording(
+        "Weighting by probabilities narrows a gap, and this evidence lacks the sums for a second estimate."
+        " Measure the data again."
+    ),
     "small-groups": Wording(_small_groups),
     "not-computable": Wording("It cannot be computed from these counts."),
     "judged-in-production": Wording("This rule is judged by the monitor, not at release."),
 }
 
 CAVEATS = {
+    "only-where": Wording("Only the rows where {column} is {values!l} are measured."),
+    "matured-only": Wording("Outcomes count only for loans that were {months} months old on {as_of}."),
+    "booked-only": Wording("Outcomes count only for loans that were taken up ({booked})."),
+    "outcomes-sampled": Wording("The loans with an outcome are stated to be a random sample of all."),
     "left-out": Wording("Left out, {rows:,.0f} of {read:,.0f} rows: {reason}."),
     "without-outcome": Wording("No outcome is known for {rows:,.0f} applicants, who count in approval rates alone."),
     "without-score": Wording("There is no score for {rows:,.0f} applicants, who count in neither calibration nor AUC."),
@@ -72,7 +102,7 @@ CAVEATS = {
     ),
     "estimated-groups": Wording(
         "The groups of {attribute} are estimated from probabilities, not known. "
-        "The true gaps may be wider or narrower than these, by more than the intervals show."
+        "Weighting by them narrows a gap, and the linear estimate can widen it, so a pass needs both."
     ),
     "not-known": Wording("{attribute} is not known for {rows:,.0f} applicants ({share:.1%}), who are not compared."),
     "set-aside": Wording("{policy} sets aside {group!q} of {attribute} ({rows:,.0f} applicants): {reason}."),

@@ -18,6 +18,7 @@ GOVERNANCE = {
     "other-bands": Wording("The evidence has the bands {measured!q}, not the registered {registered!q}."),
     "more-unknown": Wording("The evidence treats {values!l} of {column!q} as unknown, which is not registered."),
     "fewer-unknown": Wording("The evidence does not treat {values!l} of {column!q} as unknown, as registered."),
+    "other-rows": Wording("The evidence is of {measured}, and the registration of {registered}."),
     "unregistered-cutoff": Wording("The evidence has the cut-off {measured:.15g}, but none is registered."),
     "no-cutoff": Wording(
         "The evidence does not show that the cut-off was {registered:.15g}.",

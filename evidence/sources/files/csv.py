@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 from fairpolicy.core.errors import InputError, LimitError, ReadError
@@ -27,6 +28,27 @@ class DelimitedPart(TextPart):
         super().__init__(text)
         self._wanted, self._separators, self._has_titles = wanted, separators, has_titles
         self.describe()
+        # A copy that we wrote ourselves, from a workbook or a database, has no stray quotes.
+        if separators == _SEPARATORS and text.has_open_quotes():
+            self._refuse_swallowed_rows()
+
+    def _refuse_swallowed_rows(self) -> None:
+        """Two stray quotes make one value of the rows between them. A real note has no lines that look like rows."""
+        with self.text.opened() as file, suppress(csv.Error):
+            reader, start = csv.reader(file, delimiter=self._separator), 1
+            for row in reader:
+                for place, cell in enumerate(row if start < reader.line_num and len(row) == len(self.columns) else ()):
+                    # The first line would end a row, and the last begin one.
+                    *lines, last = (line.count(self._separator) for line in cell.split("\n"))
+                    rows = [len(row) - 1 - place, *[len(row) - 1] * (len(lines) - 1)]
+                    if len(row) > 1 and lines == rows and last == place:
+                        cause = f"a quote opens here and closes on line {reader.line_num}, which would swallow the rows"
+                        raise ReadError(
+                            f"{cause} between. Remove both quotes, or double them inside a quoted value",
+                            self.name,
+                            f"line {start}",
+                        )
+                start = reader.line_num + 1
 
     def describe(self) -> None:
         with self.text.opened() as file:

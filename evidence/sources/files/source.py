@@ -17,6 +17,7 @@ from fairpolicy.evidence.sources.base import Column, text_literal, without_passw
 from fairpolicy.evidence.sources.files.csv import DelimitedPart
 from fairpolicy.evidence.sources.files.file_scan import ParquetPart, Part, Stored, path_of
 from fairpolicy.evidence.sources.files.jsonlines import JsonPart, json_layout
+from fairpolicy.evidence.sources.files.tables import live_files
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy
 from fairpolicy.evidence.sources.files.text import TextFile
 from fairpolicy.evidence.sources.in_process import InProcess, unreadable
@@ -55,14 +56,16 @@ def open_files(paths: Sequence[Path], wanted: Sequence[str], name: str | None = 
     return Files(name, {str(path): path for path in paths}, wanted)
 
 
-def files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path, *, is_top: bool = True) -> list[Path]:
     """The files of applications in a folder and below it, in the order of their names."""
+    if (live := live_files(folder, is_top=is_top)) is not None:
+        return live
     found = []
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "_", "~$")) or path.suffix.lower() in _NOT_DATA:
             continue
         if path.is_dir():
-            found += files_in(path)
+            found += files_in(path, is_top=False)
         elif path.stat().st_size and not _is_our_own(path):
             found.append(path)
     return found

@@ -20,6 +20,7 @@ _BLOCK = 1 << 20
 _NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252, nor a Parquet, Excel or SAS file"
 # A line with nothing but spaces, separators, empty quotes or an old end-of-file mark.
 _EMPTY_ROW = re.compile('\n(?:[ \t,;|\xa0\x1a]|"")++(?=\r?\n)')
+_NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\n'))
 
 
 class TextFile:
@@ -61,6 +62,14 @@ class TextFile:
         with self._bytes() as file:
             file.seek(max(0, file.seek(0, io.SEEK_END) - 1000))
             return file.read().decode(errors="replace").partition("\n")[2]
+
+    def has_open_quotes(self) -> bool:
+        """Whether any line has an odd number of quotes. Much quicker than parsing the file."""
+        with self._bytes() as file:
+            while block := file.read(_BLOCK) + file.readline(LONGEST_LINE):
+                if b'"' in block and b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b""):
+                    return True
+        return False
 
     @contextmanager
     def opened(self) -> Iterator[IO[str]]:

@@ -1,4 +1,5 @@
 import json
+import re
 from hashlib import sha256
 from pathlib import Path
 
@@ -76,7 +77,8 @@ def test_the_manifest_is_recorded_once_and_holds_no_id(applications):
     black = side(applications, "held-out").query("race == 'Black'")
     assert held_out["groups"]["race"]["Black"]["bad"] == black.default.sum()
     assert f'"Black" of race has {black.default.sum()} bad payers held out, and a pass needs 100' in result.stderr
-    assert '"White" of race has' not in result.stderr
+    assert not re.search(r'"White" of race has \d+ (good|bad) payers', result.stderr)
+    assert '"White" of race has 707 applicants held out, and a sound model needs about' in result.stderr
 
 
 def test_another_split_never_replaces_the_first(applications):
@@ -118,7 +120,7 @@ def test_held_out_rows_are_confirmed_in_any_order_with_any_columns_added(applica
         (lambda held, training: held.iloc[1:], "there are 1,199 applications, and 1,200 were held out"),
         (lambda held, training: pd.concat([held, training]), "there are 4,000 applications"),
         (lambda held, training: pd.concat([held.iloc[1:], training.iloc[:1]]), "are not the same"),
-        (lambda held, training: pd.concat([held.iloc[1:], held.iloc[1:2]]), "are not the same"),
+        (lambda held, training: pd.concat([held.iloc[1:], held.iloc[1:2]]), "there are 1,199 applications"),
         (lambda held, training: held.assign(default=held.default.where(held.pd < 0.6)), "payers are measured in all"),
         (lambda held, training: held.assign(pd=held.pd.where(held.pd < 0.6)), "payers are measured in all"),
         (lambda held, training: held.replace({"race": {"Black": "White"}}), 'are measured in "Black"'),

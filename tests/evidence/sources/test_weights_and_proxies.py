@@ -36,11 +36,20 @@ def test_weights_of_one_equal_none():
     assert figures(weighted) == figures(fairpolicy.measure(TABLE, **NAMED))
 
 
+def without_overlaps(bundle):
+    """Only estimated groups have these sums."""
+    for group in (group for each in bundle["attributes"] for group in each["groups"]):
+        for cell in group["cells"]:
+            cell.pop("quantities", None)
+    return bundle
+
+
 def test_probabilities_of_zero_and_one_equal_known_groups():
     certain = pd.get_dummies(TABLE["race"], dtype=float).mask(TABLE["race"].isna())
     proxy = "race=" + ",".join(certain)
     estimated = fairpolicy.measure(TABLE.join(certain), **NAMED | {"groups": None}, group_probabilities=proxy)
-    assert figures(estimated) == figures(fairpolicy.measure(TABLE, **NAMED | {"groups": "race"}))
+    known = fairpolicy.measure(TABLE, **NAMED | {"groups": "race"})
+    assert figures(without_overlaps(estimated.model_dump(mode="json"))) == figures(known)
 
 
 def test_weighted_figures_agree_with_fairlearn_and_scikit_learn():

@@ -1,0 +1,61 @@
+"""What the tally's query gives back."""
+
+from typing import Any, NamedTuple
+
+from fairpolicy.core.messages import Message
+from fairpolicy.evidence.tally.model import UNIT, Slot, Sums
+
+
+class TallyRow(NamedTuple):
+    """One row of the query's result. Decision and outcome are as the source writes them."""
+
+    grouping_set: int | None
+    """None for the model as a whole."""
+    applicants: int
+    decision: Any
+    outcome: Any
+    within_cutoff: bool | None
+    score_bin: int | None
+    state: int | None
+    """Why the row does not simply count. See `selection`."""
+    segment: Any
+    fine_score: float | None
+    fault: int | None
+    """The index of the first check that failed."""
+    keys: tuple[Any, ...]
+    labels: tuple[Any, ...]
+    """The parts of each attribute in turn."""
+    sums: tuple[Any, ...]
+    """Those that scores, weights, group probabilities and a fingerprint need."""
+
+
+class Check(NamedTuple):
+    """A kind of value that makes the data unusable."""
+
+    column: str
+    value: str
+    condition: str
+    cause: str | Message
+    wants_whole_number: bool = False
+
+
+class SumPlaces(NamedTuple):
+    """Which of a row's sums are those of all its applicants, or of one estimated group. None where none is needed."""
+
+    rows: int | None = None
+    weight: int | None = None
+    squared_weight: int | None = None
+    whole_squared_weight: int | None = None
+    """A square can be too large to count in UNITs, so its whole part is added up apart."""
+    score_sum: int | None = None
+    squared_score_sum: int | None = None
+
+    def sums(self, row: TallyRow, slot: Slot) -> Sums:
+        def at(place: int | None, otherwise: int = 0) -> int:
+            return otherwise if place is None else int(row.sums[place] or 0)
+
+        rows = at(self.rows, row.applicants * UNIT)
+        weights = at(self.weight, rows), at(self.squared_weight, rows) + at(self.whole_squared_weight) * UNIT
+        if slot.bin is None:
+            return Sums(rows, *weights)
+        return Sums(rows, *weights, at(self.score_sum), at(self.squared_score_sum))

@@ -1,0 +1,155 @@
+"""Which rows count, and whose outcome can be known yet: `where`, `id`, `booked` and `opened`, as SQL."""
+
+from calendar import monthrange, timegm
+from collections import Counter
+
+from fairpolicy.core.errors import DataError, LimitError
+from fairpolicy.core.formatting import quoted, suggestion
+from fairpolicy.core.messages import Message, Setting
+from fairpolicy.core.normalise import NOT_AVAILABLE, column_key, flag_key
+from fairpolicy.evidence.holdout.ids import id_text
+from fairpolicy.evidence.sources.base import Source, text_literal
+from fairpolicy.evidence.tally.labels import Found, read_sides, refuse_identifiers, written
+from fairpolicy.schemas.columns import Columns, Selection
+
+NO_OUTCOME_YET, NOT_SELECTED, REPEATED = 1, 2, 3
+"""The states of a row, where it does not simply count."""
+
+MOST_ROWS_OF_AN_ID = 500
+_MOST_VALUES = 5000
+_SHARED_IDS_AT_MOST = 0.25
+
+
+class RowSelection:
+    def __init__(self, source: Source, columns: Columns, *, lenient: bool) -> None:
+        """With `lenient`, a value that is named need not occur."""
+        self._source, self._columns, self._lenient = source, columns, lenient
+        self.relation = source.relation
+        self.unreadable_date: str | None = None
+        """SQL for whether a row's `opened` is neither a date nor blank."""
+        selected = " AND ".join(self._holds("where", each) for each in columns.where)
+        known = [self._holds("booked", columns.booked)] if columns.booked else []
+        known += [self._is_matured(columns.opened)] if columns.opened else []
+        self._left_out = [(f"NOT ({selected})", NOT_SELECTED)] if selected else []
+        self._no_outcome = [(f"NOT ({' AND '.join(known)})", NO_OUTCOME_YET)] if known else []
+        self.outcome: str | None = None
+        """SQL for the outcome of an applicant who has several rows."""
+        self._repeat: str | None = None
+        if columns.id and has_repeated_ids(source, columns, columns.id):
+            self._count_each_id_once(columns.id, selected)
+
+    def state(self, *, in_order: bool = False) -> str | None:
+        """SQL for a row's state. Finding repeats reorders the rows, so `in_order` leaves that out."""
+        repeats = [(self._repeat, REPEATED)] if self._repeat and not in_order else []
+        states = [*self._left_out, *repeats, *self._no_outcome]
+        return (
+            f"CASE {' '.join(f'WHEN {condition} THEN {state}' for condition, state in states)} END" if states else None
+        )
+
+    def _holds(self, setting: str, text: str) -> str:
+        name, named = Selection.parse(text)
+        sql, found = values_in(self._source, name)
+        keys = {value: flag_key(written(value)) for value in found}
+        absent = [each for each in named if flag_key(each) not in keys.values()]
+        if absent and not self._lenient:
+            hint = suggestion(absent[0], filter(None, found)) if len(found) <= found.total() / 2 else ""
+            cause = Message(
+                "{setting} names {absent!l}, which never occurs. {hint}",
+                setting=Setting(setting),
+                absent=absent,
+                hint=hint,
+            )
+            raise DataError(cause, self._source.name, f"column {quoted(name)}")
+        wanted = [value or "" for value, key in keys.items() if key in map(flag_key, named)]
+        return f"COALESCE({sql}, '') IN ({', '.join(map(text_literal, wanted))})" if wanted else "FALSE"
+
+    def _is_matured(self, name: str) -> str:
+        from fairpolicy.evidence.sources.timestamps import TimeColumn
+
+        columns, column = self._columns, self._source.column(name)
+        assert columns.as_of
+        times = TimeColumn(self._source, column, columns.date_order)
+        blank = self._source.is_one_of(column.sql, columns.unknown_values(name) | NOT_AVAILABLE)
+        self.relation, self.unreadable_date = times.relation, f"(({times.clock}) IS NULL AND NOT {blank})"
+        year, month = divmod(columns.as_of.year * 12 + columns.as_of.month - 1 - (columns.matures_after or 0), 12)
+        day = min(columns.as_of.day, monthrange(year, month + 1)[1])
+        return f"(NOT {blank} AND COALESCE(({times.clock}) < {timegm((year, month + 1, day, 24, 0, 0))}, FALSE))"
+
+    def _count_each_id_once(self, name: str, selected: str) -> None:
+        """One row stands for each id: one with a decision and a score, picked by a hash and so not by its place."""
+        source, columns = self._source, self._columns
+        id_sql = known_id(source, name)
+        alike = f"PARTITION BY {', '.join(filter(None, [id_sql, selected and f'({selected})']))}"
+        order = []
+        if decision := columns.decision_column:
+            text, sides = values_by_side(
+                source, decision, {"approved": columns.approved, "declined": columns.declined}, columns
+            )
+            order.append(f"{text} IN ({sides[True]}, {sides[False]})")
+        order += [f"NOT ({condition})" for condition, _ in self._no_outcome]
+        order += [f"NOT {source.is_blank(source.column(columns.score).sql)}"] if columns.score else []
+        # The outcome plays no part in the choice, or a bad payer would always get the score of their worst month.
+        others = sorted(column_key(each) for each in columns.names_read if each != columns.outcome_column)
+        content = " || '|' || ".join(f"COALESCE(CAST({source.column(each).sql} AS VARCHAR), '')" for each in others)
+        ranks = ", ".join([*(f"CASE WHEN {each} THEN 0 ELSE 1 END" for each in order), f"MD5({content})"])
+        self._repeat = f"({id_sql} IS NOT NULL AND ROW_NUMBER() OVER ({alike} ORDER BY {ranks}) > 1)"
+        if outcome := columns.outcome_column:
+            text, sides = values_by_side(
+                source, outcome, {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}, columns
+            )
+            worst = (
+                f"MAX(CASE WHEN {text} IN ({sides[side]}) THEN {text} END) OVER ({alike})" for side in (False, True)
+            )
+            self.outcome = f"CASE WHEN {id_sql} IS NULL THEN {text} ELSE COALESCE({', '.join(worst)}, {text}) END"
+
+
+def known_id(source: Source, name: str) -> str:
+    """SQL for a row's id, NULL where it is blank."""
+    column = source.column(name)
+    return f"CASE WHEN NOT {source.is_blank(column.sql)} THEN {id_text(column)} END"
+
+
+def has_repeated_ids(source: Source, columns: Columns, name: str) -> bool:
+    """Refuses a column, such as a number that starts again each day, whose repeats are different people."""
+    identified = f"SELECT *, {known_id(source, name)} AS fp_id FROM {source.relation}"
+    if not source.run(f"SELECT COUNT(fp_id) - COUNT(DISTINCT fp_id) FROM ({identified}) AS identified")[0][0]:
+        return False
+    # An age may move on between an application and its outcome.
+    fixed = [source.column(part.column).sql for each in columns.groupings for part in each.parts if not part.edges]
+    groups = [f"CASE WHEN NOT {source.is_blank(it)} THEN LOWER(TRIM(CAST({it} AS VARCHAR))) END" for it in fixed]
+    differ = " OR ".join([*(f"MIN({each}) <> MAX({each})" for each in groups), f"COUNT(*) > {MOST_ROWS_OF_AN_ID}"])
+    ids = f"SELECT {differ} AS shared FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
+    count, shared = source.run(f"SELECT COUNT(*), COUNT(CASE WHEN shared THEN 1 END) FROM ({ids}) AS ids")[0]
+    if shared > count * _SHARED_IDS_AT_MOST:
+        cause = (
+            "{shared:,} of its {count:,} values stand for applicants of different groups, or for more than"
+            " {most} rows, so it is no application's id. Give {@id} another column, or none"
+        )
+        raise DataError(
+            Message(cause, shared=shared, count=count, most=MOST_ROWS_OF_AN_ID), source.name, f"column {quoted(name)}"
+        )
+    return True
+
+
+def values_in(source: Source, name: str) -> tuple[str, Found]:
+    """SQL for a column as text, and the rows that have each of its values."""
+    text = f"CAST({source.column(name).sql} AS VARCHAR)"
+    found = Counter(
+        dict(source.run(f"SELECT {text}, COUNT(*) FROM {source.relation} GROUP BY 1 LIMIT {_MOST_VALUES + 1}"))
+    )
+    if len(found) > _MOST_VALUES:
+        raise LimitError(
+            f"has more different values than the limit of {_MOST_VALUES:,}", source.name, f"column {quoted(name)}"
+        )
+    return text, found
+
+
+def values_by_side(
+    source: Source, name: str, named: dict[str, str | None], columns: Columns
+) -> tuple[str, dict[bool, str]]:
+    """SQL for a column as text, and for the lists of its favourable and unfavourable values."""
+    text, found = values_in(source, name)
+    refuse_identifiers(name, len(found), found.total(), source.name)
+    sides = read_sides(found, named, source.name, columns.unknown_values(name), may_lack_a_side=True)
+    lists = {side: [text_literal(value) for value in found if value and sides[value] is side] for side in (True, False)}
+    return text, {side: ", ".join(values) or "NULL" for side, values in lists.items()}
