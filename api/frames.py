@@ -109,7 +109,7 @@ class Verdict(HasOutcome, verdict.Verdict):
         """The results, by rule and attribute and, where the evidence has segments, by segment."""
         rows = [
             vars(it) | _ends(it.interval) | {"attribute": it.attribute or "", "segment": it.segment or ""}
-            for it in self.results
+            for it in self._in_python.results
         ]
         columns = ["outcome", "value", "limit", "low", "high", "marginal", "warning", "groups", "message"]
         columns += ["linear_value"] * any(each.linear_value is not None for each in self.results)

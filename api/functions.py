@@ -5,10 +5,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from fairpolicy.project import Project
-from fairpolicy.project.base import Bundle, Policies
+from fairpolicy.project.arguments import Bundle, MeasureSettings, Policies, RemediateSettings
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.configuration import Configuration
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fairpolicy.frames import Evidence, Verdict
 
 
-def measure(data: object = None, **settings: Any) -> Evidence:
+def measure(data: object = None, **settings: Unpack[MeasureSettings]) -> Evidence:
     """Measures scored applications, as `fairpolicy evidence` does.
 
     With `data` (a frame of pandas, Polars, Arrow or Spark, or any DATA of the command line), the settings
@@ -37,7 +37,7 @@ def check(evidence: Bundle, policy: Policies = None, *, record: bool = True) -> 
     return Project().check(evidence, policy, record=record)
 
 
-def remediate(data: object = None, **settings: Any) -> Remedies:
+def remediate(data: object = None, **settings: Unpack[RemediateSettings]) -> Remedies:
     """Searches for less discriminatory cut-offs, as `fairpolicy remediate` does. See `Project.remediate`."""
     configuration = Configuration() if settings.get("policy") else Project().configuration
     return Project(config=configuration.but(columns=Columns())).remediate(data, **settings)

@@ -46,6 +46,8 @@ class InputError(ValueError):
         if isinstance(cause, str | Message):
             cause = [Problem(cause, None if file is None else str(file), place, self.code)]
         self.problems = list({str(each): each for each in cause}.values())
+        if len(codes := {each.code for each in self.problems}) == 1:
+            self.code = codes.pop()
         super().__init__("\n".join(map(str, self.problems)))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -107,7 +107,7 @@ def _mitigation(document: Document) -> dict[str, Any]:
         document.data = document.data["mitigation"]
     note = document.parse(MitigationNote)
     if not (note.reason or note.cost_in_utility):
-        raise RefusedError('should give "reason", "cost_in_utility" or both', document.file)
+        raise InputError('should give "reason", "cost_in_utility" or both', document.file)
     return note.model_dump(mode="json", exclude_defaults=True)
 
 
@@ -125,7 +125,7 @@ def load_attachment(path: Path, kind: AttachmentKind) -> AttachmentFile:
     parser = PARSERS.get(kind)
     content = read_bytes(path, strict_yaml.MOST_BYTES if parser else MOST_FILE_BYTES)
     if not content.strip():
-        raise RefusedError("is empty", path)
+        raise InputError("is empty", path)
     if b"PRIVATE KEY-----" in content:
         raise RefusedError("holds a private key, and nothing can be taken out of the ledger again", path)
     parsed = parser(Document(decode(content, path), str(path))) if parser else None

@@ -17,6 +17,6 @@ class Project(
 ):
     """All that the command line does, in one folder and for one actor.
 
-    A project holds no connection and changes nothing global, so several can work at once, in any threads.
+    A project holds no connection, so several can work at once, in any threads.
     Unusable input raises InputError. A fail is a result, not an error.
     """

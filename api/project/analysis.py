@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from fairpolicy.core.errors import NotFoundError
 from fairpolicy.core.validation_errors import validated
-from fairpolicy.project.base import Bundle, Policies, ProjectBase, StrPath
+from fairpolicy.project.arguments import Amount, Bundle, ColumnSettings, Policies, StrPath
+from fairpolicy.project.base import ProjectBase
 
 if TYPE_CHECKING:
     from fairpolicy.analyses import Comparison, Remedies
     from fairpolicy.schemas.results.remediation import Reweighing
-
-Amount = float | str | None
-"""A number, or its text as people type it."""
 
 
 class AnalysisMethods(ProjectBase):
@@ -34,7 +32,7 @@ class AnalysisMethods(ProjectBase):
         output: StrPath | None = None,
         choose: int | None = None,
         progress: Callable[[float], None] | None = None,
-        **columns: Any,
+        **columns: Unpack[ColumnSettings],
     ) -> Remedies:
         """Searches for less discriminatory cut-offs. `data` and `columns` are as for `measure`.
 
@@ -69,7 +67,7 @@ class AnalysisMethods(ProjectBase):
         *,
         output: StrPath | None = None,
         progress: Callable[[float], None] | None = None,
-        **columns: Any,
+        **columns: Unpack[ColumnSettings],
     ) -> Reweighing:
         """The weight for each group and outcome under which the two are independent. `output` gets the mitigation."""
         from fairpolicy.analysis.mitigation import of_weights, save_mitigation

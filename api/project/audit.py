@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
-from fairpolicy.core.errors import NotFoundError
+from fairpolicy.core.errors import NotFoundError, SettingError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.time import Moment, parse_period
-from fairpolicy.project.base import ProjectBase, StrPath, listed_paths
+from fairpolicy.project.arguments import StrPath
+from fairpolicy.project.base import ProjectBase, listed_paths
 
 if TYPE_CHECKING:
     from fairpolicy.schemas.records.entry import Record
@@ -38,6 +39,8 @@ class AuditMethods(ProjectBase):
 
     def recorded_values(self, of: Literal["model", "version", "kind", "outcome"]) -> list[str]:
         """Those that `records` can search for."""
+        if of not in ("model", "version", "kind", "outcome"):
+            raise SettingError("{@of} is model, version, kind or outcome")
         with self.ledger.read() as ledger:
             return ledger.store.values(of)
 

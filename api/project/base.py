@@ -1,10 +1,12 @@
 """A project's settings. Only this file reads the environment, and only it knows which policies apply by default."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from fairpolicy.core.errors import NotFoundError, SettingError
@@ -17,19 +19,22 @@ from fairpolicy.evidence.bundle import read_evidence
 from fairpolicy.evidence.validation.integrity import refuse_inconsistent
 from fairpolicy.ledger.log.ledger import Ledger
 from fairpolicy.ledger.log.location import DEFAULT_LEDGER, Location
+from fairpolicy.project.arguments import Bundle, Policies, StrPath, checked
 from fairpolicy.schemas import evidence
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.configuration import FILE_NAME, Configuration
 from fairpolicy.schemas.monitor_settings import MonitorSettings
 from fairpolicy.schemas.policy import Policy
 
-StrPath = str | os.PathLike[str]
-Policies = StrPath | Sequence[StrPath] | None
-"""Shipped policies by name, or files."""
-Bundle = evidence.Evidence | StrPath
+__all__ = ["Bundle", "Policies", "ProjectBase", "StrPath", "listed_paths"]
 
 
 class ProjectBase:
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if isinstance(method, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, checked(method))
+
     def __init__(
         self,
         folder: StrPath | None = None,
@@ -58,7 +63,10 @@ class ProjectBase:
         home = settings.get("XDG_CONFIG_HOME") or settings.get("APPDATA") or "~/.config"
         key = self._key or settings.get("FAIRPOLICY_KEY") or Path(home, "fairpolicy", "signing-key.pem")
         database = self._given_ledger or settings.get("FAIRPOLICY_LEDGER") or DEFAULT_LEDGER
-        location = Location.of(os.fspath(database), Path(key), self.folder)
+        setting = "ledger=" if self._given_ledger else "FAIRPOLICY_LEDGER"
+        location = Location.of(os.fspath(database), Path(key), self.folder, setting)
+        if self._key:
+            location = replace(location, key_setting="key=")
         return Ledger(location, self._actor or settings.get("FAIRPOLICY_ACTOR") or _user_name(), self._now)
 
     def _now(self) -> datetime:
@@ -83,9 +91,11 @@ class ProjectBase:
 
     def _policy_names(self, policy: Policies) -> list[str]:
         """Those that are named, else those of the configuration, else the shipped ones for a release."""
-        if named := listed_paths(policy):
-            return [str(self._path(it)) if not isinstance(it, str) or is_policy_file(it) else it for it in named]
-        return self._beside_config(self.configuration.policies) or list(DEFAULT_POLICIES)
+        if policy is None:
+            return self._beside_config(self.configuration.policies) or list(DEFAULT_POLICIES)
+        if not (named := listed_paths(policy)):
+            raise SettingError("there is no policy to judge by: {@policy} is an empty list")
+        return [str(self._path(it)) if not isinstance(it, str) or is_policy_file(it) else it for it in named]
 
     def _beside_config(self, references: Iterable[str] | None) -> list[str]:
         return [policy_beside(self._config_file, each) for each in references or ()]
@@ -108,13 +118,13 @@ class ProjectBase:
 
         return seen_from(self.folder, data)
 
-    def _data_and_columns(self, data: object, given: dict[str, Any]) -> tuple[object, Columns]:
+    def _data_and_columns(self, data: object, given: Mapping[str, Any]) -> tuple[object, Columns]:
         """Without data, the columns are arrays, and the configuration's names for them do not apply."""
         if data is not None:
-            return self._data(data), self._dated(self.configuration.columns.overridden_by(given))
+            return self._data(data), self._dated(self.configuration.columns.overridden_by(dict(given)))
         from fairpolicy.arrays import frame_of_arrays
 
-        frame, named = frame_of_arrays(dict.fromkeys(Columns.model_fields) | given)
+        frame, named = frame_of_arrays(dict.fromkeys(Columns.model_fields) | dict(given))
         return frame, self._dated(validated(Columns, named))
 
     def _dated(self, columns: Columns) -> Columns:

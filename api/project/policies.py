@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from fairpolicy.core.errors import NotFoundError
 from fairpolicy.core.time import Moment, parse_period
 from fairpolicy.engine.policy.load import shipped_names
-from fairpolicy.project.base import Policies, ProjectBase, StrPath, listed_paths
+from fairpolicy.project.arguments import Policies, StrPath
+from fairpolicy.project.base import ProjectBase, listed_paths
 
 if TYPE_CHECKING:
     from fairpolicy.schemas.results.files import StarterFile
@@ -60,6 +61,6 @@ class PolicyMethods(ProjectBase):
         """Judges the ledger's past evidence by a draft, and lists the verdicts that would change. Records nothing."""
         from fairpolicy.registry.policy_impact import impact_of
 
-        drafts, (start, _) = self.policies(draft), parse_period(since, None)
+        drafts, (start, _) = self.policies(draft or []), parse_period(since, None)
         with self.ledger.read() as ledger:
             return impact_of(ledger, drafts, model, start, progress)

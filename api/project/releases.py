@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from fairpolicy.core.errors import SettingError, WriteError
 from fairpolicy.core.files import new_files
 from fairpolicy.core.validation_errors import validated
 from fairpolicy.engine.judge import judge
 from fairpolicy.frames import Evidence, Verdict
-from fairpolicy.project.base import Bundle, Policies, ProjectBase, StrPath
+from fairpolicy.project.arguments import Bundle, ColumnSettings, Policies, StrPath
+from fairpolicy.project.base import ProjectBase
 from fairpolicy.schemas.evidence import ModelIdentity, Settings
 from fairpolicy.schemas.monitor_settings import MonitorSettings
 from fairpolicy.schemas.results.rare_value import RareValue
@@ -31,7 +32,7 @@ class ReleaseMethods(ProjectBase):
         seed: int = 0,
         held_out: object = None,
         policy: Policies = None,
-        **columns: Any,
+        **columns: Unpack[ColumnSettings],
     ) -> RecordedSplit:
         """Holds out a stratified share before training, writes both sides to a folder, and records the split.
 
@@ -87,7 +88,7 @@ class ReleaseMethods(ProjectBase):
         seed: int | None = None,
         output: StrPath | None = None,
         progress: Callable[[float], None] | None = None,
-        **columns: Any,
+        **columns: Unpack[ColumnSettings],
     ) -> Evidence:
         """Measures scored applications and, with `output`, writes the bundle.
 

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from fairpolicy.core.errors import SettingError
 from fairpolicy.core.strict_yaml import Document
 from fairpolicy.core.time import Moment, parse_span
-from fairpolicy.project.base import Policies, ProjectBase, StrPath
+from fairpolicy.project.arguments import Policies, StrPath
+from fairpolicy.project.base import ProjectBase
 
 if TYPE_CHECKING:
     from fairpolicy.schemas.records.bodies import AttachmentKind
@@ -33,7 +38,7 @@ class VersionMethods(ProjectBase):
         from fairpolicy.registry.versions import load_registration, register
 
         if isinstance(registration, Mapping):
-            text = json.dumps(dict(registration), default=str, ensure_ascii=False)
+            text = json.dumps(dict(registration), default=_plain, ensure_ascii=False)
             loaded = load_registration(Document(text, "the registration"), self.folder)
         else:
             loaded = load_registration(Document.read(self._path(registration)), self._path(registration).parent)
@@ -157,3 +162,15 @@ class VersionMethods(ProjectBase):
 
         with self.ledger.write(create=False) as ledger:
             return close_reviews(ledger, reviews, by, decision, reason)
+
+
+def _plain(value: Any) -> Any:
+    """A registration can never change, so nothing is stored as whatever `str` would make of it."""
+    if hasattr(value, "tolist"):  # NumPy's and pandas' arrays and numbers
+        return value.tolist()
+    if isinstance(value, os.PathLike | date | Decimal):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    cause = "holds a {found}. Give text, numbers, dates, paths, lists and dicts"
+    raise SettingError(cause, "the registration", found=type(value).__name__)

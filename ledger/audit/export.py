@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo, is_zipfile
 
 from fairpolicy.core import VERSION
 from fairpolicy.core.errors import LimitError, NotFoundError, WriteError
@@ -32,6 +32,8 @@ def export(ledger: Reader, path: Path, scope: Scope, actor: str, now: datetime) 
     location = ledger.store.location
     if path.resolve() in (Path(location.database).resolve(), location.key_file.resolve()):
         raise WriteError("is the ledger or its key, and will not be overwritten", path)
+    if path.is_file() and path.stat().st_size and not is_zipfile(path):
+        raise WriteError("is there already and is no ZIP file, so it will not be overwritten", path)
     signer, size = signer_at_head(ledger)
     selection = _Selection(ledger, size, scope)
     checkpoint = Checkpoint.sign(size, selection.tree.root(), signer)

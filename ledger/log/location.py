@@ -16,14 +16,16 @@ class Location:
     key_file: Path
     folder: Path = Path()
     """The project's, for what is kept outside a ledger that is on a server."""
+    setting: str = field(default="FAIRPOLICY_LEDGER", compare=False)
+    key_setting: str = field(default="FAIRPOLICY_KEY", compare=False)
+    """What named the two, for errors."""
 
     @classmethod
-    def of(cls, ledger: str | Path, key: str | Path, folder: Path = Path()) -> Self:
+    def of(cls, ledger: str | Path, key: str | Path, folder: Path = Path(), setting: str = "FAIRPOLICY_LEDGER") -> Self:
         """Paths start from `folder`."""
-        database = _database(str(ledger).strip())
-        return cls(
-            folder / database if isinstance(database, Path) else database, folder / Path(key).expanduser(), folder
-        )
+        database = _database(str(ledger).strip(), setting)
+        database = folder / database if isinstance(database, Path) else database
+        return cls(database, folder / Path(key).expanduser(), folder, setting)
 
     @property
     def may_exist(self) -> bool:
@@ -45,20 +47,20 @@ class NoLedgerError(LedgerError):
     code = "no-ledger"
 
     def __init__(self, location: Location) -> None:
-        super().__init__("there is no ledger yet. If yours is elsewhere, set FAIRPOLICY_LEDGER", location)
+        super().__init__(f"there is no ledger yet. If yours is elsewhere, set {location.setting}", location)
 
 
-def _database(setting: str) -> Path | str:
-    scheme, is_url, rest = setting.partition("://")
+def _database(given: str, setting: str) -> Path | str:
+    scheme, is_url, rest = given.partition("://")
     if is_url:
         backend = scheme.partition("+")[0].lower()
         if backend in ("postgresql", "postgres"):
             return f"postgresql+psycopg://{rest}"
         if backend != "sqlite":
-            raise SettingError("should be a path, a sqlite:/// URL or a postgresql:// URL", "FAIRPOLICY_LEDGER")
-        setting = rest.removeprefix("/").partition("?")[0]
-    if setting in ("", ":memory:"):
-        raise SettingError("names a database in memory, which would keep nothing", "FAIRPOLICY_LEDGER")
-    if "password=" in setting:
-        raise SettingError("should be a postgresql:// URL, not a list of keywords", "FAIRPOLICY_LEDGER")
-    return Path(setting).expanduser()
+            raise SettingError("should be a path, a sqlite:/// URL or a postgresql:// URL", setting)
+        given = rest.removeprefix("/").partition("?")[0]
+    if given in ("", ":memory:"):
+        raise SettingError("names a database in memory, which would keep nothing", setting)
+    if "password=" in given:
+        raise SettingError("should be a postgresql:// URL, not a list of keywords", setting)
+    return Path(given).expanduser()

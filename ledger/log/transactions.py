@@ -121,8 +121,9 @@ class Reader:
         else:
             found = "this is another key"
         raise LedgerError(
-            f"the ledger is signed with key {key.id.hex()}, but {found}. Set FAIRPOLICY_KEY to the"
-            " team's key. If that is lost for good, `fairpolicy ledger key --lost --reason TEXT` carries on"
+            f"the ledger is signed with key {key.id.hex()}, but {found}."
+            f" Set {self.store.location.key_setting} to the team's key."
+            " If that is lost for good, `fairpolicy ledger key --lost --reason TEXT` carries on"
             " under a new one, and every verification will report the break",
             path,
         )

@@ -69,6 +69,9 @@ class Standing(Model):
     production: list[Period]
     """Of all the model's versions, oldest first."""
 
+    def __bool__(self) -> bool:
+        return self.good_standing
+
 
 class Promotion(HasOutcome, Model):
     outcome: Literal["pass", "fail"]

@@ -1,4 +1,6 @@
+import inspect
 import json
+import pickle
 import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +10,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from jsonschema import Draft202012Validator
-from releases import MODEL, UNFAIR_CUTOFF, check, evidence, register, release
+from releases import MODEL, UNFAIR_CUTOFF, check, evidence, register, registration, release
 from running import FAIRPOLICY, ROOT, run
 
 import fairpolicy
 from fairpolicy import InputError, Project
 from fairpolicy.cli.main import app
 from fairpolicy.evidence.portfolio import generate_portfolio, with_times
+from fairpolicy.project.arguments import ColumnSettings, MeasureSettings, RemediateSettings
+from fairpolicy.schemas.columns import Columns
 
 
 def test_projects_with_their_own_actors_and_clocks_share_a_ledger_from_several_threads(tmp_path):
@@ -157,3 +161,53 @@ def test_each_format_json_fits_its_published_schema(monkeypatch):
         printed = json.loads(run(*shlex.split(command), "--format", "json").stdout)
         assert printed, command
         Draft202012Validator(json.loads((ROOT / f"schemas/{name}.schema.json").read_text())).validate(printed)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda project: project.promote(MODEL, 1), "version= should be text"),
+        (lambda project: project.records(version=1), "version= should be text"),
+        (lambda project: project.measure("rows.csv", model_version=2), "model_version= should be text"),
+        (lambda project: project.promote(MODEL, "1", override=True, reason="x"), "override= should be text"),
+        (lambda project: project.close_review([3], by="x", decision="cleared", reason="x"), "a whole number, not list"),
+        (lambda project: project.check(["a.json"]), "evidence= should be evidence"),
+        (lambda project: project.check_all("a.json"), "should be a list of evidence"),
+        (lambda project: project.check(evidence(), project.policies()), "policy= should be the name or file"),
+        (lambda project: project.check(evidence(), []), "no policy to judge by"),
+        (lambda project: project.policy_impact(None), "no policy to judge by"),
+        (lambda project: project.recorded_values("actor"), "of= is model"),
+        (lambda project: project.register({"features": {"a"}}), "holds a set"),
+    ],
+)
+def test_a_slip_in_an_argument_is_named(call, message):
+    with pytest.raises(InputError, match=message) as raised:
+        call(Project())
+    assert pickle.loads(pickle.dumps(raised.value)).code == "bad-setting"
+
+
+def test_arrays_in_a_registration_are_stored_as_lists():
+    project, frame = Project(), pd.DataFrame(columns=["debt_ratio", "history"])
+    register("0")
+    for version, features in {"1": frame.columns, "2": frame.columns.to_numpy()}.items():
+        project.register(registration(version, features=features))
+        assert project.standing(MODEL, version).dossier.registration.features == ["debt_ratio", "history"]
+
+
+def test_a_standing_is_true_only_if_it_is_good():
+    release("1")
+    register("2")
+    assert [bool(Project().standing(MODEL, each)) for each in "12"] == [True, False]
+
+
+def test_an_export_replaces_no_other_kind_of_file():
+    release("1")
+    with pytest.raises(InputError, match="is no ZIP file"):
+        Project().export("evidence.json")
+
+
+def test_editors_are_told_of_every_setting():
+    assert ColumnSettings.__annotations__.keys() == Columns.model_fields.keys()
+    for settings, method in ((MeasureSettings, Project.measure), (RemediateSettings, Project.remediate)):
+        own = inspect.signature(method).parameters.keys() - {"self", "data", "progress", "columns"}
+        assert settings.__annotations__.keys() == Columns.model_fields.keys() | own
