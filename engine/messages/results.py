@@ -9,7 +9,7 @@ from fairpolicy.evidence.metrics.registry import MEASURES, METRICS, RATES
 def figure_text(measure: str, value: Fraction | float) -> str:
     if measure in RATES:
         return f"{float(value):.1%}"
-    return f"{value:+.3f}" if measure in MEASURES and MEASURES[measure].lowest < 0 else f"{value:.3f}"
+    return f"{value:+z.3f}" if measure in MEASURES and MEASURES[measure].lowest < 0 else f"{value:.3f}"
 
 
 def describe_figure(

@@ -10,7 +10,7 @@ from fairpolicy.schemas.results.files import ShortGroup
 from fairpolicy.schemas.split import Headcount, Split
 
 # In 19 of 20 simulated groups of n, a true score's ECE is below the root of this times rate / n.
-_ECE_VARIANCE = 8.0
+_ECE_VARIANCE = 6.8
 
 
 def applicants_needed(rules: Iterable[Rule], bad_rate: float) -> int:

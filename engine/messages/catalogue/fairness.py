@@ -52,7 +52,9 @@ REASONS = {
     ),
     "no-outcomes": Wording("No outcome is known.", "Give data with repayment outcomes, and {@good_payer:COL=VALUE}."),
     "no-ranking": Wording("An AUC needs scores of both good and bad payers.", "Give {@score} and {@good_payer}."),
-    "no-probabilities": Wording("No probability is known.", "Give {@score:COL} with {@score_means:repay} or default."),
+    "no-probabilities": Wording(
+        "No probability is known.", "Give {@score:COL} with {@score_means:repay} or default, or a scorecard's {@odds}."
+    ),
     "one-decision": Wording("Every applicant compared was {decision}. Give data that holds the {other} too."),
     "one-sided-outcomes": Wording(_one_sided),
     "declined-coded-bad": Wording(
