@@ -251,7 +251,8 @@ def _changes(context: QuarterContext) -> Iterator[Block]:
 def _about(context: QuarterContext) -> Iterator[Block]:
     yield Paragraph(
         f"Figures that rest on {TOO_FEW} people are withheld, and so are any from which they could be worked out."
-        " A gap in a line means no data, or a figure withheld. Days are in UTC. Outcomes arrive months after"
+        " A gap in a line means no data, or a figure withheld. An interval is left out where its width would give"
+        " away too much. Days are in UTC. Outcomes arrive months after"
         " decisions, so figures that need them are as far as known on the date of this page.",
     )
     entries: list[tuple[str, str | TableCell]] = [*provenance.policy_hashes(context.policies)]

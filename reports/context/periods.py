@@ -47,26 +47,46 @@ class Periods(NamedTuple):
         return self.of_decisions[attribute] if MEASURES[measure].needs == "decisions" else self.of_outcomes
 
     def charted(self, policies: Iterable[Policy]) -> list[FigureOf]:
-        """Points come before intervals, and those of the most people first.
-
-        A line that lacks a point is different. Its counts come first, as if known, since a reader could guess
-        them well enough to take the other points off the quarter's figure.
-        """
+        """What the charts would draw, the most important first."""
         ruled = {it for policy in policies for rule in policy.rules for it in METRICS[rule.metric].measures}
         measures = [each for each in MEASURES if each in ruled or each in (*BANDS, BIAS)]
+        spans = {(name, each): set(self.spans(name, each)) for name in self.of_decisions for each in measures}
         groups = [each for each in self.counts if each.attribute is not None]
         groups.sort(key=lambda each: (each.group == NOT_KNOWN, -self.counts[each].rows_of()))
+        points = [(each, it) for each in groups for it in measures if each.part in spans[each.attribute or "", it]]
+        broken = {(_whole(each), it) for each, it in points if rests_on_few(self.counts[each], it)}
+        contested = _with_cover({line for line, _ in broken}, groups)
+
+        # Groups far from any secret go first, one period at a time, which keeps the equations short.
         wanted: list[FigureOf] = []
-        bands: list[FigureOf] = []
+        for people, own in groupby(points, lambda point: point[0]):
+            if _whole(people) not in contested:
+                drawn = list(own)
+                wanted += [*drawn, *_bands(drawn)]
+        points = [each for each in points if _whole(each[0]) in contested]
         for measure in measures:
-            spans = {name: set(self.spans(name, measure)) for name in self.of_decisions}
-            points = [each for each in groups if each.part in spans[each.attribute or ""]]
-            broken = {(it.attribute, it.group) for it in points if rests_on_few(self.counts[it], measure)}
+            # The counts of a line that lacks a point come first, as if known. A reader could guess them well
+            # enough to take the other points off the quarter's figure.
             sizes = [BANDS[measure]] if measure in BANDS else ["good", "bad"]
-            wanted += [(it, size) for it in points if (it.attribute, it.group) in broken for size in sizes]
-            wanted += [(each, measure) for each in points]
-            bands += [(each, BANDS[measure]) for each in points if measure in BANDS]
-        return wanted + bands
+            line = [people for people, each in points if each == measure]
+            wanted += [(each, size) for each in line if (_whole(each), measure) in broken for size in sizes]
+            wanted += [(each, measure) for each in line]
+        return wanted + _bands(points)
+
+
+def _whole(people: People) -> People:
+    return people._replace(part=None)
+
+
+def _bands(points: Iterable[FigureOf]) -> list[FigureOf]:
+    return [(people, BANDS[measure]) for people, measure in points if measure in BANDS]
+
+
+def _with_cover(small: set[People], largest_first: Sequence[People]) -> set[People]:
+    """The groups with a point to hide, and the two next smallest of their attribute, which will cover it."""
+    others = [each for each in dict.fromkeys(map(_whole, largest_first)) if each not in small]
+    attributes = {each.attribute for each in small}
+    return small | {it for name in attributes for it in [each for each in others if each.attribute == name][-2:]}
 
 
 def periods_of(evidence: Evidence, cells: Mapping[People, Mapping[int, list[Cell]]], needs: EvidenceNeeds) -> Periods:
