@@ -34,7 +34,15 @@ from fairpolicy.reports.render.phrases import (
     moment_text,
 )
 from fairpolicy.reports.sections import groups, incidents, provenance, results, trends
-from fairpolicy.reports.sections.group_tables import RowCells, count_cell, error_rate, group_table, measure_cell
+from fairpolicy.reports.sections.group_tables import (
+    RowCells,
+    count_cell,
+    error_rate,
+    group_table,
+    measure_cell,
+    on_missing_outcomes,
+)
+from fairpolicy.reports.sections.rows import rows_used, selection
 from fairpolicy.reports.suppression.figures import TOO_FEW
 from fairpolicy.reports.suppression.redacted_view import Breakdown, ShownGroup
 
@@ -46,6 +54,7 @@ def dashboard_page(context: QuarterContext) -> Page:
     opening: list[Block] = [banner(context)]
     if context.interim:
         opening.append(Paragraph(f"Interim: {quarter.title} has not ended.", "notice"))
+    opening += selection(shown.evidence) if shown else []
     opening += [_tiles(context), *incidents.open_reviews(context)]
     sections = {
         "The quarter, day by day": [*_timeline(context)],
@@ -218,7 +227,7 @@ def _since_before(context: QuarterContext, group: ShownGroup, measure: str) -> s
 
 def _by_group(context: QuarterContext, breakdown: Breakdown) -> Iterator[Block]:
     assert context.shown
-    name, everybody = breakdown.name, context.shown.everybody
+    name = breakdown.name
 
     def with_change(group: ShownGroup, measure: str) -> TableCell:
         cell = error_rate(group, measure, context.needs) if measure in (TPR, FPR) else measure_cell(group, measure)
@@ -233,10 +242,17 @@ def _by_group(context: QuarterContext, breakdown: Breakdown) -> Iterator[Block]:
 
     note = f"Changes are from {context.quarter.before.title}." if context.before else ""
     columns = [TableColumn("Applicants"), TableColumn("Approved"), TableColumn("Approval rate")]
-    yield group_table(f"Decisions by {name}", breakdown, columns, decided, everybody, note)
+    yield group_table(f"Decisions by {name}", breakdown, columns, decided, context.shown, note)
     if context.shown.has_outcomes:
         columns = [TableColumn(each) for each in (TITLES[TPR], TITLES[FPR], TITLES[BIAS], "ECE")]
-        yield group_table(f"Outcomes by {name}", breakdown, columns, repaid, everybody)
+        yield group_table(
+            f"Outcomes by {name}",
+            breakdown,
+            columns,
+            repaid,
+            context.shown,
+            on_missing_outcomes(breakdown, context.needs),
+        )
 
 
 def _changes(context: QuarterContext) -> Iterator[Block]:
@@ -255,6 +271,8 @@ def _about(context: QuarterContext) -> Iterator[Block]:
         " away too much. Days are in UTC. Outcomes arrive months after"
         " decisions, so figures that need them are as far as known on the date of this page.",
     )
+    if context.measured:
+        yield rows_used(context.measured.evidence)
     entries: list[tuple[str, str | TableCell]] = [*provenance.policy_hashes(context.policies)]
     if records := context.measured and context.measured.records:
         indices = [record.index for record in records]

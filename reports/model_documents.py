@@ -20,15 +20,22 @@ from fairpolicy.reports.render.blocks import (
     TableColumn,
 )
 from fairpolicy.reports.render.phrases import day_text
-from fairpolicy.reports.sections import groups, provenance, results
+from fairpolicy.reports.sections import groups, provenance, results, segments
 from fairpolicy.reports.sections.group_tables import WHY_WITHHELD, WITHHELD
+from fairpolicy.reports.sections.rows import rows_used, selection
 from fairpolicy.reports.suppression.figures import TOO_FEW, too_few
 from fairpolicy.reports.suppression.redacted_view import Breakdown, is_measured
-from fairpolicy.schemas.columns import Selection
+from fairpolicy.schemas.columns import Odds, Selection
 from fairpolicy.schemas.model_documents import SECTIONS, ProseKind
 
 _BULLET = re.compile(r"[-*\N{BULLET}]\s+")
-_SCORE_MEANS = {"repay": "the probability of repaying", "default": "the probability of default", "points": "points"}
+_DATE_ORDERS = {"dmy": "Day, month, year", "mdy": "Month, day, year", "ymd": "Year, month, day"}
+_SCORE_MEANS = {
+    "repay": "the probability of repaying",
+    "default": "the probability of default",
+    "points": "points",
+    "risk": "points, of which fewer are better",
+}
 
 
 def document_page(kind: ProseKind, release: ReleaseContext, draft: Mapping[str, object] | None = None) -> Page:
@@ -50,12 +57,13 @@ def document_page(kind: ProseKind, release: ReleaseContext, draft: Mapping[str, 
         opening.append(Paragraph("Incomplete: some sections are not written yet.", "notice"))
     if kind == "model-card":
         opening += [
-            results.banner(release.verdict),
+            results.banner(release.judged),
             *provenance.other_verdict(release),
             *groups.tiles(release.shown, release.needs),
         ]
     else:
         opening += groups.headcount(release.shown)
+    opening += selection(release.evidence)
     authors = content.get("authors")
     byline = [("Written by", ", ".join(authors))] if isinstance(authors, list) and authors else []
     byline += [entry for entry in provenance.byline(release) if kind == "model-card" or entry[0] != "Judged by"]
@@ -83,12 +91,13 @@ def _card_figures(release: ReleaseContext) -> dict[str, Iterable[Block]]:
     shown, verdict = release.shown, release.verdict
     analyses = [*results.measured_rules(verdict), Heading("By group"), *groups.decisions(shown)]
     if shown.has_outcomes:
-        analyses += [*groups.outcomes(shown, release.needs), *groups.calibration(shown, diagrams=False)]
+        analyses += [*groups.outcomes(shown, release.needs), *groups.calibration(shown, release.needs, diagrams=False)]
+    analyses += segments.by_segment(release)
     return {
         "model_details": _registration(release),
         "factors": _attributes(release),
         "metrics": _rules(release),
-        "evaluation_data": [_held_out(release), groups.rows_used(release.evidence)],
+        "evaluation_data": [_held_out(release), rows_used(release.evidence)],
         "training_data": _split(release),
         "quantitative_analyses": analyses,
         "ethical_considerations": provenance.mitigation(release),
@@ -100,8 +109,8 @@ def _datasheet_figures(release: ReleaseContext) -> dict[str, Iterable[Block]]:
     shown, months = release.shown, release.dossier.retention_months
     by_group = groups.support(shown, release.policies) if shown.has_outcomes else groups.decisions(shown)
     return {
-        "composition": [_held_out(release), *by_group],
-        "preprocessing_and_labelling": [_columns(release), groups.rows_used(release.evidence)],
+        "composition": [_held_out(release), *by_group, *segments.composition(release)],
+        "preprocessing_and_labelling": [_columns(release), rows_used(release.evidence)],
         "uses": _split(release),
         "maintenance": [Facts([("The ledger's retention", f"{months} months")])] if months else [],
     }
@@ -189,7 +198,7 @@ def _caveats(release: ReleaseContext) -> Iterator[Block]:
     yield from results.findings(verdict)
     if marginal := [each for each in verdict.results if each.marginal and each.outcome == "pass"]:
         yield Heading("Passes that are marginal")
-        yield Bullets([f"{each.rule}, by {each.attribute or 'all applicants'}. {each.message}" for each in marginal])
+        yield Bullets([f"{each.rule}, by {each.scope or 'all applicants'}. {each.message}" for each in marginal])
     yield from results.caveats(verdict)
 
 
@@ -197,23 +206,39 @@ def _columns(release: ReleaseContext) -> Facts:
     columns = release.evidence.settings.columns
 
     def where(text: str | None) -> str:
-        selection = Selection.parse(text) if text else None
-        return f"{selection.column} is {' or '.join(map(quoted, selection.values))}" if selection else ""
+        chosen = Selection.parse(text) if text else None
+        return f"{chosen.column} is {' or '.join(map(quoted, chosen.values))}" if chosen else ""
 
+    # Only the columns: a value is mostly confirmed because few applicants hold it.
+    confirmed = dict.fromkeys(Selection.parse(each).column for each in columns.confirm_value)
+    matured = f"{columns.opened} is at least {columns.matures_after} months before {columns.as_of}"
     entries = [
+        ("Rows measured", "; ".join(map(where, columns.where))),
+        ("Applicant", f"{columns.id}: one with several rows counts once" if columns.id else ""),
         ("Approved", where(columns.approved)),
         ("Declined", where(columns.declined)),
         ("Good payer", where(columns.good_payer)),
         ("Bad payer", where(columns.bad_payer)),
+        ("Loan taken up", where(columns.booked)),
+        ("Outcome counts if", matured if columns.opened else ""),
+        ("Order of dates", _DATE_ORDERS.get(columns.date_order or "", "")),
+        ("Outcomes", "Stated to be a random sample" if columns.outcomes_sampled else ""),
         ("Score", f"{columns.score} is {_SCORE_MEANS[columns.score_means]}" if columns.score_means else ""),
+        ("Scale of the score", _scale(Odds.parse(columns.odds)) if columns.odds else ""),
         ("Cut-off", "" if columns.cutoff is None else f"{columns.cutoff:.15g}"),
         ("Protected attributes", "; ".join(columns.groups)),
-        ("Group not known", "; ".join(map(where, columns.unknown))),
+        ("Segments", columns.by or ""),
+        ("Not known", "; ".join(map(where, columns.unknown))),
+        ("Odd values confirmed in", ", ".join(confirmed)),
         ("Estimated attributes", "; ".join(columns.group_probabilities)),
         ("Weight", columns.weight or ""),
         ("Applicants in a row", columns.count or ""),
     ]
     return Facts([(label, text) for label, text in entries if text])
+
+
+def _scale(odds: Odds) -> str:
+    return f"Odds of {odds.good_to_bad:g} to 1 at {odds.points:g} points, which double every {odds.doubling:g} points"
 
 
 def _revisions(kind: ProseKind, release: ReleaseContext) -> Iterator[Block]:

@@ -2,12 +2,13 @@
 
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Block, Bullets, Page, Paragraph, Section
-from fairpolicy.reports.sections import groups, provenance, results
+from fairpolicy.reports.sections import groups, provenance, results, rows, segments
 
 
 def release_report(release: ReleaseContext) -> Page:
     verdict, shown = release.verdict, release.shown
-    opening: list[Block] = [results.banner(verdict), *provenance.other_verdict(release), *results.findings(verdict)]
+    opening: list[Block] = [results.banner(release.judged), *provenance.other_verdict(release)]
+    opening += [*rows.selection(release.evidence), *results.findings(verdict)]
     opening += results.closest(verdict)
     if holds := release.dossier.holds:
         opening.append(Paragraph("This version is held out of production until a review clears it.", "notice"))
@@ -19,11 +20,12 @@ def release_report(release: ReleaseContext) -> Page:
     }
     if shown.has_outcomes:
         sections["Good and bad payers"] = [*groups.outcomes(shown, release.needs)]
-        sections["Calibration"] = [*groups.calibration(shown)]
+        sections["Calibration"] = [*groups.calibration(shown, release.needs)]
     sections["Support, and rows left out"] = [
         *groups.support(shown, release.policies),
-        groups.rows_used(release.evidence),
+        rows.rows_used(release.evidence),
     ]
+    sections[segments.title(release.evidence)] = [*segments.by_segment(release)]
     sections["Mitigation and its cost"] = [*provenance.mitigation(release)]
     if before := release.shown_before:
         versions = {each.model.version: None for each in (before.evidence, release.evidence) if each.model.version}

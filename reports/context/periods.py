@@ -52,10 +52,13 @@ class Periods(NamedTuple):
         measures = [each for each in MEASURES if each in ruled or each in (*BANDS, BIAS)]
         spans = {(name, each): set(self.spans(name, each)) for name in self.of_decisions for each in measures}
         groups = [each for each in self.counts if each.attribute is not None]
-        groups.sort(key=lambda each: (each.group == NOT_KNOWN, -self.counts[each].rows_of()))
+        groups.sort(key=lambda each: -self.counts[each].rows_of())
         points = [(each, it) for each in groups for it in measures if each.part in spans[each.attribute or "", it]]
         broken = {(_whole(each), it) for each, it in points if rests_on_few(self.counts[each], it)}
-        contested = _with_cover({line for line, _ in broken}, groups)
+        contested = _with_cover({line for line, _ in broken}, [each for each in groups if each.group != NOT_KNOWN])
+        # Those with no group are not drawn. Their figures come last, only so that the small ones stay secret.
+        not_drawn = [each for each in points if each[0].group == NOT_KNOWN]
+        points = [each for each in points if each[0].group != NOT_KNOWN]
 
         # Groups far from any secret go first, one period at a time, which keeps the equations short.
         wanted: list[FigureOf] = []
@@ -71,7 +74,7 @@ class Periods(NamedTuple):
             line = [people for people, each in points if each == measure]
             wanted += [(each, size) for each in line if (_whole(each), measure) in broken for size in sizes]
             wanted += [(each, measure) for each in line]
-        return wanted + _bands(points)
+        return wanted + _bands(points) + not_drawn
 
 
 def _whole(people: People) -> People:

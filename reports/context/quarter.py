@@ -17,7 +17,7 @@ from fairpolicy.engine.judge import judge, judge_figures
 from fairpolicy.engine.policy.selection import strictest_needs
 from fairpolicy.engine.rules.production import quarter_end, quarter_of
 from fairpolicy.evidence.measure import measure_tally
-from fairpolicy.evidence.tally.model import GroupTally, Tally
+from fairpolicy.evidence.tally.model import UNIT, GroupTally, Tally
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.state.incidents import TALLY_FILE, IncidentHistory, day_records, incident_histories
 from fairpolicy.registry.deployment_history import live_during, production_history
@@ -118,6 +118,8 @@ def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | No
         tally.attributes[attribute] = {
             name or None: GroupTally.of(chain.from_iterable(days.values())) for name, days in groups.items()
         }
+    for each in chain.from_iterable(day.left_out for day in tallies):
+        tally.left_out[each.reason] += round(each.rows * UNIT)
     return Measured(records, tallies, cells, measure_tally(tally, settings, data, identity))
 
 

@@ -35,12 +35,13 @@ class ReleaseContext:
     """The latest verdict that was recorded on this very evidence."""
 
     @cached_property
-    def _judged(self) -> Verdict:
+    def judged(self) -> Verdict:
+        """With every figure and name, so a page takes only its outcomes."""
         return judge(self.evidence, self.policies, self.dossier, self.now)
 
     @cached_property
     def shown(self) -> RedactedEvidence:
-        return redact(self.evidence, self._judged.results)
+        return redact(self.evidence, self.judged.results)
 
     @cached_property
     def shown_before(self) -> RedactedEvidence | None:
@@ -50,7 +51,7 @@ class ReleaseContext:
     @cached_property
     def verdict(self) -> Verdict:
         """Judged now, with only the figures that may be shown."""
-        return redacted_verdict(self._judged, self.shown, self.policies)
+        return redacted_verdict(self.judged, self.shown, self.policies)
 
     @cached_property
     def evidence_sha256(self) -> str:

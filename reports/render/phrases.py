@@ -9,7 +9,7 @@ from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.evidence import Figure
 
 NO_FIGURE = "\N{EN DASH}"
-OUTCOMES = {"pass": "Pass", "fail": "Fail", "inconclusive": "Inconclusive", "waived": "Waived"}
+OUTCOMES = {"pass": "Pass", "fail": "Fail", "inconclusive": "Inconclusive", "waived": "Waived", "reported": "Reported"}
 TITLES = {
     "approval_rate": "Approval rate",
     TPR: "Good payers approved (TPR)",

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from fairpolicy.core.formatting import capitalised, count, counted
-from fairpolicy.engine.rules.sufficiency import lacking_outcomes
+from fairpolicy.core.formatting import capitalised, count, counted, joined, quoted
+from fairpolicy.engine.rules.sufficiency import is_distorted, lacking_outcomes, missing_outcomes
 from fairpolicy.reports.render.blocks import Block, Paragraph, Table, TableCell, TableColumn
 from fairpolicy.reports.render.phrases import NO_FIGURE, figure_cell
 from fairpolicy.reports.suppression.figures import NOT_KNOWN, TOO_FEW, too_few
-from fairpolicy.reports.suppression.redacted_view import Breakdown, ShownGroup
+from fairpolicy.reports.suppression.redacted_view import Breakdown, RedactedEvidence, ShownGroup
 from fairpolicy.schemas.policy import EvidenceNeeds
 
 RowCells = Sequence[str | TableCell]
 WITHHELD = TableCell("withheld", muted=True)
 FEW = TableCell(TOO_FEW, muted=True)
 WHY_WITHHELD = f"A figure is withheld where it rests on {TOO_FEW} people, or would give away one that does."
+_ESTIMATED = "The groups are estimated. These figures weight each applicant by probability, which narrows every gap."
 
 
 def count_cell(group: ShownGroup, name: str) -> TableCell:
@@ -32,9 +33,23 @@ def measure_cell(group: ShownGroup, measure: str) -> TableCell:
 
 
 def error_rate(group: ShownGroup, measure: str, needs: EvidenceNeeds) -> TableCell:
-    """Where few of the declined have an outcome, the rate would look far better than it is."""
-    side = None if group.is_small else lacking_outcomes(group.counts, needs)
-    return TableCell(NO_FIGURE, f"few {side} known") if side else measure_cell(group, measure)
+    """Where few of the declined have an outcome, or all are recorded as bad, the rate would look far too good."""
+    if group.is_small or not is_distorted(measure, group.counts, needs):
+        return measure_cell(group, measure)
+    side = lacking_outcomes(group.counts, needs)
+    return TableCell(NO_FIGURE, f"few {side} known" if side else "declined coded as bad")
+
+
+def _on_estimated_groups(shown: RedactedEvidence, breakdown: Breakdown) -> str:
+    return _ESTIMATED if shown.is_estimated(breakdown.name) else ""
+
+
+def on_missing_outcomes(breakdown: Breakdown, needs: EvidenceNeeds) -> str:
+    reason = missing_outcomes({each.name: each.counts for each in breakdown.named}, needs)
+    names = joined([quoted(name) for name in reason.groups]) if reason else ""
+    return (
+        names and f"Too few loans of {names} have an outcome, so these figures may not be typical, and are not judged."
+    )
 
 
 def group_table(
@@ -42,13 +57,16 @@ def group_table(
     breakdown: Breakdown,
     columns: Sequence[TableColumn],
     cells: Callable[[ShownGroup], RowCells],
-    everybody: ShownGroup,
+    shown: RedactedEvidence,
     note: str = "",
 ) -> Block:
+    everybody = shown.everybody
+    caption += f" in {shown.segment}" if shown.segment else ""
     if everybody.is_small:
         return Paragraph(f"{caption}: withheld, because it rests on {TOO_FEW} people.", "notice")
     rows = [[name, *cells(group)] for name, group in _rows(breakdown)]
     total = ["All applicants", *cells(everybody)]
+    note = f"{note} {_on_estimated_groups(shown, breakdown)}".strip()
     if any(cell in (WITHHELD, FEW) for row in (*rows, total) for cell in row):
         note = f"{note} {WHY_WITHHELD}".strip()
     return Table(caption, [TableColumn("Group", "text"), *columns], rows, total, note)

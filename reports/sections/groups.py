@@ -31,6 +31,7 @@ from fairpolicy.reports.sections.group_tables import (
     error_rate,
     group_table,
     measure_cell,
+    on_missing_outcomes,
 )
 from fairpolicy.reports.suppression.figures import TOO_FEW
 from fairpolicy.reports.suppression.redacted_view import Breakdown, RedactedEvidence, ShownGroup, shows_gap
@@ -83,7 +84,7 @@ def decisions(shown: RedactedEvidence) -> Iterator[Block]:
     groups = [group for each in shown.breakdowns for group in each.groups.values()]
     ends = [end for group in groups if (rate := _rate(group)) for end in rate.interval]
     scale = charts.Scale(ends, percent_tick, least_span=0.1)
-    drawn = len(groups) <= MOST_STRIPS
+    drawn = len(groups) <= MOST_STRIPS and shown.segment is None
     columns = [TableColumn(each) for each in ("Applicants", "Approved", "Declined", "Approval rate")]
     columns += [TableColumn("Approval rate, drawn", "chart", charts.strip_axis(scale))] * drawn
 
@@ -95,7 +96,7 @@ def decisions(shown: RedactedEvidence) -> Iterator[Block]:
 
     yield Paragraph("Under each figure is its 95% interval.", "aside")
     for each in shown.breakdowns:
-        yield group_table(f"Decisions by {each.name}", each, columns, cells, shown.everybody)
+        yield group_table(f"Decisions by {each.name}", each, columns, cells, shown)
 
 
 def outcomes(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:
@@ -114,8 +115,9 @@ def outcomes(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:
 
     for each in shown.breakdowns:
         caption, columns = f"Outcomes by {each.name}", [TableColumn(title) for title in titles]
-        yield group_table(caption, each, columns, cells, shown.everybody)
-    yield from _error_gaps(shown, needs)
+        yield group_table(caption, each, columns, cells, shown, on_missing_outcomes(each, needs))
+    if shown.segment is None:
+        yield from _error_gaps(shown, needs)
 
 
 def _error_gaps(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:
@@ -130,6 +132,7 @@ def _error_gaps(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block
     found: list[tuple[TableCell, float | None, Interval | None]] = []
     for breakdown, measure, metric, gap in gaps:
         name = f"{MEASURES[measure].short_label} by {breakdown.name}"
+        name += ", weighted estimate" * shown.is_estimated(breakdown.name)
         aside = set_aside(AttributeCounts.of(breakdown.attribute), needs)
         if shows_gap(breakdown, metric, gap):
             interval = None if breakdown.any_rests_on_few([measure], aside) else gap.interval
@@ -158,7 +161,7 @@ def _error_gaps(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block
     yield Table("The widest TPR and FPR gaps", columns, rows, note=note, style="rule")
 
 
-def calibration(shown: RedactedEvidence, *, diagrams: bool = True) -> Iterator[Block]:
+def calibration(shown: RedactedEvidence, needs: EvidenceNeeds, *, diagrams: bool = True) -> Iterator[Block]:
     if not shown.has_outcomes:
         yield NO_OUTCOMES
         return
@@ -180,7 +183,7 @@ def calibration(shown: RedactedEvidence, *, diagrams: bool = True) -> Iterator[B
 
     for each in shown.breakdowns:
         caption, columns = f"Calibration by {each.name}", [TableColumn(title) for title in titles]
-        yield group_table(caption, each, columns, cells, shown.everybody)
+        yield group_table(caption, each, columns, cells, shown, on_missing_outcomes(each, needs))
     if diagrams:
         yield Heading("Reliability diagrams")
         yield Paragraph(
@@ -256,23 +259,8 @@ def support(shown: RedactedEvidence, policies: Sequence[Policy]) -> Iterator[Blo
         return [*amounts, f"{share:.1%}", *([TableCell(chart=charts.bar_strip(scale, share))] if drawn else [])]
 
     scale = charts.Scale([0, 1], percent_tick, ticks=(0, 0.25, 0.5, 0.75, 1))
-    drawn = sum(len(each.groups) for each in shown.breakdowns) <= MOST_STRIPS
+    drawn = sum(len(each.groups) for each in shown.breakdowns) <= MOST_STRIPS and shown.segment is None
     columns = [TableColumn("Applicants"), TableColumn("Good payers"), TableColumn("Bad payers"), TableColumn("Share")]
     columns += [TableColumn("Share, drawn", "chart", charts.strip_axis(scale))] * drawn
     for each in shown.breakdowns:
-        yield group_table(f"Support by {each.name}", each, columns, partial(cells, each.name), everybody)
-
-
-def rows_used(evidence: Evidence) -> Table:
-    rows = evidence.rows
-    entries = [("Read", rows.read), *((f"Left out: {each.reason}", each.rows) for each in rows.left_out)]
-    note = "" if rows.left_out else "No row was left out."
-    lines = [[label, count(amount)] for label, amount in entries]
-    return Table(
-        "Rows read and used",
-        [TableColumn("Rows", "text"), TableColumn("Number")],
-        lines,
-        ["Used", count(rows.used)],
-        note,
-        "narrow",
-    )
+        yield group_table(f"Support by {each.name}", each, columns, partial(cells, each.name), shown)

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from fairpolicy.analysis.comparison import compare_evidence
 from fairpolicy.analysis.notes import with_notes
 from fairpolicy.analysis.profit import UTILITY_LABELS
-from fairpolicy.core.formatting import beside_limit, capitalised, quoted
+from fairpolicy.core.formatting import beside_limit, capitalised, joined, quoted
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.policy.selection import strictest_needs
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
@@ -138,6 +138,8 @@ def changes(
     for caption, rows in (tables | {"Utility": comparison.utility}).items():
         if rows:
             yield Table(caption, columns, [_change_row(each) for each in rows], style="even")
+    if estimated := [each.name for each in after.breakdowns if after.is_estimated(each.name)]:
+        yield Paragraph(f"The gaps by {joined(estimated)} are weighted estimates, which run narrow.", "aside")
     yield Bullets(_without_small_groups(comparison, (before, after)).notes)
 
 

@@ -24,6 +24,7 @@ from fairpolicy.reports.render.phrases import NO_FIGURE, OUTCOMES, interval_text
 from fairpolicy.reports.sections.group_tables import WHY_WITHHELD, WITHHELD
 from fairpolicy.reports.suppression.redacted_verdict import is_withheld
 from fairpolicy.reports.suppression.redacted_view import is_measured
+from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.verdict import Result, Verdict
 
 MARGINAL = "A result is marginal where its 95% interval crosses the limit: another sample could fall on the other side."
@@ -33,7 +34,7 @@ STRIP_KEY = Key([("estimate", "Measured value"), ("interval", "95% interval"), (
 
 def banner(verdict: Verdict) -> Banner:
     text = f"Of {counted(len(verdict.results), 'result')}: {summary.result_counts(verdict)}."
-    if all(each.outcome == "pass" for each in verdict.results):
+    if all(each.shown_outcome == "pass" for each in verdict.results):
         text = f"Every rule holds, in {counted(len(verdict.results), 'result')}."
     if marginal := sum(each.marginal and each.outcome == "pass" for each in verdict.results):
         text += f" {counted(marginal, 'pass is', 'passes are')} marginal."
@@ -72,7 +73,9 @@ def caveats(verdict: Verdict) -> Iterator[Block]:
 
 def outcome_cell(result: Result) -> TableCell:
     remarks = ["marginal"] * result.marginal + ["warning only"] * result.warning
-    return TableCell(OUTCOMES[result.outcome], ", ".join(remarks), result.outcome)
+    # A figure with no limit has passed nothing, also where the page withholds it.
+    outcome = (result.but(value=0) if is_withheld(result) else result).shown_outcome
+    return TableCell(OUTCOMES[outcome], ", ".join(remarks), outcome)
 
 
 def limit_of(result: Result) -> charts.Limit | None:
@@ -130,18 +133,26 @@ def _in_words(caption: str, entries: list[list[Result]]) -> Table:
 def _rule_table(results: list[Result]) -> Table:
     first, limit = results[0], limit_of(results[0])
     kind = METRICS[first.metric].kind
-    values = [end for each in results if each.value is not None for end in (each.value, *(each.interval or ()))]
+    figures = [(each.value, each.interval) for each in results]
+    figures += [(each.linear_value, each.linear_interval) for each in results]
+    values = [end for value, interval in figures if value is not None for end in (value, *(interval or ()))]
     scale = charts.Scale([*values, *charts.around(limit, ratio=kind == "ratio")], "{:,.12g}".format)
 
-    def row(result: Result) -> list[str | TableCell]:
-        name = TableCell(result.attribute or "All applicants", " against ".join(result.groups))
-        if result.value is None:
-            return [name, "", WITHHELD if is_withheld(result) else NO_FIGURE, outcome_cell(result)]
-        value = TableCell(
-            beside_limit(result.value, result.limit), interval_text(result.interval) if result.interval else ""
-        )
-        chart = charts.interval_strip(scale, result.value, result.interval, limit)
-        return [name, TableCell(chart=chart), value, outcome_cell(result)]
+    def drawn(value: float, interval: Interval | None) -> list[str | TableCell]:
+        chart = charts.interval_strip(scale, value, interval, limit)
+        text = TableCell(beside_limit(value, first.limit), interval_text(interval) if interval else "")
+        return [TableCell(chart=chart), text]
+
+    def rows_of(result: Result) -> Iterator[list[str | TableCell]]:
+        scope, pair = result.scope or "All applicants", " against ".join(result.groups)
+        has_two = any(each.code == "linear-estimate" for each in result.statements)
+        name = TableCell(scope, ", ".join(filter(None, [pair, "weighted estimate" * has_two])))
+        absent: list[str | TableCell] = ["", WITHHELD if is_withheld(result) else NO_FIGURE]
+        yield [name, *(absent if result.value is None else drawn(result.value, result.interval)), outcome_cell(result)]
+        if has_two:
+            linear = result.linear_value
+            cells = drawn(linear, result.linear_interval) if linear is not None else ["", WITHHELD]
+            yield [f"{scope}, linear estimate", *cells, ""]
 
     word = {"ratio": "Ratio", "difference": "Gap", "support": "Count"}.get(kind, "Value")
     columns = [
@@ -151,6 +162,6 @@ def _rule_table(results: list[Result]) -> Table:
         TableColumn("Result"),
     ]
     asked = f"{word} of {bound_text(first.bound, first.limit)}" if limit else "Reported, with no limit"
-    rows = [row(each) for each in results]
-    note = WHY_WITHHELD if any(map(is_withheld, results)) else ""
+    rows = [row for each in results for row in rows_of(each)]
+    note = WHY_WITHHELD if any(WITHHELD in row for row in rows) else ""
     return Table(first.title or first.rule, columns, rows, note=note, style="rule", subtitle=f"{asked} ({first.rule})")

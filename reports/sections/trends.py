@@ -171,6 +171,10 @@ def over_time(context: QuarterContext, breakdown: Breakdown, most_groups: int) -
             " Only a lasting breach is an incident.",
             "aside",
         )
+    if drawn and context.shown and context.shown.is_estimated(breakdown.name):
+        yield Paragraph(
+            "The groups are estimated, and the charts draw the weighted estimate, which runs narrow.", "aside"
+        )
     if absent := [each.title for each in panels if not each.chart]:
         yield Paragraph(
             f"Not measurable over time, for want of outcomes or of applicants: {', '.join(absent)}.", "aside"

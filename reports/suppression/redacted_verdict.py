@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairpolicy.core.formatting import quoted
 from fairpolicy.engine.messages.verdict import reworded
 from fairpolicy.engine.rules.sufficiency import set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.registry import METRICS
-from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, FIGURES, NOT_KNOWN, too_few
+from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, FIGURES, NOT_KNOWN, TOO_FEW, too_few
 from fairpolicy.reports.suppression.redacted_view import (
     RedactedEvidence,
     ShownGroup,
@@ -22,9 +23,28 @@ _COUNTED = {"applicants": ("rows",), "good payers": ("good",), "bad payers": ("b
 """The figures that give the number of each. Any other number is given only where nothing of its group is withheld."""
 
 
+class _Few:
+    """Stands in a note for a count of fewer than ten."""
+
+    def __format__(self, specification: str) -> str:
+        return TOO_FEW
+
+
+def segment_names(shown: RedactedEvidence) -> dict[str, str]:
+    """Like a small group, a small segment is not named."""
+    small = [name for name, each in shown.segments.items() if each.everybody.is_small]
+    return {name: f"small segment {small.index(name) + 1}" if name in small else name for name in shown.segments}
+
+
 def redacted_verdict(verdict: Verdict, shown: RedactedEvidence, policies: Sequence[Policy]) -> Verdict:
     by_name = {policy.name: policy for policy in policies}
-    results = [_result(each, shown, by_name[each.policy]) for each in verdict.results]
+    names = segment_names(shown)
+    results = [
+        _result(each, shown.segments[each.segment], by_name[each.policy]).but(segment=names[each.segment])
+        if each.segment
+        else _result(each, shown, by_name[each.policy])
+        for each in verdict.results
+    ]
     caveats = [_note(each, shown, each.fields.get("attribute")) for each in verdict.caveats]
     # A committee needs the finding, not what to type next.
     redacted = reworded(verdict.but(results=results, caveats=caveats), commands=False)
@@ -51,13 +71,20 @@ def _result(result: Result, shown: RedactedEvidence, policy: Policy) -> Result:
         rest = (each for each in statements if each.code != "fewest-payers")
         return redacted.but(value=None, groups=[] if group.is_small else result.groups, statements=[*rest, why])
 
-    pairs = zip(result.statements, statements, strict=True)
-    hidden = [was for was, now in pairs if was.code == "figure" and now.code != "figure"]
-    if any(each.fields["side"] for each in hidden):
-        kept = list(_without_size_of_margin(statements))
-        return redacted.but(value=None, interval=None, marginal=False, groups=[], statements=kept)
-    if hidden or _interval_rests_on_few(result, shown, policy):
-        return redacted.but(interval=None, statements=list(_without_size_of_margin(statements)))
+    # The figures that come after this note are those of the linear estimate.
+    codes = [each.code for each in result.statements]
+    linear_from = codes.index("linear-estimate") if "linear-estimate" in codes else len(codes)
+    hidden = [at for at, code in enumerate(codes) if code == "figure" and statements[at].code != "figure"]
+    covers_few = _any_compared_rests_on_few(result, shown, policy)
+    # The interval of a failure is of its own pair, or of the large groups. Any other covers the small groups too.
+    if hidden or (covers_few and result.outcome != "fail"):
+        redacted = redacted.but(interval=None, statements=list(_without_size_of_margin(statements)))
+    if hidden or covers_few:
+        redacted = redacted.but(linear_interval=None)
+    if any(at > linear_from for at in hidden):
+        redacted = redacted.but(linear_value=None)
+    if any(at < linear_from and result.statements[at].fields["side"] for at in hidden):
+        redacted = redacted.but(value=None, marginal=False, groups=[])
     return redacted
 
 
@@ -66,10 +93,9 @@ def _without_size_of_margin(statements: Sequence[Note]) -> Iterator[Note]:
     return (Note.of("marginal") if each.code == "marginal-until" else each for each in statements)
 
 
-def _interval_rests_on_few(result: Result, shown: RedactedEvidence, policy: Policy) -> bool:
-    """That of a failure is of its own pair, or of the large groups. Any other covers the small groups too."""
+def _any_compared_rests_on_few(result: Result, shown: RedactedEvidence, policy: Policy) -> bool:
     breakdown = shown.breakdown(result.attribute) if result.attribute else None
-    if breakdown is None or result.outcome == "fail" or not shown.withheld:
+    if breakdown is None or not shown.withheld:
         return False
     aside = set_aside(AttributeCounts.of(breakdown.attribute), policy.evidence)
     return breakdown.any_rests_on_few(METRICS[result.metric].measures, aside)
@@ -104,6 +130,11 @@ def _note(note: Note, shown: RedactedEvidence, attribute: str | None) -> Note:
             return _twin(note)
         case "one-sided-outcomes" if any(group(name).withheld for name in fields["groups"]):
             return _twin(note, groups=[name for name in fields["groups"] if not group(name).is_small])
+        case "missing-outcomes" if any(_hides_share(group(name)) for name in fields["shares"]):
+            named = [name for name in fields["shares"] if not group(name).is_small]
+            return _twin(note, groups=named, unnamed=len(fields["shares"]) - len(named), least=fields["least"])
+        case "weak-proxy" if any(quoted(each.name) in fields["groups"] for each in _unnamed(shown, attribute)):
+            return _twin(note)
         case "unknown-groups" if not group(NOT_KNOWN).shows("rows"):
             return _twin(note, percent=fields["percent"])
         case "not-known" if not group(NOT_KNOWN).shows("rows"):
@@ -113,7 +144,19 @@ def _note(note: Note, shown: RedactedEvidence, attribute: str | None) -> Note:
             return _twin(note, policy=fields["policy"], attribute=attribute, group=name, reason=fields["reason"])
         case "not-stratified" if too_few(fields["payers"], fields["held_out"]) or shown.withheld:
             return _twin(note, outcome=fields["outcome"])
+        case _ if too_few(fields.get("rows", 0)):
+            return note.but(fields=fields | {key: _Few() for key in ("rows", "size") if key in fields})
     return note
+
+
+def _hides_share(group: ShownGroup) -> bool:
+    """That of its loans which have an outcome."""
+    return bool(group.withheld) or too_few(group.measured.counts.approved)
+
+
+def _unnamed(shown: RedactedEvidence, attribute: str | None) -> list[ShownGroup]:
+    breakdown = shown.breakdown(attribute)
+    return breakdown.unnamed if breakdown else []
 
 
 def _small_groups(note: Note, groups: dict[str, ShownGroup]) -> Note:

@@ -1,13 +1,13 @@
 """A bundle as a page may show it. Every figure is the bundle's own, or is withheld."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from fairpolicy.analysis.comparison import undistorted
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.rules.sufficiency import set_aside
+from fairpolicy.engine.rules.sufficiency import missing_outcomes, set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import GAPS, METRICS
@@ -98,6 +98,16 @@ class RedactedEvidence:
             for each in self.evidence.attributes
         ]
 
+    @cached_property
+    def segments(self) -> dict[str, "RedactedEvidence"]:
+        return {
+            each.name: replace(self, evidence=self.evidence.of_segment(each.name), segment=each.name)
+            for each in self.evidence.segments
+        }
+
+    def is_estimated(self, attribute: str) -> bool:
+        return any(name_key(each.column) == name_key(attribute) for each in self.evidence.settings.columns.proxies)
+
     def breakdown(self, attribute: str | None) -> Breakdown | None:
         return next((each for each in self.breakdowns if name_key(each.name) == name_key(attribute)), None)
 
@@ -119,14 +129,16 @@ class RedactedEvidence:
         """Between the groups that the policy compares, withheld or not. A gap that a rule judges is the verdict's."""
         counts = AttributeCounts.of(breakdown.attribute)
         aside = set_aside(counts, needs)
-        gaps = describe_gaps(
-            counts._replace(groups={it: each for it, each in counts.groups.items() if it not in aside})
-        )
+        compared = {name: each for name, each in counts.groups.items() if name not in aside}
+        gaps = describe_gaps(counts._replace(groups=compared))
+        if missing_outcomes(compared, needs):
+            gaps = {metric: gap for metric, gap in gaps.items() if not METRICS[metric].needs_outcomes}
         for metric in gaps:
             judged = {
                 (each.value, each.interval, *each.groups)
                 for each in self.results
-                if (each.metric, each.attribute) == (metric, breakdown.name) and each.interval
+                if (each.metric, each.attribute, each.segment) == (metric, breakdown.name, self.segment)
+                and each.interval
             }
             if len(judged) == 1:
                 ((value, interval, *pair),) = judged
@@ -165,6 +177,8 @@ def redact(
 ) -> RedactedEvidence:
     """A dashboard also gives the counts of its days and weeks, and the figures of them that it would draw."""
     counts = counts_of(evidence) | (periods or {})
+    for segment in evidence.segments:
+        counts |= counts_of(evidence.of_segment(segment.name), segment.name)
     judged = [figure for result in sorted(results, key=_importance) for figure in _figures_of(result, counts)]
     withheld = withheld_figures(counts, evidence.settings.columns, judged, charted)
     return RedactedEvidence(evidence, results, counts, withheld)
@@ -184,15 +198,15 @@ def scarcer_payers(counts: GroupCounts, result: Result) -> str:
     return "bad" if counts.sums_of(BAD).size == result.value else "good"
 
 
-def _importance(result: Result) -> tuple[bool, bool, bool, str, str, str]:
+def _importance(result: Result) -> tuple[bool, bool, bool, str, str, str, str]:
     """Failures first. The order in which policies are given changes nothing."""
     rank = result.outcome not in ("fail", "waived"), result.limit is None, is_on_support(result)
-    return *rank, result.metric, result.attribute or "", result.policy
+    return *rank, result.segment or "", result.metric, result.attribute or "", result.policy
 
 
 def _figures_of(result: Result, counts: Counts) -> Iterator[FigureOf]:
     def people(group: str) -> People:
-        return People(result.attribute, group if result.attribute else NOT_KNOWN)
+        return People(result.attribute, group if result.attribute else NOT_KNOWN, result.segment)
 
     if is_on_support(result):
         yield from ((people(name), scarcer_payers(counts[people(name)], result)) for name in result.groups)

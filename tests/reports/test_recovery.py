@@ -22,6 +22,7 @@ from fairpolicy.evidence.metrics.registry import METRICS
 RACES, SEXES = ("Alder", "Birch", "Cedar", ""), ("female", "male", "")
 HIDDEN = ("withheld", "fewer than 10")
 COLUMNS = {"approved": "approved=1", "good_payer": "good=1", "count": "n", "confirm_direction": True}
+COLUMNS["confirm_value"] = [f"race={','.join(RACES[:-1])}", "sex=female,male"]
 SCORE = {"score": "score", "score_means": "repay"}
 RATES = {
     "approval_rate": ("approved", "all"),
@@ -142,10 +143,14 @@ class Reader:
         ]
 
     def nobody(self, attributes, parts):
-        """A group with no row in a table has no people."""
+        """A group with no row in a table has no people. Nor has what is left of a group whose cells add up to it."""
         there = np.ones(len(self.n), bool)
         for attribute, within in product(attributes, parts):
-            there &= ~within | np.any([*self.groups(attribute, within).values(), ~there & there], axis=0)
+            there &= ~within | np.any([*self.groups(attribute, within).values(), ~within], axis=0)
+        if "race+sex" in attributes:
+            blank = ((self.frame["race"] == "") | (self.frame["sex"] == "")).to_numpy()
+            for who in (who & blank for each in ("race", "sex") for who in self.groups(each).values()):
+                there &= ~who | (self.people(who) > 0)
         return [self.sum(np.arange(len(self.n)) == at, block) for at in np.flatnonzero(~there) for block in range(3)]
 
 
@@ -188,7 +193,7 @@ def read_tables(page, layout, reader, attributes, within, suffix=""):
         named = {name: who for name, who in groups.items() if reader.people(who) >= 10}
         assert {name for name in rows if "small group" not in name} - {"Not known"} == named.keys() - {"Not known"}
         for name in rows.keys() - named.keys():
-            assert {cell for cell, figure in zip(rows[name], figures, strict=False)} <= set(HIDDEN)
+            assert set(rows[name][: len(figures)]) <= set(HIDDEN)
         for name, who in named.items():
             for cell, figure in zip(rows[name], figures, strict=False):
                 if figure is None or cell.startswith("\N{EN DASH}"):
@@ -240,32 +245,59 @@ def remainders(reader, attributes, within):
     ]
 
 
-@settings(max_examples=40)
-@given(tables(), st.sampled_from([["race"], ["race", "sex"], ["race", "sex", "race+sex"]]))
-def test_the_pages_of_a_release(frame, attributes):
+def check_release(frame, attributes, **by):
     project, reader = new_project(), Reader(frame)
-    evidence = project.measure(frame, groups=attributes, **COLUMNS, **SCORE)
+    evidence = project.measure(frame, groups=attributes, **by, **COLUMNS, **SCORE)
     results, everybody = project.check(evidence, record=False).results, reader.kinds["all"]
     release, card, datasheet = (
-        Read(project.report(evidence, page=it).path) for it in ("release", "model-card", "datasheet")
+        Read(project.report(evidence, page=each).path) for each in ("release", "model-card", "datasheet")
     )
-    shown, withheld = read_tables(release, RELEASE, reader, attributes, everybody)
     for page in (card, datasheet):
         alike = [name for name in page.tables if name in release.tables]
         assert len(alike) > len(attributes)
         assert [page.tables[name] for name in alike] == [release.tables[name] for name in alike]
-    assert_results_agree(release, results, shown)
     for page in (release, card, datasheet):
         assert_small_groups_unnamed(page, reader, attributes)
 
-    groups = [list(reader.groups(each).values()) for each in attributes] + remainders(reader, attributes, everybody)
-    known = [*reader.common_knowledge(groups, [everybody]), *reader.nobody(attributes, [everybody])]
+    segments = {each.name: (frame["part"] == each.name).to_numpy() for each in evidence.segments}
+    shown, withheld, of_parts = {}, {}, []
+    for segment, within in ({None: everybody} | segments).items():
+        of_parts.append([list(reader.groups(each, within).values()) for each in attributes])
+        of_parts[-1] += remainders(reader, attributes, within)
+        if reader.people(within) >= 10:
+            suffix = f" in {segment}" if segment else ""
+            for found, more in zip(
+                (shown, withheld), read_tables(release, RELEASE, reader, attributes, within, suffix), strict=True
+            ):
+                found |= more
+            assert_results_agree(release, [each for each in results if each.segment == segment], shown, suffix)
+    wholes = [everybody, *(who for each in of_parts[0] for who in each)]
+    if "race+sex" in attributes:
+        cells = reader.groups("race+sex").values()
+        of_parts += [[[who & each for each in cells if reader.people(who & each)]] for who in wholes[1:]]
+    of_parts += [[[who & each for each in segments.values() if reader.people(who & each)]] for who in wholes]
+
+    known = [*reader.common_knowledge([it for each in of_parts for it in each], [everybody, *segments.values()])]
+    known += reader.nobody(attributes, [everybody, *segments.values()])
     figures = {figure for each in RELEASE.values() for figure in each if figure}
-    secrets = assert_safe(list(reader.secrets(groups, figures)), known, list(shown.values()))
+    secrets = [secret for each in of_parts for secret in reader.secrets(each, figures)]
+    secrets = assert_safe(secrets, known, list(shown.values()))
     assert_needed(withheld, secrets, known + list(shown.values()))
     # Totals go first: a group's figure is withheld only if it would do harm even with no total on the page.
     of_groups = [{key: each for key, each in found.items() if key[0]} for found in (shown, withheld)]
     assert_needed(of_groups[1], secrets, known + list(of_groups[0].values()))
+
+
+@settings(max_examples=40)
+@given(tables(), st.sampled_from([["race"], ["race", "sex"], ["race", "sex", "race+sex"]]))
+def test_the_pages_of_a_release(frame, attributes):
+    check_release(frame, attributes)
+
+
+@settings(max_examples=15)
+@given(tables(parts=("card", "loan")), st.sampled_from([["race"], ["race", "sex"]]))
+def test_the_pages_of_a_release_with_segments(frame, attributes):
+    check_release(frame, attributes, by="part")
 
 
 def drawn_days(page, title, group):

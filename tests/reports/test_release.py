@@ -78,7 +78,10 @@ def test_the_verdict_and_each_result_are_those_of_check():
     for result in (each for each in verdict["results"] if each.get("interval")):
         _, figure, outcome = report.tables[result["title"]][result["attribute"]]
         assert figure == with_interval(result, ".3f")
-        assert outcome.lower() == result["outcome"] + " marginal" * result["marginal"]
+        assert (
+            outcome.lower()
+            == ("reported" if result.get("limit") is None else result["outcome"]) + " marginal" * result["marginal"]
+        )
         assert result["outcome"] != "fail" or result["message"] in report.text
     assert "`fairpolicy" not in report.text
 

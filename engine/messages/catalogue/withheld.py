@@ -1,7 +1,7 @@
 """The words that a page puts in place of figures that rest on few people, and of the names of small groups."""
 
 from fairpolicy.core.formatting import counted as number_of
-from fairpolicy.core.formatting import joined, quoted
+from fairpolicy.core.formatting import joined, percent, quoted
 from fairpolicy.engine.messages.catalogue.wording import MORE_DATA, Wording
 from fairpolicy.evidence.metrics.registry import MEASURES
 
@@ -35,6 +35,11 @@ def _one_sided(groups: list[str], fewest: int) -> str:
     return f"Outcomes are not known alike for the approved and the declined in {where}, which distorts this figure."
 
 
+def _missing_outcomes(groups: list[str], unnamed: int, least: float, fewest: int) -> str:
+    where = joined([*map(quoted, groups), *[f"{number_of(unnamed, 'group')} of fewer than {fewest}"] * bool(unnamed)])
+    return f"Too few loans have an outcome in {where}, and {percent(least)} are needed. Those known may not be typical."
+
+
 def _not_known(attribute: str, few: bool, fewest: int) -> str:
     return f"{attribute} is not known for {f'fewer than {fewest}' if few else 'some'} applicants, who are not compared."
 
@@ -52,6 +57,10 @@ FOR_FEW_PEOPLE = {
     "small-groups-withheld": Wording(_small_groups),
     "one-group-withheld": Wording("There is only one group to compare. Give data with at least two groups."),
     "one-sided-outcomes-withheld": Wording(_one_sided),
+    "missing-outcomes-withheld": Wording(_missing_outcomes),
+    "weak-proxy-withheld": Wording(
+        "The probabilities tell some groups from the others too poorly for so few applicants."
+    ),
     "unknown-groups-withheld": Wording(
         "The group is not known for too many applicants. A pass needs their share to be at most {percent:g}%."
     ),
