@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.bands import band_index
-from fairpolicy.evidence.tally.query import known_number
+from fairpolicy.evidence.tally.selection import known_number
 from fairpolicy.schemas.columns import Columns, GroupColumn
 
 # Steps per unit, and the sizes at which they change. Each change lies on both grids. A probability's size is

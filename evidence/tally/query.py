@@ -22,7 +22,7 @@ from fairpolicy.evidence.sources.base import Source, number_literal
 from fairpolicy.evidence.tally.bands import band_index, is_bandable, number_codes
 from fairpolicy.evidence.tally.model import UNIT
 from fairpolicy.evidence.tally.result_rows import Check, SumPlaces, TallyRow
-from fairpolicy.evidence.tally.selection import NOT_SELECTED, RowSelection
+from fairpolicy.evidence.tally.selection import NOT_SELECTED, RowSelection, known_number
 from fairpolicy.schemas.columns import Columns, GroupColumn, Odds, Selection
 
 FINE_BINS = 1000
@@ -39,14 +39,6 @@ _SCORE_SUMS = ("score_sum", "squared_score_sum")
 def sides_column(favourable: str | None, unfavourable: str | None) -> str | None:
     named = favourable or unfavourable
     return Selection.parse(named).column if named else None
-
-
-def known_number(source: Source, columns: Columns, name: str) -> str:
-    """SQL for a column's number, NULL where it has none or has a code that is declared unknown."""
-    number = source.number(source.column(name))
-    for code in number_codes(columns.unknown_values(name)):
-        number = f"NULLIF({number}, {code})"
-    return number
 
 
 def _four_digits(number: str) -> str:

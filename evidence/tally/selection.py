@@ -2,13 +2,15 @@
 
 from calendar import monthrange, timegm
 from collections import Counter
+from collections.abc import Iterator
 
 from fairpolicy.core.errors import DataError, LimitError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.messages import Message, Setting
-from fairpolicy.core.normalise import NOT_AVAILABLE, column_key, flag_key
+from fairpolicy.core.normalise import NOT_AVAILABLE, flag_key
 from fairpolicy.evidence.holdout.ids import id_text
 from fairpolicy.evidence.sources.base import Source, text_literal
+from fairpolicy.evidence.tally.bands import number_codes
 from fairpolicy.evidence.tally.labels import Found, read_sides, refuse_identifiers, written
 from fairpolicy.schemas.columns import Columns, Selection
 
@@ -80,18 +82,18 @@ class RowSelection:
         source, columns = self._source, self._columns
         id_sql = known_id(source, name)
         alike = f"PARTITION BY {', '.join(filter(None, [id_sql, selected and f'({selected})']))}"
-        order = []
+        order, content = [], [id_sql, *self._what_is_measured()]
         if decision := columns.decision_column:
             text, sides = values_by_side(
                 source, decision, {"approved": columns.approved, "declined": columns.declined}, columns
             )
             order.append(f"{text} IN ({sides[True]}, {sides[False]})")
+            content.append(f"CASE WHEN {text} IN ({sides[True]}) THEN 'approved' END")
         order += [f"NOT ({condition})" for condition, _ in self._no_outcome]
-        order += [f"NOT {source.is_blank(source.column(columns.score).sql)}"] if columns.score else []
+        order += [f"ABS({known_number(source, columns, columns.score)}) < 1e300"] if columns.score else []
         # The outcome plays no part in the choice, or a bad payer would always get the score of their worst month.
-        others = sorted(column_key(each) for each in columns.names_read if each != columns.outcome_column)
-        content = " || '|' || ".join(f"COALESCE(CAST({source.column(each).sql} AS VARCHAR), '')" for each in others)
-        ranks = ", ".join([*(f"CASE WHEN {each} THEN 0 ELSE 1 END" for each in order), f"MD5({content})"])
+        hashed = " || '|' || ".join(f"COALESCE({each}, '')" for each in content)
+        ranks = ", ".join([*(f"CASE WHEN {each} THEN 0 ELSE 1 END" for each in order), f"MD5({hashed})"])
         self._repeat = f"({id_sql} IS NOT NULL AND ROW_NUMBER() OVER ({alike} ORDER BY {ranks}) > 1)"
         if outcome := columns.outcome_column:
             text, sides = values_by_side(
@@ -101,6 +103,17 @@ class RowSelection:
                 f"MAX(CASE WHEN {text} IN ({sides[side]}) THEN {text} END) OVER ({alike})" for side in (False, True)
             )
             self.outcome = f"CASE WHEN {id_sql} IS NULL THEN {text} ELSE COALESCE({', '.join(worst)}, {text}) END"
+
+    def _what_is_measured(self) -> Iterator[str]:
+        """SQL for a row's groups and numbers as text, the same however the file spells them."""
+        source, columns = self._source, self._columns
+        parts = [*(part for each in columns.groupings for part in each.parts), *filter(None, [columns.segment_column])]
+        yield from (f"LOWER({known_id(source, part.column)})" for part in parts if not part.edges)
+        numbers = [columns.score, columns.weight, *(part.column for part in parts if part.edges)]
+        for name in filter(None, [*numbers, *(name for proxy in columns.proxies for name in proxy.values)]):
+            number = known_number(source, columns, name)
+            millionths = f"CAST(FLOOR({number} * 1e6 + 0.5) AS BIGINT)"
+            yield f"CASE WHEN ABS({number}) < 1e12 THEN CAST({millionths} AS VARCHAR) END"
 
 
 def known_id(source: Source, name: str) -> str:
@@ -153,3 +166,11 @@ def values_by_side(
     sides = read_sides(found, named, source.name, columns.unknown_values(name), may_lack_a_side=True)
     lists = {side: [text_literal(value) for value in found if value and sides[value] is side] for side in (True, False)}
     return text, {side: ", ".join(values) or "NULL" for side, values in lists.items()}
+
+
+def known_number(source: Source, columns: Columns, name: str) -> str:
+    """SQL for a column's number, NULL where it has none or has a code that is declared unknown."""
+    number = source.number(source.column(name))
+    for code in number_codes(columns.unknown_values(name)):
+        number = f"NULLIF({number}, {code})"
+    return number

@@ -72,6 +72,13 @@ def test_an_applicant_on_twelve_rows_counts_once_and_has_defaulted_if_any_row_sa
     assert project.measure(monthly).attributes == measured().attributes
 
 
+def test_which_row_stands_for_an_id_does_not_depend_on_how_the_file_is_spelt():
+    frame = TABLE.assign(id=TABLE.id % 1000, sex=np.resize(TABLE.sex[:1000], 3000)).iloc[10:]
+    respelt = frame.assign(pd=frame.pd.map("{:.8e}".format), decision=frame.decision.str.upper(), sex=" " + frame.sex)
+    respelt[::-1].to_csv("respelt.csv", index=False)
+    assert counts(measured("respelt.csv", id="id", groups="sex")) == counts(measured(frame, id="id", groups="sex"))
+
+
 def test_young_and_unbooked_loans_have_no_outcome_whatever_the_file_says():
     young = TABLE.opened > "2025-01-31"
     assert counts(measured(**MATURING)) == counts(measured(TABLE.assign(default=TABLE.default.mask(young))))
