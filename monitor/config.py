@@ -1,6 +1,6 @@
 """What is watched, and by which policies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,7 +9,7 @@ from fairpolicy.core.errors import InputError, SettingError
 from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.policy.load import PRODUCTION_POLICY, load_policy
-from fairpolicy.engine.policy.selection import limits_a_gap, watched_policies
+from fairpolicy.engine.policy.selection import watched_policies
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.schemas.base import Note
@@ -30,6 +30,15 @@ class WatchedRule(NamedTuple):
     obstacle: Note | None
     """Why no log with these columns could measure it."""
 
+    @property
+    def lacks_attribute(self) -> bool:
+        return self.obstacle is not None and self.obstacle.code in ("log-without-attribute", "attribute-not-in-log")
+
+    @property
+    def may_roll_back(self) -> bool:
+        """A recession miscalibrates every version alike, so a limit that is no gap rolls back only if it says so."""
+        return METRICS[self.rule.metric].is_gap or self.rule.roll_back
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -42,6 +51,8 @@ class Plan:
     """What a version must meet for a rollback to go to it."""
     version: str | None = None
     """That of the whole log, if one is given."""
+    caveats: Sequence[Note] = ()
+    """What the columns ask for and the monitor leaves out."""
 
     @classmethod
     def of(
@@ -55,6 +66,16 @@ class Plan:
         """`required` are the policies for a release, and `given` those that are named for the monitor."""
         if not settings.model or not settings.time:
             raise SettingError("name the model and the column of the decision's time: {@model:NAME} {@time:COL}")
+        require_complete(columns)
+        model = settings.model
+        caveats = [Note.of("segments-not-watched", by=columns.by)] if columns.by else []
+        caveats += [Note.of("only-rows-where", where=columns.where)] if columns.where else []
+        # The monitor drops repeats itself, by time, and the two kinds of date are written alike.
+        settings = settings.but(id=settings.id or columns.id, date_order=settings.date_order or columns.date_order)
+        order = columns.date_order or (settings.date_order if columns.opened else None)
+        columns = columns.but(id=None, by=None, date_order=order)
+        if settings.model_column and name_key(settings.model_column) == name_key(settings.version_column):
+            raise SettingError("{@model_column} and {@version_column} should name different columns")
         if version and settings.version_column:
             raise SettingError("give {@model_version} or {@version_column}, not both")
         if settings.outcomes and not (settings.id and columns.has_outcomes):
@@ -63,7 +84,6 @@ class Plan:
             raise SettingError(
                 "a tick is too short to tell what the weights mean. Give {@weight_means:sample} or outcomes"
             )
-        require_complete(columns)
         production = [each for each in given or required if each.monitoring] or [load_policy(PRODUCTION_POLICY)]
         if len(production) > 1:
             raise InputError(f"{listed(each.name for each in production)} all say how to monitor. Give one of them")
@@ -71,9 +91,9 @@ class Plan:
             cause = f"the policy {quoted(production[0].name)} says how to monitor, but has no rule on hours_in_breach"
             raise InputError(f"{cause}. Put `monitoring` in a policy that extends {PRODUCTION_POLICY}")
         watched = watched_policies(required, given)
-        if not any(map(limits_a_gap, watched)):
-            raise InputError("no policy has a limit on a gap between groups, so there is nothing to watch")
-        return cls(settings.model, columns, settings, production[0], watched, required, version)
+        if not any(_can_fail_on_a_log(rule) for policy in watched for rule in policy.rules):
+            raise InputError("no policy has a limit on a figure of the applications, so there is nothing to watch")
+        return cls(model, columns, settings, production[0], watched, required, version, caveats)
 
     @property
     def monitoring(self) -> Monitoring:
@@ -97,6 +117,14 @@ class Plan:
 
     @cached_property
     def rules(self) -> list[WatchedRule]:
+        return self.rules_for(())
+
+    @property
+    def watches_ranking(self) -> bool:
+        return any(each.rule.metric == "auc" for each in self.rules)
+
+    def rules_for(self, expected: Collection[str], not_in_log: Collection[str] = ()) -> list[WatchedRule]:
+        """`expected` are attributes that must be watched, and `not_in_log` those whose column has gone."""
         watched: list[WatchedRule] = []
         seen: dict[str, Rule] = {}
         for policy in self.watched:
@@ -104,22 +132,28 @@ class Plan:
                 if seen.get(rule.id) != rule:
                     name = f"{policy.name}/{rule.id}" if rule.id in seen else rule.id
                     seen.setdefault(rule.id, rule)
-                    watched += [WatchedRule(policy, rule, name, *each) for each in self._attributes(policy, rule)]
+                    for attribute, obstacle in self._attributes(policy, rule, expected):
+                        gone = Note.of("attribute-not-in-log", name=attribute) if attribute in not_in_log else None
+                        watched.append(WatchedRule(policy, rule, name, attribute, gone or obstacle))
         return watched
 
-    def _attributes(self, policy: Policy, rule: Rule) -> Iterator[tuple[str | None, Note | None]]:
+    def _attributes(
+        self, policy: Policy, rule: Rule, expected: Collection[str]
+    ) -> Iterator[tuple[str | None, Note | None]]:
         metric, columns = METRICS[rule.metric], self.columns
-        if not metric.is_gap:
-            yield None, Note.of("judged-at-release")
-            return
         obstacle = None
         if metric.needs_outcomes and not columns.has_outcomes:
             obstacle = Note.of("log-without-outcomes")
         elif "probabilities" in metric.needs and not columns.has_probabilities:
             obstacle = Note.of("log-without-probabilities")
+        elif rule.metric == "auc" and not columns.score:
+            obstacle = Note.of("no-scores")
+        if not metric.is_by_attribute:
+            yield None, obstacle
+            return
         known = {name_key(name): name for name in columns.attribute_names}
-        wanted = {name_key(name): name for name in rule.attributes or [*known.values(), *policy.require_attributes]}
-        for key, name in wanted.items():
+        named = rule.attributes or [*known.values(), *policy.require_attributes, *expected]
+        for key, name in {name_key(name): name for name in named}.items():
             yield (known[key], obstacle) if key in known else (name, Note.of("log-without-attribute", name=name))
 
 

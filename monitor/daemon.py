@@ -1,11 +1,12 @@
 """A run at each tick of the clock, until it is asked to stop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from math import gcd
 
 from fairpolicy.core.errors import InputError
 from fairpolicy.monitor.detection.catch_up import Times
-from fairpolicy.monitor.run import Monitor
+from fairpolicy.monitor.run import Monitor, run_all
 from fairpolicy.schemas.results.monitoring import MonitorRun
 
 RETRY_SECONDS = 60
@@ -14,15 +15,15 @@ GRACE_SECONDS = 5
 
 
 def follow(
-    monitor: Monitor, since: datetime | None, sleep: Callable[[float], bool]
+    monitors: Sequence[Monitor], since: datetime | None, sleep: Callable[[float], bool]
 ) -> Iterator[MonitorRun | InputError]:
     """`sleep` returns whether to stop. Only the first run's error is raised: later ones may be over in a minute."""
-    step, clock, is_first = monitor.plan.step, monitor.ledger.clock, True
-    receivers = monitor.plan.settings.alerts.keys() | monitor.plan.settings.alertmanagers.keys()
+    step, clock, is_first = gcd(*(each.plan.step for each in monitors)), monitors[0].ledger.clock, True
+    receivers = {name for it in monitors for name in (*it.plan.settings.alerts, *it.plan.settings.alertmanagers)}
     while True:
         now = clock()
         try:
-            run = monitor.run(Times(now, until=now, since=since))
+            run = run_all(monitors, Times(now, until=now, since=since))
         except InputError as error:
             if is_first:
                 raise

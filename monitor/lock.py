@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
-import sqlalchemy as sql
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
 
 from fairpolicy.core.errors import LedgerError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.ledger.log.location import DEFAULT_LEDGER, Location
-from fairpolicy.ledger.log.store import Store
+from fairpolicy.ledger.log.store import Store, connect
 
 WAIT_SECONDS = 900
 
@@ -58,11 +57,21 @@ def _file_lock(path: Path) -> Iterator[Callable[[], bool]]:
 
 @contextmanager
 def _server_lock(location: Location, model: str) -> Iterator[Callable[[], bool]]:
+    """It is held by an open transaction. Behind PgBouncer, a session's lock would outlive its client."""
     key = int.from_bytes(sha256(f"fairpolicy monitor {model}".encode()).digest()[:7])
     Store(location).close()  # says what is wrong with a URL, without quoting it
-    engine = sql.create_engine(str(location.database), isolation_level="AUTOCOMMIT", poolclass=sql.NullPool)
+
+    def try_lock() -> bool:
+        connection.exec_driver_sql("BEGIN")
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        if connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({key})").scalar():
+            return True
+        # A monitor that waits must not keep one of the pool's connections.
+        connection.exec_driver_sql("ROLLBACK")
+        return False
+
     try:
-        with engine.connect() as connection:
-            yield lambda: bool(connection.scalar(sql.text(f"SELECT pg_try_advisory_lock({key})")))
+        with connect(location.database) as connection:
+            yield try_lock
     except DBAPIError:
         raise LedgerError("cannot be used: the connection was lost", location) from None

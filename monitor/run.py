@@ -1,49 +1,61 @@
 """One run of the monitor: catch up on the log, record, alert and act."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from fairpolicy.core.errors import InputError
+from fairpolicy.core.errors import InputError, Problem, RefusedError
 from fairpolicy.core.formatting import quoted
-from fairpolicy.core.time import to_the_minute
 from fairpolicy.engine.messages import incidents as wording
 from fairpolicy.ledger.log.ledger import Ledger
 from fairpolicy.ledger.log.location import NoLedgerError
 from fairpolicy.ledger.log.transactions import Writer
-from fairpolicy.monitor.alerting.outbox import Undelivered, deliver, post
+from fairpolicy.monitor.alerting.notifications import due_alerts, post
+from fairpolicy.monitor.alerting.outbox import deliver
 from fairpolicy.monitor.alerting.receivers import open_receivers
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.catch_up import CatchUp, Times, catch_up
 from fairpolicy.monitor.detection.incident_state import IncidentChange
+from fairpolicy.monitor.detection.judge_again import judge_again, judge_again_from
 from fairpolicy.monitor.detection.running_totals import moment
 from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot
+from fairpolicy.monitor.detection.unreadable_log import settle_unreadable
 from fairpolicy.monitor.ingest.log_files import Log
-from fairpolicy.monitor.ingest.log_query import LATEST
+from fairpolicy.monitor.ingest.log_query import LATEST, Reading
+from fairpolicy.monitor.ingest.unreadable import recordable
 from fairpolicy.monitor.lock import own_file, turn
 from fairpolicy.monitor.rollback.targets import Shell, open_target
 from fairpolicy.monitor.rollback.workflow import RollbackWorkflow
-from fairpolicy.monitor.state.daily_tallies import draft_tallies, record_tallies
+from fairpolicy.monitor.state.daily_tallies import Draft, RecordedDays, record_tallies
+from fairpolicy.monitor.state.drifts import can_share_a_drift
 from fairpolicy.monitor.state.incidents import (
     MEASUREMENT_FILE,
-    PROGRESS_FILE,
     IncidentHistory,
     incident_histories,
-    read_progress,
 )
 from fairpolicy.monitor.state.ledger_snapshot import published_quarters, read_snapshot
-from fairpolicy.monitor.status import open_incidents, outcome_of, read_status, status_of
+from fairpolicy.monitor.state.log_place import place_of, record_place, recorded_place, refuse_another_place
+from fairpolicy.monitor.state.progress import POLICIES_FILE, read_progress, record_progress
+from fairpolicy.monitor.status import combined, open_incidents, outcome_of, read_status, status_of
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records import kinds
-from fairpolicy.schemas.records.bodies import Ticked
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.monitoring import Alert, Incident, Progress
 from fairpolicy.schemas.results.monitoring import MonitorRun, MonitorStatus
+from fairpolicy.schemas.results.rare_value import RareValue
 from fairpolicy.schemas.verdict import AppliedPolicy
 
-POLICIES_FILE = "policies.json"
+_MOST_FILES_NAMED = 5
+
+
+class Judged(NamedTuple):
+    changes: list[IncidentChange]
+    problems: list[Problem]
+    """Why the log could not be read."""
+    rare_values: list[RareValue]
 
 
 class Monitor:
@@ -61,81 +73,143 @@ class Monitor:
         self._deployment = open_target(rollback, plan.model, shell) if rollback else None
         self._receivers = open_receivers(plan.settings, shell.environment)
 
-    def run(self, times: Times) -> MonitorRun:
+    def judge(self, times: Times) -> Judged:
+        """Catches up, records and acts."""
         plan, location = self.plan, self.ledger.location
         with turn(location, plan.model):
-            start, before, snapshot, published = None, Progress(), LedgerSnapshot(), set[str]()
+            start, before, snapshot, published, place = None, Progress(), LedgerSnapshot(), set[str](), None
+            known: list[IncidentHistory] = []
+            again = None
             with suppress(NoLedgerError), self.ledger.read() as ledger:
                 start, before = read_progress(ledger, plan.model)
                 snapshot = read_snapshot(ledger, plan.model, times.now)
-                published = published_quarters(ledger, plan.model)
-            log, problems = None, []
+                published, place = published_quarters(ledger, plan.model), recorded_place(ledger, plan.model)
+                again = judge_again_from(ledger, plan.model, before)
+                known = incident_histories(ledger, plan.model) if again else []
+            days, log, problems = RecordedDays(self.ledger, plan, times.now), None, list[Problem]()
             try:
-                log = Log(self._data, plan, times.horizon, own_file(location, plan.model, ".json"))
-                found = catch_up(plan, log, before, snapshot, times, published)
+                if place:
+                    refuse_another_place(plan.model, place[1], place_of(self._data, location))
+                log = self._open_log(before, snapshot, times)
+                if again:
+                    found = judge_again(
+                        plan, log, before, snapshot, times._replace(since=again), days, published, known
+                    )
+                else:
+                    found = catch_up(plan, log, before, snapshot, times, days, published)
+                found.progress.log_seen = place[0].index if place else -1
+                found.progress.unfinished = sorted(log.unfinished)[:_MOST_FILES_NAMED]
+                whole = recordable(log.outcomes_error, "unreadable-outcomes") if log.outcomes_error else None
+                settle_unreadable(found, log.unreadable, whole, times.now)
+                problems = log.outcomes_error.problems if log.outcomes_error else []
             except InputError as error:
                 if start is None:
                     raise
-                log, problems = None, error.problems
-                found = catch_up(plan, None, before, snapshot, times, published)
+                days, log, problems = RecordedDays(self.ledger, plan, times.now), None, error.problems
+                found = catch_up(plan, None, before, snapshot, times, days, published)
+                # A run that was given the wrong log says nothing about the right one.
+                if not isinstance(error, RefusedError):
+                    settle_unreadable(found, None, recordable(error, "unreadable-log"), times.now)
 
             @cache
             def latest() -> set[object]:
-                ahead = (
-                    found if found.reached_the_end else catch_up(plan, log, found.progress, snapshot, Times(times.now))
-                )
+                now = Times(times.now)
+                ahead = found if found.reached_the_end else catch_up(plan, log, found.progress, snapshot, now, days)
                 return {each.key for each in open_incidents(ahead.progress) if each.state == "firing"}
 
+            drafts = days.drafts()
             if self._deployment and any(change.incident.state == "firing" for change in found.changes):
                 latest()
-            actions = RollbackWorkflow(
-                plan, self.ledger, self._deployment, self._receivers, lambda it: it.key in latest()
-            )
-            if found.progress != before or found.changes or start is None:
-                self._record(found, actions, start.index if start else None, times)
-            undelivered = self._deliver()
-            if actions.finish():
-                undelivered = [each for each in undelivered if each.is_refused] + self._deliver()
+            actions = RollbackWorkflow(plan, self.ledger, self._deployment, lambda it: it.key in latest())
+            if found.progress != before or found.changes or drafts or start is None or (log and not place):
+                self._record(
+                    found, drafts, actions, start.index if start else None, has_new_place=bool(log and not place)
+                )
+            actions.finish()
+            self._post_alerts()
+            return Judged(found.changes, problems, log.rare_values if log else [])
+
+    def _open_log(self, before: Progress, snapshot: LedgerSnapshot, times: Times) -> Log:
+        watched = {
+            watch.attribute or "" for version in before.versions for watch in version.watches if watch.was_measured
+        }
+        index = own_file(self.ledger.location, self.plan.model, ".json")
+        return Log(self._data, Reading(self.plan, times.horizon, watched, snapshot.registered.values()), index)
+
+    def _post_alerts(self) -> None:
+        with self.ledger.read() as reader:
+            if not due_alerts(reader, self.plan.model):
+                return
+        with self.ledger.write() as ledger:
+            for due in due_alerts(ledger, self.plan.model):
+                post(ledger, self.plan.model, due, self._receivers)
+
+    def report(self, judged: Judged) -> MonitorRun:
+        """Sends the alerts that wait, and says where the model stands."""
+        model = self.plan.model
+        with turn(self.ledger.location, model):
+            unsent = deliver(self.ledger, model, self._receivers, self._announce)
             with self.ledger.read() as ledger:
-                run = _run_of(plan, read_status(ledger, plan.model), found.changes)
-            return run.but(unsent=[each.report(plan.model) for each in undelivered], log_problems=problems)
+                run = _run_of(self.plan, read_status(ledger, model), judged.changes)
+        return run.but(
+            unsent=[each.report(model) for each in unsent], log_problems=judged.problems, rare_values=judged.rare_values
+        )
 
-    def _deliver(self) -> list[Undelivered]:
-        return deliver(self.ledger, self.plan.model, self._receivers, self._announce)
-
-    def _record(self, found: CatchUp, actions: RollbackWorkflow, start: int | None, times: Times) -> None:
-        """All of a run is one transaction, so it is either done or yet to do."""
+    def _record(
+        self, found: CatchUp, drafts: list[Draft], actions: RollbackWorkflow, start: int | None, *, has_new_place: bool
+    ) -> None:
+        """All that a run has found is one transaction, so it is either done or yet to do."""
         plan, progress = self.plan, found.progress
-        with self.ledger.read_if_any() as reader:
-            drafts = draft_tallies(reader, plan, found.days, times.now.timestamp())
-        policies = {POLICIES_FILE: TypeAdapter(list[Policy]).dump_json([plan.production, *plan.watched])}
+        policies = TypeAdapter(list[Policy]).dump_json([plan.production, *plan.watched])
         with self.ledger.write() as ledger:
             head = ledger.latest(kind=kinds.TICK, model=plan.model)
             if (head.index if head else None) != start:
                 return  # a monitor that does not share our lock has got there first
+            if has_new_place:
+                progress.log_seen = record_place(ledger, plan.model, place_of(self._data, self.ledger.location)).index
             record_tallies(ledger, plan.model, drafts)
-            known = (
-                {case.incident.key: case for case in incident_histories(ledger, plan.model)} if found.changes else {}
-            )
-            earlier = {key: case.changes[-1].index for key, case in known.items()}
-            done = {key: case.what_was_done for key, case in known.items()}
-            for change in found.changes:
-                incident, key = change.incident, change.incident.key
-                record = _append(ledger, plan.model, change, policies, earlier.get(key))
-                earlier[key] = record.index
+            known = incident_histories(ledger, plan.model) if found.changes else []
+            earlier = {case.incident.key: case.changes[-1].index for case in known}
+            # A review that a person has decided on takes in nothing new.
+            firing = {
+                case.incident.key: (case.incident, case.drift)
+                for case in known
+                if case.incident.state == "firing" and not case.reviews
+            }
+            for incident, measurement in found.changes:
+                firing.pop(incident.key, None)
+                if incident.state == "firing":
+                    drifts = (drift for other, drift in firing.values() if can_share_a_drift(incident, other))
+                    incident = incident.but(joins=next(drifts, None))
+                change = IncidentChange(incident, measurement)
+                record = _append(ledger, plan.model, change, {POLICIES_FILE: policies}, earlier.get(incident.key))
+                earlier[incident.key] = record.index
+                if incident.state == "firing":
+                    firing[incident.key] = incident, incident.joins or record.index
                 if incident.holds_back:
-                    done[key] = actions.begin(ledger, record, incident)
-                if incident.fired_at:
-                    post(ledger, plan.model, incident, done.get(key), self._receivers, record.index)
-            ledger.append(
-                kinds.TICK,
-                f"Watched up to {to_the_minute(progress.tick)} UTC" if progress.tick else "The log has no tick yet",
-                Ticked(),
-                model=plan.model,
-                outcome=outcome_of(progress),
-                files={PROGRESS_FILE: TypeAdapter(Progress).dump_json(progress), **policies},
-                event_at=progress.clock,
-            )
+                    actions.begin(ledger, record, incident)
+            record_progress(ledger, plan.model, progress, policies, outcome_of(progress))
+
+
+def run_all(monitors: Sequence[Monitor], times: Times) -> MonitorRun:
+    """Every model is judged and acted on before any alert is sent, and one model's error does not stop another."""
+    judged, errors = [], []
+    for monitor in monitors:
+        try:
+            judged.append((monitor, monitor.judge(times)))
+        except InputError as error:
+            errors.append(error)
+    problems = [problem for error in errors for problem in error.problems]
+    if not judged:
+        raise errors[0] if len(errors) == 1 else InputError(problems)
+    run = combined_runs([monitor.report(found) for monitor, found in judged])
+    return run.but(log_problems=[*run.log_problems, *problems])
+
+
+def combined_runs(runs: Sequence[MonitorRun]) -> MonitorRun:
+    run = combined(runs)
+    policies = list({each.name: each for each in run.policies}.values())
+    return run.but(fired=any(each.fired for each in runs), policies=policies)
 
 
 def _append(
@@ -160,17 +234,24 @@ def backtest(plan: Plan, data: object, ledger: Ledger, times: Times) -> MonitorR
     with ledger.read_if_any() as reader:
         snapshot = read_snapshot(reader, plan.model, times.now) if reader else LedgerSnapshot()
     snapshot = snapshot._replace(deployments=[each._replace(is_own=False) for each in snapshot.deployments], cleared=())
-    log = Log(data, plan, LATEST)
+    log = Log(data, Reading(plan, times.horizon))
+    if log.span is None:
+        log = Log(data, Reading(plan, LATEST))  # one that is set in the future
+        log.survey(0, LATEST)
     if log.span is None:
         raise InputError(
             "has no applications to test on", data if isinstance(data, str) and "://" not in data else None
         )
     end = moment((log.span.last // plan.step + 1) * plan.step)
     found = catch_up(plan, log, Progress(), snapshot, times._replace(now=end, until=min(times.until or end, end)))
+    found.progress.unfinished = sorted(log.unfinished)[:_MOST_FILES_NAMED]
+    settle_unreadable(found, log.unreadable, None, end)
     final: dict[object, Incident] = {change.incident.key: change.incident for change in found.changes}
     final |= {each.key: each for each in open_incidents(found.progress)}
     histories = [IncidentHistory(each, [], [], []) for each in final.values()]
-    return _run_of(plan, status_of(plan.model, found.progress, histories, []), found.changes)
+    return _run_of(plan, status_of(plan.model, found.progress, histories, []), found.changes).but(
+        rare_values=log.rare_values
+    )
 
 
 def _run_of(plan: Plan, status: MonitorStatus, changes: list[IncidentChange]) -> MonitorRun:

@@ -1,30 +1,33 @@
 # What is asked of a model in production. `fairpolicy monitor` judges it; a release does not.
 # To change a setting, write a policy that says `extends: credit-production`.
 policy: credit-production
-version: "1"
+version: "2"
 title: A breach in production is acted on, and each quarter is published
 
 monitoring:
   tick_minutes: 60
-  # Each tick measures the applications of this many hours.
+  # A rule's latest value is that of this many hours.
   window_hours: 24
-  # A small group's window stretches back until the rule's limit is this many standard errors wide,
+  # For a rule on approval rates, running accounts add up the approvals by which a group falls short of the limit.
+  # This is how much evidence fills one. At 6, that is about 55 approvals for a gap of 0.10. It grows with the square.
   standard_errors: 6
-  # but no further than this.
+  # How far back to look for a small group's applicants, and for groups that have vanished.
   longest_window_days: 28
-  # A group that is still too small is unwatched, unless it is beyond the limit by this many standard errors.
-  small_group_standard_errors: 3
 
   # Rules that need outcomes measure the latest days on which this share of the approved have one.
   labelled_share_at_least: 0.50
   outcome_window_days: 90
   longest_outcome_window_days: 730
+  # Their breach must be beyond noise. For a group that is too small, that is this many standard errors.
+  small_group_standard_errors: 3
 
   # A breach is over once the rule has held for this long.
   recovery_hours: 6
   # A log with no applications, or a rule that cannot be measured, raises an alert after this long.
   silent_hours: 24
   unmeasured_hours: 72
+  # Rows that cannot be read raise an alert. Past this share of them, the other rows are not judged either.
+  unreadable_share_at_most: 0.05
 
   # What follows an alert: review or rollback.
   action: review

@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from fairpolicy.core.errors import InputError, NotFoundError, RefusedError, SettingError
 from fairpolicy.core.formatting import limit_text, quoted, suggestion
 from fairpolicy.core.messages import Message
@@ -22,9 +24,13 @@ from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Revoked
 from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.records.monitoring import DayTally, Incident
 from fairpolicy.schemas.records.waiver import MOST_WAIVER_DAYS, WaiverTerms
 from fairpolicy.schemas.results.versions import WaiverStatus
 from fairpolicy.schemas.verdict import Verdict
+
+NO_VERSION = "-"
+"""In a waiver, the version of a model whose log names none."""
 
 
 def expiry(expires: Moment | None, days: int | None, now: datetime) -> datetime:
@@ -40,17 +46,19 @@ def expiry(expires: Moment | None, days: int | None, now: datetime) -> datetime:
 def grant(ledger: Writer, asked: dict[str, Any], policies: Sequence[Policy]) -> WaiverStatus:
     """`asked` has the fields of `WaiverTerms` but the metric. A waiver that could never count is refused.
 
-    The rule is looked for in `policies`, and in those of the version's latest verdict.
+    The rule is looked for in `policies`, in those of the version's latest verdict, and in the monitor's.
     """
     require_real("a waiver", asked["reason"], approver=asked["approver"])
     now, terms = ledger.now, validated(WaiverTerms, asked | {"metric": ""})
     dossier = read_dossier(ledger, terms.model, terms.version)
     record = ledger.latest(kind=kinds.VERDICT, model=terms.model, version=terms.version)
-    if record is None and dossier.registration is None:
+    monitored = _as_monitored(ledger, terms)
+    if record is None and dossier.registration is None and monitored is None:
         raise _unknown_version(ledger, terms)
     results = ledger.parsed(record, VERDICT_FILE, Verdict).results if record else []
-    rules = _rules_called(terms.rule, [*(stored_policies(ledger, record) if record else []), *policies])
-    attributes = [each.attribute for each in results if each.attribute]
+    watched_by, attributes = monitored or ([], [])
+    rules = _rules_called(terms.rule, [*(stored_policies(ledger, record) if record else []), *watched_by, *policies])
+    attributes += [each.attribute for each in results if each.attribute]
     attributes += dossier.registration.columns.attribute_names if dossier.registration else []
     terms = terms.but(metric=rules[0].metric, attribute=_attribute(terms, rules[0], attributes))
     _refuse_useless(terms, rules, now)
@@ -68,12 +76,29 @@ def grant(ledger: Writer, asked: dict[str, Any], policies: Sequence[Policy]) -> 
     return waiver.but(shortfall=next((shortfall(waiver, each, now) for each in about), None))
 
 
+def _as_monitored(ledger: Reader, terms: WaiverTerms) -> tuple[list[Policy], list[str]] | None:
+    """The policies and the attributes on which the monitor has watched a version, if it has."""
+    version = [None if terms.version == NO_VERSION else terms.version]
+    incidents = list(ledger.records(kind=kinds.INCIDENT, model=terms.model, version=version))
+    tally = ledger.latest(kind=kinds.TALLY, model=terms.model, version=version)
+    if not incidents and not tally:
+        return None
+    attributes = [name for each in incidents if (name := each.read(Incident).attribute)]
+    attributes += ledger.parsed(tally, "tally.json", DayTally).columns.attribute_names if tally else []
+    stored = [ledger.file(each, name) for each in incidents[-1:] for name in each.files.keys() & {"policies.json"}]
+    return [policy for each in stored for policy in TypeAdapter(list[Policy]).validate_json(each)], attributes
+
+
 def _unknown_version(ledger: Reader, terms: WaiverTerms) -> InputError:
-    records = ledger.records(kind=(kinds.REGISTRATION, kinds.VERDICT), last=1000)
-    known = {f"{each.model} {each.version}": None for each in records if each.model and each.version}
+    records = ledger.records(kind=(kinds.REGISTRATION, kinds.VERDICT, kinds.TALLY), last=1000)
+    known = {
+        f"{each.model} {each.version or NO_VERSION}": None
+        for each in records
+        if each.model and (each.version or each.kind == kinds.TALLY)
+    }
     return NotFoundError(
-        f"version {quoted(terms.version)} of {quoted(terms.model)} is neither registered nor has a verdict."
-        f" {suggestion(f'{terms.model} {terms.version}', known)}"
+        f"version {quoted(terms.version)} of {quoted(terms.model)} is neither registered nor has a verdict,"
+        f" and was never monitored. {suggestion(f'{terms.model} {terms.version}', known)}"
     )
 
 

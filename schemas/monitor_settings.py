@@ -1,13 +1,12 @@
 """The `monitor` section of fairpolicy.yaml: where the log's parts are, whom to alert and how to roll back."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from fairpolicy.schemas.base import Model, Names, Number, Text
-
-DateOrder = Literal["dmy", "mdy", "ymd"]
+from fairpolicy.schemas.columns import Columns, DateOrder
 
 
 def _named_urls(value: Any) -> Any:
@@ -52,11 +51,13 @@ class RollbackSettings(Model):
         return self
 
 
-class MonitorSettings(Model):
-    """Settings of `fairpolicy monitor run`."""
+class ModelSettings(Model):
+    """How one model is watched."""
 
-    model: Text | None = None
-    """The name of the model that is watched."""
+    log: Text | None = Field(default=None, repr=False)
+    """The decisions: a file, a folder or a table. $NAME takes it from the environment."""
+    model_column: Text | None = None
+    """In a log that several models share, the column that names the model."""
     time: Text | None = None
     """The column of the decision's time."""
     time_zone: Text | None = None
@@ -75,4 +76,33 @@ class MonitorSettings(Model):
     """Apprise URLs by name. $NAME takes one from the environment."""
     alertmanagers: Receivers = Field(default={}, repr=False)
     """The base URLs of Alertmanagers by name. $NAME takes one from the environment."""
+    alert_timeout_seconds: Annotated[Number, Field(gt=0, le=600)] = 20
+    """The most that one delivery may take, from start to end."""
     rollback: RollbackSettings | None = None
+
+
+class ListedModel(ModelSettings):
+    """What differs for one of several models."""
+
+    columns: Columns | None = None
+    """In place of the same keys under `columns`."""
+
+
+def _by_name(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return {name: {} for name in value}
+    return {name: own or {} for name, own in value.items()} if isinstance(value, dict) else value
+
+
+ListedModels = Annotated[
+    dict[str, ListedModel], BeforeValidator(_by_name, json_schema_input_type=dict[str, ListedModel | None] | list[str])
+]
+
+
+class MonitorSettings(ModelSettings):
+    """Settings of `fairpolicy monitor run`."""
+
+    model: Text | None = None
+    """The name of the model that is watched."""
+    models: ListedModels = Field(default={})
+    """Several models: a list of names or, by name, the settings in which each differs."""

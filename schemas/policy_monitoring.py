@@ -1,5 +1,6 @@
 """How a policy has production watched: as it is written, and with what it inherits worked in."""
 
+from operator import not_
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -26,12 +27,13 @@ class MonitoringEntry(Written):
 
     tick_minutes: Annotated[int, Field(ge=5), AfterValidator(_divides_a_day)] | None = None
     window_hours: _Hours | None = None
-    """The trailing window that each tick measures."""
+    """The hours over which a rule's latest value is shown."""
     standard_errors: _StandardErrors | None = None
-    """A group's window stretches until the rule's limit is this many standard errors wide."""
+    """How much evidence fills a running account. Its size grows with the square of this."""
     longest_window_days: _Days | None = None
+    """How far back the monitor looks for a small group's applicants, and for groups that have vanished."""
     small_group_standard_errors: _StandardErrors | None = None
-    """A group that is still too small is in breach only this far beyond the limit."""
+    """Under a rule that needs outcomes, a group that is too small is in breach only this far beyond the limit."""
     labelled_share_at_least: Annotated[Share, Field(gt=0)] | None = None
     """A day counts for rules that need outcomes once this share of its approved have one."""
     outcome_window_days: _Days | None = None
@@ -42,6 +44,8 @@ class MonitoringEntry(Written):
     """How long a log may have no applications."""
     unmeasured_hours: _Hours | None = None
     """How long a rule may go without being measured."""
+    unreadable_share_at_most: Share | None = None
+    """Past this share of rows that cannot be read, the rest of the log is not judged."""
     action: Literal["review", "rollback"] | None = None
     """What follows an alert."""
 
@@ -58,4 +62,6 @@ class Monitoring(Model):
     recovery_hours: float
     silent_hours: float
     unmeasured_hours: float
+    unreadable_share_at_most: float = Field(default=0, exclude_if=not_)
+    """A policy that was stored without it allowed none."""
     action: Literal["review", "rollback"]

@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from fairpolicy.core.errors import InputError, SettingError
-from fairpolicy.core.time import Moment
+from fairpolicy.core.errors import InputError, NotFoundError, SettingError
+from fairpolicy.core.formatting import quoted, suggestion
+from fairpolicy.core.time import Moment, parse_span
 from fairpolicy.core.validation_errors import validated
+from fairpolicy.engine.policy.load import load_policies
 from fairpolicy.project.base import Policies, ProjectBase
-from fairpolicy.schemas.monitor_settings import MonitorSettings
+from fairpolicy.schemas.monitor_settings import ListedModel, MonitorSettings
 
 if TYPE_CHECKING:
     from fairpolicy.monitor.config import Plan
     from fairpolicy.monitor.run import Monitor
+    from fairpolicy.schemas.records.entry import Record
     from fairpolicy.schemas.records.monitoring import Alert
-    from fairpolicy.schemas.results.monitoring import MonitorRun, MonitorStatus
+    from fairpolicy.schemas.results.monitoring import MonitorRun, MonitorStatus, TestDelivery
 
 DEFAULT_METRICS = "127.0.0.1:9464"
 
@@ -28,7 +31,7 @@ def _ignore(_: object) -> None:
 class MonitoringMethods(ProjectBase):
     def monitor(
         self,
-        log: object,
+        log: object = None,
         *,
         since: Moment | None = None,
         until: Moment | None = None,
@@ -39,15 +42,16 @@ class MonitoringMethods(ProjectBase):
         """Catches up on every tick since the last run, records, alerts and acts. A `backtest` only reads.
 
         `settings` are `model_version`, `policy`, the columns as for `measure`, and the keys under `monitor:` in
-        fairpolicy.yaml, such as `model` and `time`. `announce` is called with each alert.
+        fairpolicy.yaml, such as `model` and `time`. `announce` is called with each alert. With no `model`, all those of
+        the configuration are watched, and with no `log`, each where the configuration has it.
         """
         from fairpolicy.monitor import run
         from fairpolicy.monitor.detection.catch_up import Times
 
-        plan, times = self._plan(**settings), Times.of(self._now(), since, until)
+        plans, times = self._plans(log is not None, **settings), Times.of(self._now(), since, until)
         if backtest:
-            return run.backtest(plan, self._data(log), self.ledger, times)
-        return self._monitor(plan, log, announce).run(times)
+            return run.combined_runs([run.backtest(it, self._log(it, log), self.ledger, times) for it in plans])
+        return run.run_all([self._monitor(plan, log, announce) for plan in plans], times)
 
     def follow(
         self,
@@ -71,42 +75,113 @@ class MonitoringMethods(ProjectBase):
 
         if isinstance(log, str) and log == "-":
             raise SettingError("the log is read again at each tick, so {@follow} takes no standard input")
-        monitor, start = self._monitor(self._plan(**settings), log, announce), Times.of(self._now(), since, None).since
-        gauges = Metrics(monitor.plan.model)
+        monitors = [self._monitor(plan, log, announce) for plan in self._plans(log is not None, **settings)]
+        gauges, start = Metrics([each.plan.model for each in monitors]), Times.of(self._now(), since, None).since
         with nullcontext() if metrics == "off" else serving(gauges, metrics or DEFAULT_METRICS) as url:
             on_start(url)
-            for run in follow(monitor, start, sleep):
+            for run in follow(monitors, start, sleep):
                 if not isinstance(run, InputError):
                     gauges.update(run, succeeded=not run.log_problems)
                 yield run
 
     def monitor_status(self, model: str | None = None) -> MonitorStatus:
-        """What is ok, pending, firing and unwatched, from the ledger alone."""
+        """What is ok, pending, firing and unwatched, from the ledger alone. An old tick is never ok."""
         from fairpolicy.monitor.status import read_statuses
 
         with self.ledger.read() as ledger:
-            return read_statuses(ledger, model)
+            return read_statuses(ledger, model, self._now())
 
-    def _plan(self, model_version: str | None = None, policy: Policies = None, **given: Any) -> Plan:
+    def set_log(
+        self, log: object, *, reason: str, model: str | None = None, judge_from: Moment | None = None
+    ) -> Record:
+        """Records that a model's log is in another place. The next run judges the hours since `judge_from` again."""
+        from fairpolicy.monitor.state.incidents import watched_models
+        from fairpolicy.monitor.state.log_place import place_of, record_place
+
+        model = model or (self.configuration.monitor or MonitorSettings()).model
+        if not model:
+            raise SettingError("name the model: {@model:NAME}")
+        start = None if judge_from is None else parse_span(judge_from)[0]
+        with self.ledger.write(create=False) as ledger:
+            if model not in (models := watched_models(ledger)):
+                raise NotFoundError(f"no model {quoted(model)} has been watched. {suggestion(model, models)}")
+            return record_place(ledger, model, place_of(self._data(log), self.ledger.location), reason, start)
+
+    def test_alert(self, model: str | None = None) -> list[TestDelivery]:
+        """Sends each receiver an alert that says it is a test, and its resolution. Nothing is recorded."""
+        from fairpolicy.monitor.alerting.receivers import open_receivers
+        from fairpolicy.monitor.alerting.trial import send_test
+
+        results: dict[tuple[str, str], TestDelivery] = {}
+        for name, settings, _ in self._monitored(model):
+            urls = settings.alerts | settings.alertmanagers
+            for receiver in open_receivers(settings, self._environment).values():
+                if (key := (receiver.name, urls[receiver.name])) not in results:
+                    results[key] = send_test(receiver, name or "fairpolicy", self._now())
+        if not results:
+            raise SettingError(
+                "no receiver is named. In fairpolicy.yaml, give `alerts:` or `alertmanagers:` under `monitor:`"
+            )
+        return list(results.values())
+
+    def _monitored(self, model: str | None) -> Iterator[tuple[str | None, MonitorSettings, ListedModel]]:
+        """The model that is named, or all those of the configuration, each with its settings and with its own."""
+        shared = self.configuration.monitor or MonitorSettings()
+        for name in [model] if model else [*dict.fromkeys(filter(None, [shared.model, *shared.models]))] or [""]:
+            own = shared.models.get(name) or ListedModel()
+            differing = {key: getattr(own, key) for key in own.model_fields_set - {"columns"}}
+            yield name or None, shared.but(**differing, model=name or None), own
+
+    def _plans(
+        self, has_log: bool, /, model_version: str | None = None, policy: Policies = None, **given: Any
+    ) -> list[Plan]:
+        from fairpolicy.evidence.sources import seen_from
         from fairpolicy.monitor.config import Plan
 
-        configuration = self.configuration
-        settings = configuration.monitor or MonitorSettings()
-        own = {name: given.pop(name) for name in MonitorSettings.model_fields.keys() & given.keys() - {"policies"}}
-        folder = self._config_file.parent if own.get("outcomes") is None else self.folder
-        stated = validated(MonitorSettings, own | {"outcomes": own.get("outcomes") and str(own["outcomes"])})
-        if model_version and not stated.version_column:
-            settings = settings.but(version_column=None)
-        settings = settings.but(**{name: getattr(stated, name) for name in stated.model_fields_set})
-        if settings.outcomes:
-            from fairpolicy.evidence.sources import seen_from
+        keys = MonitorSettings.model_fields.keys() & given.keys() - {"policies", "models"}
+        named = {name: value for name in keys if (value := given.pop(name)) is not None}
+        stated = validated(
+            MonitorSettings, named | ({"outcomes": str(named["outcomes"])} if "outcomes" in named else {})
+        )
+        plans, required = [], self.policies()
+        for _, settings, own in self._monitored(stated.model):
+            if model_version and not stated.version_column:
+                settings = settings.but(version_column=None)
+            settings = settings.but(**{name: getattr(stated, name) for name in stated.model_fields_set})
+            if settings.outcomes:
+                folder = self.folder if stated.outcomes else self._config_file.parent
+                settings = settings.but(outcomes=seen_from(folder, settings.outcomes))
+            columns = self.configuration.columns
+            if own.columns:
+                columns = columns.overridden_by(own.columns.model_dump(exclude_unset=True))
+            watched = load_policies(self._beside_config(own.policies)) if own.policies and not policy else None
+            watched = watched or self._monitor_policies(policy)
+            plans.append(Plan.of(self._dated(columns.overridden_by(given)), settings, required, watched, model_version))
+        if len(plans) > 1 and model_version:
+            raise SettingError("{@model_version} is that of one model. Name it: {@model:NAME}")
+        unfiltered = [each for each in plans if not each.settings.model_column]
+        rows = [(None if has_log else each.settings.log, each.columns) for each in unfiltered]
+        if sharing := [each.model for each, its in zip(unfiltered, rows, strict=True) if rows.count(its) > 1]:
+            cause = (
+                "{models!l} would be judged on the same rows. Give {@model_column:COL}, or each model its own `log:`"
+            )
+            raise SettingError(cause, models=sharing)
+        return plans
 
-            settings = settings.but(outcomes=seen_from(folder, settings.outcomes))
-        columns = configuration.columns.overridden_by(given)
-        return Plan.of(columns, settings, self.policies(), self._monitor_policies(policy), model_version)
+    def _log(self, plan: Plan, given: object) -> object:
+        from fairpolicy.evidence.sources import seen_from
+
+        log = plan.settings.log
+        if given is not None:
+            return self._data(given)
+        if log is None:
+            raise SettingError("say where the log of {model!q} is, or give `log:` under `monitor:`", model=plan.model)
+        if log.startswith("$") and not (log := self._environment.get(log[1:].strip("{}"))):
+            raise SettingError("the variable that holds the log of {model!q} is not set", model=plan.model)
+        return seen_from(self._config_file.parent, log)
 
     def _monitor(self, plan: Plan, log: object, announce: Callable[[Alert], None]) -> Monitor:
         from fairpolicy.monitor.rollback.targets import Shell
         from fairpolicy.monitor.run import Monitor
 
-        return Monitor(plan, self._data(log), self.ledger, Shell(self.folder, self._environment), announce)
+        return Monitor(plan, self._log(plan, log), self.ledger, Shell(self.folder, self._environment), announce)

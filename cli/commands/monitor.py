@@ -7,7 +7,7 @@ import typer
 from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption, PolicyOption
 from fairpolicy.cli.output.monitoring import headline, status_lines, undelivered_text
-from fairpolicy.cli.signals import sleeping_until_signal
+from fairpolicy.cli.signals import sleeping_until_signal, stopping_at_signal
 from fairpolicy.cli.terminal import (
     UNUSABLE,
     finish,
@@ -15,10 +15,12 @@ from fairpolicy.cli.terminal import (
     paragraph,
     say,
     say_problems,
+    show,
     show_each,
     show_json,
 )
 from fairpolicy.core.errors import InputError, SettingError
+from fairpolicy.core.messages import as_option
 from fairpolicy.project import Project
 from fairpolicy.project.monitoring import DEFAULT_METRICS
 from fairpolicy.schemas.records.monitoring import Alert
@@ -35,8 +37,11 @@ def _option(name: str, placeholder: str, text: str) -> Any:
 @with_columns
 def run_monitor(
     columns: dict[str, Any],
-    log: Annotated[str, typer.Argument(metavar="LOG", help="The decisions: a file, a folder or a table.")],
-    model: Annotated[str | None, _option("--model", "NAME", "The model that decided.")] = None,
+    log: Annotated[
+        str | None, typer.Argument(metavar="[LOG]", help="The decisions: a file, a folder or a table.")
+    ] = None,
+    model: Annotated[str | None, _option("--model", "NAME", "Default: all those of the configuration.")] = None,
+    model_column: Annotated[str | None, _option("--model-column", "COL", "The model, in a shared log.")] = None,
     time: Annotated[str | None, _option("--time", "COL", "The time of the decision.")] = None,
     time_zone: Annotated[str | None, _option("--time-zone", "ZONE", "Of times with no offset. Default: UTC.")] = None,
     date_order: Annotated[str | None, _option("--date-order", "dmy|mdy|ymd", "How to read 03/04/2026.")] = None,
@@ -63,6 +68,7 @@ def run_monitor(
         raise SettingError("--metrics goes with --follow")
     settings: dict[str, Any] = columns | {
         "model": model,
+        "model_column": model_column,
         "time": time,
         "time_zone": time_zone,
         "date_order": date_order and date_order.lower(),
@@ -72,7 +78,8 @@ def run_monitor(
     if follow:
         _follow(Project(config=config), log, metrics, settings)
         return
-    run = Project(config=config).monitor(log, until=until, backtest=backtest, **settings)
+    with stopping_at_signal():
+        run = Project(config=config).monitor(log, until=until, backtest=backtest, **settings)
     _note_looser(run)
     _show(run, output_format, every_incident=backtest)
     _warn(run)
@@ -91,6 +98,30 @@ def show_status(
 ) -> None:
     """Show what is ok, pending, firing and unwatched, and for how long."""
     _show(Project().monitor_status(model), output_format, every_incident=every)
+
+
+@app.command("set-log")
+def set_log(
+    log: Annotated[str, typer.Argument(metavar="LOG", help="Where the decisions are from now on.")],
+    reason: Annotated[str, _option("--reason", "TEXT", "Why.")],
+    model: Annotated[str | None, _option("--model", "NAME", "Default: that of the configuration.")] = None,
+    start: Annotated[str | None, _option("--from", "TIME", "Judge the hours since then again.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Record that a model's log has moved. No incident is erased."""
+    record = Project(config=config).set_log(log, reason=reason, model=model, judge_from=start)
+    show(paragraph(f"{record.summary.removesuffix('.')} (record {record.index}). The next `monitor run` takes it up."))
+
+
+@app.command("test-alert")
+def send_test_alert(
+    model: Annotated[str | None, _option("--model", "NAME", "Only this model's receivers.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Send each receiver a test alert. Exits with 1 if one does not take it."""
+    results = Project(config=config).test_alert(model)
+    show(line for it in results for line in paragraph(f"{it.receiver}: {it.cause or 'delivered'}."))
+    finish("pass" if all(each.delivered for each in results) else "fail")
 
 
 def _show(status: MonitorStatus, output_format: Format, *, every_incident: bool) -> None:
@@ -115,10 +146,12 @@ def _announce(alert: Alert) -> None:
 def _warn(run: MonitorRun) -> None:
     for each in run.unsent:
         say(f"warning: {undelivered_text(each)}")
+    for rare in run.rare_values:
+        say(f"warning: {rare.text(as_option)}")
     say_problems(run.log_problems)
 
 
-def _follow(project: Project, log: str, metrics: str | None, settings: dict[str, Any]) -> None:
+def _follow(project: Project, log: str | None, metrics: str | None, settings: dict[str, Any]) -> None:
     def started(url: str | None) -> None:
         say(f"Following the log. Metrics are at {url}" if url else "Following the log.")
 
@@ -130,5 +163,6 @@ def _follow(project: Project, log: str, metrics: str | None, settings: dict[str,
             if number == 0:
                 _note_looser(run)
             _warn(run)
-            say(headline(run, run.models[0]))
+            for model in run.models:
+                say(headline(run, model))
     say("Stopped.")

@@ -25,7 +25,8 @@ def headline(status: MonitorStatus, model: MonitoredModel) -> str:
         return f"{model.model}: the log has no application in a tick that is over."
     counts = Counter(each.state for each in status.watches if each.model == model.model)
     states = ", ".join(f"{counts[state]} {state}" for state in RULE_STATES if counts[state]) or "no version is deciding"
-    return f"{model.model} at {to_the_minute(model.tick)} UTC: {states}."
+    stale = " That tick is old, so it says nothing of the present: the monitor or its log has stopped." * model.stale
+    return f"{model.model} at {to_the_minute(model.tick)} UTC: {states}.{stale}"
 
 
 def undelivered_text(each: UndeliveredAlert) -> str:
@@ -49,10 +50,14 @@ def status_lines(status: MonitorStatus, model: MonitoredModel, every_incident: b
     ongoing = [each for each in incidents if each.state != "resolved"]
     past = [each for each in incidents if each.state == "resolved" and each.fired_at]
     shown = past if every_incident else past[-_LATEST_INCIDENTS:]
-    brief = len(incidents) - len(ongoing) - len(past)
-    notes = [each.message for each in model.results[1:] if each.outcome == "inconclusive"]
+    unfired = Counter(each.resolution for each in incidents if each.state == "resolved" and not each.fired_at)
+    brief = unfired.pop("recovered", 0)
+    notes = model.notes + [each.message for each in model.results[1:] if each.outcome == "inconclusive"]
     notes += [f"Earlier incidents, which --all shows: {len(past) - len(shown):,}."] if len(shown) < len(past) else []
     notes += [f"Breaches that ended within the time allowed: {brief:,}."] if brief else []
+    notes += [f"Breaches that were pending until {wording.ENDINGS[how]}: {count:,}." for how, count in unfired.items()]
+    if model.unfinished:
+        notes.append(f"The last line of {joined(model.unfinished)} has no line end yet, so it has not been read.")
     notes += [undelivered_text(each) for each in status.undelivered if each.model == model.model][-_LATEST_INCIDENTS:]
     for heading, texts in (
         ("Open:", map(_incident_text, ongoing)),

@@ -20,14 +20,16 @@ def monitoring_changes(now: Monitoring, before: Monitoring) -> Iterator[str]:
 def explain_monitoring(settings: Monitoring) -> Iterator[str]:
     yield f"Every {settings.tick_minutes} minutes, the last {settings.window_hours:g} hours are measured."
     yield (
-        f"A small group's window stretches until the limit is {settings.standard_errors:g} standard errors wide, up to"
-        f" {settings.longest_window_days} days. If still too small, it is in breach only"
-        f" {settings.small_group_standard_errors:g} standard errors beyond the limit."
+        "Running accounts add up the approvals by which a group falls short of a limit. A rule is in breach while one"
+        f" is full, at {settings.standard_errors:g} standard errors, and still growing."
     )
     yield (
-        f"Rules that need outcomes measure {settings.outcome_window_days} to {settings.longest_outcome_window_days}"
-        f" days on which at least {percent(settings.labelled_share_at_least)} of the approved have one."
+        f"Rules that need outcomes measure the latest {settings.outcome_window_days} days, within"
+        f" {settings.longest_outcome_window_days}, on which at least {percent(settings.labelled_share_at_least)} of"
+        " the approved have one. A breach must be beyond noise: for a group that is too small, by"
+        f" {settings.small_group_standard_errors:g} standard errors."
     )
+    yield f"A log is judged while at most {percent(settings.unreadable_share_at_most)} of its rows cannot be read."
     yield f"A breach is over once the rule has held for {settings.recovery_hours:g} hours."
     yield (
         f"An alert is also raised after {settings.silent_hours:g} hours without applications, or"

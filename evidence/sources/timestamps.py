@@ -16,7 +16,7 @@ from fairpolicy.core.errors import DataError, NotFoundError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.messages import Message
 from fairpolicy.evidence.sources.base import Column, Source, text_literal
-from fairpolicy.schemas.monitor_settings import DateOrder
+from fairpolicy.schemas.columns import DateOrder
 
 MOST_SHAPES = 5_000
 _MONTHS = {name[:length].upper(): f"{n:02}" for n, name in enumerate(month_name) if n for length in (3, 4, 9)}

@@ -59,7 +59,7 @@ class Store:
         self._spoilt = False
         self._on_sqlite = isinstance(location.database, Path)
         with self._plain_errors():
-            self._connection = _connect(location.database)
+            self._connection = connect(location.database)
 
     def close(self) -> None:
         self._connection.close()
@@ -188,7 +188,7 @@ class Store:
             raise LedgerError(f"cannot be used: {error.strerror}", self.location) from error
 
 
-def _connect(database: Path | str) -> sql.Connection:
+def connect(database: Path | str) -> sql.Connection:
     options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "poolclass": sql.NullPool}
     if isinstance(database, Path):
         database.parent.mkdir(parents=True, exist_ok=True)
@@ -210,7 +210,9 @@ def _connect(database: Path | str) -> sql.Connection:
             super().__init__(*arguments, **keywords)
             self.format = psycopg.pq.Format.BINARY
 
-    return sql.create_engine(url, connect_args={"cursor_factory": BinaryCursor}, **options).connect()
+    # Behind PgBouncer in transaction mode, a prepared statement would be left on a connection that others share.
+    arguments = {"cursor_factory": BinaryCursor, "prepare_threshold": None}
+    return sql.create_engine(url, connect_args=arguments, **options).connect()
 
 
 def _server_url(text: str) -> sql.URL:

@@ -1,15 +1,13 @@
-"""Alerts are ledger records, written with their incident and sent afterwards: at least once, and in order."""
+"""Alerts are ledger records, written first and sent afterwards: at least once, and in order."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from fairpolicy.core.escaping import printable
-from fairpolicy.engine.messages import incidents as wording
 from fairpolicy.ledger.log.ledger import Ledger
-from fairpolicy.ledger.log.transactions import Reader, Writer
+from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.alerting.receivers import TERMINAL, Attempt, Receiver
 from fairpolicy.schemas.records import kinds
-from fairpolicy.schemas.records.monitoring import Alert, Delivery, Incident
+from fairpolicy.schemas.records.monitoring import Alert, Delivery
 from fairpolicy.schemas.results.monitoring import UndeliveredAlert
 
 
@@ -28,15 +26,6 @@ class Undelivered(NamedTuple):
         return UndeliveredAlert(
             model=model, alert=self.record, receiver=self.receiver, refused=self.is_refused, cause=cause
         )
-
-
-def post(
-    ledger: Writer, model: str, incident: Incident, done: str | None, receivers: Collection[str], about: int
-) -> None:
-    title, text = printable(wording.title(model, incident)), printable(wording.alert_text(incident, done))
-    alert = Alert(incident=incident, title=title, text=text, receivers=[TERMINAL, *receivers])
-    version, state = incident.version, incident.state
-    ledger.append(kinds.ALERT, title, alert, model=model, version=version, outcome=state, refers_to=[about])
 
 
 def read_outbox(ledger: Reader, model: str) -> tuple[list[Undelivered], list[Alert]]:
@@ -63,6 +52,9 @@ def deliver(
         waiting, firing = read_outbox(reader, model)
     left: list[Undelivered] = []
     stalled: set[str] = set()
+    # What has fired and ended since the last delivery.
+    ended = {(it.receiver, it.alert.incident.key) for it in waiting if it.alert.incident.state == "resolved"}
+    brief = ended & {(it.receiver, it.alert.incident.key) for it in waiting if it.alert.incident.state == "firing"}
     for each in (each for each in waiting if not each.is_refused):
         now, name = ledger.clock(), each.receiver
         asked_to_wait = each.latest and each.latest.not_before and each.latest.not_before > now
@@ -73,7 +65,8 @@ def deliver(
             stalled.add(name)
             left.append(each)
         else:
-            delivery = _record(ledger, model, each, receivers[name].send(model, each.alert, now))
+            attempt = receivers[name].send(model, each.alert, now, is_brief=(name, each.alert.incident.key) in brief)
+            delivery = _record(ledger, model, each, attempt)
             if delivery.outcome != "delivered":
                 left.append(each._replace(latest=delivery))
             if delivery.outcome == "failed":

@@ -1,7 +1,7 @@
 """The latest status, for Prometheus."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, start_http_server
@@ -9,6 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from fairpolicy.core.errors import SettingError
+from fairpolicy.schemas.records.monitoring import LAPSE_CAUSES
 from fairpolicy.schemas.results.monitoring import RULE_STATES, MonitorStatus
 
 _OF_A_RULE = ("version", "rule", "attribute")
@@ -18,7 +19,7 @@ _GAUGES = {
     "rule_limit": ("The rule's limit.", _OF_A_RULE),
     "breach_seconds": ("How long a rule has been in breach, or 0.", _OF_A_RULE),
     "unwatched_groups": ("Groups that are too small to watch, or set aside.", _OF_A_RULE),
-    "lapses": ("Open lapses: a silent log, an unmeasured rule, an overdue dashboard.", ("cause",)),
+    "lapses": ("Open lapses: what the monitor expects and does not get.", ("cause",)),
     "undelivered_alerts": ("Alerts that a receiver has not taken yet, refusals apart.", ()),
     "refused_alerts": ("Alerts that a receiver has refused.", ()),
     "last_tick_timestamp_seconds": ("The latest tick that was judged, in the log's time.", ()),
@@ -27,8 +28,8 @@ _GAUGES = {
 
 
 class Metrics(Collector):
-    def __init__(self, model: str) -> None:
-        self._model = model
+    def __init__(self, models: Sequence[str]) -> None:
+        self._models = models
         self._status: MonitorStatus | None = None
         self._succeeded_at = 0.0
 
@@ -42,17 +43,18 @@ class Metrics(Collector):
             name: GaugeMetricFamily(f"fairpolicy_{name}", text, labels=["model", *labels])
             for name, (text, labels) in _GAUGES.items()
         }
-        for name, labels, value in self._samples():
-            if value is not None:
-                families[name].add_metric([self._model, *labels], value)
+        for model in self._models:
+            for name, labels, value in self._samples(model):
+                if value is not None:
+                    families[name].add_metric([model, *labels], value)
         yield from families.values()
 
-    def _samples(self) -> Iterator[tuple[str, list[str], float | None]]:
+    def _samples(self, model: str) -> Iterator[tuple[str, list[str], float | None]]:
         yield "last_success_timestamp_seconds", [], self._succeeded_at
         if (status := self._status) is None:
             return
-        tick = status.models[0].tick
-        for watch in status.watches:
+        tick = next((each.tick for each in status.models if each.model == model), None)
+        for watch in (each for each in status.watches if each.model == model):
             labels = [watch.version or "", watch.rule, watch.attribute or ""]
             yield from (("rule_state", [*labels, each], each == watch.state) for each in RULE_STATES)
             yield "rule_value", labels, watch.value
@@ -60,11 +62,11 @@ class Metrics(Collector):
             lasted = (tick - watch.since).total_seconds() if watch.in_breach and tick and watch.since else 0
             yield "breach_seconds", labels, lasted
             yield "unwatched_groups", labels, len(watch.unwatched_groups)
-        causes = [each.cause for each in status.lapses if each.state != "resolved"]
-        yield from (("lapses", [cause], causes.count(cause)) for cause in ("silence", "unmeasured", "dashboard"))
-        refused = sum(each.refused for each in status.undelivered)
-        yield "undelivered_alerts", [], len(status.undelivered) - refused
-        yield "refused_alerts", [], refused
+        causes = [each.cause for each in status.lapses if each.model == model and each.state != "resolved"]
+        yield from (("lapses", [str(cause)], causes.count(cause)) for cause in LAPSE_CAUSES)
+        refused = [each.refused for each in status.undelivered if each.model == model]
+        yield "undelivered_alerts", [], refused.count(False)
+        yield "refused_alerts", [], refused.count(True)
         yield "last_tick_timestamp_seconds", [], tick.timestamp() if tick else None
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from copy import deepcopy
 from datetime import datetime
+from hashlib import sha256
 from math import ceil
 from typing import NamedTuple
 
-from fairpolicy.core.errors import LimitError, RefusedError
+from fairpolicy.core.errors import InputError, LimitError, RefusedError
 from fairpolicy.core.messages import Message
 from fairpolicy.core.time import Moment, parse_period, parse_span, to_the_minute
+from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.tally.model import add_up
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
@@ -17,13 +19,17 @@ from fairpolicy.monitor.detection.incident_state import IncidentChange
 from fairpolicy.monitor.detection.production_rules import breach_result, dashboard_results
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS, moment, seconds_of
 from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot, Tallies, TickLoop
+from fairpolicy.monitor.detection.version_watch import Ticks
 from fairpolicy.monitor.ingest.log_files import Log
-from fairpolicy.monitor.ingest.log_query import LATEST
+from fairpolicy.monitor.ingest.log_query import LATEST, LogRows
+from fairpolicy.monitor.state.daily_tallies import RecordedDays
 from fairpolicy.schemas.evidence import Settings
 from fairpolicy.schemas.records.monitoring import Progress
 
 MOST_TICKS = 200_000
 _DAYS_FOR_DIRECTION = 30
+_FEW_DAYS = 3
+"""So many are counted again at once. Of more, it pays to find out first which have changed."""
 
 
 class Times(NamedTuple):
@@ -37,7 +43,9 @@ class Times(NamedTuple):
     @property
     def horizon(self) -> int:
         """A row that is later than this has a wrong time. Up to it, a row just waits for its tick."""
-        return LATEST if self.until and self.until > self.now else seconds_of(self.now) + 2 * DAY_SECONDS
+        if self.until and self.until > self.now:
+            return min(LATEST, seconds_of(self.until) + 366 * DAY_SECONDS)
+        return seconds_of(self.now) + 2 * DAY_SECONDS
 
     @classmethod
     def of(cls, now: datetime, since: Moment | None, until: Moment | None) -> "Times":
@@ -50,8 +58,6 @@ class Times(NamedTuple):
 class CatchUp(NamedTuple):
     progress: Progress
     changes: list[IncidentChange]
-    days: Tallies
-    """Those that are over, and may be new or changed."""
     reached_the_end: bool
 
 
@@ -61,13 +67,16 @@ def catch_up(
     before: Progress,
     snapshot: LedgerSnapshot,
     times: Times,
+    recorded: RecordedDays | None = None,
     published: Collection[str] | None = None,
 ) -> CatchUp:
-    """`log` is None where it cannot be read. Without `published` it is a trial, with no dashboards or daily tallies."""
+    """`log` is None where it cannot be read. Days that are counted go to `recorded`. Dashboards need `published`."""
     progress, step = deepcopy(before), plan.step
     watching = TickLoop(plan, progress, snapshot)
     bound = seconds_of(times.until or times.now) // step * step
-    days: Tallies = {}
+    watching.apply_waivers(times.now)
+    progress.notes = [in_words(each) for each in plan.caveats]
+    progress.stale_after_hours = plan.monitoring.silent_hours + step / HOUR_SECONDS
     reached_the_end = True
     if log and log.span:
         # Ticks stop at the log's end, so that a file which arrives the next morning is still judged hour by hour.
@@ -84,9 +93,22 @@ def catch_up(
                 )
             )
         closed = min(bound, (end + DAY_SECONDS - 1)) // DAY_SECONDS * DAY_SECONDS
-        found = _days(plan, log, progress, snapshot, ticks, closed, recording=published is not None)
-        watching.judge(ticks, _decisions(plan, log, snapshot, ticks), found)
-        days = found or {}
+        run = _with_accounts(plan, progress, ticks, start, log.span.first)
+        longest = max(plan.monitoring.longest_window_days * DAY_SECONDS, plan.monitoring.window_hours * HOUR_SECONDS)
+        periods = range((run.opened_at - ceil(longest)) // step, (ticks[-1] if ticks else start) // step)
+        not_in_log = log.survey(periods.start * step, periods.stop * step)
+        rows = log.rows(periods.start * step, periods.stop * step) if ticks else None
+        decisions = rows.tally(step, periods, snapshot, "decisions", log.rare_values.append) if rows else {}
+        try:
+            days = _days(plan, log, progress, snapshot, ticks, closed, recorded)
+        except InputError as error:
+            if before.tick is None:
+                raise
+            # A fault in the outcomes must not hide a breach in the approvals.
+            days, log.outcomes_error = None, error
+        watching.judge(run, decisions, days, not_in_log)
+    elif log:
+        log.survey(0, LATEST)
 
     # With no `until`, time is the log's own. Only promotions and rollbacks are taken as of today.
     clock = moment(bound) if times.until else progress.tick
@@ -106,7 +128,7 @@ def catch_up(
             results, changes = dashboard_results(plan, progress, clock, went_live, published)
             progress.results += results
             watching.changes += changes
-    return CatchUp(progress, sorted(watching.changes, key=lambda change: change.at), days, reached_the_end)
+    return CatchUp(progress, sorted(watching.changes, key=lambda change: change.at), reached_the_end)
 
 
 def _refuse_another_log(plan: Plan, before: Progress, end: int) -> None:
@@ -118,43 +140,74 @@ def _refuse_another_log(plan: Plan, before: Progress, end: int) -> None:
     if behind > DAY_SECONDS or (is_new_version and behind >= 0):
         cause = (
             "{model!q} has been watched up to {tick} UTC, and this log has nothing later."
-            " One model has one log, with {@version_column} for its versions. {@backtest} judges any log afresh"
+            " One model has one log, with {@version_column} for its versions. {@backtest} judges any log afresh, and"
+            " `fairpolicy monitor set-log --from` has past hours judged again"
         )
         raise RefusedError(Message(cause, model=plan.model, tick=to_the_minute(before.tick)))
 
 
-def _decisions(plan: Plan, log: Log, snapshot: LedgerSnapshot, ticks: range) -> Tallies:
-    if not ticks:
-        return {}
-    monitoring, step = plan.monitoring, plan.step
-    longest = max(
-        monitoring.longest_window_days * DAY_SECONDS, ceil(monitoring.window_hours * HOUR_SECONDS / step) * step
-    )
-    rows = log.rows(ticks[0] - longest, ticks[-1])
-    return rows.tally(step, ticks[0] - longest, ticks[-1], snapshot, outcomes=False) if rows else {}
+def _with_accounts(plan: Plan, progress: Progress, ticks: range, start: int, first_row: int) -> Ticks:
+    """The accounts are saved as of the midnight before last, so that rows which come a day late still count."""
+    step, last = plan.step, ticks[-1] if ticks else start
+    if progress.accounts_at:
+        opened_at = seconds_of(progress.accounts_at)
+    else:
+        # A monitor that ran before there were accounts gets them from the days that it has judged.
+        opened_at = start - plan.monitoring.longest_window_days * DAY_SECONDS * bool(progress.tick)
+    opened_at = opened_at // step * step
+    saved_at = max(opened_at, (last // DAY_SECONDS - 1) * DAY_SECONDS)
+    # A log that is rotated will not have those rows at the next run.
+    return Ticks(ticks, opened_at, last if first_row >= saved_at + step else saved_at)
 
 
 def _days(
-    plan: Plan, log: Log, progress: Progress, snapshot: LedgerSnapshot, ticks: range, closed: int, *, recording: bool
+    plan: Plan,
+    log: Log,
+    progress: Progress,
+    snapshot: LedgerSnapshot,
+    ticks: range,
+    closed: int,
+    recorded: RecordedDays | None,
 ) -> Tallies | None:
-    """The days before `closed` that need a look: all of them where there are outcomes, else those with news."""
-    tallied = seconds_of(progress.tallied_until) if progress.tallied_until else 0
-    past_midnight = bool(ticks) and (
-        not progress.tick or ticks[-1] // DAY_SECONDS > seconds_of(progress.tick) // DAY_SECONDS
+    """Counts the days before `closed` that have news. Returns those for the rules on outcomes, if these are due."""
+    has_outcomes = plan.columns.has_outcomes
+    if recorded is None:
+        return _count_days(plan, log, snapshot, 0, 0, closed, None) if has_outcomes else None
+    settings = sha256(
+        f"{plan.columns.but(as_of=None).model_dump_json(exclude_defaults=True)} {plan.watches_ranking}".encode()
     )
-    since = min(tallied, log.first_changed(int(progress.files_changed_at))) if recording else closed
-    if recording and past_midnight and not log.tells_changes:
-        since = 0
-    if plan.columns.has_outcomes and (since < closed or past_midnight or (ticks and _is_in_suspense(progress))):
-        since = 0
-    if recording:
-        progress.tallied_until, progress.files_changed_at = moment(closed), str(log.changed_at)
-    since = since // DAY_SECONDS * DAY_SECONDS
-    if since >= closed:
+    is_same = progress.tallied_with == settings.hexdigest()[:12]
+    tallied = seconds_of(progress.tallied_until) if progress.tallied_until and is_same else 0
+    before = seconds_of(progress.tick) if progress.tick else 0
+    past_midnight = bool(ticks) and ticks[-1] // DAY_SECONDS > before // DAY_SECONDS
+    # A table does not say which of its rows are new, and loans mature with no change to a file.
+    may_have_changed = past_midnight and (not log.tells_changes or plan.columns.opened)
+    changed = 0 if may_have_changed else log.first_changed(int(progress.files_changed_at))
+    is_judged_again = progress.tallied_until is None
+    counted = _count_days(plan, log, snapshot, min(tallied, changed), tallied, closed, recorded)
+    progress.tallied_until, progress.files_changed_at = moment(max(closed, tallied)), str(log.changed_at)
+    progress.tallied_with = settings.hexdigest()[:12]
+    recorded.add(counted, replaces=is_judged_again)
+    if not (has_outcomes and ticks and (counted or past_midnight or _is_in_suspense(progress))):
         return None
-    rows = log.rows(since, closed)
-    days = rows.tally(DAY_SECONDS, since, closed, snapshot, outcomes=True) if rows else {}
-    _refuse_backwards(plan, days)
+    return recorded.sample(ticks[0] // DAY_SECONDS, closed // DAY_SECONDS)
+
+
+def _count_days(
+    plan: Plan, log: Log, snapshot: LedgerSnapshot, since: int, tallied: int, closed: int, recorded: RecordedDays | None
+) -> Tallies:
+    """All from `tallied` on, and those since `since` that have changed."""
+    rows = log.rows_with_latest(since // DAY_SECONDS * DAY_SECONDS, closed) if since < closed else None
+    if rows is None or rows.span is None:
+        return {}
+    first, end = max(since, rows.span.first) // DAY_SECONDS, closed // DAY_SECONDS
+    new = range(max(first, tallied // DAY_SECONDS), end)
+    earlier: Collection[int] = range(first, min(new.start, end))
+    if recorded and len(earlier) > _FEW_DAYS:
+        earlier = recorded.out_of_date(rows.tally(DAY_SECONDS, earlier, snapshot, "outcomes"))
+    days = rows.tally(DAY_SECONDS, [*earlier, *new], snapshot, "ranking" if plan.watches_ranking else "scores")
+    if not tallied or not (recorded and recorded.has_outcomes):
+        _refuse_backwards(plan, rows, days, snapshot)
     return days
 
 
@@ -169,12 +222,10 @@ def _is_in_suspense(progress: Progress) -> bool:
     )
 
 
-def _refuse_backwards(plan: Plan, days: Tallies) -> None:
-    labelled = [
-        (day, tally) for tallies in days.values() for day, tally in tallies.items() if tally.overall.rows("good", "bad")
-    ]
-    if labelled:
-        # The earliest days, so that a model that breaks down is an incident, and never an error.
-        total = add_up(tally for _, tally in sorted(labelled, key=lambda each: each[0])[:_DAYS_FOR_DIRECTION])
+def _refuse_backwards(plan: Plan, rows: LogRows, days: Tallies, snapshot: LedgerSnapshot) -> None:
+    """On the earliest days with outcomes, so that a model that breaks down is an incident, and never an error."""
+    labelled = {day for tallies in days.values() for day, tally in tallies.items() if tally.overall.rows("good", "bad")}
+    if found := rows.tally(DAY_SECONDS, sorted(labelled)[:_DAYS_FOR_DIRECTION], snapshot, "ranking"):
+        total = add_up(tally for tallies in found.values() for tally in tallies.values())
         total.attributes = {}
         refuse_backwards(measure_tally(total, Settings(columns=plan.columns)), "the log")

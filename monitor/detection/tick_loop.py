@@ -4,20 +4,19 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-import numpy as np
-
 from fairpolicy.core.normalise import name_key, tidy
 from fairpolicy.core.time import HOUR
+from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.rules.production import quarter_of
-from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import METRICS
-from fairpolicy.evidence.metrics.sums import APPROVED
 from fairpolicy.evidence.tally.model import Tally
-from fairpolicy.monitor.config import Plan, WatchedRule
-from fairpolicy.monitor.detection.gauge import Gauge, PairGauge, Waive
-from fairpolicy.monitor.detection.incident_state import IncidentChange, IncidentTracker, close, resolved
-from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, Timeline, moment, seconds_of
-from fairpolicy.schemas.records.monitoring import Incident, Progress, Watch, WatchedVersion
+from fairpolicy.monitor.config import Plan
+from fairpolicy.monitor.detection.gauge import waivers_of
+from fairpolicy.monitor.detection.incident_state import IncidentChange, close, end_incident, resolved
+from fairpolicy.monitor.detection.running_totals import moment, seconds_of
+from fairpolicy.monitor.detection.version_watch import Counts, Ticks, VersionWatch
+from fairpolicy.schemas.columns import Columns
+from fairpolicy.schemas.records.monitoring import Incident, Progress, WatchedVersion
+from fairpolicy.schemas.records.waiver import Waiver
 
 Tallies = Mapping[str | None, Mapping[int, Tally]]
 """By version, and then by the number of the period: a tick's length, or a day."""
@@ -40,8 +39,9 @@ class LedgerSnapshot(NamedTuple):
 
     deployments: Sequence[DeploymentEvent] = ()
     cleared: Collection[object] = ()
-    waivers: Mapping[str | None, Waive] = {}
-    registered: Sequence[str] = ()
+    waivers: Mapping[str | None, Sequence[Waiver]] = {}
+    registered: Mapping[str, Columns] = {}
+    """Each version's attributes."""
 
     def version_named(self, value: object) -> str | None:
         """A spreadsheet turns version 2 into 2.0 and back, so the ledger's spelling is preferred."""
@@ -57,21 +57,22 @@ class TickLoop:
         self._monitoring = plan.monitoring
         self._versions = {each.version: each for each in progress.versions}
         self._deployments = [each for each in snapshot.deployments if each.record > progress.history_seen]
-        self._clocks: dict[str | None, list[IncidentTracker]] = {}
+        self._watching: dict[str | None, VersionWatch] = {}
         self.changes: list[IncidentChange] = []
 
-    def judge(self, ticks: range, decisions: Tallies, days: Tallies | None) -> None:
-        """`ticks` are in seconds. Without `days`, the rules that need outcomes stand as they are."""
-        step = self._plan.step
+    def judge(self, ticks: Ticks, decisions: Tallies, days: Tallies | None, not_in_log: Collection[str] = ()) -> None:
+        """Without `days`, the rules that need outcomes stand as they are. `not_in_log` are attributes."""
+        step, progress = self._plan.step, self._progress
         heard_at: dict[int, list[str | None]] = {}
         for version in sorted(decisions, key=lambda each: each or ""):
             for period, tally in decisions[version].items():
                 if tally.overall:
                     heard_at.setdefault((period + 1) * step, []).append(version)
-        for late in sorted(each for each in heard_at if ticks and each < ticks[0] and self._progress.tick):
+        for late in sorted(each for each in heard_at if ticks.new and each < ticks.new[0] and progress.tick):
             self._hear_late(heard_at[late], moment(late))
 
-        for tick, seconds in enumerate(ticks):
+        window = self._monitoring.window_hours * HOUR
+        for seconds in ticks.new:
             now, heard = moment(seconds), heard_at.get(seconds, [])
             self.apply_deployments(now, now)
             self._hear(heard, now)
@@ -79,18 +80,42 @@ class TickLoop:
             for version, state in self._versions.items():
                 if state.withdrawn_until:
                     continue
-                if version not in self._clocks:
-                    tallies = decisions.get(version, {}), None if days is None else days.get(version, {})
-                    self._clocks[version] = self._start_clocks(state, ticks, now, *tallies)
+                if version not in self._watching:
+                    counts = Counts(
+                        decisions.get(version, {}), None if days is None else days.get(version, {}), not_in_log
+                    )
+                    self._watching[version] = self._start(state, ticks, counts, now)
                 # While another version decides in its place, a version's window only grows stale.
                 displaced = bool(heard) and version not in heard
-                silent = now - state.last_heard >= self._monitoring.window_hours * HOUR
-                for clock in self._clocks[version]:
-                    if clock.watch.needs_outcomes or not displaced:
-                        clock.tick(tick, now, log_is_silent=silent)
-            self._progress.tick = now
-        for version in list(self._clocks):
-            self._stop_clocks(version)
+                self._watching[version].tick(now, displaced=displaced, silent=now - state.last_heard >= window)
+            progress.tick = now
+        for version in list(self._watching):
+            self._stop(version)
+        if ticks.new:
+            progress.accounts_at = moment(ticks.saved_at)
+
+    def _start(self, state: WatchedVersion, ticks: Ticks, counts: Counts, now: datetime) -> VersionWatch:
+        snapshot = self._snapshot
+        registered, waivers = snapshot.registered.get(state.version or ""), snapshot.waivers.get(state.version, ())
+        watching = VersionWatch(self._plan, state, ticks, counts, waivers, snapshot.cleared, now)
+        watching.start(registered, now)
+        return watching
+
+    def apply_waivers(self, now: datetime) -> None:
+        """Ends the incidents that a waiver in force at `now` covers. That needs no new tick."""
+        for state in self._versions.values():
+            waivers = [it for it in self._snapshot.waivers.get(state.version, ()) if it.state_at(now) == "in force"]
+            watches = {(watch.rule, watch.attribute): watch for watch in state.watches if watch.incident}
+            for subject in self._plan.rules_for([name for _, name in watches if name]) if waivers else ():
+                watch = watches.get((subject.name, subject.attribute))
+                if not (watch and watch.incident and watch.incident.value is not None and self._progress.tick):
+                    continue
+                allowed = (
+                    subject.rule.but(**{subject.rule.bound or "": it.worst}) for it in waivers_of(subject, waivers)
+                )
+                if any(not breaches(rule, watch.incident.value) for rule in allowed):
+                    self.changes.append(IncidentChange(end_incident(watch, self._progress.tick, "waived")))
+                    watch.waived = True
 
     def apply_deployments(self, until: datetime, now: datetime) -> None:
         """Applies the promotions and rollbacks up to `until`, with `now` as the log's time."""
@@ -112,7 +137,7 @@ class TickLoop:
             self._progress.versions.append(self._versions[version])
         state = self._versions[version]
         if state.withdrawn_until:
-            state.withdrawn_until, state.last_heard = None, now
+            state.withdrawn_until, state.last_heard, state.watched_since = None, now, now
         return state
 
     def judge_silence(self, now: datetime) -> None:
@@ -156,56 +181,12 @@ class TickLoop:
         self._hear([each.version for each in watched if not each.withdrawn_until and each.last_heard < at], at)
 
     def _withdraw(self, state: WatchedVersion, now: datetime, until: datetime) -> None:
-        self._stop_clocks(state.version)
+        self._stop(state.version)
         self.changes += [change for watch in state.watches for change in close(watch, now, "withdrawn")]
-        if state.silence:
-            self.changes.append(IncidentChange(resolved(state.silence, now, "withdrawn")))
-        state.withdrawn_until, state.silence, state.watches = until, None, []
+        lapses = filter(None, [state.silence, *state.blind_spots])
+        self.changes += [IncidentChange(resolved(each, now, "withdrawn")) for each in lapses]
+        state.withdrawn_until, state.silence, state.watches, state.blind_spots = until, None, [], []
 
-    def _stop_clocks(self, version: str | None) -> None:
-        for clock in self._clocks.pop(version, []):
-            clock.stop()
-            self.changes += clock.changes
-
-    def _start_clocks(
-        self,
-        state: WatchedVersion,
-        ticks: range,
-        now: datetime,
-        decisions: Mapping[int, Tally],
-        days: Mapping[int, Tally] | None,
-    ) -> list[IncidentTracker]:
-        plan, times = self._plan, np.array(ticks)
-        known = {(watch.rule, name_key(watch.attribute)): watch for watch in state.watches}
-        labelled = {day: tally for day, tally in (days or {}).items() if self._is_labelled(tally)}
-        timelines: dict[tuple[str, bool], Timeline] = {}
-
-        def gauge(subject: WatchedRule) -> Gauge:
-            policy, rule, _, attribute, obstacle = subject
-            if obstacle or attribute is None:
-                return Gauge(policy, rule, attribute, times, obstacle)
-            key = attribute, METRICS[rule.metric].needs_outcomes
-            if key not in timelines:
-                timelines[key] = Timeline.of_tallies(
-                    attribute, *((labelled, DAY_SECONDS) if key[1] else (decisions, plan.step))
-                )
-            waive = self._snapshot.waivers.get(state.version)
-            return PairGauge(policy, rule, timelines[key], times, plan.monitoring, waive)
-
-        clocks, state.watches = [], []
-        for subject in plan.rules:
-            watch = known.pop((subject.name, name_key(subject.attribute)), Watch(subject.name, subject.attribute))
-            watch.needs_outcomes = METRICS[subject.rule.metric].needs_outcomes
-            state.watches.append(watch)
-            if days is not None or subject.obstacle or not watch.needs_outcomes or not watch.message:
-                cleared = self._snapshot.cleared
-                clocks.append(
-                    IncidentTracker(watch, state.version, gauge(subject), plan.sustained, plan.monitoring, cleared)
-                )
-        self.changes += [change for watch in known.values() for change in close(watch, now, "no longer watched")]
-        return clocks
-
-    def _is_labelled(self, tally: Tally) -> bool:
-        """The first outcomes of a day are its early defaults, which would make any model look miscalibrated."""
-        share = GroupCounts.of(tally.overall.cells()).outcome_share(APPROVED)
-        return share is not None and share >= self._monitoring.labelled_share_at_least
+    def _stop(self, version: str | None) -> None:
+        if watching := self._watching.pop(version, None):
+            self.changes += watching.stop()

@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +16,14 @@ from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.files import write_text
 from fairpolicy.evidence.sources.files.source import files_in
 from fairpolicy.evidence.sources.timestamps import AmbiguousDateError
-from fairpolicy.monitor.config import Plan
-from fairpolicy.monitor.ingest.log_query import LATEST, LogRows, Span
+from fairpolicy.monitor.detection.running_totals import HOUR_SECONDS
+from fairpolicy.monitor.ingest.log_query import LATEST, LogRows, Reading, Span, wanted_columns
+from fairpolicy.monitor.ingest.log_sources import Opened, has_a_line, read_finished
+from fairpolicy.monitor.ingest.unreadable import TooManyUnreadableError, Unreadable
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.results.rare_value import RareValue
+
+_UNTIMED = "untimed"
 
 
 class _File(NamedTuple):
@@ -46,18 +53,46 @@ def _batches(files: list[_File]) -> Iterator[list[_File]]:
 
 
 class Log:
-    def __init__(self, data: object, plan: Plan, horizon: int, index: Path | None = None) -> None:
-        self._data, self._plan, self._horizon = data, plan, horizon
-        self._order = plan.settings.date_order
-        self._files, self._outcome_files = _files(data), _files(plan.settings.outcomes)
-        self._opened: dict[tuple[Path, ...] | None, LogRows] = {}
+    def __init__(self, data: object, reading: Reading, index: Path | None = None) -> None:
+        self._data, self._reading, self._plan = data, reading, reading.plan
+        self._order = self._plan.settings.date_order
+        self._files, self._outcome_files = _files(data), _files(self._plan.settings.outcomes)
+        self._opened: dict[tuple[Path, ...] | None, tuple[LogRows, Opened]] = {}
         self._spans: dict[_File, Span] | None = None
+        self._untimed: list[Path] = []
+        """Files of which no row can be read. Every tick looks at them."""
+        self._surveyed = LATEST, 0
+        self.outcomes_error: InputError | None = None
+        """Why the days could not be counted with their outcomes, though the decisions were."""
+        self.rare_values: list[RareValue] = []
+        self.unfinished: set[str] = set()
+        """The names of the files that were read up to their last whole line."""
+        self.unreadable: dict[str | None, Note] = {}
+        """By column, what was left out of the files that are new, and of the rows that were surveyed."""
         if isinstance(data, str | Path) and os.path.isdir(data) and (index or not self._files):  # noqa: PTH112
             self._spans = self._indexed(index) if index else {}
             spans = self._spans.values()
             self.span = Span(min(it.first for it in spans), max(it.last for it in spans)) if spans else None
         else:
             self.span = self._open(None).span
+
+    def survey(self, since: int, until: int) -> list[str]:
+        """Counts the rows of some time that cannot be read, and refuses too many. Returns the attributes it lacks."""
+        paths, self._surveyed = self._paths(since, until), (since, until)
+        if paths == ():
+            return []
+        rows, monitoring = self._open(paths), self._plan.monitoring
+        broken = self._opened[paths][1].broken
+        bad, _ = rows.bad_values(since, until)
+        read = rows.rows_read + sum(each.rows for each in broken)
+        found = [*broken, *rows.untimed, *bad]
+        self.unreadable |= {each.column: each.note(read) for each in found}
+        _refuse_too_many(found, read, monitoring.unreadable_share_at_most)
+        if bad:
+            # A day on which most rows are bad is a small share of a month.
+            lately = rows.bad_values(until - ceil(monitoring.window_hours * HOUR_SECONDS), until)
+            _refuse_too_many(*lately, monitoring.unreadable_share_at_most)
+        return rows.not_in_log
 
     @property
     def changed_at(self) -> int:
@@ -78,31 +113,51 @@ class Log:
 
     def rows(self, since: int, until: int) -> LogRows | None:
         """At least the rows from `since` to just before `until`."""
+        paths = self._paths(since, until)
+        return self._open(paths) if self.span and paths != () else None
+
+    def rows_with_latest(self, since: int, until: int) -> LogRows | None:
+        """With those that were surveyed too, since it takes more than a day to tell a rare label from a small group."""
+        return self.rows(min(since, self._surveyed[0]), max(until, self._surveyed[1]))
+
+    def _paths(self, since: int, until: int) -> tuple[Path, ...] | None:
+        """None for all of the log."""
         if self._spans is None:
-            return self._open(None) if self.span else None
+            return None
         # A row that brings an outcome repeats an id of months before, and must not count as a new application.
         settings = self._plan.settings
         everything = settings.id and self._plan.columns.has_outcomes and not settings.outcomes
-        paths = [
-            it.path for it, span in self._spans.items() if everything or (span.last >= since and span.first < until)
-        ]
-        return self._open(tuple(paths)) if paths else None
+        spans = self._spans.items()
+        return (
+            *(it.path for it, span in spans if everything or (span.last >= since and span.first < until)),
+            *self._untimed,
+        )
 
     def _open(self, paths: tuple[Path, ...] | None) -> LogRows:
         if paths not in self._opened:
             try:
-                rows = LogRows(self._data if paths is None else paths, self._plan, self._order, self._horizon)
+                rows, opened = self._read(paths)
             except AmbiguousDateError:
                 if paths is None:
                     raise
                 self._open(None)
-                rows = LogRows(paths, self._plan, self._order, self._horizon)
-            self._opened, self._order = {paths: rows}, rows.order
-        return self._opened[paths]
+                rows, opened = self._read(paths)
+            self._opened, self._order = {paths: (rows, opened)}, rows.order
+            self.unfinished.update(opened.unfinished)
+        return self._opened[paths][0]
+
+    def _read(self, paths: tuple[Path, ...] | None) -> tuple[LogRows, Opened]:
+        def read(opened: Opened) -> LogRows:
+            return LogRows(opened.source, self._reading, self._order, hold=opened.fits_in_memory)
+
+        wanted = wanted_columns(self._plan, self._plan.columns)
+        name = None if paths is None else str(self._data)
+        return read_finished(self._data if paths is None else paths, wanted, read, name)
 
     def _indexed(self, index: Path) -> dict[_File, Span]:
         settings = self._plan.settings
         read_as = [str(Path(str(self._data)).resolve()), settings.time, settings.time_zone, settings.date_order]
+        read_as += [settings.model_column]
         known: dict[str, Any] = {}
         with suppress(OSError, ValueError, KeyError, TypeError):
             saved = json.loads(index.read_bytes())
@@ -110,10 +165,19 @@ class Log:
                 known, self._order = dict(saved["files"]), saved["order"]
         names = {each: f"{each.path} {each.size} {each.changed_at}" for each in self._files}
         spans = {name: known[name] for name in names.values() if name in known}
-        for batch in _batches([each for each in self._files if names[each] not in known]):
-            span = self._open(tuple(each.path for each in batch)).span
-            spans |= {names[each]: span for each in batch}
+        for batch in _batches([each for each in self._files if names[each] not in known and has_a_line(each.path)]):
+            paths = tuple(each.path for each in batch)
+            rows = self._open(paths)
+            faults = [*self._opened[paths][1].broken, *rows.untimed]
+            self.unreadable |= {each.column: each.note(rows.rows_read) for each in faults}
+            spans |= {names[each]: rows.span or (_UNTIMED if faults else None) for each in batch}
         if spans.keys() != known.keys():
             with suppress(InputError):
                 write_text(index, json.dumps({"read_as": read_as, "order": self._order, "files": spans}))
-        return {each: Span(*span) for each, name in names.items() if (span := spans[name])}
+        self._untimed = [each.path for each, name in names.items() if spans.get(name) == _UNTIMED]
+        return {each: Span(*span) for each, name in names.items() if (span := spans.get(name)) and span != _UNTIMED}
+
+
+def _refuse_too_many(found: list[Unreadable], read: int, allowed: float) -> None:
+    if (rows := sum(each.rows for each in found)) > allowed * read:
+        raise TooManyUnreadableError(max(found, key=lambda each: each.rows)._replace(rows=rows), read, allowed)

@@ -1,33 +1,34 @@
 """A log's rows made ready for the tally: timed, without repeats, and joined to their outcomes."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import gc
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
-from fairpolicy.core.errors import DataError, InputError, LimitError, SettingError
+from fairpolicy.core.errors import InputError, LimitError, SettingError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import column_key
-from fairpolicy.evidence.holdout.ids import id_text
-from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Column, Source, number_literal, text_literal
 from fairpolicy.evidence.sources.timestamps import TimeColumn, find_zone, zone_offset
-from fairpolicy.evidence.tally.labels import read_sides, refuse_identifiers
 from fairpolicy.evidence.tally.model import Tally, add_up
-from fairpolicy.evidence.tally.query import columns_read, sides_column
-from fairpolicy.evidence.tally.run import count_in_parts
+from fairpolicy.evidence.tally.run import OnRare, count_in_parts
+from fairpolicy.evidence.tally.selection import has_repeated_ids, known_id, known_number, values_by_side
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS
-from fairpolicy.monitor.detection.tick_loop import DeploymentEvent, LedgerSnapshot, Tallies
-from fairpolicy.schemas.columns import Columns
-from fairpolicy.schemas.evidence import DataIdentity
-from fairpolicy.schemas.monitor_settings import DateOrder
+from fairpolicy.monitor.detection.tick_loop import DeploymentEvent, LedgerSnapshot
+from fairpolicy.monitor.ingest.log_sources import Held, TallyView, View, open_finished
+from fairpolicy.monitor.ingest.unreadable import Unreadable, checked_rows
+from fairpolicy.schemas.columns import Columns, DateOrder, Selection
 
 BINS = 10
 MOST_VERSIONS = 200
-MOST_ROWS_OF_AN_ID = 500
-_SHARED_IDS_AT_MOST = 0.25
 EARLIEST, LATEST = 631_152_000, 4_102_444_800  # 1990 and 2100
+_USUAL_MODEL_COLUMNS = ("model", "model_name", "model_id")
+
+Detail = Literal["decisions", "outcomes", "scores", "ranking"]
+"""Of a tally. Each costs more than the one before. That of "outcomes" is good only for its totals."""
 
 
 class Span(NamedTuple):
@@ -37,113 +38,210 @@ class Span(NamedTuple):
     last: int
 
 
-class _View(Source):
-    """A source's rows, through a subquery."""
+class Reading(NamedTuple):
+    """How a log's rows are read."""
 
-    def __init__(self, source: Source, rows: str, replaced: Sequence[Column]) -> None:
-        self._source, self.name, self.relation = source, source.name, f"({rows}) AS log_rows"
-        self.marks, self.is_remote, self.is_large = source.marks, source.is_remote, source.is_large
-        names = {column_key(column.name) for column in replaced}
-        self.columns = [*(each for each in source.columns if column_key(each.name) not in names), *replaced]
+    plan: Plan
+    horizon: int
+    """A time that is later is wrong."""
+    may_lack: Collection[str] = ()
+    """Attributes that the log once had. If their columns have gone, the rest is still read."""
+    registered: Iterable[Columns] = ()
+    """Of each version. A group that they confirm keeps its name, however rare."""
 
-    def run(self, sql: str) -> list[tuple[Any, ...]]:
-        return self._source.run(sql)
 
-    def total(self, whole_number: str) -> str:
-        return self._source.total(whole_number)
-
-    def identify(self) -> Callable[[], DataIdentity]:
-        return self._source.identify()
+def wanted_columns(plan: Plan, columns: Columns) -> list[str]:
+    settings = plan.settings
+    named = settings.time, settings.id, settings.version_column, settings.model_column, columns.weight
+    own = columns.but(good_payer=None, bad_payer=None) if settings.outcomes else columns
+    return [*own.names_read, *filter(None, named)]
 
 
 class LogRows:
-    def __init__(self, data: object, plan: Plan, order: DateOrder | None, horizon: int) -> None:
-        """Refuses a time that cannot be read, or that is later than `horizon`."""
-        self._plan, settings, columns = plan, plan.settings, plan.columns
-        self._outcome = sides_column(columns.good_payer, columns.bad_payer)
+    def __init__(self, source: Source, reading: Reading, order: DateOrder | None, *, hold: bool) -> None:
+        """With `hold`, the columns that are needed are read into memory once, and not at each query."""
+        self._plan, self._horizon, settings = reading.plan, reading.horizon, reading.plan.settings
+        self._columns = columns = _columns_in(source, reading)
+        self.not_in_log = [name for name in self._plan.columns.attribute_names if name not in columns.attribute_names]
+        self._outcome = columns.outcome_column
         self._own = _without_outcomes(columns) if settings.outcomes else columns
-        named = settings.time, settings.id, settings.version_column, columns.weight
-        self._wanted = [*columns_read(self._own), *filter(None, named)]
-        self._source = source = open_source(data, self._wanted)
+        self._wanted = wanted_columns(self._plan, columns)
         source.require(self._wanted)
         source.use_decimal_mark(columns.decimal_mark)
+        self._file = source
+        self._kept = list(dict.fromkeys([*map(source.column, self._wanted), *self._unnamed_model_columns(source)]))
+        self._source = source = Held(source, self._kept) if hold else source
         self._time = source.column(settings.time or "")
         times = TimeColumn(source, self._time, order)
         self.order = times.order
         clock, offset = f"CAST({times.clock} AS DOUBLE)", f"CAST({times.offset} AS BIGINT)"
         self._clocked = f"SELECT *, {clock} AS fp_clock, {offset} AS fp_offset FROM {times.relation}"
+        self._id_sql = settings.id and _id_in(source, settings.id)
+        if isinstance(source, Held):
+            # Times and ids are slow to parse, so they are held as they come out.
+            named = source.column(settings.id).sql if settings.id else None
+            kept = ", ".join(f"{self._id_sql} AS {it.sql}" if it.sql == named else it.sql for it in self._kept)
+            self._clocked = source.replace_rows(f"SELECT {kept}, fp_clock, fp_offset FROM ({self._clocked}) AS clocked")
+            self._id_sql = named
         self._has_repeats: bool | None = None
-        self.span = self._survey(horizon)
+        self._has_faults = False
+        self._outcomes: Source | None = None
+        self.rows_read = 0
+        self.untimed: list[Unreadable] = []
+        """The rows that have no time, or no model."""
+        self._refuse_pooling()
+        self.span = self._survey()
 
-    def _survey(self, horizon: int) -> Span | None:
-        source, zone = self._source, find_zone(self._plan.settings.time_zone)
+    def _unnamed_model_columns(self, source: Source) -> list[Column]:
+        named = list(map(column_key, self._wanted))
+        usual = [key for key in map(column_key, _USUAL_MODEL_COLUMNS) if key not in named]
+        return [] if self._plan.settings.model_column else [it for it in source.columns if column_key(it.name) in usual]
+
+    def _is_model(self, column: Column) -> str:
+        return self._source.is_one_of(f"COALESCE(CAST({column.sql} AS VARCHAR), '')", {self._plan.model.lower()})
+
+    def _refuse_pooling(self) -> None:
+        for column in self._unnamed_model_columns(self._file):
+            ours, blank = self._is_model(column), self._source.is_blank(column.sql)
+            kinds = f"SELECT DISTINCT {ours} FROM {self._source.relation} WHERE NOT {blank}"
+            if len(self._source.run(kinds)) > 1:
+                cause = "names other models beside {model!q}, whose rows would be pooled. Give {@model_column:{column}}"
+                place = f"column {quoted(column.name)}"
+                raise SettingError(cause, self._source.name, place, model=self._plan.model, column=column.name)
+
+    def _survey(self) -> Span | None:
+        source, settings = self._source, self._plan.settings
+        zone, model = find_zone(settings.time_zone), settings.model_column and source.column(settings.model_column)
         empty = " AND ".join(source.is_blank(source.column(name).sql) for name in self._wanted)
-        fault = f"CASE WHEN fp_clock BETWEEN {EARLIEST} AND {horizon} THEN FALSE ELSE NOT ({empty}) END"
-        totals = f"MAX(CASE WHEN {fault} THEN 1 ELSE 0 END), MIN(fp_at), MAX(fp_at)"
-        timed = f"SELECT *, fp_clock - COALESCE(fp_offset, 0) AS fp_at FROM ({self._clocked}) AS clocked"
-        faulty, first, last = source.run(f"SELECT {totals} FROM ({timed}) AS timed")[0]
+        timely = f"fp_clock BETWEEN {EARLIEST} AND {self._horizon}"
+        ours, nobodys = (self._is_model(model), source.is_blank(model.sql)) if model else ("TRUE", "FALSE")
+        self._usable = f"{timely} AND {ours}"
+        fault = f"CASE WHEN {self._usable} THEN FALSE WHEN {ours} OR {nobodys} THEN NOT ({empty}) ELSE FALSE END"
+        at = f"CASE WHEN {self._usable} THEN fp_clock - COALESCE(fp_offset, 0) END"
+        timed = f"SELECT {at} AS fp_at, CASE WHEN {fault} THEN 1 END AS fp_fault FROM ({self._clocked}) AS clocked"
+        totals = "COUNT(fp_fault), COUNT(fp_at), MIN(fp_at), MAX(fp_at)"
+        faulty, usable, first, last = source.run(f"SELECT {totals} FROM ({timed}) AS timed")[0]
+        self.rows_read = faulty + usable
         if faulty:
-            raise self._bad_time(fault, horizon)
+            self.untimed = [self._first_untimed(faulty, fault, nobodys)]
         if first is None:
             return None
         offset = zone_offset(zone, "fp_clock", int(first) - 2 * DAY_SECONDS, int(last) + 30 * DAY_SECONDS)
-        at = f"CAST(FLOOR(fp_clock) AS BIGINT) - COALESCE(fp_offset, {offset})"
-        self._timed = f"SELECT *, {at} AS fp_at FROM ({self._clocked}) AS clocked"
+        at = f"CASE WHEN {self._usable} THEN CAST(FLOOR(fp_clock) AS BIGINT) - COALESCE(fp_offset, {offset}) END"
+        kept = ", ".join(each.sql for each in self._kept)
+        self._in_order = f"SELECT {kept}, {at} AS fp_at FROM ({self._clocked}) AS clocked"
+        """Every row, so that each keeps its place. One that is not to be read has no time."""
+        self._timed = self._in_order
+        if faulty or model:
+            self._timed = f"SELECT * FROM ({self._in_order}) AS in_order WHERE fp_at IS NOT NULL"
         if zone:
             first, last = source.run(f"SELECT MIN(fp_at), MAX(fp_at) FROM ({self._timed}) AS timed")[0]
         return Span(int(first), int(last))
 
-    def _bad_time(self, fault: str, horizon: int) -> InputError:
+    def _first_untimed(self, rows: int, fault: str, nobodys: str) -> Unreadable:
         text = f"COALESCE(CAST({self._time.sql} AS VARCHAR), '')"
-        sort = f"CASE WHEN fp_clock < {EARLIEST} THEN 'e' WHEN fp_clock > {horizon} THEN 'l' ELSE 'u' END"
-        place, found = self._source.first(self._clocked, f"{sort} || {text}", fault)
+        sorts = f"WHEN {nobodys} THEN 'm' WHEN fp_clock < {EARLIEST} THEN 'e' WHEN fp_clock > {self._horizon} THEN 'l'"
+        place, found = self._source.first(self._clocked, f"CASE {sorts} ELSE 'u' END || {text}", fault)
+        sort, value, file = found[0], found[1:], self._source.name
+        if sort == "m":
+            return Unreadable(rows, file, place, self._plan.settings.model_column, "is blank")
         causes = {
             "e": "is before 1990, so it cannot be the time of a decision",
             "l": "is in the future. If that is meant, give an {@until} that is in the future too",
             "u": "is not a time. Write it as 2026-03-31T14:00:00Z, or with an offset such as -05:00",
         }
-        cause = (
-            Message("{time} " + causes[found[0]], time=quoted(found[1:], 40))
-            if found[1:].strip()
-            else "the time is blank"
+        return Unreadable(
+            rows, file, place, self._time.name, Message(causes[sort] if value.strip() else "is blank"), value
         )
-        return DataError(cause, self._source.name, f"{place}, column {quoted(self._time.name)}")
 
-    def tally(self, step: int, since: int, until: int, snapshot: LedgerSnapshot, *, outcomes: bool) -> Tallies:
-        """By version and period, the applications from `since` to just before `until`."""
+    def bad_values(self, since: int, until: int) -> tuple[list[Unreadable], int]:
+        """By column, the rows of some time that hold a value which cannot be used, and the number of all its rows."""
         if self.span is None:
-            return {}
-        columns = self._plan.columns
-        rows, replaced = self._without_repeats(), []
-        if outcomes and self._outcome and self._plan.settings.id:
-            rows, replaced = self._with_outcomes(rows), [Column(self._outcome, "fp_outcome", "text")]
-        elif not (outcomes and self._outcome):
-            columns, replaced = self._decisions_only()
+            return [], 0
+        source = self._source
         wanted = f"fp_at >= {since} AND fp_at < {until}"
-        # DuckDB would copy a filter down into the scan, and parse each time several times over.
-        rows = f"SELECT * FROM ({rows}) AS every_row WHERE {wanted}" if self._source.is_remote else rows
-        version = self._version(snapshot.deployments)
-        keys = [f"CASE WHEN {wanted} THEN fp_at // {step} END", *filter(None, [version])]
-        try:
-            counted = count_in_parts(_View(self._source, rows, replaced), columns, BINS, keys, may_lack_a_side=True)
-        except InputError:
-            # Only the rows as they lie can give a mistake its line.
-            count_in_parts(self._source, self._own, BINS, may_lack_a_side=True)
-            raise
+        rows, checks = checked_rows(View(source, self._timed, []), self._own, BINS)
+        counts = "".join(f", COUNT(CASE WHEN {check.condition} THEN 1 END)" for check in checks)
+        total, *found = source.run(f"SELECT COUNT(*){counts} FROM ({rows}) AS checked WHERE {wanted}")[0]
+        faults: dict[str, Unreadable] = {}
+        for check, count in zip(checks, found, strict=True):
+            if count and check.column not in faults:
+                self._has_faults = True
+                in_order, _ = checked_rows(View(source, self._in_order, []), self._own, BINS)
+                place, value = source.first(in_order, check.value, f"{wanted} AND {check.condition}")
+                faults[check.column] = Unreadable(
+                    count, source.name, place, check.column, check.cause, str(value or "")
+                )
+        return list(faults.values()), total
 
+    def _readable(self) -> str:
+        """The rows of this model that have a time, and no value that cannot be used."""
+        if not self._has_faults:
+            return self._timed
+        rows, checks = checked_rows(View(self._source, self._timed, []), self._own, BINS)
+        kept = ", ".join(each.sql for each in self._kept)
+        faulty = " OR ".join([*(f"({check.condition})" for check in checks), "FALSE"])
+        return f"SELECT {kept}, fp_at FROM ({rows}) AS checked WHERE CASE WHEN {faulty} THEN FALSE ELSE TRUE END"
+
+    def tally(
+        self,
+        step: int,
+        periods: Collection[int],
+        snapshot: LedgerSnapshot,
+        detail: Detail,
+        on_rare: OnRare | None = None,
+    ) -> dict[str | None, dict[int, Tally]]:
+        """By version and period, the applications of some periods of `step` seconds."""
+        if self.span is None or not periods:
+            return {}
+        try:
+            counted = self._count(step, periods, snapshot, detail, on_rare)
+        except InputError:
+            # Most logs have no bad value, and to look for one costs a pass of its own.
+            if self._has_faults or not self.bad_values(0, LATEST)[0]:
+                raise
+            counted = self._count(step, periods, snapshot, detail, on_rare)
         tallies: dict[str | None, dict[int, Tally]] = {}
+        version_named = cache(snapshot.version_named)
         for (period, *named), tally in counted.items():
             if period is None:
                 continue
-            own = tallies.setdefault(snapshot.version_named(named[0]) if named else self._plan.version, {})
+            own = tallies.setdefault(version_named(named[0]) if named else self._plan.version, {})
             own[int(period)] = add_up([own[int(period)], tally]) if int(period) in own else tally
         return tallies
+
+    def _count(
+        self, step: int, periods: Collection[int], snapshot: LedgerSnapshot, detail: Detail, on_rare: OnRare | None
+    ) -> dict[tuple[Any, ...], Tally]:
+        columns, rows, replaced = self._columns, self._without_repeats(), list[Column]()
+        if detail == "decisions" or not self._outcome:
+            columns, replaced = self._without_scores(_without_outcomes(columns))
+        elif detail == "outcomes":
+            # One attribute, since a tally must have one.
+            columns, replaced = self._without_scores(_with_attributes(columns, columns.attribute_names[:1]))
+        if detail != "decisions" and self._outcome and self._plan.settings.id:
+            rows, replaced = self._with_outcomes(rows), [*replaced, Column(self._outcome, "fp_outcome", "text")]
+        wanted = f"fp_at >= {min(periods) * step} AND fp_at < {(max(periods) + 1) * step}"
+        if len(periods) <= max(periods) - min(periods):
+            wanted += f" AND fp_at // {step} IN ({', '.join(map(str, sorted(periods)))})"
+        # DuckDB would copy a filter down into a file's scan, and parse each time several times over.
+        if self._source.is_remote or isinstance(self._source, Held):
+            # The days before are counted too, under no period, to tell a rare label from a small group.
+            end, longest = (max(periods) + 1) * step, self._plan.monitoring.longest_window_days * DAY_SECONDS
+            rows = f"SELECT * FROM ({rows}) AS every_row WHERE {wanted} OR fp_at BETWEEN {end - longest} AND {end}"
+        version = self._version(snapshot.deployments)
+        keys = [f"CASE WHEN {wanted} THEN fp_at // {step} END", *filter(None, [version])]
+        view = TallyView(self._source, rows, replaced, self._in_order, ranks=detail == "ranking")
+        # A look at the first rows would join all the outcomes once more, and the decisions have had that look.
+        view.is_large &= detail == "decisions"
+        with _without_collecting():
+            return count_in_parts(view, columns, BINS, keys, may_lack_a_side=True, on_rare=on_rare)
 
     def _version(self, deployments: Sequence[DeploymentEvent]) -> str | None:
         """SQL for a row's version: as the log names it or, failing that, the one that was live."""
         if name := self._plan.settings.version_column:
             sql = self._source.column(name).sql
-            (count,) = self._source.run(f"SELECT COUNT(DISTINCT {sql}) FROM {self._source.relation}")[0]
+            (count,) = self._source.run(f"SELECT COUNT(DISTINCT {sql}) FROM ({self._timed}) AS timed")[0]
             if count > MOST_VERSIONS:
                 cause = f"names {count:,} versions; the limit is {MOST_VERSIONS}"
                 raise LimitError(cause, self._source.name, f"column {quoted(name)}")
@@ -155,102 +253,108 @@ class LogRows:
         ]
         return f"CASE {' '.join(reversed(latest_first))} END"
 
-    def _decisions_only(self) -> tuple[Columns, list[Column]]:
+    def _without_scores(self, columns: Columns) -> tuple[Columns, list[Column]]:
         """Scores in bins would make a tally for each tick a hundred times larger, so only their side is kept."""
-        source, columns = self._source, _without_outcomes(self._plan.columns)
-        if columns.score is None or columns.cutoff is None:
-            return columns.but(score=None, score_means=None), []
-        column = source.column(columns.score)
-        score, cutoff = source.number(column), number_literal(columns.cutoff)
-        lowest, highest = (0, 1) if columns.has_probabilities else ("-1e15", "1e15")
+        source, name = self._source, columns.score
+        if name is None or columns.cutoff is None:
+            return columns.but(score=None, score_means=None, odds=None), []
+        score, cutoff = known_number(source, columns, name), number_literal(columns.cutoff)
+        lowest, highest = ("-1e15", "1e15") if columns.score_is_points else (0, 1)
         side = (
             f"CASE WHEN {score} = {cutoff} THEN {cutoff} WHEN {score} BETWEEN {lowest} AND {cutoff} THEN {lowest}"
-            f" WHEN {score} BETWEEN {cutoff} AND {highest} THEN {highest}"
-            f" WHEN NOT {source.is_blank(column.sql)} THEN 1e300 END"
+            f" WHEN {score} BETWEEN {cutoff} AND {highest} THEN {highest} END"
         )
-        return columns, [Column(column.name, side, "number", "DOUBLE")]
-
-    def _id(self, source: Source) -> str:
-        column = source.column(self._plan.settings.id or "")
-        return f"CASE WHEN NOT {source.is_blank(column.sql)} THEN {id_text(column)} END"
+        unknown = [each for each in columns.unknown if column_key(Selection.parse(each).column) != column_key(name)]
+        replaced = Column(source.column(name).name, f"CAST({side} AS DOUBLE)", "number", "DOUBLE")
+        return columns.but(odds=None, unknown=unknown), [replaced]
 
     def _without_repeats(self) -> str:
         """Of the rows with one id, the earliest that has a decision stays."""
-        source, columns = self._source, self._plan.columns
+        source, columns = self._source, self._columns
         if not self._plan.settings.id:
-            return self._timed
+            return self._readable()
         if self._has_repeats is None:
-            ids = f"SELECT {self._id(source)} AS fp_id FROM {source.relation}"
-            self._has_repeats = bool(
-                source.run(f"SELECT COUNT(fp_id) - COUNT(DISTINCT fp_id) FROM ({ids}) AS ids")[0][0]
+            ids = f"SELECT {self._id_sql} AS fp_id FROM ({self._timed}) AS timed"
+            repeats = source.run(f"SELECT COUNT(fp_id) - COUNT(DISTINCT fp_id) FROM ({ids}) AS ids")[0][0]
+            # It also refuses a column whose repeats are different people.
+            self._has_repeats = repeats > 0 and has_repeated_ids(
+                View(source, self._timed, []), columns, self._plan.settings.id
             )
-            if self._has_repeats:
-                self._refuse_shared_ids(self._plan.settings.id)
-        rows = f"SELECT *, {self._id(source)} AS fp_id FROM ({self._timed}) AS timed"
+        rows = f"SELECT *, {self._id_sql} AS fp_id FROM ({self._readable()}) AS timed"
         if not self._has_repeats:
             return rows
         order = ["fp_at", *(source.column(name).sql for name in self._wanted)]
-        if decision := sides_column(columns.approved, columns.declined):
+        if decision := columns.decision_column:
             named = {"approved": columns.approved, "declined": columns.declined}
-            text, sides = _sides(source, decision, named)
+            text, sides = values_by_side(View(source, self._readable(), []), decision, named, columns)
             order.insert(0, f"CASE WHEN {text} IN ({sides[True]}, {sides[False]}) THEN 0 ELSE 1 END")
         turn = f"ROW_NUMBER() OVER (PARTITION BY fp_id ORDER BY {', '.join(order)})"
         numbered = f"SELECT *, {turn} AS fp_turn FROM ({rows}) AS identified"
         return f"SELECT * FROM ({numbered}) AS numbered WHERE fp_turn = 1 OR fp_id IS NULL"
 
-    def _refuse_shared_ids(self, name: str) -> None:
-        """A number that starts again each day, say, would have most applications dropped as repeats."""
-        source, columns = self._source, self._plan.columns
-        # An age may move on between an application and its outcome.
-        fixed = [source.column(part.column).sql for each in columns.groupings for part in each.parts if not part.edges]
-        groups = [f"CASE WHEN NOT {source.is_blank(it)} THEN LOWER(TRIM(CAST({it} AS VARCHAR))) END" for it in fixed]
-        differ = " OR ".join([*(f"MIN({each}) <> MAX({each})" for each in groups), f"COUNT(*) > {MOST_ROWS_OF_AN_ID}"])
-        identified = f"SELECT *, {self._id(source)} AS fp_id FROM {source.relation}"
-        ids = f"SELECT {differ} AS shared FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
-        count, shared = source.run(f"SELECT COUNT(*), COUNT(CASE WHEN shared THEN 1 END) FROM ({ids}) AS ids")[0]
-        if shared > count * _SHARED_IDS_AT_MOST:
-            cause = (
-                "{shared:,} of its {count:,} values stand for applicants of different groups, or for more than"
-                " {most} rows, so it is no application's id. Give {@id} another column, or none"
-            )
-            raise DataError(
-                Message(cause, shared=shared, count=count, most=MOST_ROWS_OF_AN_ID),
-                source.name,
-                f"column {quoted(name)}",
-            )
-
     def _with_outcomes(self, rows: str) -> str:
         """An id has the outcome that any of its rows gives. Where they differ, the loan has gone bad."""
-        settings, columns, name = self._plan.settings, self._plan.columns, self._outcome or ""
-        holder = self._source
+        settings, columns, name = self._plan.settings, self._columns, self._outcome or ""
+        holder: Source = View(self._source, self._readable(), [])
         if settings.outcomes:
             # Kept, since the source may own a copy of its rows.
-            holder = self._outcomes = open_source(settings.outcomes, [settings.id or "", name])
+            holder = self._outcomes = (
+                self._outcomes or open_finished(settings.outcomes, [settings.id or "", name]).source
+            )
             holder.require([settings.id or "", name])
             if holder.is_remote or self._source.is_remote:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")
         own = "NULL" if settings.outcomes else f"CAST({holder.column(name).sql} AS VARCHAR)"
         if not settings.outcomes and not self._has_repeats:
             return f"SELECT *, {own} AS fp_outcome FROM ({rows}) AS decided"
-        text, sides = _sides(holder, name, {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer})
+        text, sides = values_by_side(
+            holder, name, {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}, columns
+        )
         worst = ", ".join(f"MAX(CASE WHEN fp_value IN ({sides[side]}) THEN fp_value END)" for side in (False, True))
-        given = f"SELECT {self._id(holder)} AS fp_of, {text} AS fp_value FROM {holder.relation}"
+        given = f"SELECT {_id_in(holder, settings.id or '')} AS fp_of, {text} AS fp_value FROM {holder.relation}"
         known = f"SELECT fp_of, COALESCE({worst}) AS fp_known FROM ({given}) AS given GROUP BY fp_of"
         joined = f"({rows}) AS decided LEFT JOIN ({known}) AS known ON fp_id = fp_of"
         return f"SELECT decided.*, COALESCE(fp_known, {own}) AS fp_outcome FROM {joined}"
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A year's tallies are a million small objects with no cycle, which the collector would walk again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _id_in(source: Source, name: str) -> str:
+    """SQL for a row's id. Most need no tidying, and to see that is several times quicker than to tidy them."""
+    text = f"CAST({source.column(name).sql} AS VARCHAR)"
+    is_tidy = f"REGEXP_MATCHES({text}, '^([1-9][0-9]*|[A-Za-z]+[-_]?[0-9]+|[0-9a-f]{{8}}-[-0-9a-f]+)$')"
+    return f"CASE WHEN {is_tidy} THEN {text} ELSE {known_id(source, name)} END"
+
+
+def _columns_in(source: Source, reading: Reading) -> Columns:
+    columns, there = reading.plan.columns, {column_key(each.name) for each in source.columns}
+    confirmed = [value for each in reading.registered for value in each.confirm_value]
+    columns = columns.but(confirm_value=[*columns.confirm_value, *confirmed]) if confirmed else columns
+    needs = {each.name: [part.column for part in each.parts] for each in columns.groupings}
+    needs |= {each.column: list(each.values) for each in columns.proxies}
+    kept = [name for name in needs if name not in reading.may_lack or there >= set(map(column_key, needs[name]))]
+    return _with_attributes(columns, kept) if 0 < len(kept) < len(needs) else columns
+
+
+def _with_attributes(columns: Columns, names: Collection[str]) -> Columns:
+    groups = [str(each) for each in columns.groupings if each.name in names]
+    estimated = [
+        text for text, it in zip(columns.group_probabilities, columns.proxies, strict=True) if it.column in names
+    ]
+    return columns.overridden_by({"groups": groups, "group_probabilities": estimated})
+
+
 def _without_outcomes(columns: Columns) -> Columns:
     """Weights for reject inference go with them."""
     weights = {"weight": None, "weight_means": None} if columns.weight_means == "outcomes" else {}
-    return columns.but(good_payer=None, bad_payer=None, **weights)
-
-
-def _sides(source: Source, name: str, named: dict[str, str | None]) -> tuple[str, dict[bool, str]]:
-    """SQL for a column as text, and for the lists of its favourable and unfavourable values."""
-    text = f"CAST({source.column(name).sql} AS VARCHAR)"
-    found = Counter(dict(source.run(f"SELECT {text}, COUNT(*) FROM {source.relation} GROUP BY 1 LIMIT 5000")))
-    refuse_identifiers(name, len(found), found.total(), source.name)
-    sides = read_sides(found, named, source.name, may_lack_a_side=True)
-    lists = {side: [text_literal(value) for value in found if value and sides[value] is side] for side in (True, False)}
-    return text, {side: ", ".join(values) or "NULL" for side, values in lists.items()}
+    return columns.but(good_payer=None, bad_payer=None, booked=None, opened=None, matures_after=None, **weights)

@@ -62,10 +62,13 @@ class Shell(NamedTuple):
             try:
                 code = process.wait(seconds)
             except subprocess.TimeoutExpired:
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
-                process.wait()
                 raise RollbackError(f"{name} was stopped after {seconds:g} seconds") from None
+            finally:
+                # Also when the monitor is stopped: the command must not go on with nobody to record what it does.
+                if process.poll() is None:
+                    with suppress(OSError):
+                        os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+                    process.wait()
             if code:
                 raise RollbackError(f"{name} exited with {code}")
             output.seek(0)

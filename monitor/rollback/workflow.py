@@ -4,26 +4,28 @@ Each step is on record before the next begins, so a monitor that is killed knows
 
     1. rollback-planned   in the incident's own transaction
     2. rollback-started   before anything outside the ledger is touched
-    3. rolled-back, with the ledger's rollback and an alert; or review-opened, with the reason and an alert
+    3. rolled-back, with the ledger's rollback; or review-opened, with the reason
+
+A command can outlive a monitor that is killed, so later runs keep asking which version is live.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from fairpolicy.engine.messages import incidents as wording
 from fairpolicy.ledger.log.ledger import Ledger
 from fairpolicy.ledger.log.transactions import Writer
-from fairpolicy.monitor.alerting.outbox import post
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.rollback.targets import RollbackError, RollbackTarget
+from fairpolicy.monitor.state.drifts import UNFINISHED, drifts_of
 from fairpolicy.monitor.state.incidents import IncidentHistory, incident_histories
 from fairpolicy.registry.deployment_history import live_version
 from fairpolicy.registry.promotion import plan_rollback, roll_back
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.monitoring import Action, Incident, Step
-
-_UNFINISHED = ("rollback-planned", "rollback-started")
 
 
 class _NoRollbackError(Exception):
@@ -35,28 +37,33 @@ class RollbackWorkflow:
     plan: Plan
     ledger: Ledger
     deployment: RollbackTarget | None
-    receivers: Collection[str]
     still_fires: Callable[[Incident], bool]
     """By the log's latest rows, which may be well past the tick at which it fired."""
 
-    def begin(self, ledger: Writer, fired: Record, incident: Incident) -> str:
-        """Records the first step, and returns it in words."""
-        if self.plan.monitoring.action == "review":
-            return self._record(ledger, fired, "review-opened", f"Review {fired.index} was opened.")
+    def begin(self, ledger: Writer, fired: Record, incident: Incident) -> None:
+        """Records the first step."""
+        review = incident.joins or fired.index
+        may_roll_back = any(each.name == incident.rule and each.may_roll_back for each in self.plan.rules)
+        if self.plan.monitoring.action == "review" or not may_roll_back or self._was_tried(ledger, review):
+            return self._record(ledger, fired, "review-opened", f"Review {review} was opened.")
         try:
             target = self._target(ledger, [incident])
         except _NoRollbackError as reason:
-            return self._record(ledger, fired, "review-opened", _review_text(fired, reason))
+            return self._review_instead(ledger, fired, reason)
         return self._record(ledger, fired, "rollback-planned", f"It is being rolled back to version {target}.", target)
 
-    def finish(self) -> bool:
-        """Carries out the rollbacks that are planned: one for all of a version's incidents. Whether there were any."""
+    def _was_tried(self, ledger: Writer, review: int) -> bool:
+        """One drift is rolled back at most once."""
+        cases = (case for case in incident_histories(ledger, self.plan.model) if case.drift == review)
+        return any(action.step == "rollback-started" for case in cases for _, action in case.actions)
+
+    def finish(self) -> None:
+        """Carries out the rollbacks that are planned: one for all of a version's incidents."""
         with self.ledger.read() as ledger:
-            due = [
-                it
-                for it in incident_histories(ledger, self.plan.model)
-                if it.actions and it.actions[-1][1].step in _UNFINISHED
-            ]
+            histories = incident_histories(ledger, self.plan.model)
+            deployed = ledger.latest(kind=kinds.PRODUCTION_KINDS, model=self.plan.model)
+        self._reconcile(histories, deployed.index if deployed else -1)
+        due = [it for it in histories if it.actions and it.actions[-1][1].step in UNFINISHED]
         for version in dict.fromkeys(case.incident.version or "" for case in due):
             together = [case for case in due if case.incident.version == version]
             try:
@@ -66,8 +73,21 @@ class RollbackWorkflow:
                 with self.ledger.write() as ledger:
                     for case in together:
                         assert case.fired
-                        self._conclude(ledger, case, "review-opened", _review_text(case.fired, reason))
-        return bool(due)
+                        self._review_instead(ledger, case.fired, reason)
+
+    def _reconcile(self, histories: list[IncidentHistory], deployed: int) -> None:
+        """Records a rollback that was given up on, and has taken effect after all."""
+        for drift in drifts_of(histories) if self.deployment else ():
+            started = [
+                (case, action.target)
+                for case in drift.cases
+                for record, action in case.actions
+                if action.step == "rollback-started" and record.index > deployed and case.action == "review"
+            ]
+            if self.deployment and started and (target := started[-1][1]):
+                with suppress(_NoRollbackError, RollbackError):
+                    if self.deployment.live(started[-1][0].incident.version or "", target) == target:
+                        self._confirm([case for case, _ in started], target, self.deployment)
 
     def _target(self, ledger: Writer, incidents: list[Incident]) -> str:
         model, version = self.plan.model, incidents[0].version
@@ -88,7 +108,7 @@ class RollbackWorkflow:
 
     def _roll_back(self, version: str, together: list[IncidentHistory]) -> None:
         deployment, incidents = self.deployment, [case.incident for case in together]
-        started = next((it.actions[-1][1].target for it in together if it.actions[-1][1].step != _UNFINISHED[0]), None)
+        started = next((it.actions[-1][1].target for it in together if it.actions[-1][1].step != UNFINISHED[0]), None)
         if deployment is None:
             raise _NoRollbackError("no way to roll back is configured any more")
         if started and deployment.live(version, started) == started:
@@ -120,32 +140,27 @@ class RollbackWorkflow:
         with self.ledger.write() as ledger:
             planned, _ = plan_rollback(ledger, plan.model, plan.required, ledger.now)
             if (planned.withdrawn, planned.restored) == (version, target):
-                why = "; ".join(wording.subject(case.incident) for case in together)
-                roll_back(ledger, plan.model, plan.required, f"{why}, for longer than the policy allows.")
+                why = wording.subject(*(case.incident for case in together))
+                planned = roll_back(ledger, plan.model, plan.required, f"{why}, for longer than the policy allows.")
             elif planned.withdrawn != target:
                 cause = f"{deployment.name} put version {target} live, but the ledger changed meanwhile"
                 raise _NoRollbackError(f"{cause}, and has version {planned.withdrawn}. Check which should be live")
+            message = f"Rolled back to version {target} by {deployment.name}."
             for case in together:
-                self._conclude(
-                    ledger, case, "rolled-back", f"Rolled back to version {target} by {deployment.name}.", target
-                )
+                assert case.fired
+                rollback = planned.record.index if planned.record else None
+                self._record(ledger, case.fired, "rolled-back", message, target, rollback=rollback)
 
-    def _conclude(
-        self, ledger: Writer, case: IncidentHistory, step: Step, message: str, target: str | None = None
+    def _review_instead(self, ledger: Writer, fired: Record, reason: Exception | str) -> None:
+        review = fired.read(Incident).joins or fired.index
+        message = f"Review {review} was opened in place of a rollback: {str(reason).removesuffix('.')}."
+        self._record(ledger, fired, "review-opened", message, in_place_of_rollback=True)
+
+    def _record(
+        self, ledger: Writer, fired: Record, step: Step, message: str, target: str | None = None, **more: Any
     ) -> None:
-        assert case.fired
-        self._record(ledger, case.fired, step, message, target)
-        post(ledger, self.plan.model, case.incident, message, self.receivers, case.fired.index)
-
-    def _record(self, ledger: Writer, fired: Record, step: Step, message: str, target: str | None = None) -> str:
-        instead = step == "review-opened" and self.plan.monitoring.action == "rollback"
-        action = Action(incident=fired.index, step=step, target=target, message=message, in_place_of_rollback=instead)
+        action = Action(incident=fired.index, step=step, target=target, message=message, **more)
         model, version = fired.model, fired.version
         ledger.append(
             kinds.ACTION, message, action, model=model, version=version, outcome=step, refers_to=[fired.index]
         )
-        return message
-
-
-def _review_text(fired: Record, reason: Exception | str) -> str:
-    return f"Review {fired.index} was opened in place of a rollback: {str(reason).removesuffix('.')}."

@@ -3,16 +3,13 @@
 from datetime import UTC, date, datetime, time
 from typing import Literal, NamedTuple
 
-from pydantic import TypeAdapter
-
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Tallied
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.records.monitoring import Action, Incident, Progress, Review
+from fairpolicy.schemas.records.monitoring import Action, Incident, Review
 
 TALLY_FILE = "tally.json"
-PROGRESS_FILE = "progress.json"
 MEASUREMENT_FILE = "measurement.json"
 """A `Measurement`, in each record of an incident that a tick decided."""
 
@@ -26,11 +23,6 @@ def day_records(ledger: Reader, model: str, first: date | None = None, end: date
     records = ledger.records(kind=kinds.TALLY, model=model, since=since, until=until)
     latest = {(record.event_at, record.version or ""): record for record in records}
     return [latest[key] for key in sorted(latest) if latest[key].read(Tallied).applicants]
-
-
-def read_progress(ledger: Reader, model: str) -> tuple[Record | None, Progress]:
-    record = ledger.latest(kind=kinds.TICK, model=model)
-    return record, TypeAdapter(Progress).validate_json(ledger.file(record, PROGRESS_FILE)) if record else Progress()
 
 
 def watched_models(ledger: Reader) -> list[str]:
@@ -50,6 +42,11 @@ class IncidentHistory(NamedTuple):
     @property
     def fired(self) -> Record | None:
         return next((record for record in self.changes if record.outcome == "firing"), None)
+
+    @property
+    def drift(self) -> int | None:
+        """The number of the review and the alerts that it shares with the incidents that fired beside it."""
+        return (self.fired.read(Incident).joins or self.fired.index) if self.fired else None
 
     @property
     def action(self) -> Literal["review", "rollback"] | None:

@@ -1,20 +1,17 @@
 """What a pass over the log needs from the ledger, read once and handed over as plain data."""
 
 from datetime import UTC, datetime
-from functools import partial
 
-from fairpolicy.engine.waivers import apply_waivers
 from fairpolicy.ledger.log.transactions import Reader
-from fairpolicy.monitor.detection.gauge import Waive
-from fairpolicy.monitor.detection.running_totals import moment
 from fairpolicy.monitor.detection.tick_loop import DeploymentEvent, LedgerSnapshot
 from fairpolicy.monitor.state.incidents import incident_histories
 from fairpolicy.registry.deployment_history import production_history
-from fairpolicy.registry.dossier import read_dossier
+from fairpolicy.registry.dossier import REGISTRATION_FILE, read_dossier
+from fairpolicy.registry.waivers import NO_VERSION
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Published
+from fairpolicy.schemas.records.registration import Registration
 from fairpolicy.schemas.records.waiver import Waiver
-from fairpolicy.schemas.verdict import Result
 
 _ALWAYS = datetime.min.replace(tzinfo=UTC)
 
@@ -31,20 +28,19 @@ def read_snapshot(ledger: Reader, model: str, now: datetime) -> LedgerSnapshot:
         for case in incident_histories(ledger, model)
         if any(review.clears for _, review in case.reviews)
     }
-    waivers: dict[str | None, Waive] = {}
+    waivers: dict[str | None, list[Waiver]] = {}
     for version in {record.version for record in ledger.records(kind=kinds.WAIVER, model=model)}:
         # One that is in force also covers ticks that are caught up on: nobody is woken for what is allowed.
-        granted = [
+        waivers[None if version == NO_VERSION else version] = [
             each.but(granted_at=_ALWAYS) if each.state_at(now) == "in force" else each
             for each in read_dossier(ledger, model, version).waivers
         ]
-        waivers[version] = partial(_waive, granted, model, version)
-    registered = [record.version or "" for record in ledger.records(kind=kinds.REGISTRATION, model=model)]
+    registered = {
+        record.version or "": registration.columns.but(confirm_value=registration.confirm_value)
+        for record in ledger.records(kind=kinds.REGISTRATION, model=model)
+        for registration in [ledger.parsed(record, REGISTRATION_FILE, Registration)]
+    }
     return LedgerSnapshot(deployments, cleared, waivers, registered)
-
-
-def _waive(waivers: list[Waiver], model: str, version: str | None, result: Result, seconds: int) -> Result:
-    return apply_waivers(result, waivers, model, version, moment(seconds))
 
 
 def published_quarters(ledger: Reader, model: str) -> set[str]:

@@ -71,13 +71,17 @@ class Revoked(Model):
 
 
 class Ticked(Model):
+    format_version: Literal[1, 2] = 2
+    unmeasured: list[tuple[str | None, str, str | None]] = Field(default=[], exclude_if=not_)
+    """The version, rule and attribute of each breach that is firing, and could not be measured at this tick."""
+
+
+class Tallied(Model):
     format_version: Literal[1] = 1
-
-
-class Tallied(Ticked):
     applicants: float
     with_outcome: float
     revises: int | None
+    bad_payers: float | None = Field(default=None, exclude_if=is_none)
 
 
 class Published(Model):

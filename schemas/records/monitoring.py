@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from operator import not_
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import AwareDatetime, Field
 
-from fairpolicy.schemas.base import Model
+from fairpolicy.schemas.base import Model, is_none
 from fairpolicy.schemas.columns import Columns
-from fairpolicy.schemas.evidence import Cell, LeftOut
+from fairpolicy.schemas.evidence import Cell, LeftOut, Outcome
 from fairpolicy.schemas.verdict import Result
 
-Cause = Literal["breach", "unmeasured", "silence", "dashboard"]
+Cause = Literal["breach", "unmeasured", "silence", "dashboard", "attribute", "group", "unreadable"]
+LAPSE_CAUSES: tuple[Cause, ...] = get_args(Cause)[1:]
 Resolution = Literal["recovered", "waived", "withdrawn", "reviewed", "no longer watched", "published"]
 Step = Literal["review-opened", "rollback-planned", "rollback-started", "rolled-back"]
 ReviewDecision = Literal["cleared", "upheld"]
@@ -40,6 +41,8 @@ class DayTally(Recorded):
     overall: list[Cell]
     attributes: list[AttributeTally]
     left_out: list[LeftOut] = Field(default=[])
+    ranking: list[tuple[float, Outcome, float]] = Field(default=[])
+    """The weight of good and of bad payers by fine score bin. Kept only where a limit on the AUC is watched."""
 
 
 class Measurement(Model):
@@ -74,6 +77,8 @@ class Incident(Recorded):
     """The worst pair, the disadvantaged group first. Like the value and the message, it is that of the latest
     tick in breach or, once the incident is resolved, of the worst."""
     message: str
+    joins: int | None = Field(default=None, exclude_if=is_none)
+    """In the record in which it fires: that of an incident which still fires, whose review and alerts it shares."""
 
     @property
     def key(self) -> tuple[str, str | None, str, str | None, AwareDatetime]:
@@ -101,6 +106,8 @@ class Action(Recorded):
     """The version that a rollback goes to."""
     message: str
     in_place_of_rollback: bool = Field(default=False, exclude_if=not_)
+    rollback: int | None = Field(default=None, exclude_if=is_none)
+    """The record of the rollback that was made, which belongs to the incident's review."""
 
 
 class Review(Recorded):
@@ -122,6 +129,19 @@ class Alert(Recorded):
     text: str
     receivers: list[str]
     """By name. A URL is never recorded."""
+    others: list[Incident] = Field(default=[], exclude_if=not_)
+    """The other incidents of the same drift."""
+
+
+class LogPlace(Recorded):
+    """Where a model's log is. No other log is read for that model."""
+
+    place: str
+    """A path, or a table with no user and no password."""
+    reason: str | None = None
+    """Why it was changed. A model's first run gives none."""
+    judge_from: AwareDatetime | None = None
+    """The next run judges the hours since then again."""
 
 
 class Delivery(Recorded):
@@ -131,6 +151,32 @@ class Delivery(Recorded):
     """One that has failed is tried again."""
     cause: str | None = None
     not_before: AwareDatetime | None = None
+
+
+class Account(NamedTuple):
+    """A running count of the approvals by which a group falls short of what a limit allows, in thousandths."""
+
+    balance: int = 0
+    peak: int = 0
+    onset: int = 0
+    """When it last rose from 0, in seconds since 1970."""
+
+
+class SavedAccount(NamedTuple):
+    group: str
+    reference: str | None
+    """The group that it is compared with. A limit on one group has none."""
+    speed: int
+    """0 for the slow account, and 1 for the fast."""
+    account: Account
+
+
+class Shortfall(NamedTuple):
+    """Of a group in breach: the pair whose slow account has had the highest peak, and when it was last in breach."""
+
+    reference: str | None
+    peak: int
+    at: int
 
 
 @dataclass
@@ -159,6 +205,14 @@ class Watch:
     """Why the latest tick could not measure it."""
     unwatched_groups: dict[str, str] = field(default_factory=dict)
     """Each with the reason."""
+    accounts: list[SavedAccount] = field(default_factory=list)
+    """Those above 0, as of `Progress.accounts_at`."""
+    shortfalls: dict[str, Shortfall] = field(default_factory=dict)
+    """By group, for the incident that is open."""
+    breached_at: datetime | None = None
+    """The incident's latest tick in breach."""
+    ended_at: datetime | None = None
+    """When the last incident ended. No later one begins before that."""
 
 
 @dataclass
@@ -170,13 +224,17 @@ class WatchedVersion:
     """Set once it has left production. If it decides applications after this, it is watched again."""
     silence: Incident | None = None
     watches: list[Watch] = field(default_factory=list)
+    blind_spots: list[Incident] = field(default_factory=list)
+    """Open lapses for attributes and groups that are missing from the log."""
+    watched_since: datetime | None = None
+    """Set when it returns to production. What it decided before does not count in its accounts."""
 
 
 @dataclass
 class Progress:
     """All that the monitor of one model carries from one run to the next."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     tick: datetime | None = None
     """The latest that was judged."""
     clock: datetime | None = None
@@ -193,3 +251,17 @@ class Progress:
     overdue: list[Incident] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     """Of the production policy's own rules."""
+    accounts_at: datetime | None = None
+    """The tick at which the accounts were saved. A run adds the hours since then again, so late rows count."""
+    tallied_with: str = ""
+    """A digest of the settings with which the daily tallies were made."""
+    log_seen: int = -1
+    """The record of the latest place of the log that was taken up."""
+    unreadable: list[Incident] = field(default_factory=list)
+    """Open lapses for rows, or a whole log, that cannot be read."""
+    unfinished: list[str] = field(default_factory=list)
+    """Files whose last line has no end yet."""
+    notes: list[str] = field(default_factory=list)
+    """What the settings leave unwatched."""
+    stale_after_hours: float = 24
+    """A latest tick that is older says nothing of the present."""

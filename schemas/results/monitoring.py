@@ -8,9 +8,10 @@ from pydantic.json_schema import SkipJsonSchema
 from fairpolicy.core.errors import Problem
 from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.records.monitoring import Incident, ReviewDecision
+from fairpolicy.schemas.results.rare_value import RareValue
 from fairpolicy.schemas.verdict import AppliedPolicy, HasOutcome, Result, VerdictOutcome, worst_outcome
 
-RuleState = Literal["ok", "pending", "firing", "waived", "unwatched"]
+RuleState = Literal["ok", "pending", "firing", "waived", "unwatched", "stale"]
 RULE_STATES: tuple[RuleState, ...] = get_args(RuleState)
 
 
@@ -23,6 +24,14 @@ class MonitoredModel(Model):
     """Of the production policy's own rules. The first is that on sustained breaches."""
     clock: AwareDatetime | None = Field(default=None, exclude=True)
     """The time up to which silence and dashboards were judged."""
+    stale: bool = False
+    """The latest tick is too old to say anything of the present."""
+    log: str | None = None
+    """Where the ledger has its log."""
+    notes: list[str] = Field(default=[])
+    """What the settings leave unwatched."""
+    unfinished: list[str] = Field(default=[])
+    """Files whose last line has no end yet, and was not read."""
 
 
 class ReviewSummary(Model):
@@ -40,6 +49,8 @@ class IncidentReport(Incident):
     done: str | None
     record: int | None
     """The one in which it fired."""
+    review: int | None = None
+    """The incidents of one drift share it."""
     reviews: list[ReviewSummary]
 
 
@@ -74,6 +85,14 @@ class UndeliveredAlert(Model):
     cause: str | None
 
 
+class TestDelivery(Model):
+    """How a test alert fared at one receiver."""
+
+    receiver: str
+    delivered: bool
+    cause: str | None
+
+
 class MonitorStatus(HasOutcome, Model):
     format_version: Literal[1] = 1
     models: list[MonitoredModel]
@@ -96,6 +115,8 @@ class MonitorRun(MonitorStatus):
     """What this run could not deliver."""
     log_problems: SkipJsonSchema[list[InstanceOf[Problem]]] = Field(default=[], exclude=True)
     """Why the log could not be read. Silence was judged, and alerts were sent, all the same."""
+    rare_values: list[RareValue] = Field(default=[], exclude=True)
+    """Where the labels are that were not stored."""
     policies: list[AppliedPolicy] = Field(default=[], exclude=True)
 
     @property

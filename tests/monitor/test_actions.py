@@ -1,18 +1,36 @@
 """Reviews, rollbacks, waivers and dashboards: what the monitor and the ledger do to each other."""
 
 import json
+import os
 import shutil
 import signal
+import socket
 import subprocess
+import threading
+import time
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 import pytest
-from decisions import BREACH, MODEL, at, configure, lines, records, story, watch, write_log
+from decisions import (
+    BREACH,
+    MODEL,
+    at,
+    close,
+    configure,
+    lines,
+    open_reviews,
+    records,
+    release_on_race,
+    story,
+    unwrapped,
+    watch,
+    write_log,
+)
 from ledgers import AnyBody, succeed, verify, write_ledger
-from releases import register, release
+from releases import register
 from running import FAIRPOLICY, run
 
 from fairpolicy.engine.policy.load import load_policy
@@ -21,7 +39,7 @@ from fairpolicy.ledger.log.store import Store
 from fairpolicy.schemas.records.bodies import Promoted
 
 SWITCH = ["sh", "-c", 'echo "$0" >> switched; echo "$0" > live', "{target}"]
-BOTH_RULES = [row.replace("1360", "1000").replace(",640", ",1000") for row in lines(BREACH)]
+BOTH_RULES = lines("2. 26R")
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +49,8 @@ def two_releases(tmp_path_factory):
         patch.chdir(folder)
         patch.delenv("FAIRPOLICY_LEDGER", raising=False)
         patch.setenv("FAIRPOLICY_KEY", str(folder / "key.pem"))
-        release("1")
-        release("2")
+        release_on_race("1")
+        release_on_race("2")
     return folder
 
 
@@ -61,14 +79,6 @@ def switches():
     return Path("switched").read_text().split()
 
 
-def close(*numbers, decision="cleared"):
-    return run("review", "close", *numbers, "--by", "Head of Model Risk", "--decision", decision, "--reason", "Seen.")
-
-
-def open_reviews():
-    return [each["review"] for each in json.loads(succeed("review", "list", "--format", "json").stdout)]
-
-
 def test_a_firing_incident_holds_its_version_until_a_review_clears_it(released):
     (incident,) = watch().status["incidents"]
     assert open_reviews() == [incident["record"]]
@@ -76,6 +86,9 @@ def test_a_firing_incident_holds_its_version_until_a_review_clears_it(released):
 
     assert "still held back" in " ".join(close(incident["record"], decision="upheld").stdout.split())
     assert (open_reviews(), run("model", "promote", MODEL, "2").exit_code) == ([], 1)
+    assert "cannot be cleared while demographic-parity is in breach for race" in close(incident["record"]).stderr
+    write_log(f"{BREACH} 6.")
+    watch()
     assert close(incident["record"]).exit_code == 0
     assert run("model", "promote", MODEL, "2").exit_code == 0
     assert watch().status["incidents"][0]["reviews"][1] == {
@@ -91,12 +104,12 @@ def test_a_review_says_that_its_incident_has_ended():
     write_log(f"{BREACH} 6.")
     watch()
     shown = " ".join(succeed("review", "list").stdout.split())
-    assert "was in breach for race. From 2026-03-02 03:00 to 2026-03-03 10:00 UTC: it has recovered." in shown
+    assert "was in breach for race. From 2026-03-02 02:00 to 2026-03-03 10:00 UTC: it has recovered." in shown
 
 
 def test_a_review_ends_an_incident_whose_group_is_gone():
     write_log(f"{BREACH} 10v")
-    assert story(watch(until=35).status) == [(3, 28, None)]
+    assert story(watch(until=35).status) == [(2, 27, None)]
     close(*open_reviews())
     assert watch().status["incidents"][0]["resolution"] == "reviewed"
 
@@ -111,7 +124,12 @@ def test_two_incidents_roll_back_once_and_the_version_is_then_withdrawn(released
     assert [each["resolution"] for each in result.status["incidents"]] == ["withdrawn"] * 2
     assert (result.exit_code, result.status["lapses"], switches()) == (0, [], ["1"])
     assert [each.body["live"] for each in records("rollback")] == ["1"]
-    assert len(open_reviews()) == 3
+    assert [each["type"] for each in hook.taken] == ["failure", "success"]
+    assert "four-fifths and demographic-parity are in breach for race" in hook.taken[0]["title"]
+    assert "is not held back any more" in unwrapped(close(*open_reviews()).stdout)
+    assert [each.body["closes"] for each in records("review")] == [
+        [*(each["record"] for each in result.status["incidents"]), records("rollback")[0].index]
+    ]
     Path("key.txt").write_text(succeed("ledger", "key").stdout)
     succeed("ledger", "export", "-o", "audit.zip")
     succeed("ledger", "verify", "audit.zip", "--key", "key.txt")
@@ -213,7 +231,7 @@ def test_stopping_it_between_any_two_steps_loses_no_alert_and_repeats_no_rollbac
         assert len(records("rollback")) == (incident["action"] == "rollback")
         assert {each.body["text"] for each in records("alert")} == {each["message"] for each in hook.taken}
         assert any(incident["done"] in each["message"] for each in hook.taken)
-    assert step > 12
+    assert step > 10
     # A command that may have run is never run again, and is left to a person unless it is seen to have worked.
     assert endings == {("rollback", 1), ("review", 0), *([] if live_command else [("review", 1)])}
 
@@ -244,9 +262,95 @@ def test_a_real_kill_in_the_middle_of_a_rollback(released, hook):
     assert any("Rolled back to version 1" in each["message"] for each in hook.taken)
 
 
+def test_a_command_that_outlives_a_killed_monitor_is_recorded_by_a_later_run(released):
+    roll_back_by(["sh", "-c", 'kill -9 $PPID; read line < go; echo "$0" > live; echo > done', "{target}"])
+    for pipe in ("go", "done"):
+        os.mkfifo(pipe)
+    assert subprocess.run([FAIRPOLICY, "monitor", "run", "log.csv"], capture_output=True).returncode == -signal.SIGKILL
+    try:
+        assert "Check which version is live" in refused()
+    finally:
+        Path("go").write_text("\n")
+        Path("done").read_text()
+    assert watch().status["incidents"][0]["done"] == "Rolled back to version 1 by the rollback command."
+    assert ([each.body["live"] for each in records("rollback")], len(open_reviews())) == (["1"], 1)
+
+
+def test_a_monitor_that_is_stopped_ends_its_command(released):
+    roll_back_by(["sh", "-c", "echo $$ > started; sleep 0.5; kill $PPID; exec sleep 60"])
+    stopped = subprocess.run([FAIRPOLICY, "monitor", "run", "log.csv"], capture_output=True)
+    assert (stopped.returncode, stopped.stderr) == (128 + signal.SIGTERM, b"")
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("started").read_text()), 0)
+    assert "the monitor was stopped while" in refused()
+
+
+@pytest.mark.parametrize("kind", ["alerts", "alertmanagers"])
+def test_a_receiver_that_trickles_holds_up_neither_the_rollback_nor_the_monitor(released, kind):
+    live_when_asked = []
+
+    def trickle(server):
+        with server.accept()[0] as connection, suppress(OSError):
+            live_when_asked.append(Path("live").read_text())
+            connection.sendall(b"HTTP/1.1 200 OK\r\nX: ")
+            while connection.send(b"x"):
+                time.sleep(0.05)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        receiver = threading.Thread(target=trickle, args=(server,), daemon=True)
+        receiver.start()
+        url = f"{'json' if kind == 'alerts' else 'http'}://127.0.0.1:{server.getsockname()[1]}"
+        rollback = {"command": SWITCH}
+        configure({"action": "rollback"}, rollback=rollback, alert_timeout_seconds=1, **{kind: {"slow": url}})
+        assert "did not finish answering within 1 seconds. It will be tried again" in watch().stderr
+        receiver.join(30)
+    assert (live_when_asked, receiver.is_alive()) == (["1\n"], False)
+
+
+@pytest.mark.parametrize(("says", "action"), [("", "review"), (", roll_back: true", "rollback")])
+@pytest.mark.parametrize("metric", ["approval_rate", "group_approval_rate"])
+def test_a_limit_that_is_no_gap_rolls_back_only_where_its_rule_says_so(released, metric, says, action):
+    roll_back_by()
+    rule = f"{{id: floor, metric: {metric}, at_least: 0.85{says}}}"
+    Path("floor.yaml").write_text(f"policy: floor\nextends: credit-fairness\nrules: [{rule}]")
+    write_log("30.")
+    (incident,) = watch("--policy", "ours.yaml", "--policy", "floor.yaml").status["incidents"]
+    assert (incident["rule"], incident["value"], incident["action"]) == ("floor", 0.8, action)
+
+
+def test_a_rule_that_fires_later_joins_the_review_and_wakes_nobody_again(hook):
+    configure(alerts={"chat": hook.url})
+    write_log("2. 26B 26R 7.")
+    watch(until=28)
+    first, second = watch(until=54).status["incidents"]
+    assert (first["review"], second["state"], len(hook.taken)) == (second["review"], "firing", 1)
+    assert "demographic-parity and four-fifths are in breach" in unwrapped(succeed("review", "list").stdout)
+    watch()
+    assert (open_reviews(), [each["type"] for each in hook.taken]) == ([first["review"]], ["failure", "success"])
+
+
+@pytest.mark.parametrize("version", ["9", None])
+def test_a_version_that_is_only_monitored_can_have_a_waiver_and_then_be_cleared(version):
+    configure(version_column=version and "version")
+    write_log(lines(BREACH, version="9"))
+    watch()
+    assert f"waiver grant {MODEL} {version or '-'}" in close(*open_reviews()).stderr
+    waive(version=version or "-")
+    assert watch().status["incidents"][0]["resolution"] == "waived"
+    assert (close(*open_reviews()).exit_code, open_reviews()) == (0, [])
+
+
+def test_a_breach_that_returns_after_it_was_cleared_unmeasured_gets_a_new_review():
+    write_log(f"{BREACH} 2v 30B")
+    watch(until=30)
+    assert close(*open_reviews()).exit_code == 0
+    assert [each["state"] for each in watch().status["incidents"]] == ["resolved", "firing"]
+    assert len(open_reviews()) == 1
+
+
 def test_two_monitors_on_one_ledger_act_once(database, hook):
-    release("1")
-    release("2")
+    release_on_race("1")
+    release_on_race("2")
     Path("live").write_text("2")
     roll_back_by(alerts={"chat": hook.url})
     write_log(BREACH)
@@ -255,12 +359,12 @@ def test_two_monitors_on_one_ledger_act_once(database, hook):
     # The second finds the version withdrawn, and nothing measured of the one that is back.
     assert sorted(each.wait() for each in monitors) == [1, 3]
     assert [each.outcome for each in records("incident")] == ["pending", "firing", "resolved"]
-    assert (switches(), len(hook.taken)) == (["1"], 3)
+    assert (switches(), len(hook.taken)) == (["1"], 2)
 
 
-def waive(worst="0.13"):
+def waive(worst="0.13", version="2"):
     terms = ["--rule", "demographic-parity", "--attribute", "race", "--worst", worst, "--days", 30]
-    succeed("waiver", "grant", MODEL, "2", *terms, "--approver", "Head of Compliance", "--reason", "Known.")
+    succeed("waiver", "grant", MODEL, version, *terms, "--approver", "Head of Compliance", "--reason", "Known.")
 
 
 def test_a_waiver_is_honoured_as_far_as_it_goes(released):
@@ -270,7 +374,7 @@ def test_a_waiver_is_honoured_as_far_as_it_goes(released):
     assert (result.exit_code, result.status["incidents"]) == (0, [])
     waived = result.status["watches"][1]
     assert (waived["state"], waived["value"], "Head of Compliance" in waived["message"]) == ("waived", 0.12, True)
-    assert story(watch().status) == [(33, 58, None)]
+    assert story(watch().status) == [(32, 57, None)]
 
 
 def test_a_waiver_ends_an_incident_and_its_revocation_starts_another(released):
@@ -279,13 +383,13 @@ def test_a_waiver_ends_an_incident_and_its_revocation_starts_another(released):
     waive()
     assert watch(until=31).status["incidents"][0]["resolution"] == "waived"
     succeed("waiver", "revoke", records("waiver")[0].index, "--reason", "Too wide.")
-    assert story(watch().status) == [(3, 28, 31), (32, 57, None)]
+    assert story(watch().status) == [(2, 27, 30), (30, 55, None)]
 
 
 def test_another_versions_waiver_waives_nothing(released):
     waive()
     write_log(lines(BREACH, version="9"))
-    assert story(watch().status) == [(3, 28, None)]
+    assert story(watch().status) == [(2, 27, None)]
 
 
 def test_a_warning_alerts_but_holds_nothing_back():
@@ -308,7 +412,7 @@ def test_without_a_version_column_the_ledger_says_which_version_decided():
     write_log("2. 28B 60.")
     status = watch().status
     assert [(each["version"], each["resolution"]) for each in status["incidents"]] == [("1", "withdrawn")]
-    assert (story(status), status["lapses"]) == ([(3, 28, 30)], [])
+    assert (story(status), status["lapses"]) == ([(2, 27, 30)], [])
     assert [each.version for each in records("tally")] == ["1", "1", "2", "2", "2"]
 
 
@@ -349,12 +453,12 @@ def test_the_duration_and_the_tick_are_the_policys():
     settings = "monitoring: {tick_minutes: 120, window_hours: 2}\nrules: [{id: sustained-breach, at_most: 6}]"
     Path("ours.yaml").write_text(f"policy: p\nextends: credit-production\n{settings}")
     write_log(BREACH)
-    assert story(watch().status) == [(4, 12, None)]
+    assert story(watch().status) == [(2, 10, None)]
 
 
 @pytest.mark.parametrize(("logged", "registered"), [("2.0", "2.0"), ("2.0", "2"), ("2", "2.0"), (" V2", "v2")])
 def test_a_version_is_spelt_as_it_was_registered(logged, registered):
-    register(registered, documented=False)
+    register(registered, documented=False, protected_attributes=["race"])
     write_log(lines(BREACH, version=logged))
     assert watch().status["incidents"][0]["version"] == registered
 

@@ -37,14 +37,14 @@ def test_an_alert_says_what_a_reader_needs(chat):
     firing, resolved = chat.taken
     assert firing["title"] == "[FIRING] scorecard 2: demographic-parity is in breach for race"
     assert firing["message"] == (
-        f"Since 2026-03-02 03:00 UTC. Review {records('incident')[1].index} was opened. The approval rate is 68.0%"
+        f"Since 2026-03-02 02:00 UTC. Review {records('incident')[1].index} was opened. The approval rate is 68.0%"
         ' for "B" and 80.0% for "A": a gap of 0.120, which is 0.020 over the limit of 0.10.'
     )
     assert (firing["type"], resolved["type"]) == ("failure", "success")
     assert "to 2026-03-03 10:00 UTC: it has recovered" in resolved["message"]
 
 
-@pytest.mark.parametrize("status", [429, 500, 503])
+@pytest.mark.parametrize("status", [408, 429, 500, 503])
 def test_a_receiver_that_fails_gets_the_alerts_later_and_in_order(chat, status):
     chat.answers = [status, status]
     assert f'has not reached "chat": it answered {status}. It will be tried again.' in watch().stderr
@@ -61,6 +61,28 @@ def test_retry_after_is_heeded(chat, pause, asked):
     watch()
     watch()
     assert chat.asked == asked
+
+
+@pytest.mark.parametrize("kind", ["alerts", "alertmanagers"])
+def test_a_redirect_is_no_delivery(hook, kind):
+    configure(**{kind: {"chat": hook.url if kind == "alerts" else hook.url.replace("json:", "http:")}})
+    hook.answers = [(302, {"Location": "/sign-in"})]
+    write_log(BREACH)
+    assert "it answered 302, a redirect" in watch().stderr
+    assert (watch().status["undelivered"], bool(hook.taken)) == ([], True)
+
+
+def test_a_test_alert_says_which_receivers_took_it_and_records_nothing(chat):
+    assert (run("monitor", "test-alert").stdout, chat.taken[0]["title"]) == (
+        "chat: delivered.\n",
+        "[TEST] scorecard: a test alert",
+    )
+    chat.answers = [403]
+    result = run("monitor", "test-alert")
+    assert (result.exit_code, result.stdout) == (1, "chat: it answered 403.\n")
+    assert not Path(".fairpolicy").exists()
+    configure()
+    assert "no receiver is named" in run("monitor", "test-alert").stderr
 
 
 def test_another_4xx_is_not_tried_again_and_stays_in_sight(chat):

@@ -8,15 +8,14 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
-from decisions import BREACH, HEADER, MODEL, START, configure, lines, records, story, watch, write_log
+from decisions import BREACH, FIRES, HEADER, MODEL, START, at, configure, lines, records, story, watch, write_log
 from ledgers import read_ledger
 
 from fairpolicy.evidence.portfolio import generate_portfolio, with_times
-from fairpolicy.monitor.ingest import log_query as reading
+from fairpolicy.monitor.ingest import log_sources as reading
 from fairpolicy.monitor.state.incidents import TALLY_FILE, day_records
 from fairpolicy.schemas.records.monitoring import DayTally
 
-FIRES = [(3, 28, None)]
 NEW_YORK = ZoneInfo("America/New_York")
 
 
@@ -66,7 +65,7 @@ def test_a_spelling_of_the_time(spell, options):
 def test_daylight_saving_is_followed():
     # New York's clocks go forward on 8 March, at hour 151.
     write_log(respelt(lines("2. 26B 8.", first=140), lambda time: f"{time.astimezone(NEW_YORK):%Y-%m-%d %H:%M}"))
-    assert story(watch("--time-zone", "America/New_York").status) == [(143, 168, 174)]
+    assert story(watch("--time-zone", "America/New_York").status) == [(142, 167, 174)]
 
 
 def test_an_ambiguous_date_names_the_option_and_a_13th_settles_it():
@@ -84,7 +83,7 @@ def test_an_ambiguous_date_names_the_option_and_a_13th_settles_it():
     ("time", "cause"),
     [
         ("soon", '"soon" is not a time'),
-        ("", "the time is blank"),
+        ("", "the value is blank"),
         ("2026-02-30T10:00:00Z", "is not a time"),
         ("2026-03-02 10:00:00 EST", "is not a time"),
         ("2026-03-02 13:00 PM", "is not a time"),
@@ -92,8 +91,8 @@ def test_an_ambiguous_date_names_the_option_and_a_13th_settles_it():
         ("2099-01-01T00:00:00Z", "is in the future"),
     ],
 )
-def test_an_unreadable_time_is_an_error_with_its_place(tmp_path, time, cause):
-    write_log([*lines("2."), f"{time},2,A,approved,1", *lines("2.", 2)])
+def test_too_many_unreadable_times_are_an_error_with_a_place(tmp_path, time, cause):
+    write_log([*lines("2."), f"{time},2,A,approved,1"])
     result = watch()
     assert result.exit_code == 2
     assert 'log.csv, line 14, column "time": ' in result.stderr
@@ -104,7 +103,7 @@ def test_an_unreadable_time_is_an_error_with_its_place(tmp_path, time, cause):
 def test_a_bad_value_keeps_its_line_through_the_monitors_subqueries():
     rows = [f"{row},{number}" for number, row in enumerate(lines("3."))]
     write_log([*rows, *rows, "2026-03-02T01:00:00Z,2,A,approved,many,x"], header=f"{HEADER},id")
-    assert 'line 38, column "n": "many"' in watch("--id", "id").stderr
+    assert 'line 38, column "n", where the value is not a whole' in watch("--id", "id").status["lapses"][0]["message"]
 
 
 def test_rows_out_of_order_repeated_and_empty_change_nothing():
@@ -129,11 +128,12 @@ def test_late_rows_count_from_the_next_tick_and_revise_their_day():
     configure(policies=None)
     write_log("30.")
     watch()
-    write_log([*lines("31."), "2026-03-02T20:30:00Z,2,B,declined,10000"])
-    assert story(watch().status) == [(31, None, None)]
+    late = [f"{at(hour + 0.5)},2,B,declined,400" for hour in range(4, 31)]
+    write_log([*lines("31."), *late])
+    assert story(watch().status) == [(4, 31, None)]
     with read_ledger() as ledger:
         first, _ = daily_tallies(ledger, MODEL)
-    assert [cell.rows for cell in first.attributes[0].groups["B"]] == [24 * 1600, 24 * 400 + 10_000]
+    assert [cell.rows for cell in first.attributes[0].groups["B"]] == [24 * 1600, 44 * 400]
 
 
 def test_a_rotated_log_takes_nothing_from_a_recorded_day():
@@ -145,16 +145,25 @@ def test_a_rotated_log_takes_nothing_from_a_recorded_day():
         assert [sum(cell.rows for cell in day.overall) for day in daily_tallies(ledger, MODEL)] == [144_000] * 3
 
 
+def test_a_log_that_holds_only_its_latest_hours_still_adds_up():
+    for first in range(0, 30, 5):
+        write_log(lines("5B" if first else "5.", first))
+        status = watch().status
+    assert story(status) == [(5, 30, None)]
+
+
 def test_a_tick_opens_only_the_files_that_it_needs(monkeypatch):
     configure({"longest_window_days": 2})
     for day in range(12):
         write_log(lines("24.", 24 * day), f"log/{day:02}.csv")
     watch(log="log")
-    opened, open_source = set(), reading.open_source
-    monkeypatch.setattr(reading, "open_source", lambda data, wanted: opened.update(data) or open_source(data, wanted))
+    opened, open_files = set(), reading.Files
+    monkeypatch.setattr(
+        reading, "Files", lambda name, files, wanted: opened.update(files) or open_files(name, files, wanted)
+    )
     write_log(lines("30B", 24 * 12), "log/12.csv")
-    assert story(watch(log="log").status) == [(289, 314, None)]
-    assert {path.stem for path in opened} == {"10", "11", "12"}
+    assert story(watch(log="log").status) == [(288, 313, None)]
+    assert {Path(path).stem for path in opened} == {"09", "10", "11", "12"}
 
     write_log(["2026-03-03T20:30:00Z,2,B,declined,7"], "log/late.csv")
     watch(log="log")

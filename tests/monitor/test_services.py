@@ -13,13 +13,14 @@ from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 
+import psycopg
 import pytest
 import requests
 import yaml
-from decisions import BREACH, MODEL, START, configure, lines, records, watch, write_log
+from decisions import BREACH, MODEL, START, configure, lines, records, release_on_race, watch, write_log
+from postgres import pgbouncer
 from prometheus_client.parser import text_string_to_metric_families
-from releases import release
-from running import FAIRPOLICY, ROOT, need
+from running import FAIRPOLICY, ROOT, need, run
 
 from fairpolicy.monitor.daemon import RETRY_SECONDS
 from fairpolicy.project import Project
@@ -95,6 +96,51 @@ def test_alertmanager_receives_and_resolves_an_alert(hook):
         assert active() == []
 
 
+def test_alertmanager_with_its_default_timers_announces_a_breach_that_fired_and_ended_in_one_run(hook):
+    program = shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")
+    need(program, "Alertmanager")
+    receiver = {"name": "hook", "webhook_configs": [{"url": hook.url.replace("json:", "http:")}]}
+    Path("am.yaml").write_text(yaml.safe_dump({"route": {"receiver": "hook"}, "receivers": [receiver]}))
+    address = f"127.0.0.1:{free_port()}"
+    options = ["--config.file=am.yaml", "--storage.path=am", f"--web.listen-address={address}"]
+    configure(alertmanagers={"am": f"http://{address}"})
+    write_log(f"{BREACH} 6.")
+    with serving([program, *options, "--cluster.listen-address="], f"http://{address}/-/ready"):
+        assert watch().status["undelivered"] == []
+        (announced,) = eventually(lambda: hook.taken)[0]["alerts"]
+        (held,) = requests.get(f"http://{address}/api/v2/alerts", timeout=30).json()
+    assert (announced["status"], announced["labels"]["rule"]) == ("firing", "demographic-parity")
+    assert datetime.fromisoformat(held["endsAt"]) < datetime.now(UTC) + timedelta(minutes=10)
+
+
+def test_monitors_take_turns_behind_pgbouncer_and_leave_no_lock(postgres_server, monkeypatch):
+    write_log("2. 30B")
+    with pgbouncer(postgres_server) as url:
+        monkeypatch.setenv("FAIRPOLICY_LEDGER", url)
+        assert watch(until=10).exit_code == 0
+        command = [FAIRPOLICY, "monitor", "run", "log.csv"]
+        monitors = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for _ in range(2)]
+        assert [each.wait(120) for each in monitors] == [1, 1]
+        assert [each.outcome for each in records(("incident", "alert"))] == ["pending", "firing", "firing"]
+        assert run("ledger", "verify").exit_code == 3  # consistent, with no key given
+        with psycopg.connect(url, autocommit=True) as connection:
+            here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+            assert not connection.execute(f"SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND {here}").fetchall()
+
+
+def test_the_cron_example_takes_a_url_as_it_is_and_never_a_local_ledger():
+    script, url = ROOT / "examples/monitoring/with-environment", "postgresql://u:p$1@db/x?sslmode=require&a=b c"
+
+    def ledger_after(settings):
+        Path("environment").write_text(settings)
+        return subprocess.run([script, "environment", "printenv", "FAIRPOLICY_LEDGER"], capture_output=True, text=True)
+
+    for written in (url, f'"{url}"', f"'{url}'\r\n"):
+        assert ledger_after(f"# The team's\n\nOTHER=1\nFAIRPOLICY_LEDGER={written}").stdout == f"{url}\n"
+    assert "FAIRPOLICY_LEDGER is not set" in ledger_after("OTHER=1\n").stderr
+    assert "with-environment /etc/fairpolicy/environment" in script.with_name("fairpolicy.cron").read_text()
+
+
 def test_an_mlflow_alias_is_rolled_back(monkeypatch):
     need(find_spec("mlflow") and find_spec("flask"), "MLflow's server")
     port = free_port()
@@ -106,8 +152,8 @@ def test_an_mlflow_alias_is_rolled_back(monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", url.replace("//", "//user:T0PSECRET@"))
     from mlflow import MlflowClient
 
-    release("1")
-    release("2")
+    release_on_race("1")
+    release_on_race("2")
     shutil.copytree(".fairpolicy", "released")
     configure({"action": "rollback"}, rollback={"mlflow_alias": "champion"})
     write_log(BREACH)
@@ -161,18 +207,18 @@ def test_following_serves_metrics_alerts_on_silence_and_stops_cleanly():
     }
     assert samples["fairpolicy_rule_state", "demographic-parity", "firing", None] == 1
     assert samples["fairpolicy_rule_value", "demographic-parity", None, None] == 0.12
-    assert samples["fairpolicy_breach_seconds", "demographic-parity", None, None] == 25 * 3600
+    assert samples["fairpolicy_breach_seconds", "demographic-parity", None, None] == 26 * 3600
     assert samples["fairpolicy_lapses", None, None, "silence"] == 1
     examples = (ROOT / "examples/monitoring/fairpolicy.rules.yml").read_text()
     assert set(re.findall(r"fairpolicy_\w+", examples)) <= {name for name, *_ in samples}
 
 
-def test_following_outlives_a_bad_row_and_a_receiver_that_fails(hook):
+def test_following_outlives_a_bad_log_and_a_receiver_that_fails(hook):
     configure(alerts={"chat": hook.url})
     hook.answers = [500]
     rows, pauses = lines(BREACH, first=hours_ago(29)), []
     write_log(rows)
-    edits = [[*rows, "soon,2,A,approved,1"], rows]
+    edits = [[*rows, *["soon,2,A,approved,1"] * 50], rows]
 
     def sleep(seconds):
         pauses.append(seconds)
@@ -181,7 +227,11 @@ def test_following_outlives_a_bad_row_and_a_receiver_that_fails(hook):
     runs = list(Project().follow("log.csv", sleep, metrics="off"))
     assert [(len(each.unsent), bool(each.log_problems)) for each in runs] == [(1, False), (0, True), (0, False)]
     assert max(pauses[:2]) <= RETRY_SECONDS
-    assert len(hook.taken) == 1
+    assert [each["title"].partition(": ")[2] for each in hook.taken] == [
+        "demographic-parity is in breach for race",
+        "the log is unreadable",
+        "the log was unreadable",
+    ]
 
 
 def test_the_example_rules_alert_on_a_monitor_that_is_down_failing_or_unheard():
@@ -205,5 +255,5 @@ def test_the_example_rules_alert_on_a_monitor_that_is_down_failing_or_unheard():
 
 
 def test_the_example_settings_load():
-    plan = Project(ROOT / "examples/monitoring")._plan()
+    plan = Project(ROOT / "examples/monitoring")._plans(True)[0]
     assert (plan.monitoring.action, plan.settings.rollback.mlflow_alias) == ("rollback", "champion")

@@ -1,156 +1,91 @@
-"""False alerts and delays under the shipped policies, and the screen against the engine. These draw counts, not rows.
+"""False alerts and delays under the shipped policies. These draw counts, not rows; benchmarks/monitor.py draws more."""
 
-docs/monitor.md quotes the figures that `pytest -s` prints here.
-"""
-
-from itertools import combinations
 from math import inf
 
 import numpy as np
 import pytest
+from drawn_logs import CHANGE, QUARTER, alerts, delays, draw, first_alert, outcome_gauges, rate_gauges, with_gap
+from hypothesis import given
+from hypothesis import strategies as st
 
-from fairpolicy.engine.policy.load import load_policy
-from fairpolicy.engine.rules.fairness import judge_attribute
-from fairpolicy.evidence.metrics.attribute import AttributeCounts
-from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.tally.model import Slot
-from fairpolicy.monitor.detection.gauge import PairGauge, TickState
-from fairpolicy.monitor.detection.incident_state import IncidentTracker
-from fairpolicy.monitor.detection.running_totals import Timeline, moment
-from fairpolicy.schemas.records.monitoring import Watch
+from fairpolicy.monitor.detection.accounts import Entries, GroupAccounts, follow
+from fairpolicy.schemas.records.monitoring import Account
 
-SHARES = np.array([0.58, 0.18, 0.13, 0.07, 0.02, 0.02])
-QUARTER, FIRST, CHANGE = 92 * 24, 490_008, 30 * 24
-FAIRNESS, PRODUCTION = load_policy("credit-fairness"), load_policy("credit-production")
-RULES = FAIRNESS.rules[:2]
-SLOTS = [Slot("approved", "unknown"), Slot("declined", "unknown")]
+RATES = pytest.mark.parametrize("rate", [0.5, 0.8])
 
 
-def draw(seed, rates, hours, a_day=5000, shares=SHARES):
-    """By hour, group and decision. Days are four times as busy as nights."""
-    generator = np.random.default_rng(seed)
-    busy = 1 + 0.6 * np.sin(np.arange(hours) * 2 * np.pi / 24 + seed)
-    applicants = generator.poisson(np.outer(busy, shares) * a_day / 24)
-    approved = generator.binomial(applicants, rates)
-    return np.stack([approved, applicants - approved], axis=-1)
+@RATES
+@pytest.mark.parametrize(("gap", "runs", "allowed"), [(0, 30, 0.01), (0.05, 30, 0.01), (0.08, 100, 0.06)])
+def test_a_model_within_its_limit_seldom_alerts(rate, gap, runs, allowed):
+    assert alerts(runs, with_gap(rate, gap, QUARTER)) <= allowed
 
 
-def gauges(counts, monitoring=PRODUCTION.monitoring, rules=RULES):
-    hours, groups, _ = counts.shape
-    each = np.zeros((hours, groups + 1, 2, 5))
-    each[:, :-1, :, :3] = counts[..., None]
-    timeline = Timeline.of_periods("race", [f"g{i}" for i in range(groups)], SLOTS, 3600, FIRST, each)
-    ticks = (FIRST + 1 + np.arange(hours)) * 3600
-    return [PairGauge(FAIRNESS, rule, timeline, ticks, monitoring) for rule in rules]
+@RATES
+def test_a_spike_of_12_hours_does_not(rate):
+    assert alerts(100, with_gap(rate, 0.4, CHANGE + 96, first=CHANGE, last=CHANGE + 12)) <= 0.02
 
 
-TIMES = [moment((FIRST + 1 + hour) * 3600) for hour in range(QUARTER)]
+@RATES
+def test_nor_does_a_drop_for_everybody(rate):
+    assert alerts(20, with_gap(rate, 0.15, 4 * CHANGE, slice(None), CHANGE)) == 0
 
 
-def first_alert(counts, monitoring=PRODUCTION.monitoring, rules=RULES):
-    """The hour of the first alert for a breach."""
-    first = inf
-    for gauge in gauges(counts, monitoring, rules):
-        clock = IncidentTracker(Watch(gauge.rule.id, "race"), None, gauge, PRODUCTION.rules[0], monitoring)
-        for tick in range(min(len(counts), first)):
-            clock.tick(tick, TIMES[tick])
-            if clock.watch.incident and clock.watch.incident.fired_at:
-                first = tick + 1
-                break
-    return first
-
-
-def rates_with_drop(rate, drop, groups, hours):
-    rates = np.full((hours, len(SHARES)), rate)
-    rates[CHANGE:, groups] -= drop
-    return rates
-
-
-@pytest.mark.parametrize("rate", [0.5, 0.8])
-def test_a_fair_model_seldom_alerts(rate):
-    alerts = sum(first_alert(draw(seed, rate, QUARTER)) < inf for seed in range(100))
-    print(f"\nfair, {rate:.0%} approved: {alerts} of 100 quarters alert")
-    assert alerts <= 2
-
-
-def test_without_stretched_windows_it_would_cry_wolf():
-    plain = PRODUCTION.monitoring.but(standard_errors=0)
-    assert sum(first_alert(draw(seed, 0.5, QUARTER), plain) < inf for seed in range(20)) >= 15
-
-
-@pytest.mark.parametrize("rate", [0.5, 0.8])
-def test_a_drop_for_everybody_raises_none(rate):
-    rates = rates_with_drop(rate, 0.15, slice(None), QUARTER)
-    assert [seed for seed in range(100) if first_alert(draw(seed, rates, QUARTER)) < inf] == []
-
-
-@pytest.mark.parametrize("rate", [0.5, 0.8])
-@pytest.mark.parametrize(("group", "allowed"), [(2, 49), (5, 8 * 24)])
-def test_a_drop_for_one_group_alerts_in_time(rate, group, allowed):
-    hours = CHANGE + 12 * 24
-    rates = rates_with_drop(rate, 0.20, group, hours)
-    delays = np.sort([first_alert(draw(seed, rates, hours)) - CHANGE for seed in range(100)])
-    print(f"\n{SHARES[group]:.0%} group, {rate:.0%} approved: median {delays[49]} h, 95 of 100 within {delays[94]} h")
-    assert delays[0] > 24
-    assert delays[94] <= allowed
-
-
-def test_a_true_gap_within_the_limit_alerts_less_often_if_marginal_breaches_do_not_count():
-    quarters = [draw(seed, np.array([0.8, 0.8, 0.75, 0.8, 0.8, 0.8]), QUARTER) for seed in range(100)]
-    alerts = sum(first_alert(counts) < inf for counts in quarters)
-    careful = [rule.but(marginal_breach="inconclusive") for rule in RULES]
-    fewer = sum(first_alert(counts, rules=careful) < inf for counts in quarters)
-    print(f"\na true gap of 0.05: {alerts} of 100 quarters alert, or {fewer} with marginal_breach: inconclusive")
-    assert fewer <= 2 < alerts
+@RATES
+def test_a_real_breach_alerts_in_time(rate):
+    median, most = delays(100, rate, 0.20, 48)
+    assert 24 < median <= 30
+    assert most <= 40
+    assert delays(100, rate, 0.12, 140)[0] <= 130
 
 
 def test_tiny_groups_raise_no_false_alert_and_hide_nobody():
     shares = np.array([0.7, 0.29, 0.005, 0.002, 0.001, 0.0005, 0.0002])
-    assert all(first_alert(draw(seed, 0.7, QUARTER, 2000, shares)) == inf for seed in range(30))
-    rates = np.array([0.7, 0.5, 0.7, 0.7, 0.7, 0.7, 0.7])
-    counts = draw(0, rates, 200, 2000, shares)
-    assert first_alert(counts) < 72
-    assert set(gauges(counts)[1].unwatched_groups(199)) == {"g2", "g3", "g4", "g5", "g6"}
+    assert alerts(15, np.full((QUARTER, 7), 0.7), a_day=2000, shares=shares) == 0
+    gauges = rate_gauges(draw(0, np.array([0.7, 0.5, 0.7, 0.7, 0.7, 0.7, 0.7]), 200, 2000, shares))
+    assert first_alert(gauges) < 72
+    assert set(gauges[1].unwatched_groups(199)) == {"g2", "g3", "g4", "g5", "g6"}
 
 
 def test_many_groups_raise_no_false_alert():
     shares = 1 / np.arange(1, 61)
-    assert all(first_alert(draw(seed, 0.8, 45 * 24, shares=shares / shares.sum())) == inf for seed in range(4))
+    assert alerts(2, np.full((30 * 24, 60), 0.8), shares=shares / shares.sum()) == 0
 
 
 def test_a_small_group_alerts_when_it_is_far_beyond_the_limit():
-    counts = draw(0, np.array([0.8, 0.8, 0.0]), 600, 1000, np.array([0.6, 0.395, 0.005]))
-    assert first_alert(counts) < 240
+    assert first_alert(rate_gauges(draw(0, np.array([0.8, 0.8, 0.0]), 600, 1000, np.array([0.6, 0.395, 0.005])))) < 240
 
 
-def by_the_book(counts, tick, rule, needed):
-    """Every pair through the engine, each over the longer of its windows, which are found by walking back."""
-    end, lengths = tick + 1, {}
-    for group in range(counts.shape[1]):
-        sizes = np.cumsum(counts[:end, group].sum(axis=1)[::-1])[: 28 * 24]
-        if sizes[-1] >= needed:
-            lengths[group] = max(24, int(np.argmax(sizes >= needed)) + 1)
-    results = []
-    for pair in combinations(lengths, 2):
-        window = counts[max(0, end - max(lengths[each] for each in pair)) : end].sum(axis=0).tolist()
-        groups = {f"g{each}": GroupCounts([0, 0, window[each][0], 0, 0, window[each][1]]) for each in pair}
-        results.append(judge_attribute(FAIRNESS, rule, AttributeCounts("race", groups)))
-    return max(results, key=lambda each: each.value * (1 if rule.at_most else -1), default=None)
+def test_weights_add_no_evidence_and_hide_no_breach():
+    """One in five of the declined is in the log, with a weight of 5."""
+
+    def sampled(seed, gap):
+        counts = draw(seed, with_gap(0.8, gap, 30 * 24), 30 * 24)
+        counts[..., 1] = np.random.default_rng(seed).binomial(counts[..., 1], 0.2)
+        return first_alert(rate_gauges(counts, weights=(1, 5)))
+
+    assert [sampled(seed, 0.05) for seed in range(20)] == [inf] * 20
+    assert sampled(0, 0.25) < 96
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_screen_agrees_with_the_engine(seed):
-    rates = np.repeat(np.random.default_rng(seed).uniform(0.52, 0.7, (6, 6)), 100, axis=0)
-    counts = draw(seed, rates, 600)
-    readings = set()
-    for gauge in gauges(counts):
-        for tick in range(0, 600, 3):
-            screened, result = gauge.reading(tick), gauge.measure(tick).result
-            assert screened == {"fail": TickState.BREACH, "pass": TickState.HEALTHY}.get(
-                result.outcome, TickState.UNMEASURED
-            )
-            readings.add(screened)
-            if not gauge.unwatched_groups(tick):
-                expected = by_the_book(counts, tick, gauge.rule, gauge._screen.needed[tick])
-                assert (result.outcome, result.value) == (expected.outcome, expected.value)
-    assert readings == {TickState.BREACH, TickState.HEALTHY, TickState.UNMEASURED}
+@pytest.mark.parametrize("a_day", [500, 5000])
+def test_the_rules_on_outcomes_are_quiet_for_a_fair_model(a_day):
+    assert [first_alert(outcome_gauges(seed, 92, a_day)) for seed in range(5)] == [inf] * 5
+
+
+def test_and_find_a_group_whose_risk_is_overrated():
+    assert first_alert(outcome_gauges(0, 20, overrated=0.05)) < 10 * 24
+
+
+@given(st.lists(st.integers(-6, 6), min_size=2, max_size=60), st.data())
+def test_accounts_that_are_saved_and_opened_again_find_the_same_breaches(amounts, data):
+    def accounts(first, opening):
+        steps = np.array(amounts[first:], dtype=float)[None, :, None]
+        return GroupAccounts(0, Entries(steps, np.full_like(steps, 8)), np.arange(first, len(amounts)), opening)
+
+    plain = list(follow(Account(), amounts, [8] * len(amounts), list(range(len(amounts)))))
+    peaks = [0, *(each.peak for each in plain)]
+    expected = [(tick, it.onset) for tick, it in enumerate(plain) if it.balance >= 8 and it.balance > peaks[tick]]
+    stop, whole = data.draw(st.integers(1, len(amounts) - 1)), accounts(0, {})
+    assert [(tick, each.onset) for tick, each in whole.breaches()] == expected
+    later = [(tick + stop, each.onset) for tick, each in accounts(stop, whole.after(stop - 1)).breaches()]
+    assert later == [each for each in expected if each[0] >= stop]

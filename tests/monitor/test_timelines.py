@@ -3,13 +3,14 @@
 import json
 import shutil
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
-from decisions import BREACH, MODEL, START, configure, lines, records, story, watch, write_log
+from decisions import BREACH, FIRES, MODEL, START, at, configure, lines, records, story, watch, write_log
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from ledgers import read_ledger
-from running import run
+from running import run, shared
 
 from fairpolicy.engine.rules.fairness import judge_attribute
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
@@ -21,22 +22,26 @@ from fairpolicy.schemas.records.monitoring import Measurement
 TIMELINES = {
     "a healthy log": ("30.", []),
     "a limit that is met exactly holds": ("30=", []),
-    "exactly 24 hours does not fire": ("2. 25B", [(3, None, None)]),
-    "nor later, if it ends there": ("2. 25B 8.", [(3, None, 33)]),
-    "25 hours fires": ("2. 26B", [(3, 28, None)]),
-    "no data at hour 23 does not delay the alert": ("2. 23B _ 2B", [(3, 28, None)]),
-    "a long outage does not restart the clock": ("2. 3B 22_ B", [(3, 28, None)]),
-    "no data does not fire": ("2. 20B 12_ 6.", [(3, None, 40)]),
-    "no data while firing does not resolve it": ("2. 26B 20_ .", [(3, 28, None)]),
-    "no data is no part of a recovery": ("2. 26B 3. 10_ 2.", [(3, 28, None)]),
-    "nor is a group that vanishes": ("2. 26B 20v", [(3, 28, None)]),
-    "a group that has vanished does not fire": ("2. 5B 30v", [(3, None, None)]),
-    "a value or a pair that changes stays one incident": ("2. 9B 9b 9C", [(3, 28, None)]),
-    "one healthy tick while pending stays one incident": ("2. 10B . 15B", [(3, 28, None)]),
-    "one healthy tick while firing stays one incident": ("2. 26B . 4B", [(3, 28, None)]),
-    "a healthy tick does not fire": ("2. 25B 2. B", [(3, 30, None)]),
-    "recovery takes six hours": ("2. 26B 5. B 6.", [(3, 28, 40)]),
-    "breach, recovery and breach again is two": ("2. 26B 6. 26B", [(3, 28, 34), (35, 60, None)]),
+    "exactly 24 hours does not fire": ("2. 24B", [(2, None, None)]),
+    "nor later, if it ends there": ("2. 24B 8.", [(2, None, 32)]),
+    "25 hours fires": ("2. 25B", [(2, 27, None)]),
+    "a spike of 12 hours does not": ("2. 12R 30.", [(2, None, 20)] * 2),
+    "nor do two": ("2. 12b 8. 12b 8.", [(2, None, 20), (22, None, 40)]),
+    "no data at hour 23 does not delay the alert": ("2. 22B _ 2B", [(2, 27, None)]),
+    "a long outage does not restart the clock": ("2. 3B 22_ B", [(2, 28, None)]),
+    "silence before a breach is no part of it": ("2. 20_ 20B", [(22, None, None)]),
+    "no data does not fire": ("2. 20B 12_ 6.", [(2, None, 40)]),
+    "no data while firing does not resolve it": ("2. 26B 20_ .", [(2, 27, None)]),
+    "no data is no part of a recovery": ("2. 26B 3. 10_ 2.", [(2, 27, None)]),
+    "nor is a group that vanishes": ("2. 26B 20v", [(2, 27, None)]),
+    "nor a gap right at the limit": ("2. 26B 20=", [(2, 27, None)]),
+    "a group that has vanished does not fire": ("2. 5B 30v", [(2, None, None)]),
+    "a value or a pair that changes stays one incident": ("2. 9B 9b 9C", [(2, 27, None)]),
+    "one healthy tick while pending stays one incident": ("2. 10B . 15B", [(2, 27, None)]),
+    "one healthy tick while firing stays one incident": ("2. 26B . 4B", [(2, 27, None)]),
+    "a healthy tick does not fire": ("2. 24B 2. 4B", [(2, 32, None)]),
+    "recovery takes six hours": ("2. 26B . 4B 6.", [(2, 27, 39)]),
+    "breach, recovery and breach again is two": ("2. 26B 6. 26B", [(2, 27, 34), (34, 59, None)]),
 }
 
 
@@ -53,13 +58,16 @@ def test_a_restart_changes_nothing(database, hour):
     write_log("2. 30B 7.")
     first = watch(until=3 + hour)
     assert first.status["incidents"][0]["state"] == ("pending" if hour == 20 else "firing")
-    assert story(watch().status) == [(3, 28, 38)]
+    assert story(watch().status) == [(2, 27, 38)]
     assert [each.outcome for each in records("incident")] == ["pending", "firing", "resolved"]
     assert [each.outcome for each in records("alert")] == ["firing", "resolved"]
 
 
 def without_record_numbers(status):
-    cases = [{**each, "record": None, "done": None, "action": None} for each in status["incidents"] + status["lapses"]]
+    cases = [
+        {**each, "record": None, "review": None, "done": None, "action": None}
+        for each in status["incidents"] + status["lapses"]
+    ]
     return sorted(map(json.dumps, cases)), status["watches"]
 
 
@@ -81,15 +89,28 @@ def test_any_stops_give_the_same_incidents(stretches, stops, window):
     assert found[0] == found[1] == without_record_numbers(watch("--backtest").status)
 
 
-def test_the_shipped_window_trails_by_a_day():
-    # B's gap is 0.14 in each bad hour, so the day's gap passes 0.10 with the 18th, and falls back 7 hours after.
+def test_a_gap_of_a_fifth_among_100_an_hour_is_pending_in_12_hours_and_fires_after_24():
     configure(policies=None)
-    write_log("30. 50b 30.")
-    assert story(watch().status) == [(48, 73, 92)]
+    hours = [(hour, group, 60 if group == "B" and hour >= 30 else 80) for hour in range(60) for group in "AB"]
+    write_log(
+        [f"{at(h + 0.5)},2,{g},{d},{n}" for h, g, yes in hours for d, n in (("approved", yes), ("no", 100 - yes))]
+    )
+    assert "pending" in [each["state"] for each in watch(until=42).status["incidents"]]
+    assert watch(until=54).exit_code == 0
+    status = watch(until=55).status
+    assert story(status) == [(30, 55, None)] * 2
+    assert [each["value"] for each in status["watches"][:2]] == pytest.approx([0.75, 0.2])
+
+
+@pytest.mark.parametrize("name", ["twelve-hour-spike.csv", "steady-gap.csv"])
+def test_a_spike_and_a_gap_within_the_limit_stay_quiet(name):
+    configure(policies=None, version_column=None)
+    result = watch("--backtest", log=shared(f"cases/monitor/{name}"))
+    assert (result.exit_code, [each for each in result.status["incidents"] if each["fired_at"]]) == (0, [])
 
 
 def test_a_change_of_state_keeps_the_counts_that_the_engine_judged():
-    write_log("2. 9B 9b 9C 6.")
+    write_log("2. 9B 9b 9C 7.")
     (incident,) = watch().status["incidents"]
     assert (incident["value"], incident["groups"]) == (0.14, ["B", "A"])
     with read_ledger() as ledger:
@@ -116,7 +137,7 @@ def test_a_backtest_records_and_sends_nothing(tmp_path, hook):
     configure(alerts={"chat": hook.url})
     write_log(BREACH)
     result = watch("--backtest")
-    assert (result.exit_code, story(result.status)) == (1, [(3, 28, None)])
+    assert (result.exit_code, story(result.status)) == (1, FIRES)
     assert not hook.asked
     assert not (tmp_path / ".fairpolicy").exists()
 
@@ -145,7 +166,9 @@ def test_a_long_run_of_unmeasured_ticks_alerts():
     blank = [row.replace(",A,", ",,").replace(",B,", ",,") for row in lines("80.", first=2)]
     write_log(lines("2.") + blank)
     result = watch()
+    result.status["lapses"] = [each for each in result.status["lapses"] if each["cause"] == "unmeasured"]
     assert (result.exit_code, story(result.status, "lapses")) == (3, [(3, 76, None)] * 2)
+    assert result.stderr.count("unmeasured") == 1
     assert "not known for 66.7%" in result.status["lapses"][0]["message"]
     assert result.status["models"][0]["results"][0]["outcome"] == "inconclusive"
 
@@ -167,26 +190,26 @@ def test_a_version_that_the_log_has_left_behind_is_withdrawn_in_silence():
 def test_a_version_that_is_replaced_does_not_fire_on_its_stale_window():
     configure(policies=None)
     write_log(lines("20b", version="7") + lines("40.", first=20, version="8"))
-    assert story(watch().status) == [(1, None, 45)]
+    assert story(watch().status) == [(0, None, 45)]
 
 
 def test_a_rule_that_is_dropped_resolves_its_incident():
     write_log("2. 30B")
     watch(until=29)
-    configure(columns={"groups": ["version"]})
-    assert watch().status["incidents"][0]["resolution"] == "no longer watched"
+    Path("less.yaml").write_text("policy: less\nrules: [{id: ratio, metric: disparate_impact_ratio, at_least: 0.8}]")
+    assert watch("--policy", "less.yaml").status["incidents"][0]["resolution"] == "no longer watched"
 
 
 def test_status_says_what_is_in_which_state_and_for_how_long():
     write_log("2. 30B")
     watch()
-    shown = " ".join(run("monitor", "status").stdout.split())
+    shown = " ".join(run("monitor", "run", "log.csv").stdout.split())
     assert "four-fifths race ok 31 h 0.850 0.80" in shown
-    assert "demographic-parity race FIRING 29 h 0.120 0.10" in shown
-    assert "calibration-bias (race), for 31 h. No outcome is given." in shown
+    assert "demographic-parity race FIRING 30 h 0.120 0.10" in shown
+    assert "calibration-each-group (race), for 31 h. No outcome is given." in shown
     (incident,) = json.loads(run("monitor", "status", "--format", "json").stdout)["incidents"]
     assert incident.items() >= {"rule": "demographic-parity", "attribute": "race", "action": "review"}.items()
-    assert (incident["since"], incident["fired_at"]) == ("2026-03-02T03:00:00Z", "2026-03-03T04:00:00Z")
+    assert (incident["since"], incident["fired_at"]) == ("2026-03-02T02:00:00Z", "2026-03-03T03:00:00Z")
     assert f'Did you mean "{MODEL}"?' in run("monitor", "status", "--model", "scorcard").stderr
 
 
@@ -215,8 +238,8 @@ def test_a_log_of_which_no_tick_would_be_judged_is_refused(first, version):
     write_log(lines("28.", first=60))
     assert watch("--model-version", "1").exit_code == 0
     before = records("tally")
-    write_log(lines(BREACH, first=first), "other.csv")
-    result = watch("--model-version", version, log="other.csv")
+    write_log(lines(BREACH, first=first))
+    result = watch("--model-version", version)
     assert (result.exit_code, records("tally")) == (2, before)
     assert "watched up to 2026-03-05 16:00 UTC, and this log has nothing later" in result.stderr
 

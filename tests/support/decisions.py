@@ -10,22 +10,26 @@ from pathlib import Path
 
 import yaml
 from ledgers import read_ledger
+from releases import check, register
 from running import run
 
 MODEL = "scorecard"
 START = datetime(2026, 3, 2, tzinfo=UTC)
 HEADER = "time,version,race,decision,n"
-# The approved of 2,000 applicants in each of the groups A, B and C. Only demographic-parity is ever in breach.
+# The approved of 2,000 applicants in each of the groups A, B and C. B, b and C breach demographic-parity alone.
 HOURS = {
     ".": (1600, 1600, 1600),
     "=": (1600, 1400, 1600),  # exactly at the limit
     "B": (1600, 1360, 1580),
     "b": (1600, 1320, 1580),
     "C": (1600, 1580, 1360),
+    "R": (1600, 1000, 1580),  # four-fifths too
     "v": (1600, None, 1600),  # B has vanished
     "_": (None, None, None),
 }
 BREACH = "2. 26B"
+FIRES = [(2, 27, None)]
+"""Its story."""
 
 
 def at(hour):
@@ -54,7 +58,7 @@ def write_log(rows, name="log.csv", header=HEADER):
 
 
 def configure(monitoring=(), columns=(), **settings):
-    """With a window of one tick, unless told otherwise, so that each hour of a timeline is one reading."""
+    """With a window of one tick, unless told otherwise, so that a rule's latest value is that of the latest hour."""
     policy = {"policy": "ours", "extends": "credit-production", "monitoring": {"window_hours": 1, **dict(monitoring)}}
     Path("ours.yaml").write_text(yaml.safe_dump(policy))
     monitor = {"model": MODEL, "time": "time", "version_column": "version", "policies": ["ours.yaml"]} | settings
@@ -77,6 +81,25 @@ def story(status, section="incidents"):
     return [tuple(hour_of(each[name]) for name in ("since", "fired_at", "resolved_at")) for each in status[section]]
 
 
+def release_on_race(version):
+    """Promotes a version that is registered on the one attribute that these logs have."""
+    register(version, protected_attributes=["race"])
+    assert check(version, groups=("race",)).exit_code == 0
+    assert run("model", "promote", MODEL, version).exit_code == 0
+
+
+def open_reviews():
+    return [each["review"] for each in json.loads(run("review", "list", "--format", "json").stdout)]
+
+
+def close(*numbers, decision="cleared"):
+    return run("review", "close", *numbers, "--by", "Head of Model Risk", "--decision", decision, "--reason", "Seen.")
+
+
+def unwrapped(text):
+    return " ".join(text.split())
+
+
 def records(kind):
     with read_ledger() as ledger:
         return list(ledger.records(kind=kind))
@@ -96,6 +119,11 @@ def webhook(port=0):
             self.send_response(status)
             for name, value in {"Content-Length": "0", **headers}.items():
                 self.send_header(name, value)
+            self.end_headers()
+
+        def do_GET(self):
+            """Where a redirect leads."""
+            self.send_response(200)
             self.end_headers()
 
         def log_message(self, *_):

@@ -93,6 +93,31 @@ def _wait_until_ready(server, process, log):
     raise RuntimeError(f"PostgreSQL did not start:\n{log.read_text()}")
 
 
+@contextmanager
+def pgbouncer(server):
+    """The URL of a new database behind PgBouncer, in transaction mode."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    need(program, "PgBouncer")
+    name = server.new_database().rpartition("/")[2]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        pool = Server(free.getsockname()[1], server.folder)
+    settings, log = server.folder / f"{name}.ini", server.folder / f"{name}.log"
+    settings.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+        f"listen_port = {pool.port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+        "default_pool_size = 3\n"
+    )
+    user = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
+    with log.open("w") as output:
+        process = subprocess.Popen([program, settings], stderr=output, cwd=server.folder, **user)
+    try:
+        _wait_until_ready(pool, process, log)
+        yield pool.url(name)
+    finally:
+        process.kill()
+        process.wait()
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
     need(programs(), "PostgreSQL")

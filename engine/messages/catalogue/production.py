@@ -14,7 +14,29 @@ PRODUCTION = {
         "The dashboard for {quarter} was due by {due} UTC, and is not published.",
         "Run `fairpolicy report dashboard --quarter {quarter}`.",
     ),
-    "judged-at-release": Wording("The monitor watches gaps between groups. This rule is judged at release."),
+    "not-beyond-noise": Wording("That is within what chance gives: no running account is full."),
+    "short-tick-by-tick": Wording("Tick by tick, {group!q} has fallen short of what the limit allows."),
+    "no-sign-of-recovery": Wording("The groups in breach have no applicants of late, so nothing shows a recovery."),
+    "attribute-not-in-log": Wording("The log has no column for {name}."),
+    "attribute-not-watched": Wording("No rule can be judged for {name}."),
+    "attribute-differs": Wording(
+        "It is registered as {registered}, and watched as {watched}.", "Give {@groups:{registered}}."
+    ),
+    "group-vanished": Wording(
+        "{group!q} had {share:.1%} of the applicants. In the last {hours:,.0f} hours it had {found:,.0f}, where"
+        " about {expected:,.0f} were expected, and the group was not known for {unknown:.1%} of applicants."
+    ),
+    "unreadable-rows": Wording(
+        "Rows that cannot be read, and were left out: {rows:,} of {read:,}. The first is in {place}, where {cause}."
+    ),
+    "too-many-unreadable": Wording("That is more than the {share:.1%} allowed, so the log is not judged."),
+    "unreadable-log": Wording("The log is not judged. {cause}."),
+    "unreadable-outcomes": Wording("The rules that need outcomes are not judged, and no day is tallied. {cause}."),
+    "segments-not-watched": Wording(
+        "The segments of {by} are not watched: all applicants are judged together.",
+        "To watch one, list it under `models` with its own `where`.",
+    ),
+    "only-rows-where": Wording("Only the rows where {where!j} are watched."),
     "log-without-outcomes": Wording(
         "No outcome is given.", "Give {@good_payer:COL=VALUE}, in the log or in {@outcomes:FILE}."
     ),
@@ -26,5 +48,5 @@ PRODUCTION = {
     "no-labelled-day": Wording(
         "No full day in the last {days} has outcomes for {share:.0%} of its approved applicants."
     ),
-    "too-few-to-watch": Wording("Fewer than two groups have the {needed:,.0f} {counted} that the limit needs."),
+    "no-scores": Wording("No score is given.", "Give {@score:COL} with {@score_means}."),
 }

@@ -1,0 +1,307 @@
+"""A rule on approval rates. Running accounts say when it is in breach, and the engine gives its figures."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache
+from math import ceil
+
+import numpy as np
+
+from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.limits import excess, wholly_breaches
+from fairpolicy.engine.rules.fairness import judge_attribute
+from fairpolicy.engine.rules.results import new_reason
+from fairpolicy.engine.rules.sufficiency import has_support, is_set_aside
+from fairpolicy.evidence.metrics.arithmetic import effective_size, quotient
+from fairpolicy.evidence.metrics.attribute import AttributeCounts, Intervals
+from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
+from fairpolicy.monitor.config import WatchedRule
+from fairpolicy.monitor.detection.accounts import FAST, SIZE, SLACK, SLOW, THOUSANDTHS, Breach, Entries, GroupAccounts
+from fairpolicy.monitor.detection.gauge import Gauge, TickState, with_note
+from fairpolicy.monitor.detection.running_totals import (
+    DAY_SECONDS,
+    HOUR_SECONDS,
+    Floats,
+    Positions,
+    Timeline,
+    moment,
+)
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.policy_monitoring import Monitoring
+from fairpolicy.schemas.records.monitoring import Account, Measurement, SavedAccount, Shortfall, Watch
+from fairpolicy.schemas.records.waiver import Waiver
+from fairpolicy.schemas.verdict import Result
+
+_LEAST_ROOM = 0.01
+"""A limit that leaves no room would have accounts that never fill."""
+_ROOM_OF_ONE_GROUP = 0.10
+"""A limit on one group has no other group to leave room from."""
+
+
+class RateGauge(Gauge):
+    def __init__(
+        self,
+        subject: WatchedRule,
+        ticks: Positions,
+        monitoring: Monitoring,
+        waivers: Sequence[Waiver],
+        timeline: Timeline,
+        opening: Sequence[SavedAccount] = (),
+    ) -> None:
+        """`opening` are the accounts as they stood before the first tick."""
+        super().__init__(subject, ticks, monitoring, waivers)
+        self._timeline, self._metric = timeline, METRICS[subject.rule.metric]
+        self._places = {name_key(group): place for place, group in enumerate(timeline.groups)}
+        self._references: Sequence[str | None] = timeline.groups if self._metric.is_gap else [None]
+        formula = MEASURES[self._metric.measures[0]].formula
+        # Running sums by position and group. The last group is that of the unknown.
+        self._base = [each[:, :-1] for each in formula.base(timeline.counts)[:3]]
+        self._counted, self._weight = formula.terms(timeline.counts)[0][:, :-1], self._base[1]
+
+        step = timeline.step
+        window = ceil(monitoring.window_hours * HOUR_SECONDS / step) * step
+        self._longest = max(window, monitoring.longest_window_days * DAY_SECONDS)
+        self._end, self._before, self._recent, self._earliest = (
+            timeline.positions(ticks - length) for length in (0, step, window, self._longest)
+        )
+        self._survey_groups()
+        self._set_limits()
+        self._open_accounts(opening)
+
+    def _sizes(self, start: Positions) -> Floats:
+        return np.asarray(effective_size(*(each[self._end] - each[start] for each in self._base)))
+
+    def _survey_groups(self) -> None:
+        """By tick, which groups can be compared, and whether that is enough for the rule."""
+        timeline, needs, rows = self._timeline, self.subject.policy.evidence, self._base[0]
+        ever = rows[self._end] - rows[self._earliest]
+        self._aside = np.zeros(ever.shape, dtype=bool)
+        for place, group in enumerate(timeline.groups if self._metric.is_by_attribute else ()):
+            self._aside[:, place] = is_set_aside(timeline.attribute, group, ever[:, place], needs)
+        self._known, self._present = ever > 0, (rows[self._end] > rows[self._recent]) & ~self._aside
+        self._long_sizes = self._sizes(self._earliest)
+        self._supported = self._present & has_support(self._long_sizes, needs)
+        self._supported_of_late = self._present & has_support(self._sizes(self._recent), needs)
+        self._groups_needed = 2 if self._metric.is_gap else 1
+        counted, weight = (
+            ((each[self._end] - each[self._recent]) * ~self._aside).sum(axis=1)
+            for each in (self._counted, self._weight)
+        )
+        # Half an applicant on each side keeps the variance of a first tick above 0.
+        self._pooled: Floats = (counted + 0.5) / (weight + 1)
+        start = np.where(self._supported_of_late.sum(axis=1) >= self._groups_needed, self._recent, self._earliest)
+        counted, weight = ((each[self._end] - each[start]).sum(axis=1) for each in (self._counted, self._weight))
+        self._start: Positions = start
+        self._measured: list[bool] = (
+            (self._supported.sum(axis=1) >= self._groups_needed)
+            & (timeline.unknown_share(self._recent, self._end) <= needs.unknown_share_at_most)
+            & (counted > 0)
+            & (counted < weight)
+        ).tolist()
+
+    def _set_limits(self) -> None:
+        """By tick: the limit, as waivers leave it, and the room and the variance that size the accounts."""
+        rule, pooled = self.subject.rule, self._pooled
+        assert rule.limit is not None
+        self._limits = np.full(len(self.ticks), rule.limit)
+        for waiver in self.waivers:
+            in_force = [waiver.state_at(moment(each)) == "in force" for each in self.ticks.tolist()]
+            looser = np.maximum if rule.at_least is None else np.minimum
+            self._limits = np.where(in_force, looser(self._limits, waiver.worst or 0), self._limits)
+        if self._metric.is_gap:
+            room = (1 - rule.limit) * pooled if self._metric.kind == "ratio" else np.full_like(pooled, rule.limit)
+            # That of a group which is right at the limit, where that is the larger.
+            at_limit = np.clip(pooled - room, 0, 1)
+            variance = np.maximum(pooled * (1 - pooled), at_limit * (1 - at_limit))
+        else:
+            room = np.full_like(pooled, min(_ROOM_OF_ONE_GROUP, rule.limit / 2, (1 - rule.limit) / 2))
+            variance = np.full_like(pooled, rule.limit * (1 - rule.limit))
+        self._room: Floats = np.maximum(room, _LEAST_ROOM)
+        self._scale: Floats = self.monitoring.standard_errors**2 * variance / self._room
+
+    def _entries(self, group: int, ticks: slice, start: Positions) -> Entries:
+        """For the applicants from `start` to each of some ticks."""
+        end, limits = self._end[ticks], self._limits[ticks, None]
+        weight = (self._weight[end] - self._weight[start]) * ~self._aside[ticks]
+        rate = quotient(self._counted[end] - self._counted[start], weight, 0)
+        spread = self._spread[ticks]
+        own_weight, own_rate, own_spread = weight[:, [group]], rate[:, [group]], spread[:, [group]]
+        if self._metric.is_gap:
+            share = quotient(weight, weight + own_weight, 0)
+            share[:, group] = 0
+            pair_weight, spread = own_weight * share, np.maximum(spread, own_spread)
+            beyond = limits * rate - own_rate if self._metric.kind == "ratio" else rate - own_rate - limits
+        else:
+            pair_weight, spread = own_weight, own_spread
+            beyond = own_rate - limits if self.subject.rule.at_least is None else limits - own_rate
+        amounts = [pair_weight * (beyond - slack * self._room[ticks, None]) for slack in SLACK]
+        full = [size * self._scale[ticks, None] * spread for size in SIZE]
+        return Entries(np.rint(np.array(amounts) * THOUSANDTHS), np.maximum(1, np.rint(np.array(full) * THOUSANDTHS)))
+
+    def _open_accounts(self, opening: Sequence[SavedAccount]) -> None:
+        # The weight that goes with one applicant's worth of evidence: 1 where there are no weights.
+        self._spread = quotient(self._weight[self._end] - self._weight[self._earliest], self._long_sizes, 0)
+        known: dict[int, dict[tuple[int, int], Account]] = {}
+        for saved in opening:
+            if pair := self._pair(saved.group, saved.reference):
+                known.setdefault(pair[0], {})[saved.speed, pair[1]] = saved.account
+        starts = self.ticks - self._timeline.step
+
+        def accounts(group: int) -> GroupAccounts:
+            return GroupAccounts(group, self._entries(group, slice(None), self._before), starts, known.get(group, {}))
+
+        # Only those of groups in breach are kept: all of them would take memory by the square of the groups.
+        self._accounts, self._new_accounts = cache(accounts), accounts
+        self._breaches: dict[int, list[Breach]] = {}
+        for group in range(len(self._timeline.groups)):
+            for tick, breach in accounts(group).breaches():
+                self._breaches.setdefault(tick, []).append(breach)
+
+    def _pair(self, group: str, reference: str | None) -> tuple[int, int] | None:
+        own = self._places.get(name_key(group))
+        other = self._places.get(name_key(reference)) if self._metric.is_gap else 0
+        return None if own is None or other is None else (own, other)
+
+    def accounts_after(self, tick: int) -> list[SavedAccount]:
+        return [
+            SavedAccount(name, self._references[reference], speed, account)
+            for group, name in enumerate(self._timeline.groups)
+            for (speed, reference), account in self._new_accounts(group).after(tick).items()
+        ]
+
+    def reading(self, tick: int) -> TickState:
+        if tick in self._breaches:
+            return TickState.BREACH
+        is_in_doubt = not self._measured[tick] or (self._timeline.estimated and self._doubt_of_estimates(tick))
+        return TickState.UNMEASURED if is_in_doubt else TickState.HEALTHY
+
+    def _doubt_of_estimates(self, tick: int) -> Result | None:
+        """The accounts follow the weighted estimate, which narrows a gap. The linear one must comply too."""
+        policy, rule = self.subject.policy, self.subject.rule
+        whole, lately = (self._everyone(tick, int(start[tick])) for start in (self._earliest, self._recent))
+        result = judge_attribute(policy, rule, whole)
+        if not any(each.cause == "estimated-groups" for each in result.obstacles):
+            # A long window is slow to show a new gap, and a short one counts only beyond its noise.
+            result = judge_attribute(
+                policy, rule, lately._replace(intervals=Intervals({name: {} for name in lately.groups}, {}))
+            )
+            if not wholly_breaches(rule, result.linear_interval):
+                return None
+        linear = result.but(outcome="fail", value=result.linear_value, obstacles=[])
+        is_waived = linear.value is not None and self._waived(linear, tick).outcome == "waived"
+        return None if is_waived else result.but(outcome="inconclusive")
+
+    def _everyone(self, tick: int, start: int) -> AttributeCounts:
+        rows, end = self._timeline.rows, int(self._end[tick])
+        return self._timeline.sample(np.flatnonzero(rows[end, :-1] > rows[start, :-1]).tolist(), start, end)
+
+    def onset(self, tick: int) -> datetime:
+        return moment(min(self._breaches[tick]).onset)
+
+    def note_breach(self, tick: int, watch: Watch) -> None:
+        for _, group, reference in self._breaches[tick]:
+            name, peak = self._timeline.groups[group], self._accounts(group).history(SLOW, reference)[tick].peak
+            found = Shortfall(self._references[reference], peak, int(self.ticks[tick]))
+            known = watch.shortfalls.get(name)
+            if not known or peak >= known.peak or not self._is_running(tick, name, known):
+                watch.shortfalls[name] = found
+
+    def _is_running(self, tick: int, group: str, shortfall: Shortfall) -> bool:
+        """Whether a pair's slow account has not started again since it was last in breach."""
+        pair = self._pair(group, shortfall.reference)
+        account = self._accounts(pair[0]).history(SLOW, pair[1])[tick] if pair else Account()
+        return account.balance > 0 and account.onset < shortfall.at
+
+    def speaks_for(self, tick: int, watch: Watch) -> bool:
+        named = [name for group, each in watch.shortfalls.items() for name in (group, each.reference) if name]
+        places = (
+            self._places.get(name_key(name)) for name in named or (watch.incident.groups if watch.incident else ())
+        )
+        return all(place is not None and (self._present[tick, place] or self._aside[tick, place]) for place in places)
+
+    def has_recovered(self, tick: int, watch: Watch) -> bool:
+        if not watch.shortfalls:
+            # An incident from before there were accounts, or one that was found by judging past hours again.
+            return self.measure(tick).result.outcome in ("pass", "waived") and not self._is_within_noise(tick)
+        for group, shortfall in watch.shortfalls.items():
+            places = [self._places[name_key(name)] for name in (group, shortfall.reference) if name]
+            if not self._aside[tick, places].any() and self._is_running(tick, group, shortfall):
+                return False
+        return True
+
+    def _is_within_noise(self, tick: int) -> bool:
+        return any(each.code == "not-beyond-noise" for each in self.measure(tick).result.statements)
+
+    def excess(self, tick: int) -> float:
+        return self._worst(tick)[0]
+
+    def _worst(self, tick: int) -> tuple[float, int, Breach]:
+        """The worst of a tick's breaches: how far it is beyond the limit, and since which position."""
+        found = []
+        for breach in self._breaches[tick]:
+            start = max(int(self._timeline.positions(np.array(breach.onset))), int(self._earliest[tick]))
+            if self._recent[tick] > start:
+                # The latest hours give the figure only if they would fill an account by themselves.
+                amounts, full = self._entries(breach.group, slice(tick, tick + 1), self._recent[tick : tick + 1])
+                if amounts[SLOW, 0, breach.reference] >= full[FAST, 0, breach.reference]:
+                    start = int(self._recent[tick])
+            counted, weight = (each[self._end[tick]] - each[start] for each in (self._counted, self._weight))
+            own, other = (quotient(counted[place], weight[place], 0) for place in breach[1:])
+            value = {"ratio": quotient(own, other, 1), "difference": other - own}.get(self._metric.kind, own)
+            found.append((round(float(excess(self.subject.rule, value)), 7), start, breach))
+        return max(found)
+
+    def measure(self, tick: int) -> Measurement:
+        if tick in self._breaches:
+            return self._measure_breach(tick)
+        timeline, policy = self._timeline, self.subject.policy
+        recent, start, end = int(self._recent[tick]), int(self._start[tick]), int(self._end[tick])
+        if not (timeline.sums[end] - timeline.sums[recent]).any():
+            note = Note.of("empty-window", hours=self.monitoring.window_hours)
+            return self._unmeasured(tick, new_reason("not-measured", note))
+        compared = (self._supported_of_late if start == recent else self._supported)[tick]
+        if not self._measured[tick]:
+            # With every group, the engine can say what stands in the way.
+            everyone = timeline.sample(np.flatnonzero(self._present[tick]).tolist(), recent, end, with_unknown=True)
+            result = judge_attribute(
+                policy.but(evidence=policy.evidence.but(set_aside_below=0)), self.subject.rule, everyone
+            )
+            return self._unmeasured(tick, *result.obstacles or [new_reason("not-measured", Note.of("not-computable"))])
+        if timeline.estimated:
+            start = int(self._earliest[tick])
+            if doubt := self._doubt_of_estimates(tick):
+                return timeline.measurement(doubt, range(len(timeline.groups)), start, end)
+        found = self._judge(np.flatnonzero(compared).tolist(), start, end)
+        result = self._waived(found.result, tick)
+        if result.outcome == "fail":
+            result = with_note(result.but(outcome="pass"), Note.of("not-beyond-noise"))
+        return found.but(result=result)
+
+    def _measure_breach(self, tick: int) -> Measurement:
+        _, start, breach = self._worst(tick)
+        places = sorted(breach[1:]) if self._metric.is_gap else [breach.group]
+        found = self._judge(places, start, int(self._end[tick]))
+        if found.result.outcome == "fail":
+            return found
+        note = Note.of("short-tick-by-tick", group=self._timeline.groups[breach.group])
+        return found.but(result=with_note(found.result.but(outcome="fail"), note))
+
+    def _judge(self, places: list[int], start: int, end: int) -> Measurement:
+        """On the estimates alone: it is the accounts that tell a breach from noise."""
+        timeline, policy = self._timeline, self.subject.policy
+        policy = policy.but(evidence=policy.evidence.but(set_aside_below=0, group_size_at_least=0))
+        if timeline.estimated:
+            # Their second estimate needs them all.
+            places = np.flatnonzero(timeline.rows[end, :-1] > timeline.rows[start, :-1]).tolist()
+        return timeline.measurement(
+            judge_attribute(policy, self.subject.rule, timeline.sample(places, start, end)), places, start, end
+        )
+
+    def unwatched_groups(self, tick: int) -> dict[str, str]:
+        least = self.subject.policy.evidence.group_size_at_least
+        counted, reasons = MEASURES[self._metric.measures[0]].counted, {}
+        for place in np.flatnonzero(self._known[tick] & ~self._supported[tick]):
+            reason = f"{self._long_sizes[tick, place]:,.0f} {counted}, of {least:,} needed"
+            reason = reason if self._present[tick, place] else "no recent applicant"
+            reasons[self._timeline.groups[place]] = "set aside by the policy" if self._aside[tick, place] else reason
+        return reasons

@@ -1,0 +1,174 @@
+"""Opening a log that a writer may be adding to, and views of its rows."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from fairpolicy.core.errors import InputError, ReadError
+from fairpolicy.core.normalise import column_key
+from fairpolicy.evidence.sources import open_source
+from fairpolicy.evidence.sources.base import Column, Source
+from fairpolicy.evidence.sources.files.file_scan import Stored
+from fairpolicy.evidence.sources.files.source import Files, files_in
+from fairpolicy.monitor.ingest.unreadable import Unreadable
+from fairpolicy.monitor.ingest.whole_lines import finished_length, first_bytes, without_broken_lines
+from fairpolicy.schemas.evidence import DataIdentity
+
+T = TypeVar("T")
+
+_HELD_BYTES = 400_000_000
+"""Of text files. Larger ones are read again for each query, which takes longer and needs little memory."""
+_PACKING = 10
+"""About how many times smaller than its text a compressed file is."""
+
+
+class Opened(NamedTuple):
+    source: Source
+    fits_in_memory: bool = False
+    unfinished: Sequence[str] = ()
+    """The names of the files whose last line has no end yet."""
+    broken: Sequence[Unreadable] = ()
+
+
+class View(Source):
+    """A source's rows, through a subquery."""
+
+    def __init__(self, source: Source, rows: str, replaced: Sequence[Column]) -> None:
+        self._source, self.name, self.relation = source, source.name, f"({rows}) AS log_rows"
+        self.marks, self.is_remote, self.is_large = source.marks, source.is_remote, source.is_large
+        names = {column_key(column.name) for column in replaced}
+        self.columns = [*(each for each in source.columns if column_key(each.name) not in names), *replaced]
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._source.run(sql)
+
+    def total(self, whole_number: str) -> str:
+        return self._source.total(whole_number)
+
+    def place_of_row(self, number: int) -> str:
+        return self._source.place_of_row(number)
+
+    def identify(self) -> Callable[[], DataIdentity]:
+        return self._source.identify()
+
+
+class TallyView(View):
+    """The rows that a tally counts, which are no longer in the order of the log."""
+
+    def __init__(self, source: Source, rows: str, replaced: Sequence[Column], in_order: str, *, ranks: bool) -> None:
+        """`in_order` has every row of the log. Without `ranks`, the tally's ranking is of no use."""
+        super().__init__(source, rows, replaced)
+        self._in_order, self._ranks = in_order, ranks
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        # A thousand fine score bins for each day would be most of the result, and only an AUC needs them.
+        return super().run(sql if self._ranks else sql.replace(" AS fine,", " * 0 AS fine,", 1))
+
+    def first(self, rows: str, value: str, condition: str) -> tuple[str, Any]:
+        in_order = f"(SELECT *, CAST(NULL AS VARCHAR) AS fp_outcome FROM ({self._in_order}) AS in_order) AS log_rows"
+        return super().first(rows.replace(self.relation, in_order), value, condition)
+
+
+class Held(View):
+    """Some columns of files, read once into memory. They go when the source does."""
+
+    def __init__(self, source: Source, kept: Sequence[Column]) -> None:
+        source.run(f"CREATE TEMP TABLE fp_held AS SELECT {', '.join(each.sql for each in kept)} FROM {source.relation}")
+        super().__init__(source, "SELECT * FROM fp_held", [])
+        self.columns = list(kept)
+
+    def replace_rows(self, rows: str) -> str:
+        """Holds these in place of the rows that they are made from. Returns SQL for them."""
+        self.run(f"CREATE OR REPLACE TEMP TABLE fp_held AS {rows}")
+        return "SELECT * FROM fp_held"
+
+
+def has_a_line(path: Path) -> bool:
+    """A file whose header is still being written has nothing to read."""
+    with suppress(OSError):
+        return (finished_length(path) or (1,))[0] > 0
+    return True
+
+
+def read_finished(
+    data: object, wanted: Sequence[str], read: Callable[[Opened], T], name: str | None = None
+) -> tuple[T, Opened]:
+    """What `read` makes of the whole lines of a log.
+
+    Files are read where they lie. One that grew meanwhile is read again from a copy, since half a line may have been
+    taken for a row, and one that cannot be parsed is read again without its broken lines.
+    """
+    copied: set[Path] = set()
+    mend = False
+    while True:
+        paths = _paths(data)
+        sizes, failure, found = _sizes(paths), None, None
+        try:
+            opened = open_finished(data, wanted, name, copied, mend=mend)
+            found = read(opened), opened
+        except InputError as error:
+            failure = error
+        grown = {path for path, size in _sizes(paths).items() if size != sizes.get(path)} - copied
+        if grown:
+            copied |= grown
+        elif found:
+            return found
+        elif paths and isinstance(failure, ReadError) and not mend:
+            mend = True
+        else:
+            assert failure
+            raise failure
+
+
+def open_finished(
+    data: object, wanted: Sequence[str], name: str | None = None, copied: Collection[Path] = (), *, mend: bool = False
+) -> Opened:
+    """With no line that is still being written. `copied` are files that may grow, and are read as they are now."""
+    paths = _paths(data)
+    try:
+        lengths = {path: finished_length(path) for path in paths}
+        size = sum(length[1] if length else _PACKING * path.stat().st_size for path, length in lengths.items())
+        fits = bool(paths) and size <= _HELD_BYTES
+        if paths and not fits:
+            copied = {*copied, max(paths, key=lambda path: path.stat().st_mtime_ns)}
+        stored: dict[str, Stored] = {}
+        unfinished, broken = [], []
+        for path, length in lengths.items():
+            stored[str(path)] = path
+            if length and length[0] < length[1]:
+                unfinished.append(path.name)
+            if length and (length[0] < length[1] or path in copied):
+                stored[str(path)] = first_bytes(path, length[0])
+            if length and mend and (mended := without_broken_lines(str(path), stored[str(path)])):
+                stored[str(path)] = mended.copy
+                cause = "is no whole row: it was cut short, or has run into the next"
+                broken.append(Unreadable(len(mended.lines), str(path), f"line {mended.lines[0]}", None, cause))
+    except OSError as error:
+        raise ReadError(f"cannot be read: {error.strerror}", error.filename) from None
+    if not (name and stored) and all(isinstance(each, Path) for each in stored.values()):
+        return Opened(open_source(data, wanted), fits)
+    all_broken = [broken[0]._replace(rows=sum(each.rows for each in broken))] if broken else []
+    whole = name or (str(Path(data)) if isinstance(data, str | Path) else os.path.commonpath(paths))
+    return Opened(Files(whole, stored, wanted), fits, unfinished, all_broken)
+
+
+def _paths(data: object) -> list[Path]:
+    """The files that a log is, if it is files."""
+    if isinstance(data, list | tuple) and all(isinstance(each, str | Path) for each in data):
+        return [Path(each) for each in data]
+    if not isinstance(data, str | Path):
+        return []
+    if os.path.isdir(data):  # noqa: PTH112 (may be a URL)
+        with suppress(OSError):
+            return [each for each in files_in(Path(data)) if has_a_line(each)]
+    return [Path(data)] if os.path.isfile(data) else []  # noqa: PTH113
+
+
+def _sizes(paths: Sequence[Path]) -> dict[Path, int]:
+    sizes = {}
+    for path in paths:
+        with suppress(OSError):
+            sizes[path] = path.stat().st_size
+    return sizes
