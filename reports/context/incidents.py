@@ -10,7 +10,8 @@ from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE, TALLY_FILE, IncidentHistory, day_records
-from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, people_behind
+from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, People, people_behind
+from fairpolicy.reports.suppression.withholding import FigureOf
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records.monitoring import DayTally, Incident, Measurement
 
@@ -30,6 +31,12 @@ class Breach(NamedTuple):
     def incident(self) -> Incident:
         return self.case.incident
 
+    @property
+    def harmed(self) -> list[FigureOf]:
+        """The figures of the disadvantaged group that the breach is about."""
+        measures = METRICS[self.metric].measures if self.metric else ()
+        return [(People(self.incident.attribute, name), each) for name in self.groups[:1] for each in measures]
+
 
 def read_breach(ledger: Reader, model: str, case: IncidentHistory, policies: Sequence[Policy], now: datetime) -> Breach:
     measurements = {
@@ -37,12 +44,11 @@ def read_breach(ledger: Reader, model: str, case: IncidentHistory, policies: Seq
         for record in case.changes
         if MEASUREMENT_FILE in record.files
     }
-    metrics = [each.result.metric for each in measurements.values()]
-    metrics += [rule.metric for policy in policies for rule in policy.rules if rule.id == case.incident.rule]
-    metric = next((each for each in metrics if each in METRICS), None)
-    # Each state is beyond the limit, so the worst is the furthest from it.
+    rules = [(each.result.metric, each.result.bound) for each in measurements.values()]
+    rules += [(it.metric, it.bound) for policy in policies for it in policy.rules if it.id == case.incident.rule]
+    metric, bound = next((each for each in rules if each[0] in METRICS), (None, None))
     states = [each for record in case.changes if (each := record.read(Incident)).value is not None]
-    worst = max(states, key=lambda each: abs((each.value or 0) - (each.limit or 0)), default=None)
+    worst = (min if bound == "at_least" else max)(states, key=lambda each: each.value or 0, default=None)
     if worst is None or metric is None:
         return Breach(case, metric, None)
 

@@ -192,8 +192,9 @@ class QuarterContext:
     def shown(self) -> RedactedEvidence | None:
         if self.measured is None:
             return None
-        periods = self.over_time
-        return redact(self.measured.evidence, self._judged.results, periods.counts, periods.charted(self.policies))
+        periods, harmed = self.over_time, [figure for each in self.breaches for figure in each.harmed]
+        charted = periods.charted(self.policies)
+        return redact(self.measured.evidence, self._judged.results, periods.counts, charted, harmed)
 
     @cached_property
     def shown_before(self) -> RedactedEvidence | None:

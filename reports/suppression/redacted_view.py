@@ -173,13 +173,18 @@ def shows_gap(breakdown: Breakdown, metric: str, gap: Gap) -> bool:
 
 
 def redact(
-    evidence: Evidence, results: Sequence[Result], periods: Counts | None = None, charted: Sequence[FigureOf] = ()
+    evidence: Evidence,
+    results: Sequence[Result],
+    periods: Counts | None = None,
+    charted: Sequence[FigureOf] = (),
+    harmed: Sequence[FigureOf] = (),
 ) -> RedactedEvidence:
-    """A dashboard also gives the counts of its days and weeks, and the figures of them that it would draw."""
+    """A dashboard also gives the counts of its days and weeks, what it would draw, and whom its incidents harmed."""
     counts = counts_of(evidence) | (periods or {})
     for segment in evidence.segments:
         counts |= counts_of(evidence.of_segment(segment.name), segment.name)
     judged = [figure for result in sorted(results, key=_importance) for figure in _figures_of(result, counts)]
+    judged += [each for each in harmed if each[0] in counts]
     withheld = withheld_figures(counts, evidence.settings.columns, judged, charted)
     return RedactedEvidence(evidence, results, counts, withheld)
 

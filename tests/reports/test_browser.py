@@ -8,11 +8,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from pages import DECISIONS, HOSTILE, LONG, THIRTY, bundle, dashboard, decision_log, page, watch
+from pages import DECISIONS, EVERYTHING, HOSTILE, LONG, THIRTY, TWO, bundle, dashboard, decision_log, page, watch
 from releases import UNFAIR_CUTOFF, check, register
 from running import need
 
 PAGES = ["release", "model-card", "datasheet", "thirty", "decisions", "dashboard", "dashboard-thirty", "index"]
+PAGES += ["segments"]
 TRADE_OFF = {
     "metric": "demographic_parity_difference",
     "attribute": "race",
@@ -49,6 +50,8 @@ def files(tmp_path_factory):
         made["thirty"] = page("release", output="thirty.html").path
         bundle(columns=DECISIONS)
         made["decisions"] = page("release", output="decisions.html").path
+        bundle(TWO | {"Few": 0.0002}, columns=EVERYTHING | {"by": "sex"}, groups=["race"])
+        made["segments"] = page("release", output="segments.html").path
         watch(decision_log("2026-06-25", 30, silent=(12, 13), drift=range(20, 24)))
         made["dashboard"] = dashboard().path
         watch(decision_log("2026-01-01", 20, 3000, THIRTY), LONG)

@@ -266,3 +266,13 @@ def test_an_incident_of_a_few_people_has_no_figure_and_no_names():
     assert "Its figure and its groups are withheld" in shown.text
     assert "0.012" not in shown.source
     assert "disadvantaged against" not in shown.text
+
+
+def test_the_group_that_an_incident_harmed_is_not_the_one_withheld_as_cover():
+    races = {"White": 0.4, "Black": 0.25, "Hispanic": 0.35}
+    frame = decision_log("2026-07-01", 20, 1500, races, drift=range(8, 11))
+    frame.loc[frame.index[:3], ["race", "decision"]] = "Tiny", "declined"
+    watch(frame, columns=DECISIONS)
+    shown = dashboard()
+    assert [shown.tables["Decisions by race"][name][2] == "withheld" for name in races] == [False, False, True]
+    assert shown.plots("Approval rate of Black")
