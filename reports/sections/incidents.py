@@ -24,6 +24,9 @@ _LAPSES = {
     "unmeasured": "A rule could not be measured",
     "silence": "The decision log went silent",
     "dashboard": "A dashboard was overdue",
+    "attribute": "An attribute was not watched as it should be",
+    "group": "A group was missing from the log",
+    "unreadable": "The log, or some of its rows, could not be read",
 }
 _OTHER_LAPSE = "The monitor could not watch in full"
 
@@ -99,22 +102,23 @@ def _dates(incident: Incident) -> str:
 
 
 def _done(case: IncidentHistory) -> str:
-    done = [_action_text(action) for _, action in case.actions[-1:]]
+    done = [_action_text(action, case.drift) for _, action in case.actions[-1:]]
     return " ".join(done + [f"Reviewed by {each.by}, and {each.decision}: {each.reason}" for _, each in case.reviews])
 
 
-def _action_text(action: Action) -> str:
+def _action_text(action: Action, review: int | None) -> str:
     """Without the reason why a rollback failed, which may quote figures or the bank's own systems."""
     if action.step != "review-opened":
         return action.message
-    return f"Review {action.incident} was opened{' in place of a rollback' * action.in_place_of_rollback}."
+    return f"Review {review} was opened{' in place of a rollback' * action.in_place_of_rollback}."
 
 
 def open_reviews(context: QuarterContext) -> Iterator[Block]:
     def about(review: ReviewItem) -> str:
-        incident = context.reviewed.get(review.review)
-        if incident:
-            return f"A sustained breach of {subject(incident)}"
+        drift = [case.incident for case in context.incidents if case.drift == review.review]
+        if review.review in context.reviewed:
+            subjects = dict.fromkeys(map(subject, drift or [context.reviewed[review.review]]))
+            return f"A sustained breach of {'; '.join(subjects)}"
         return "A rollback" if review.kind == kinds.ROLLBACK else "A sustained breach"
 
     rows: list[list[str | TableCell]] = [

@@ -17,6 +17,8 @@ from fairpolicy.registry import waivers
 from fairpolicy.reports.publishing import file_name
 from fairpolicy.schemas.records.monitoring import Incident, Measurement
 
+REGISTERED = ["sex", "race", "age:40"]
+
 
 def go_live(version, *when):
     register(version)
@@ -36,7 +38,7 @@ def test_figures_versions_incidents_and_the_quarter_before():
     frame = decision_log("2026-06-21", 30, 3000, drift=range(20, 24))
     watch(frame)
     fired = log("--kind", "incident", "--outcome", "firing")
-    decision = ["--by", "Head of Model Risk", "--decision", "cleared", "--reason", "A feed was mended."]
+    decision = ["--by", "Head of Model Risk", "--decision", "upheld", "--reason", "A feed is broken."]
     succeed("review", "close", fired[0]["index"], *decision)
     shown = dashboard()
     for name, group in frame.groupby("race"):
@@ -48,12 +50,13 @@ def test_figures_versions_incidents_and_the_quarter_before():
         assert rate.endswith(f" from {(before['decision'] == 'approved').mean():.1%}")
         tpr, fpr, bias, _ = (cell.split()[0] for cell in shown.tables["Outcomes by race"][name])
         assert [tpr, fpr] == [f"{approved[now['default'] == side].mean():.1%}" for side in (0, 1)]
-        assert bias == f"{(now['pd'] - now['default']).mean():+.3f}"
+        assert bias == f"{(now['pd'] - now['default']).mean():+z.3f}"
     assert shown.tables["Gaps by race"]["Approval gap"][-1] == "Worse"
     assert shown.tables["Versions in production"]["1"][1] == "5 Jul 2026, 00:00 UTC"
     assert f"scorecard had {len(fired)} sustained breaches in Q3 2026." in shown.text
     assert "Black was disadvantaged against White. Began on 11 Jul 2026" in shown.text
-    assert "Reviewed by Head of Model Risk, and cleared: A feed was mended." in shown.text
+    assert shown.text.count(f"Review {fired[0]['index']} was opened.") == len(fired), "one drift has one review"
+    assert "Reviewed by Head of Model Risk, and upheld: A feed is broken." in shown.text
     assert len(shown.plots("Good payers approved (TPR) of")) == len(shown.plots("Observed minus predicted of")) == 4
 
 
@@ -95,13 +98,13 @@ def test_a_day_whose_rows_were_all_left_out_has_no_data():
 
 def test_a_limit_that_is_waived_is_not_said_to_be_met():
     go_live("1", 2026, 6, 20)
-    rule = {"id": "parity", "metric": "demographic_parity_difference", "at_most": 0.00001}
+    rule = {"id": "parity", "metric": "demographic_parity_difference", "at_most": 0.00001, "attributes": ["sex"]}
     strict = write_yaml("strict.yaml", {"policy": "strict", "rules": [rule]})
     terms = {"model": MODEL, "version": "1", "rule": "parity", "attribute": "sex", "worst": 0.1}
     terms |= {"approver": "Head of Model Risk", "reason": "A trial.", "expires_at": datetime(2026, 12, 1, tzinfo=UTC)}
     with write_ledger(at=datetime(2026, 6, 21, tzinfo=UTC)) as ledger:
         waivers.grant(ledger, terms, load_policies([str(strict)]))
-    watch(decision_log("2026-07-01", 92, 600), columns=DECISIONS, groups=["sex"])
+    watch(decision_log("2026-07-01", 92, 3000), columns=DECISIONS, groups=REGISTERED)
     assert "met or had a waiver for its limits" in dashboard("2026Q3", "--policy", strict).text
 
 
@@ -233,6 +236,9 @@ def test_an_incident_has_its_worst_figure_in_words_and_on_the_chart():
 def test_the_attribute_in_trouble_leads_and_open_reviews_are_listed():
     drift_and_rollback()
     first, *others = Project().reviews(MODEL)
+    about = dashboard().tables["Open reviews"][f"Review {first.review}"][0]
+    assert "four-fifths, by race" in about
+    assert "demographic-parity, by race" in about
     succeed("review", "close", first.review, "--by", "Head of Risk", "--decision", "cleared", "--reason", "Mended.")
     shown = dashboard()
     assert shown.source.index("<h2>By race") < shown.source.index("<h2>By sex")

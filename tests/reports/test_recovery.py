@@ -201,7 +201,7 @@ def read_tables(page, layout, reader, attributes, within, suffix=""):
                 key = (attribute if name != "All applicants" else None, name, figure, suffix)
                 if cell not in HIDDEN:
                     assert not reader.rests_on_few(who, figure), key
-                    form = ".1%" if figure in RATES else {BIAS: "+.3f", BRIER: ".3f"}.get(figure, ",.0f")
+                    form = ".1%" if figure in RATES else {BIAS: "+z.3f", BRIER: ".3f"}.get(figure, ",.0f")
                     assert figure == ECE or cell.split()[0] == f"{reader.value(who, figure):{form}}", key
                     shown[key] = reader.equation(who, figure)
                 elif not reader.rests_on_few(who, figure):

@@ -42,7 +42,7 @@ def test_every_figure_and_count_is_the_bundles(races):
             rates = ("true_positive_rate", "false_positive_rate", "bad_rate_among_approved", "accuracy")
             assert repaid == [with_interval(metrics[each], ".1%") for each in rates]
             assert scored == [
-                with_interval(metrics["observed_minus_predicted"], "+.3f"),
+                with_interval(metrics["observed_minus_predicted"], "+z.3f"),
                 with_interval(metrics["expected_calibration_error"], ".3f"),
                 f"{group['ece_noise_floor']:.3f}",
                 with_interval(metrics["brier_score"], ".3f"),
@@ -151,7 +151,7 @@ def test_with_a_ledger():
         f"{each.attributes[1].gaps['disparate_impact_ratio'].value:.3f}"
         for each in (releases.evidence(cutoff=UNFAIR_CUTOFF), releases.evidence())
     ]
-    change = f"{float(ratios[1]) - float(ratios[0]):+.3f}"
+    change = f"{float(ratios[1]) - float(ratios[0]):+z.3f}"
     assert report.tables["Gaps by race"]["Approval ratio"] == [*ratios, change, "Better"]
 
     *_, verdict, archived = log()
