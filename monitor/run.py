@@ -25,7 +25,6 @@ from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot
 from fairpolicy.monitor.detection.unreadable_log import settle_unreadable
 from fairpolicy.monitor.ingest.log_files import Log
 from fairpolicy.monitor.ingest.log_query import LATEST, Reading
-from fairpolicy.monitor.ingest.unreadable import recordable
 from fairpolicy.monitor.lock import own_file, turn
 from fairpolicy.monitor.rollback.targets import Shell, open_target
 from fairpolicy.monitor.rollback.workflow import RollbackWorkflow
@@ -43,7 +42,7 @@ from fairpolicy.monitor.status import combined, open_incidents, outcome_of, read
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.records.monitoring import Alert, Incident, Progress
+from fairpolicy.schemas.records.monitoring import UNREADABLE_LOG, UNREADABLE_OUTCOMES, Alert, Incident, Progress
 from fairpolicy.schemas.results.monitoring import MonitorRun, MonitorStatus
 from fairpolicy.schemas.results.rare_value import RareValue
 from fairpolicy.schemas.verdict import AppliedPolicy
@@ -99,7 +98,7 @@ class Monitor:
                     found = catch_up(plan, log, before, snapshot, times, days, published)
                 found.progress.log_seen = place[0].index if place else -1
                 found.progress.unfinished = sorted(log.unfinished)[:_MOST_FILES_NAMED]
-                whole = recordable(log.outcomes_error, "unreadable-outcomes") if log.outcomes_error else None
+                whole = (UNREADABLE_OUTCOMES, log.outcomes_error) if log.outcomes_error else None
                 settle_unreadable(found, log.unreadable, whole, times.now)
                 problems = log.outcomes_error.problems if log.outcomes_error else []
             except InputError as error:
@@ -109,7 +108,7 @@ class Monitor:
                 found = catch_up(plan, None, before, snapshot, times, days, published)
                 # A run that was given the wrong log says nothing about the right one.
                 if not isinstance(error, RefusedError):
-                    settle_unreadable(found, None, recordable(error, "unreadable-log"), times.now)
+                    settle_unreadable(found, None, (UNREADABLE_LOG, error), times.now)
 
             @cache
             def latest() -> set[object]:

@@ -13,7 +13,14 @@ from fairpolicy.monitor.alerting.outbox import Undelivered, read_outbox
 from fairpolicy.monitor.state.incidents import IncidentHistory, incident_histories, watched_models
 from fairpolicy.monitor.state.log_place import recorded_place
 from fairpolicy.monitor.state.progress import read_progress
-from fairpolicy.schemas.records.monitoring import Incident, Progress, Watch, WatchedVersion
+from fairpolicy.schemas.records.monitoring import (
+    UNREADABLE_LOG,
+    UNREADABLE_OUTCOMES,
+    Incident,
+    Progress,
+    Watch,
+    WatchedVersion,
+)
 from fairpolicy.schemas.results.monitoring import (
     IncidentReport,
     MonitoredModel,
@@ -83,21 +90,25 @@ def status_of(
         ],
         incidents=[each for each in reports if each.cause == "breach"],
         lapses=[each for each in reports if each.cause != "breach"],
-        watches=[_rule_status(model, version, watch) for version in progress.versions for watch in version.watches],
+        watches=[
+            _rule_status(model, progress, version, watch) for version in progress.versions for watch in version.watches
+        ],
         undelivered=[each.report(model) for each in undelivered],
     )
 
 
-def _rule_status(model: str, version: WatchedVersion, watch: Watch) -> RuleStatus:
+def _rule_status(model: str, progress: Progress, version: WatchedVersion, watch: Watch) -> RuleStatus:
     state, since = "waived" if watch.waived else "ok", watch.ok_since
+    stops = (UNREADABLE_LOG, UNREADABLE_OUTCOMES) if watch.needs_outcomes else (UNREADABLE_LOG,)
+    lapse = next((each for each in progress.unreadable if each.rule in stops), version.silence)
     if watch.incident:
         state, since = watch.incident.state, watch.incident.since
     elif watch.unmeasured_since or not watch.was_measured:
         state, since = "unwatched", watch.unmeasured_since
-    elif silence := version.silence:
+    elif lapse:
         # Ticks stop at the log's last row, so the watch still has that tick's figures.
-        watch = replace(watch, value=None, groups=[], unmeasured_since=silence.since, message=silence.message)
-        state, since = "unwatched", silence.since
+        watch = replace(watch, value=None, groups=[], unmeasured_since=lapse.since, message=lapse.message)
+        state, since = "unwatched", lapse.since
     shown = {name: value for name, value in vars(watch).items() if name in RuleStatus.model_fields}
     return RuleStatus.model_validate(
         shown | {"model": model, "version": version.version, "state": state, "since": since}

@@ -86,7 +86,8 @@ def _unwatched(watches: list[RuleStatus], now: datetime | None) -> Iterator[str]
     for watch in watches:
         reasons = [f"{quoted(group)}: {reason}" for group, reason in watch.unwatched_groups.items()]
         if watch.state == "unwatched" or watch.unmeasured_since:
-            length = f", for {how_long(now - watch.unmeasured_since)}" if now and watch.unmeasured_since else ""
+            since = watch.unmeasured_since
+            length = f", for {how_long(now - since)}" if now and since and since <= now else ""
             key = length, watch.message or "No tick has measured it yet."
         elif reasons:
             key = ", in part", "; ".join(reasons[:5] + [f"{len(reasons) - 5} more groups"] * (len(reasons) > 5)) + "."

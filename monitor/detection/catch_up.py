@@ -1,6 +1,8 @@
 """One pass over a log: from where the monitor stands to where it stands next. It records and sends nothing."""
 
-from collections.abc import Collection
+import gc
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from datetime import datetime
 from hashlib import sha256
@@ -61,6 +63,19 @@ class CatchUp(NamedTuple):
     reached_the_end: bool
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A year's tallies are a million small objects with no cycle, which the collector would walk again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
 def catch_up(
     plan: Plan,
     log: Log | None,
@@ -100,7 +115,7 @@ def catch_up(
         rows = log.rows(periods.start * step, periods.stop * step) if ticks else None
         decisions = rows.tally(step, periods, snapshot, "decisions", log.rare_values.append) if rows else {}
         try:
-            days = _days(plan, log, progress, snapshot, ticks, closed, recorded)
+            days = _days(plan, log, progress, snapshot, ticks, closed, recorded, times.since)
         except InputError as error:
             if before.tick is None:
                 raise
@@ -168,6 +183,7 @@ def _days(
     ticks: range,
     closed: int,
     recorded: RecordedDays | None,
+    start: datetime | None,
 ) -> Tallies | None:
     """Counts the days before `closed` that have news. Returns those for the rules on outcomes, if these are due."""
     has_outcomes = plan.columns.has_outcomes
@@ -183,11 +199,12 @@ def _days(
     # A table does not say which of its rows are new, and loans mature with no change to a file.
     may_have_changed = past_midnight and (not log.tells_changes or plan.columns.opened)
     changed = 0 if may_have_changed else log.first_changed(int(progress.files_changed_at))
-    is_judged_again = progress.tallied_until is None
+    # Hours that are judged again are tallied again, even if the log that was wrong had more rows.
+    replaces_from = seconds_of(start) // DAY_SECONDS if start and progress.tallied_until is None else None
     counted = _count_days(plan, log, snapshot, min(tallied, changed), tallied, closed, recorded)
     progress.tallied_until, progress.files_changed_at = moment(max(closed, tallied)), str(log.changed_at)
     progress.tallied_with = settings.hexdigest()[:12]
-    recorded.add(counted, replaces=is_judged_again)
+    recorded.add(counted, replaces_from)
     if not (has_outcomes and ticks and (counted or past_midnight or _is_in_suspense(progress))):
         return None
     return recorded.sample(ticks[0] // DAY_SECONDS, closed // DAY_SECONDS)
@@ -225,7 +242,8 @@ def _is_in_suspense(progress: Progress) -> bool:
 def _refuse_backwards(plan: Plan, rows: LogRows, days: Tallies, snapshot: LedgerSnapshot) -> None:
     """On the earliest days with outcomes, so that a model that breaks down is an incident, and never an error."""
     labelled = {day for tallies in days.values() for day, tally in tallies.items() if tally.overall.rows("good", "bad")}
-    if found := rows.tally(DAY_SECONDS, sorted(labelled)[:_DAYS_FOR_DIRECTION], snapshot, "ranking"):
+    weeks = {day // 7 for day in sorted(labelled)[:_DAYS_FOR_DIRECTION]}
+    if found := rows.tally(7 * DAY_SECONDS, weeks, snapshot, "ranking"):
         total = add_up(tally for tallies in found.values() for tally in tallies.values())
         total.attributes = {}
         refuse_backwards(measure_tally(total, Settings(columns=plan.columns)), "the log")

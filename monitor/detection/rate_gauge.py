@@ -20,6 +20,7 @@ from fairpolicy.monitor.detection.accounts import FAST, SIZE, SLACK, SLOW, THOUS
 from fairpolicy.monitor.detection.gauge import Gauge, TickState, with_note
 from fairpolicy.monitor.detection.running_totals import (
     DAY_SECONDS,
+    EVERYONE,
     HOUR_SECONDS,
     Floats,
     Positions,
@@ -206,31 +207,34 @@ class RateGauge(Gauge):
             if not known or peak >= known.peak or not self._is_running(tick, name, known):
                 watch.shortfalls[name] = found
 
+    def _slow_account(self, tick: int, group: str, shortfall: Shortfall) -> Account:
+        pair = self._pair(group, shortfall.reference)
+        return self._accounts(pair[0]).history(SLOW, pair[1])[tick] if pair else Account()
+
     def _is_running(self, tick: int, group: str, shortfall: Shortfall) -> bool:
         """Whether a pair's slow account has not started again since it was last in breach."""
-        pair = self._pair(group, shortfall.reference)
-        account = self._accounts(pair[0]).history(SLOW, pair[1])[tick] if pair else Account()
+        account = self._slow_account(tick, group, shortfall)
         return account.balance > 0 and account.onset < shortfall.at
 
+    def _shortfalls(self, watch: Watch) -> dict[str, Shortfall]:
+        """An incident from before there were accounts, or from before the log was judged again, has only its pair."""
+        group, *others = (watch.incident and watch.incident.groups) or [EVERYONE]
+        return watch.shortfalls or {group: Shortfall(next(iter(others), None), 0, 0)}
+
+    def _places_of(self, group: str, shortfall: Shortfall) -> list[int | None]:
+        return [self._places.get(name_key(name)) for name in (group, shortfall.reference) if name]
+
     def speaks_for(self, tick: int, watch: Watch) -> bool:
-        named = [name for group, each in watch.shortfalls.items() for name in (group, each.reference) if name]
-        places = (
-            self._places.get(name_key(name)) for name in named or (watch.incident.groups if watch.incident else ())
-        )
+        places = (place for each in self._shortfalls(watch).items() for place in self._places_of(*each))
         return all(place is not None and (self._present[tick, place] or self._aside[tick, place]) for place in places)
 
     def has_recovered(self, tick: int, watch: Watch) -> bool:
-        if not watch.shortfalls:
-            # An incident from before there were accounts, or one that was found by judging past hours again.
-            return self.measure(tick).result.outcome in ("pass", "waived") and not self._is_within_noise(tick)
-        for group, shortfall in watch.shortfalls.items():
-            places = [self._places[name_key(name)] for name in (group, shortfall.reference) if name]
-            if not self._aside[tick, places].any() and self._is_running(tick, group, shortfall):
-                return False
-        return True
-
-    def _is_within_noise(self, tick: int) -> bool:
-        return any(each.code == "not-beyond-noise" for each in self.measure(tick).result.statements)
+        shortfalls = self._shortfalls(watch).items()
+        compared = [each for each in shortfalls if not any(self._aside[tick, it] for it in self._places_of(*each))]
+        if any(self._is_running(tick, *each) for each in compared):
+            return False
+        # An account that is filling again, after rows were lost or one healthy hour, is no recovery.
+        return not compared or not self._slow_account(tick, *max(compared, key=lambda each: each[1].peak)).balance
 
     def excess(self, tick: int) -> float:
         return self._worst(tick)[0]

@@ -8,11 +8,11 @@ from fairpolicy.core.normalise import name_key, tidy
 from fairpolicy.core.time import HOUR
 from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.rules.production import quarter_of
-from fairpolicy.evidence.tally.model import Tally
+from fairpolicy.evidence.tally.model import Tally, add_up
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.gauge import waivers_of
 from fairpolicy.monitor.detection.incident_state import IncidentChange, close, end_incident, resolved
-from fairpolicy.monitor.detection.running_totals import moment, seconds_of
+from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment, seconds_of
 from fairpolicy.monitor.detection.version_watch import Counts, Ticks, VersionWatch
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.records.monitoring import Incident, Progress, WatchedVersion
@@ -81,9 +81,8 @@ class TickLoop:
                 if state.withdrawn_until:
                     continue
                 if version not in self._watching:
-                    counts = Counts(
-                        decisions.get(version, {}), None if days is None else days.get(version, {}), not_in_log
-                    )
+                    own, own_days = decisions.get(version, {}), None if days is None else days.get(version, {})
+                    counts = Counts(own, own_days, not_in_log, self._before(decisions, min(own, default=0)))
                     self._watching[version] = self._start(state, ticks, counts, now)
                 # While another version decides in its place, a version's window only grows stale.
                 displaced = bool(heard) and version not in heard
@@ -93,6 +92,12 @@ class TickLoop:
             self._stop(version)
         if ticks.new:
             progress.accounts_at = moment(ticks.saved_at)
+
+    def _before(self, decisions: Tallies, first: int) -> dict[int, Tally]:
+        """All versions together, in the longest window before a period."""
+        periods = range(first - self._monitoring.longest_window_days * DAY_SECONDS // self._plan.step, first)
+        found = {period: [each[period] for each in decisions.values() if period in each] for period in periods}
+        return {period: add_up(tallies) for period, tallies in found.items() if tallies}
 
     def _start(self, state: WatchedVersion, ticks: Ticks, counts: Counts, now: datetime) -> VersionWatch:
         snapshot = self._snapshot

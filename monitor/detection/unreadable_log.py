@@ -3,17 +3,21 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from fairpolicy.core.errors import InputError
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.monitor.detection.catch_up import CatchUp
 from fairpolicy.monitor.detection.incident_state import IncidentChange, resolved
+from fairpolicy.monitor.ingest.unreadable import recordable
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.records.monitoring import Incident
 
-_ROWS, _LOG = "unreadable-rows", "unreadable-log"
+_ROWS = "unreadable-rows"
 
 
-def settle_unreadable(found: CatchUp, rows: Mapping[str | None, Note] | None, whole: str | None, now: datetime) -> None:
-    """`rows` are those left out, by column, or None if none was read. `whole` says why the log is not judged.
+def settle_unreadable(
+    found: CatchUp, rows: Mapping[str | None, Note] | None, whole: tuple[str, InputError] | None, now: datetime
+) -> None:
+    """`rows` are those left out, by column, or None if none was read. `whole` is what is not judged, and why.
 
     Rows that were left out are only a warning, since the rest was judged. Changes `found`.
     """
@@ -24,7 +28,7 @@ def settle_unreadable(found: CatchUp, rows: Mapping[str | None, Note] | None, wh
     else:
         messages = {(_ROWS, column): in_words(note) for column, note in rows.items()}
     if whole:
-        messages[_LOG, None] = whole
+        messages[whole[0], None] = recordable(whole[1], whole[0])
     progress.unreadable = []
     for (rule, column), message in messages.items():
         if (lapse := known.pop((rule, column), None)) is None:

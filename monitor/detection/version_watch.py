@@ -47,6 +47,8 @@ class Counts(NamedTuple):
     days: Mapping[int, Tally] | None
     not_in_log: Collection[str] = ()
     """The attributes whose column has gone."""
+    before: Mapping[int, Tally] = {}
+    """Of the other versions, in the ticks before this one's first. A group may vanish just as a version goes live."""
 
 
 def is_labelled(overall: GroupTally, plan: Plan) -> bool:
@@ -103,9 +105,11 @@ class VersionWatch:
         present = [name for name in plan.columns.attribute_names if name not in self._counts.not_in_log]
         self._settle_attributes(dict(self._attribute_faults(subjects, registered)), present, now)
         needs = strictest_needs(plan.watched)
-        self._vanished = [
-            VanishedGroups(state, self._by_tick(name), self._times, plan.monitoring, needs) for name in present
-        ]
+        for name in present:
+            timeline = self._by_tick(name)
+            if self._counts.before:
+                timeline = Timeline.of_tallies(name, {**self._counts.before, **self._counts.ticks}, plan.step)
+            self._vanished.append(VanishedGroups(state, timeline, self._times, plan.monitoring, needs))
 
     def tick(self, now: datetime, *, displaced: bool, silent: bool) -> None:
         tick = (seconds_of(now) - self._opened_at) // self._plan.step - 1

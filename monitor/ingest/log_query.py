@@ -1,9 +1,7 @@
 """A log's rows made ready for the tally: timed, without repeats, and joined to their outcomes."""
 
-import gc
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 from fairpolicy.core.errors import InputError, LimitError, SettingError
@@ -81,7 +79,7 @@ class LogRows:
             # Times and ids are slow to parse, so they are held as they come out.
             named = source.column(settings.id).sql if settings.id else None
             kept = ", ".join(f"{self._id_sql} AS {it.sql}" if it.sql == named else it.sql for it in self._kept)
-            self._clocked = source.replace_rows(f"SELECT {kept}, fp_clock, fp_offset FROM ({self._clocked}) AS clocked")
+            self._clocked = source.hold(f"SELECT {kept}, fp_clock, fp_offset FROM ({self._clocked}) AS clocked")
             self._id_sql = named
         self._has_repeats: bool | None = None
         self._has_faults = False
@@ -234,8 +232,7 @@ class LogRows:
         view = TallyView(self._source, rows, replaced, self._in_order, ranks=detail == "ranking")
         # A look at the first rows would join all the outcomes once more, and the decisions have had that look.
         view.is_large &= detail == "decisions"
-        with _without_collecting():
-            return count_in_parts(view, columns, BINS, keys, may_lack_a_side=True, on_rare=on_rare)
+        return count_in_parts(view, columns, BINS, keys, may_lack_a_side=True, on_rare=on_rare)
 
     def _version(self, deployments: Sequence[DeploymentEvent]) -> str | None:
         """SQL for a row's version: as the log names it or, failing that, the one that was live."""
@@ -293,40 +290,30 @@ class LogRows:
         return f"SELECT * FROM ({numbered}) AS numbered WHERE fp_turn = 1 OR fp_id IS NULL"
 
     def _with_outcomes(self, rows: str) -> str:
+        is_apart = self._plan.settings.outcomes
+        own = "NULL" if is_apart else f"CAST({self._source.column(self._outcome or '').sql} AS VARCHAR)"
+        if not is_apart and not self._has_repeats:
+            return f"SELECT *, {own} AS fp_outcome FROM ({rows}) AS decided"
+        joined = f"({rows}) AS decided LEFT JOIN ({self._known_outcomes}) AS known ON fp_id = fp_of"
+        return f"SELECT decided.*, COALESCE(fp_known, {own}) AS fp_outcome FROM {joined}"
+
+    @cached_property
+    def _known_outcomes(self) -> str:
         """An id has the outcome that any of its rows gives. Where they differ, the loan has gone bad."""
         settings, columns, name = self._plan.settings, self._columns, self._outcome or ""
         holder: Source = View(self._source, self._readable(), [])
         if settings.outcomes:
             # Kept, since the source may own a copy of its rows.
-            holder = self._outcomes = (
-                self._outcomes or open_finished(settings.outcomes, [settings.id or "", name]).source
-            )
+            holder = self._outcomes = open_finished(settings.outcomes, [settings.id or "", name]).source
             holder.require([settings.id or "", name])
             if holder.is_remote or self._source.is_remote:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")
-        own = "NULL" if settings.outcomes else f"CAST({holder.column(name).sql} AS VARCHAR)"
-        if not settings.outcomes and not self._has_repeats:
-            return f"SELECT *, {own} AS fp_outcome FROM ({rows}) AS decided"
-        text, sides = values_by_side(
-            holder, name, {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}, columns
-        )
+        named = {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}
+        text, sides = values_by_side(holder, name, named, columns)
         worst = ", ".join(f"MAX(CASE WHEN fp_value IN ({sides[side]}) THEN fp_value END)" for side in (False, True))
         given = f"SELECT {_id_in(holder, settings.id or '')} AS fp_of, {text} AS fp_value FROM {holder.relation}"
         known = f"SELECT fp_of, COALESCE({worst}) AS fp_known FROM ({given}) AS given GROUP BY fp_of"
-        joined = f"({rows}) AS decided LEFT JOIN ({known}) AS known ON fp_id = fp_of"
-        return f"SELECT decided.*, COALESCE(fp_known, {own}) AS fp_outcome FROM {joined}"
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A year's tallies are a million small objects with no cycle, which the collector would walk again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
+        return self._source.hold(known, "fp_outcomes") if isinstance(self._source, Held) else known
 
 
 def _id_in(source: Source, name: str) -> str:

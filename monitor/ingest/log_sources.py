@@ -79,10 +79,10 @@ class Held(View):
         super().__init__(source, "SELECT * FROM fp_held", [])
         self.columns = list(kept)
 
-    def replace_rows(self, rows: str) -> str:
-        """Holds these in place of the rows that they are made from. Returns SQL for them."""
-        self.run(f"CREATE OR REPLACE TEMP TABLE fp_held AS {rows}")
-        return "SELECT * FROM fp_held"
+    def hold(self, rows: str, table: str = "fp_held") -> str:
+        """Holds some rows, by default in place of those that they are made from. Returns SQL for them."""
+        self.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {rows}")
+        return f"SELECT * FROM {table}"
 
 
 def has_a_line(path: Path) -> bool:

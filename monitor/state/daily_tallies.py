@@ -71,9 +71,10 @@ class RecordedDays:
                 != {version: _recorded_counts(reader, record) for version, record in recorded.items() if reader}
             ]
 
-    def add(self, days: Tallies, *, replaces: bool = False) -> None:
-        """With `replaces`, even a day that has fewer applicants than its record."""
+    def add(self, days: Tallies, replaces_from: int | None) -> None:
+        """From the day `replaces_from` on, even one that has fewer applicants than its record."""
         for day, tallies in _by_day(days).items():
+            replaces = replaces_from is not None and day >= replaces_from
             if replaces or _may_revise(tallies, self._records.get(day, {}), self._now):
                 self._counted[day] = tallies
 

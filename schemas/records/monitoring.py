@@ -14,6 +14,8 @@ from fairpolicy.schemas.verdict import Result
 
 Cause = Literal["breach", "unmeasured", "silence", "dashboard", "attribute", "group", "unreadable"]
 LAPSE_CAUSES: tuple[Cause, ...] = get_args(Cause)[1:]
+UNREADABLE_LOG, UNREADABLE_OUTCOMES = "unreadable-log", "unreadable-outcomes"
+"""The `rule` of a lapse in which no rule is judged, and of one in which those that need outcomes are not."""
 Resolution = Literal["recovered", "waived", "withdrawn", "reviewed", "no longer watched", "published"]
 Step = Literal["review-opened", "rollback-planned", "rollback-started", "rolled-back"]
 ReviewDecision = Literal["cleared", "upheld"]

@@ -81,6 +81,11 @@ def test_a_group_that_goes_missing_alerts_until_it_is_back(how):
     assert (result.exit_code, [each["resolution"] for each in result.status["lapses"]]) == (0, ["recovered"])
 
 
+def test_so_does_one_that_goes_missing_just_as_another_version_takes_over():
+    write_log(lines("30.", version="1") + lines("30v", 30))
+    assert [(each["version"], each["groups"]) for each in lapses(watch().status, "group")] == [("2", ["B"])]
+
+
 def test_a_log_from_another_place_is_refused_until_that_is_recorded():
     write_log(BREACH)
     watch()
@@ -216,6 +221,7 @@ def test_past_the_share_that_the_policy_allows_the_log_is_not_judged_and_the_ale
     result = watch()
     assert (result.exit_code, story(result.status)) == (2, [])
     assert "is not a time" in result.status["lapses"][0]["message"]
+    assert {each["state"] for each in result.status["watches"]} == {"unwatched"}
     assert b"Jane" not in Path(".fairpolicy/ledger.db").read_bytes()
     configure({"unreadable_share_at_most": 0.1})
     assert story(watch().status) == FIRES

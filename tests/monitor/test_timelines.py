@@ -41,6 +41,7 @@ TIMELINES = {
     "one healthy tick while firing stays one incident": ("2. 26B . 4B", [(2, 27, None)]),
     "a healthy tick does not fire": ("2. 24B 2. 4B", [(2, 32, None)]),
     "recovery takes six hours": ("2. 26B . 4B 6.", [(2, 27, 39)]),
+    "an account that is filling again is no recovery": ("2. 26B 4. 4B", [(2, 27, None)]),
     "breach, recovery and breach again is two": ("2. 26B 6. 26B", [(2, 27, 34), (34, 59, None)]),
 }
 
