@@ -68,7 +68,8 @@ def _count_segments(source: Source, columns: Columns, part: GroupColumn) -> dict
     distinct = {name_key(written(value)) for value in found} - {""}
     refuse_identifiers(part.column, len(distinct), found.total(), source.name)
     names = name_groups(found, part, set())
-    rare = {} if part.edges else rare_labels(found, names, columns.confirmed_values(part.column))
+    among = found.total() + sum(rows for each in parts.values() for rows in each.left_out.values()) // UNIT
+    rare = {} if part.edges else rare_labels(found, names, columns.confirmed_values(part.column), among)
     names = {value: name and rare.get(name, name) for value, name in names.items()}
     if not any(names[value] for value in found):
         cause = "holds no number, which bands need" if part.edges else "is empty"

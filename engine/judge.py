@@ -10,6 +10,7 @@ from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.messages.caveats import notes_on_evidence, notes_on_groups_set_aside
 from fairpolicy.engine.rules.fairness import judge_attribute, judge_auc
 from fairpolicy.engine.rules.results import inconclusive, new_reason
+from fairpolicy.engine.rules.sufficiency import judged_segments
 from fairpolicy.engine.waivers import apply_waivers
 from fairpolicy.evidence.metrics.attribute import AttributeCounts, attributes_of
 from fairpolicy.evidence.metrics.registry import METRICS, unknown_metric
@@ -57,14 +58,14 @@ def _results(
     evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | None", attributes: dict[str, AttributeCounts]
 ) -> list[Result]:
     parts = {each.name: evidence.of_segment(each.name) for each in evidence.segments}
-    segments = {name: (part, attributes_of(part)) for name, part in parts.items()}
+    counts = {name: attributes_of(part) for name, part in parts.items()}
     results: list[Result] = []
     for policy in policies:
         results += _required_attributes(policy, attributes)
         for rule in policy.rules:
             results += _judge_rule(policy, rule, evidence, dossier, attributes)
-            for name, (part, its_attributes) in segments.items() if METRICS[rule.metric].is_measured else ():
-                results += (each.but(segment=name) for each in _judge_rule(policy, rule, part, None, its_attributes))
+            for name in judged_segments(evidence, policy.evidence) if METRICS[rule.metric].is_measured else ():
+                results += (it.but(segment=name) for it in _judge_rule(policy, rule, parts[name], None, counts[name]))
     return results
 
 

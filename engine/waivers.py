@@ -52,7 +52,8 @@ def shortfall(waiver: Waiver, result: Result, now: datetime) -> str | None:
         return f"is for {waiver.metric}, which this rule no longer measures"
     covered: set[str] = set(waiver.causes)
     if waiver.worst is not None and result.value is not None and result.bound:
-        if breaches(Rule.model_construct(**{result.bound: waiver.worst}), result.value):  # type: ignore[arg-type]
+        widened = Rule.model_construct(**{result.bound: waiver.worst})  # type: ignore[arg-type]
+        if any(breaches(widened, each) for each in (result.value, result.linear_value) if each is not None):
             return f"covers no value worse than {limit_text(waiver.worst)}"
         # Noise leaves in doubt only whether the limit is met, which this waiver does not ask.
         covered.add("noise")

@@ -5,6 +5,7 @@ from fairpolicy.evidence.holdout.ids import fingerprint_ids
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Progress
 from fairpolicy.evidence.tally.run import OnRare, count_applications
+from fairpolicy.evidence.tally.selection import with_usual_id
 from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.schemas.evidence import Evidence, ModelIdentity, Settings
@@ -36,10 +37,12 @@ def build_evidence(
             columns.but(id=columns.id or split.id_column),
             fingerprint_ids(source, split.id_column, once=True),
         )
-    elif usual_id and not (split or columns.id or columns.count) and source.has_column(usual_id):
-        columns = columns.but(id=usual_id)
+    elif not split:
+        columns = with_usual_id(columns, source, usual_id)
     settings = settings.but(columns=columns)
-    evidence = measure_tally(count_applications(source, columns, settings.bins, on_rare), settings, identity(), model)
+    among = int(split.training.counts.rows + split.held_out.counts.rows) if split else 0
+    tally = count_applications(source, columns, settings.bins, on_rare, among)
+    evidence = measure_tally(tally, settings, identity(), model)
     refuse_backwards(evidence, source.name)
     if split is None:
         return evidence
@@ -48,7 +51,7 @@ def build_evidence(
     whole = (
         evidence
         if unselected == columns
-        else measure_tally(count_applications(source, unselected.but(by=None)), settings)
+        else measure_tally(count_applications(source, unselected.but(by=None), among=among), settings)
     )
     confirm_held_out(whole, ids, split, source.name)
     return evidence.but(data=evidence.data.but(held_out_of=split.sha256))

@@ -129,7 +129,7 @@ def _selection(text: str) -> str:
     return text
 
 
-_SelectionText = Annotated[Text, AfterValidator(_selection)]
+SelectionText = Annotated[Text, AfterValidator(_selection)]
 Selections = Annotated[Names, AfterValidator(lambda texts: [*map(_selection, texts)])]
 
 
@@ -138,13 +138,13 @@ class Columns(Model):
 
     preset: Literal["hmda"] | None = Field(default=None, exclude=True)
     """The settings of a standard format. Those given beside it win. A bundle keeps the settings, not the name."""
-    approved: _SelectionText | None = None
+    approved: SelectionText | None = None
     """COL=V[,V]: the values that mean approved."""
-    declined: _SelectionText | None = None
+    declined: SelectionText | None = None
     """COL=V[,V]: the values that mean declined. With both named, other values are left out and counted."""
-    good_payer: _SelectionText | None = None
+    good_payer: SelectionText | None = None
     """COL=V[,V]: the values that mean the loan was repaid. Blank means not known."""
-    bad_payer: _SelectionText | None = None
+    bad_payer: SelectionText | None = None
     """COL=V[,V]: the values that mean the loan was not repaid."""
     score: Text | None = None
     """The column of the model's score."""
@@ -168,7 +168,7 @@ class Columns(Model):
     """The column of segments, such as products, as it is or in bands. Each rule is also judged in each."""
     id: Text | None = None
     """The column of the applicant. One who has several rows counts once."""
-    booked: _SelectionText | None = None
+    booked: SelectionText | None = None
     """COL=V[,V]: the approved who took the loan. Only they can have an outcome."""
     opened: Text | None = None
     """The column of the date on which the loan was opened."""

@@ -9,6 +9,7 @@ from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns
 
 MOST_GROUPS = 500
 MOST_SEGMENTS = 100
+NO_SEGMENT = "not known"
 MOST_BINS = 100
 
 Amount = Annotated[int, Field(ge=0, lt=2**53)] | Annotated[float, Field(ge=0, le=1e30)]

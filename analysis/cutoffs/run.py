@@ -20,7 +20,7 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.judge import judge_figures, overall_outcome
 from fairpolicy.engine.limits import allowance_used
 from fairpolicy.engine.policy.selection import strictest_needs, with_rules
-from fairpolicy.engine.rules.sufficiency import declined_coded_bad, lacking_outcomes, missing_outcomes
+from fairpolicy.engine.rules.sufficiency import declined_coded_bad, judged_segments, lacking_outcomes, missing_outcomes
 from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.sources.base import Source
@@ -69,11 +69,21 @@ def find_remedies(source: Source, columns: Columns, policies: Sequence[Policy], 
         remedies = Remedies(data=identity(), policies=[], request=request, breakdowns=breakdowns)
         return with_notes(remedies, [Note.of("no-search")])
     request = request.but(per_group=_attribute_named(request.per_group, columns))
-    parts = _count_finely(source, _with_a_decision(columns))
+    counted = _with_a_decision(columns)
+    parts = _count_finely(source, counted)
     # A fingerprint reads every row again, which the engine can do while this thread searches.
     with ThreadPoolExecutor(1) as beside:
         data = beside.submit(identity)
-        remedies = _Search(parts, columns, policies, request, source.name).run(data.result)
+        remedies = _Search(parts, counted, columns, policies, request, source.name).run(data.result)
+    best = next(each for each in remedies.candidates if each.method == "common-cutoff")
+    if not columns.has_decisions and any(
+        it.cause == "missing-outcomes" for each in best.results for it in each.obstacles
+    ):
+        # Only loans need an outcome, and it takes a cut-off to say who would have had a loan.
+        counted = columns.but(cutoff=best.cutoff)
+        remedies = _Search(_count_finely(source, counted), counted, columns, policies, request, source.name).run(
+            data.result
+        )
     if request.segments and not columns.has_decisions:
         cutoff = next(each.cutoff for each in remedies.candidates if each.method == "common-cutoff")
         columns = columns.but(cutoff=cutoff)
@@ -133,13 +143,15 @@ class _Search:
     def __init__(
         self,
         parts: dict[tuple[Any, ...], Tally],
+        counted: Columns,
         columns: Columns,
         policies: Sequence[Policy],
         request: Request,
         file: str,
     ) -> None:
+        """`counted` are the user's `columns`, with a cut-off where those give no decision."""
         self.columns, self.policies, self.request = columns, policies, request
-        self.settings = Settings(columns=_with_a_decision(columns))
+        self.settings = Settings(columns=counted)
         self.evidence = measure_tally(add_up(parts.values()), self.settings)
         refuse_backwards(self.evidence, file)
         self.results = judge_figures(self.evidence, policies)
@@ -147,7 +159,9 @@ class _Search:
         self.cells = ScoreHistogram.of(parts, self.evidence)
         self.fitted, self.held_out = self.cells.halves(request.seed)
         overall = list(rules_on_attributes(policies, columns.attribute_names))
-        self.asked = overall + [it._replace(segment=each.name) for each in self.evidence.segments for it in overall]
+        self.asked = overall + [
+            it._replace(segment=name) for it in overall for name in judged_segments(self.evidence, it.policy.evidence)
+        ]
         self.fixed = [
             each
             for each in self.results

@@ -44,6 +44,7 @@ class AnalysisMethods(ProjectBase):
         from fairpolicy.analysis.mitigation import refuse_losing
         from fairpolicy.analysis.profit import stakes_of
         from fairpolicy.evidence.sources import open_source
+        from fairpolicy.evidence.tally.selection import with_usual_id
         from fairpolicy.schemas.results.remediation import Request
 
         data, named = self._data_and_columns(data, columns)
@@ -53,7 +54,7 @@ class AnalysisMethods(ProjectBase):
         limits = {"approve_at_least": approve_at_least, "approve_at_most": approve_at_most, "seed": seed}
         request, policies = validated(Request, asked | limits), self.policies(policy)
         source = open_source(data, columns_wanted(named, request))
-        source.progress = progress
+        source.progress, named = progress, with_usual_id(named, source, self._usual_id)
         remedies = Remedies.model_construct(**vars(find_remedies(source, named, policies, request)))
         if remedies.chosen(choose) and path:
             remedies.save_mitigation(path, choose)
@@ -74,11 +75,12 @@ class AnalysisMethods(ProjectBase):
         from fairpolicy.analysis.reweighing import find_weights, training_columns
         from fairpolicy.evidence.sources import open_source
         from fairpolicy.evidence.tally.query import columns_read
+        from fairpolicy.evidence.tally.selection import with_usual_id
 
         data, named = self._data_and_columns(data, columns)
         path, named = None if output is None else self._output(output, data), training_columns(named)
         source = open_source(data, columns_read(named))
-        source.progress = progress
+        source.progress, named = progress, with_usual_id(named, source, self._usual_id)
         reweighing = find_weights(source, named)
         if path:
             save_mitigation(of_weights(reweighing), path)

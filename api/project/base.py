@@ -131,6 +131,10 @@ class ProjectBase:
         """Loans are as old as they are today, unless the settings name the day on which outcomes were recorded."""
         return columns.but(as_of=self._now().date()) if columns.opened and not columns.as_of else columns
 
+    @property
+    def _usual_id(self) -> str | None:
+        return (self.configuration.monitor or MonitorSettings()).id
+
     def _bundle(self, bundle: Bundle) -> evidence.Evidence:
         if not isinstance(bundle, evidence.Evidence):
             return read_evidence(self._path(bundle))

@@ -15,7 +15,6 @@ from fairpolicy.frames import Evidence, Verdict
 from fairpolicy.project.arguments import Bundle, ColumnSettings, Policies, StrPath
 from fairpolicy.project.base import ProjectBase
 from fairpolicy.schemas.evidence import ModelIdentity, Settings
-from fairpolicy.schemas.monitor_settings import MonitorSettings
 from fairpolicy.schemas.results.rare_value import RareValue
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ class ReleaseMethods(ProjectBase):
             raise WriteError("is a file, and a split is written to a folder", folder)
         if os.path.isdir(name) and folder.resolve().is_relative_to(Path(name).resolve()):  # noqa: PTH112 (may be a URL)
             raise WriteError(f"is inside {name}, whose rows would then be read twice. Write to another folder", folder)
-        id = given.id or (self.configuration.monitor or MonitorSettings()).id
+        id = given.id or self._usual_id
         if id is None:
             raise SettingError("a split needs the column that identifies an application: give {@id:COL}")
         strata = split.split_columns(given)
@@ -105,7 +104,7 @@ class ReleaseMethods(ProjectBase):
         identity = validated(ModelIdentity, {"name": model, "version": model_version, "code_hash": code_hash})
         manifest = read_split(self._path(split)) if split else None
         rare: list[RareValue] = []
-        usual_id = (self.configuration.monitor or MonitorSettings()).id
+        usual_id = self._usual_id
         built = build_evidence(data, settings, identity, progress, manifest, usual_id=usual_id, on_rare=rare.append)
         evidence = Evidence.model_construct(**vars(built), rare_values=rare)
         if path:

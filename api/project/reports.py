@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from fairpolicy.core.errors import SettingError
 from fairpolicy.core.strict_yaml import Document
-from fairpolicy.project.base import Bundle, Policies, ProjectBase, StrPath
+from fairpolicy.project.arguments import Bundle, Policies, StrPath
+from fairpolicy.project.base import ProjectBase
 
 if TYPE_CHECKING:
     from typing import Literal

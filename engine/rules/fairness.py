@@ -196,7 +196,7 @@ def _conclude(
         "fail" if fails else "inconclusive" if reasons else "pass",
         statements,
         attribute=attribute,
-        marginal=marginal,
+        marginal=marginal or bool(linear and crosses_limit(rule, linear.interval)),
         value=float(worst.value),
         interval=interval,
         linear_value=None if linear is None else float(linear.value),

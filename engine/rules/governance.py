@@ -78,16 +78,21 @@ def _bands(grouping: Grouping) -> dict[str, tuple[float, ...]]:
 
 
 def _other_rows(release: _Release) -> Iterator[Note]:
-    """Otherwise the rows that fail a model could simply be left out."""
-    sides = {"registered": release.registration.where, "measured": release.evidence.settings.columns.where}
-    keys = [
-        {(name_key(it.column), *sorted(map(name_key, it.values))) for it in map(Selection.parse, each)}
-        for each in sides.values()
-    ]
-    if keys[0] != keys[1]:
-        yield Note.of(
-            "other-rows", **{side: f"the rows where {joined(it)}" if it else "all rows" for side, it in sides.items()}
-        )
+    """Otherwise the rows, the outcomes or the segments that fail a model could simply be left out."""
+    sides = {"registered": release.registration, "measured": release.evidence.settings.columns}
+    for setting in ("where", "by", "booked", "opened", "matures_after", "as_of", "outcomes_sampled"):
+        given = {side: getattr(each, setting) for side, each in sides.items()}
+        # More segments than were registered only ask more of the model.
+        if _meaning(given["registered"]) != _meaning(given["measured"]) and (setting != "by" or given["registered"]):
+            shown = {side: joined(it) if isinstance(it, list) else str(it or "") for side, it in given.items()}
+            yield Note.of("other-setting", setting=setting, **shown)
+
+
+def _meaning(setting: object) -> set[tuple[str, ...]]:
+    """The same in any letter case and order."""
+    texts = setting if isinstance(setting, list) else [str(setting)] if setting else []
+    selections = (Selection.parse(each) if "=" in each else Selection(each, ()) for each in texts)
+    return {(name_key(each.column), *sorted(map(name_key, each.values))) for each in selections}
 
 
 def _other_cutoff(release: _Release) -> Iterator[Note]:

@@ -18,9 +18,11 @@ from fairpolicy.evidence.metrics.sums import (
     DECLINED_GOOD,
     EXCUSED,
     WITH_OUTCOME,
+    ScoreBin,
     WeightedSums,
 )
 from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.evidence import NO_SEGMENT, Evidence
 from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.verdict import InconclusiveReason
 
@@ -68,6 +70,12 @@ def of_coverage(attribute: AttributeCounts, compared: list[str], needs: Evidence
     return reasons
 
 
+def judged_segments(evidence: Evidence, needs: EvidenceNeeds) -> list[str]:
+    """A few applicants whose segment is blank are no product of their own. They count in the total."""
+    segments = ((each.name, each.overall.counts.rows) for each in evidence.segments)
+    return [name for name, rows in segments if name != NO_SEGMENT or has_support(rows, needs)]
+
+
 def of_data(measure: str, groups: list[GroupCounts]) -> InconclusiveReason | None:
     """What keeps a figure from meaning anything, for all groups alike."""
     needs = MEASURES[measure].needs
@@ -103,7 +111,14 @@ def is_distorted(measure: str, counts: GroupCounts, needs: EvidenceNeeds) -> boo
 
 def _is_coded_bad(groups: Sequence[GroupCounts], least: int) -> bool:
     good, bad = (sum(each.rows[kind] for each in groups) for kind in (DECLINED_GOOD, DECLINED_BAD))
-    return bool(bad >= least and good < bad / 100)
+    # A cut-off other than the past one mixes real outcomes in. The scores of those once declined still give them away.
+    unrepaid = sum(it.bad.rows for each in groups for it in each.bins.values() if _nobody_repaid(it))
+    return bool(bad >= least and good < bad / 100) or unrepaid >= _SURELY_CODED
+
+
+def _nobody_repaid(scores: ScoreBin) -> bool:
+    """Though the score expects a fifth or more to."""
+    return bool(not scores.good.rows and scores.bad.total >= scores.bad.weight / 5)
 
 
 def declined_coded_bad(groups: Mapping[str, GroupCounts]) -> InconclusiveReason | None:

@@ -129,11 +129,11 @@ def _strata(source: Source, columns: Columns) -> list[str]:
     return [by_outcome, *map(of_group, parts), *map(likeliest, columns.proxies)]
 
 
-def _count(source: Source, columns: Columns) -> tuple[Headcount, dict[str, dict[str, Headcount]]]:
+def _count(source: Source, columns: Columns, among: int = 0) -> tuple[Headcount, dict[str, dict[str, Headcount]]]:
     def headcount(tally: GroupTally) -> Headcount:
         return Headcount(rows=amount(tally.rows()), good=amount(tally.rows("good")), bad=amount(tally.rows("bad")))
 
-    tally = count_applications(source, columns)
+    tally = count_applications(source, columns, among=among)
     return headcount(tally.overall), {
         attribute: {name: headcount(groups[name]) for name in sorted(filter(None, groups), key=reading_order)}
         for attribute, groups in tally.attributes.items()
@@ -143,9 +143,11 @@ def _count(source: Source, columns: Columns) -> tuple[Headcount, dict[str, dict[
 def _describe(
     *sources: Source, columns: Columns, id_column: str, seed: int | None = None, whole: DataIdentity | None = None
 ) -> Split:
+    rows = sum(each.run(f"SELECT COUNT(*) FROM {each.relation}")[0][0] for each in sources)
+
     def side(source: Source) -> SplitSide:
         identity = source.identify()
-        counts, groups = _count(source, columns)
+        counts, groups = _count(source, columns, rows)
         return SplitSide(data=identity(), ids_sha256=fingerprint_ids(source, id_column), counts=counts, groups=groups)
 
     training, held_out = map(side, sources)

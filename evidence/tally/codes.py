@@ -32,42 +32,42 @@ def may_hold_codes(lowest: float, highest: float, edges: Sequence[float]) -> boo
     return edges[0] <= 0 or lowest < edges[0] / 10 or highest > 2 * edges[-1]
 
 
-def find_codes(buckets: Iterable[Bucket]) -> list[Bucket]:
+def find_codes(buckets: Iterable[Bucket], *, is_score: bool) -> list[Bucket]:
     """The values at either end that many share, and that lie far from the rest. A cap has values right up to it."""
     rising = sorted(buckets)
-    high = _codes_at_the_end(rising)
-    return sorted(high + _codes_at_the_end(rising[: len(rising) - len(high)][::-1]))
+    high = _codes_at_the_end(rising, is_score)
+    rest = [each for each in rising if not high or each < min(high)]
+    return sorted(high + _codes_at_the_end(rest[::-1], is_score))
 
 
-def _codes_at_the_end(ordered: list[Bucket]) -> list[Bucket]:
-    # Several codes may lie together, or one beyond another, so the longest run counts.
+def _codes_at_the_end(ordered: list[Bucket], is_score: bool) -> list[Bucket]:
+    # Several codes may lie together, or beyond a slip of the pen, so the longest run counts.
     for length in range(min(_MOST_CODES, len(ordered) - 1), 0, -1):
-        rest, last = ordered[:-length], ordered[-length:]
-        if _stands_apart(last[0], rest) and (
-            codes := [it for it in last if it.lowest == it.highest and it.applicants >= _MANY]
-        ):
-            return [each for each in codes if not _is_round(each.lowest)]
+        rest, shared = ordered[:-length], [each for each in ordered[-length:] if each.applicants >= _MANY]
+        codes = [it for it in shared if it.lowest == it.highest and (is_score or not _is_round(it.lowest))]
+        if codes and codes[0] == shared[0] and _stands_apart(codes[0].lowest, rest):
+            return codes
     return []
 
 
-def _stands_apart(bucket: Bucket, rest: list[Bucket]) -> bool:
-    value, low, high = bucket.lowest, min(each.lowest for each in rest), max(each.highest for each in rest)
-    if value != bucket.highest or value != int(value) or _is_round(value):
+def _stands_apart(value: float, rest: list[Bucket]) -> bool:
+    low, high = min(each.lowest for each in rest), max(each.highest for each in rest)
+    if value != int(value):
         return False
     gap, spread, is_varied = max(value - high, low - value), high - low, len(rest) >= 10
     if value < 0 <= low:
         # A scale that runs through 0, such as -2, -1, 0, 1, has no hole there.
         return gap > 2 and (is_varied or gap > spread)
     step = max((abs(one.lowest - other.lowest) for one, other in pairwise(rest[-5:])), default=0)
-    if value == 0:
-        return is_varied and low > 0 and gap > max(spread / 2, 5 * step)
+    if 0 <= value < min(10, low / 10):
+        return is_varied and gap > max(spread / 5, 5 * step)
     if re.fullmatch(r"-?(\d)\1\1+\d?|-?99\d", f"{value:.0f}") and abs(value) > max(-low, high):
         return gap > max(spread / 5, 5 * step)
-    return is_varied and gap > 2 * max(spread, abs(high), abs(low)) and gap > 20 * step
+    return (is_varied or 96 <= value <= 99) and gap > 2 * max(spread, abs(high), abs(low)) and gap > 20 * step
 
 
 def _is_round(value: float) -> bool:
-    """Such as a loan of 50,000, which many ask for."""
+    """Such as a loan of 50,000, which many ask for. Nobody asks for a score."""
     digits = f"{value:.0f}"
     return value > 0 and digits.endswith("0") and len(digits.rstrip("0")) <= 3
 
@@ -98,7 +98,11 @@ def refuse_codes(source: Source, query: TallyQuery, columns: Columns, rows: list
         else:
             continue
         confirmed = columns.confirmed_values(column)
-        if codes := [each for each in find_codes(buckets) if f"{each.lowest:.15g}" not in confirmed]:
+        if codes := [
+            each
+            for each in find_codes(buckets, is_score=column == columns.score)
+            if f"{each.lowest:.15g}" not in confirmed
+        ]:
             cause = (
                 "{applicants:,} applicants have {values!j}, far from all other values, so it looks like a code. If it"
                 " means not known, give {@unknown:{named}}. If it is real, give {@confirm_value:{named}}"

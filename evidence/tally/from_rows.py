@@ -23,13 +23,13 @@ from fairpolicy.evidence.tally.query import TallyQuery, sides_column
 from fairpolicy.evidence.tally.result_rows import TallyRow
 from fairpolicy.evidence.tally.selection import NO_OUTCOME_YET, REPEATED
 from fairpolicy.schemas.columns import Columns, GroupColumn, Grouping
-from fairpolicy.schemas.evidence import MOST_GROUPS, MOST_SEGMENTS, Decision, Outcome
+from fairpolicy.schemas.evidence import MOST_GROUPS, MOST_SEGMENTS, NO_SEGMENT, Decision, Outcome
 
 Values = tuple[Any, ...]
 
 _DECISIONS: dict[bool, Decision] = {True: "approved", False: "declined"}
 _OUTCOMES: dict[bool | None, Outcome] = {True: "good", False: "bad", None: "unknown"}
-NO_SEGMENT = "not known"
+
 REPEATS = "they repeat an id"
 """A reason for leaving rows out."""
 
@@ -47,9 +47,10 @@ class TallyBuilder:
     """Adds each row to the tally, group and slot where it belongs."""
 
     def __init__(
-        self, query: TallyQuery, columns: Columns, overall: list[TallyRow], file: str, *, lenient: bool
+        self, query: TallyQuery, columns: Columns, overall: list[TallyRow], file: str, *, lenient: bool, among: int
     ) -> None:
-        """With `lenient`, a decision or outcome that is named need not occur."""
+        """With `lenient`, a decision or outcome that is named need not occur. The rows are some of `among` rows."""
+        self._among = among
         self._query, self._columns, self._overall, self._file = query, columns, overall, file
 
         def sides(value: Callable[[TallyRow], Any], named: dict[str, str | None]) -> dict[Any, bool | None]:
@@ -144,11 +145,15 @@ class TallyBuilder:
         if part.edges:
             return names
         doubtful = {value: name for value, name in names.items() if name and name_key(name) not in confirmed}
-        self.totals += [Label(part.column, value, name) for value, name in doubtful.items() if is_total(name)]
+        self.totals += [
+            Label(part.column, value, name)
+            for value, name in doubtful.items()
+            if is_total(name, loosely=bool(self._columns.count))
+        ]
         return self._without_rare(part.column, found, names)
 
     def _without_rare(self, column: str, found: Found, names: dict[Any, str | None]) -> dict[Any, str | None]:
-        rare = rare_labels(found, names, self._columns.confirmed_values(column))
+        rare = rare_labels(found, names, self._columns.confirmed_values(column), self._among)
         self.rare |= {
             (column, rare[it]): Label(column, value, rare[it]) for value, it in names.items() if it and it in rare
         }

@@ -17,7 +17,8 @@ from fairpolicy.schemas.evidence import MOST_GROUPS
 Found = Counter[Any]
 """The applicants with each value of a column, as the source gave it."""
 _RARE, _AMONG = 2, 1000
-_TOTAL = re.compile(r"(.* )?(sub-?)?totals?|totals? .*|all|all (groups|applicants)|overall|sum|summe|gesamt")
+TOTALS = frozenset({"total", "totals", "grand total", "subtotal", "sub-total", "overall", "sum", "summe", "gesamt"})
+_LIKE_A_TOTAL = re.compile(r".* (sub-?)?totals?|totals? .*|all")
 
 
 def written(value: Any) -> str:
@@ -100,7 +101,9 @@ def name_groups(found: Found, part: GroupColumn, unknown: set[str]) -> dict[Any,
     return {value: names[name_key(written(value))] for value in found}
 
 
-def rare_labels(found: Found, names: Mapping[Any, str | None], confirmed: Collection[str]) -> dict[str, str]:
+def rare_labels(
+    found: Found, names: Mapping[Any, str | None], confirmed: Collection[str], among: int
+) -> dict[str, str]:
     """What to store in place of each label that only one or two of many applicants hold: it may be a person's name."""
     applicants: Counter[str] = Counter()
     for value, count in found.items():
@@ -108,12 +111,17 @@ def rare_labels(found: Found, names: Mapping[Any, str | None], confirmed: Collec
     rare = [name for name, count in applicants.items() if name and count <= _RARE and name_key(name) not in confirmed]
     # In the order of a hash, which tells nothing of the labels and does not depend on the order of the rows.
     rare.sort(key=lambda name: sha256(name_key(name).encode()).digest())
-    return {name: f"rare value {number}" for number, name in enumerate(rare, 1)} if found.total() >= _AMONG else {}
+    return (
+        {name: f"rare value {number}" for number, name in enumerate(rare, 1)}
+        if max(among, found.total()) >= _AMONG
+        else {}
+    )
 
 
-def is_total(label: str) -> bool:
-    """Whether it is what a spreadsheet calls a row that adds up the others."""
-    return bool(_TOTAL.fullmatch(name_key(label).strip(" :*")))
+def is_total(label: str, *, loosely: bool) -> bool:
+    """Whether it is what a spreadsheet calls a row that adds up the others. A table of counts is read `loosely`."""
+    key = name_key(label).strip(" :*")
+    return key in TOTALS or (loosely and bool(_LIKE_A_TOTAL.fullmatch(key)))
 
 
 def band_names(edges: tuple[float, ...]) -> list[str]:

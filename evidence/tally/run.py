@@ -14,11 +14,12 @@ from fairpolicy.evidence.sources.numbers import AMBIGUOUS
 from fairpolicy.evidence.tally.codes import refuse_codes
 from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
 from fairpolicy.evidence.tally.labels import refuse_identifiers, written
-from fairpolicy.evidence.tally.model import Tally
+from fairpolicy.evidence.tally.model import Tally, add_up
 from fairpolicy.evidence.tally.query import TallyQuery, columns_read
 from fairpolicy.evidence.tally.result_rows import Check, TallyRow
 from fairpolicy.evidence.tally.selection import NOT_SELECTED, REPEATED
 from fairpolicy.evidence.tally.settings import require_usable
+from fairpolicy.evidence.tally.totals import refuse_groups_that_add_up, refuse_totals_in_other_columns, total_error
 from fairpolicy.evidence.tally.weights import settle_weights
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import MOST_GROUPS
@@ -32,8 +33,10 @@ _MOST_RARE_PLACES = 10
 OnRare = Callable[[RareValue], None]
 
 
-def count_applications(source: Source, columns: Columns, bins: int = 10, on_rare: OnRare | None = None) -> Tally:
-    tally = count_in_parts(source, columns, bins, on_rare=on_rare).get(())
+def count_applications(
+    source: Source, columns: Columns, bins: int = 10, on_rare: OnRare | None = None, among: int = 0
+) -> Tally:
+    tally = count_in_parts(source, columns, bins, on_rare=on_rare, among=among).get(())
     if tally is None:
         raise DataError("has no applications: no row follows the header", source.name)
     if not tally.overall:
@@ -50,12 +53,14 @@ def count_in_parts(
     *,
     may_lack_a_side: bool = False,
     on_rare: OnRare | None = None,
+    among: int = 0,
 ) -> dict[Values, Tally]:
     """A tally for each combination of `keys` (SQL on the source's columns), all from one query.
 
     Where the columns name no decision, as in training data, everybody is counted as approved. `on_rare` is told
     where the labels are that are not stored. `may_lack_a_side` is for a stretch of a log: a value that is named need
-    not occur, and none is refused for looking like a code or a total.
+    not occur, and none is refused for looking like a code or a total. `among` counts the rows of a split, where these
+    are one side of it: a label is rare among them all.
     """
     require_usable(columns)
     source.require(columns_read(columns))
@@ -83,15 +88,14 @@ def count_in_parts(
         return {}
     if not may_lack_a_side:
         refuse_codes(source, query, columns, counted[None])
-    builder = TallyBuilder(query, columns, counted[None], source.name, lenient=may_lack_a_side or not counted[None])
+    lenient, among = may_lack_a_side or not counted[None], max(among, sum(row.applicants for row in by_set[None]))
+    builder = TallyBuilder(query, columns, counted[None], source.name, lenient=lenient, among=among)
     tallies = builder.build({index: counted[number] for number, each in enumerate(sets) for index in each}, left_out)
     for label in () if may_lack_a_side else builder.totals:
-        cause = (
-            "{name!q} looks like a row of totals, which would count its applicants twice."
-            " Remove it or, if it is a real group, give {@confirm_value:{column}={name}}"
-        )
-        place = f"{_place_of(source, query, label)}, column {quoted(label.column)}"
-        raise DataError(Message(cause, name=label.stored_as, column=label.column), source.name, place)
+        raise total_error(label.stored_as, label.column, source.name, _place_of(source, query, label))
+    if columns.count and not may_lack_a_side:
+        refuse_totals_in_other_columns(source, columns)
+        refuse_groups_that_add_up(add_up(tallies.values()), columns, source.name)
     for label in list(builder.rare.values())[:_MOST_RARE_PLACES]:
         if on_rare:
             on_rare(RareValue(column=label.column, place=_place_of(source, query, label), stored_as=label.stored_as))

@@ -83,6 +83,8 @@ class RowSelection:
         id_sql = known_id(source, name)
         alike = f"PARTITION BY {', '.join(filter(None, [id_sql, selected and f'({selected})']))}"
         order, content = [], [id_sql, *self._what_is_measured()]
+        if columns.segment_column and not columns.segment_column.edges:
+            self._refuse_ids_in_several_segments(id_sql, columns.segment_column.column, selected)
         if decision := columns.decision_column:
             text, sides = values_by_side(
                 source, decision, {"approved": columns.approved, "declined": columns.declined}, columns
@@ -91,6 +93,9 @@ class RowSelection:
             content.append(f"CASE WHEN {text} IN ({sides[True]}) THEN 'approved' END")
         order += [f"NOT ({condition})" for condition, _ in self._no_outcome]
         order += [f"ABS({known_number(source, columns, columns.score)}) < 1e300"] if columns.score else []
+        order += [
+            f"NOT {source.is_blank(source.column(part.column).sql)}" for it in columns.groupings for part in it.parts
+        ]
         # The outcome plays no part in the choice, or a bad payer would always get the score of their worst month.
         hashed = " || '|' || ".join(f"COALESCE({each}, '')" for each in content)
         ranks = ", ".join([*(f"CASE WHEN {each} THEN 0 ELSE 1 END" for each in order), f"MD5({hashed})"])
@@ -103,6 +108,20 @@ class RowSelection:
                 f"MAX(CASE WHEN {text} IN ({sides[side]}) THEN {text} END) OVER ({alike})" for side in (False, True)
             )
             self.outcome = f"CASE WHEN {id_sql} IS NULL THEN {text} ELSE COALESCE({', '.join(worst)}, {text}) END"
+
+    def _refuse_ids_in_several_segments(self, id_sql: str, name: str, selected: str) -> None:
+        """Each would count in one of its segments, and be missing from the others."""
+        source = self._source
+        segments = f"COUNT(DISTINCT LOWER({known_id(source, name)})) AS segments"
+        ids = f"SELECT {id_sql} AS fp_id, {segments} FROM {source.relation} WHERE {selected or 'TRUE'} GROUP BY 1"
+        counts = "COUNT(*), COUNT(CASE WHEN segments > 1 THEN 1 END)"
+        count, shared = source.run(f"SELECT {counts} FROM ({ids}) AS ids WHERE fp_id IS NOT NULL")[0]
+        if shared > count / 100:
+            cause = (
+                "{shared:,} ids occur in several segments, and each counts only once. Give {@id} a column that names"
+                " one application, or measure each segment alone, with {@where:{name}=VALUE}"
+            )
+            raise DataError(Message(cause, shared=shared, name=name), source.name, f"column {quoted(name)}")
 
     def _what_is_measured(self) -> Iterator[str]:
         """SQL for a row's groups and numbers as text, the same however the file spells them."""
@@ -120,6 +139,12 @@ def known_id(source: Source, name: str) -> str:
     """SQL for a row's id, NULL where it is blank."""
     column = source.column(name)
     return f"CASE WHEN NOT {source.is_blank(column.sql)} THEN {id_text(column)} END"
+
+
+def with_usual_id(columns: Columns, source: Source, usual_id: str | None) -> Columns:
+    """The id that the configuration names for the monitor serves wherever the data has such a column."""
+    is_used = usual_id and not (columns.id or columns.count) and source.has_column(usual_id)
+    return columns.but(id=usual_id) if is_used else columns
 
 
 def has_repeated_ids(source: Source, columns: Columns, name: str) -> bool:

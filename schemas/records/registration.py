@@ -1,5 +1,6 @@
 """What a bank registers of a model version. None of it can change afterwards."""
 
+from datetime import date
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, model_validator
@@ -7,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJson
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.normalise import name_key, names_a_person
 from fairpolicy.schemas.base import Model, Names, Number, Text
-from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns, ScoreMeans, Selection, Selections
+from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns, ScoreMeans, Selection, Selections, SelectionText
 from fairpolicy.schemas.records.entry import MOST_NAME_LENGTH
 from fairpolicy.schemas.records.sign_off import LegalSignOff, decides_by_group
 from fairpolicy.schemas.records.tradeoff import TradeOff
@@ -133,6 +134,14 @@ class Registration(Model):
     """COL=V[,V]: groups that keep their names in evidence, however few applicants they have."""
     where: Selections = Field(default=[])
     """COL=V[,V]: the rows that the version decides on, if evidence is to leave others out."""
+    by: Text | None = None
+    """The column of the segments in which it must pass."""
+    booked: SelectionText | None = None
+    opened: Text | None = None
+    matures_after: int | None = Field(default=None, ge=1)
+    as_of: date | None = None
+    outcomes_sampled: bool = False
+    """These five say which outcomes count, and evidence must say the same."""
     mitigation: Annotated[Mitigation, BeforeValidator(_method_alone, json_schema_input_type=Mitigation | Text)]
     """A section, the word none, or the name of a .yaml file that `remediate` wrote."""
     legal_sign_off: LegalSignOff | None = None
@@ -157,6 +166,8 @@ class Registration(Model):
             for name in names
             if "," in name or name.replace(".", "").isdigit()
         ]
+        if len({each is None for each in (self.opened, self.matures_after, self.as_of)}) > 1:
+            found.append(("opened", '"opened", "matures_after" and "as_of" go together'))
         method, settings = self.mitigation.method, self.mitigation.settings
         if self.legal_sign_off is None and decides_by_group(method, settings, self.thresholds.other, names):
             cause = "cut-offs per group decide by a protected attribute, which is legally risky"

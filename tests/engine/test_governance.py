@@ -1,10 +1,11 @@
 """The governance rules, judged with no ledger at all."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
-from releases import evidence, registration
+from releases import evidence, register, registration
 
+import fairpolicy
 from fairpolicy.core.errors import InputError
 from fairpolicy.engine.judge import judge
 from fairpolicy.engine.policy.load import load_policy
@@ -106,3 +107,27 @@ def test_mitigation_needs_its_reason_and_cost(mitigation, missing):
 def test_retention(months, outcome):
     found = result("retention", evidence(), dossier(months))
     assert (found.outcome, found.value, found.limit) == (outcome, months, 24)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"where": ["race=White,Black"]},
+        {"booked": "decision=approved"},
+        {"outcomes_sampled": True},
+        {"opened": "opened", "matures_after": 12, "as_of": date(2026, 6, 30)},
+    ],
+    ids=lambda setting: next(iter(setting)),
+)
+def test_rows_and_outcomes_are_left_out_only_as_registered(setting):
+    columns = evidence().settings.columns.but(**setting)
+    selected = evidence().but(settings=evidence().settings.but(columns=columns))
+
+    def outcome(bundle):
+        results = fairpolicy.check(bundle, "credit-governance", record=False).results
+        return next(each.outcome for each in results if each.rule == "matches-registration")
+
+    register("1")
+    register("2", **setting)
+    assert [outcome(selected), outcome(evidence("1"))] == ["fail", "pass"]
+    assert [outcome(selected.but(model=evidence("2").model)), outcome(evidence("2"))] == ["pass", "fail"]

@@ -63,6 +63,40 @@ def test_a_gap_in_each_product_fails_though_it_vanishes_in_the_total():
     assert failed == ["card", "loan"]
 
 
+def test_one_blank_cell_is_no_segment_to_judge():
+    frame = TABLE.assign(product=TABLE["product"].fillna("card").mask(TABLE.index == 20))
+    verdict = fairpolicy.check(measured(frame, by="product"), record=False)
+    assert {it.segment.lower() for it in verdict.results if it.segment} == {"card", "loan", "mortgage"}
+
+
+def test_ids_that_span_segments_are_refused():
+    with pytest.raises(InputError, match="3,000 ids occur in several segments"):
+        measured(pd.concat([TABLE.assign(product="card"), TABLE.assign(product="loan")]), id="id", by="product")
+
+
+def test_the_searches_count_the_configured_id_once_too():
+    project, monthly = Project(config={"columns": NAMED | {"groups": "sex"}, "monitor": {"id": "id"}}), [TABLE] * 3
+    assert project.remediate(pd.concat(monthly)).candidates == project.remediate(TABLE).candidates
+    assert project.training_weights(pd.concat(monthly)).weights == project.training_weights(TABLE).weights
+
+
+def test_declines_coded_as_defaults_show_in_the_scores_under_another_cutoff():
+    frame = applications(20_000)
+    frame["default"] = frame["default"].mask(frame.pd > 0.3, 1)
+    result = results(measured(frame, approved=None, cutoff=0.15, groups="sex"))["equal-opportunity"]
+    assert (result.outcome, "record a decline as a default" in result.message) == ("inconclusive", True)
+
+
+def test_a_search_with_no_decisions_asks_outcomes_only_of_those_whom_it_approves():
+    frame = applications(20_000)
+    frame["default"] = frame["default"].mask(frame.pd > frame.pd.quantile(0.85))
+    columns = NAMED | {"approved": None, "groups": "sex"}
+    best = fairpolicy.remediate(frame, **columns, approve_at_most=0.7).candidates[0]
+    checked = results(fairpolicy.measure(frame, **columns, cutoff=best.cutoff))
+    [found] = [it for it in best.results if it.rule == "calibration-bias"]
+    assert found.outcome == checked["calibration-bias"].outcome == "pass"
+
+
 def test_an_applicant_on_twelve_rows_counts_once_and_has_defaulted_if_any_row_says_so():
     earlier = TABLE.assign(default=TABLE.default * 0)
     monthly = pd.concat([earlier] * 6 + [TABLE] + [earlier] * 5).sample(frac=1, random_state=0)

@@ -41,7 +41,18 @@ def settings_for(column):
 
 
 @pytest.mark.parametrize(
-    ("column", "code"), [("fico", 9999), ("fico", 0), ("fico", 1111), ("age", 8888), ("age", 999), ("bureau", -9)]
+    ("column", "code"),
+    [
+        ("fico", 9999),
+        ("fico", 0),
+        ("fico", 1111),
+        ("fico", 9000),
+        ("fico", 4),
+        ("age", 0),
+        ("age", 8888),
+        ("age", 999),
+        ("bureau", -9),
+    ],
 )
 def test_a_code_is_refused_until_it_is_declared_or_confirmed(column, code):
     frame, settings = with_value(column, code), settings_for(column)
@@ -55,6 +66,24 @@ def test_a_code_is_refused_until_it_is_declared_or_confirmed(column, code):
 @pytest.mark.parametrize(("column", "value"), [("fico", 850), ("age", 85), ("bureau", 99), ("amount", 250_000)])
 def test_a_cap_or_a_round_number_is_no_code(column, value):
     assert fairpolicy.measure(with_value(column, value), **settings_for(column)).by_group["rows"].sum() == 2000
+
+
+@pytest.mark.parametrize(("column", "slip", "code"), [("fico", 9000, 9999), ("age", 350, 999)])
+def test_one_slip_of_the_pen_hides_no_code(column, slip, code):
+    frame = with_value(column, code)
+    frame.loc[1000, column] = slip
+    with pytest.raises(InputError, match=f"60 applicants have {code},"):
+        fairpolicy.measure(frame, **settings_for(column))
+
+
+def test_a_rare_label_is_rare_in_a_part_of_the_file_too():
+    frame = TABLE.assign(id=TABLE.index, g=TABLE.g.mask(TABLE.index == 7, "Jane Roe"), part=TABLE.index // 500)
+    project, columns = fairpolicy.Project(), {"good_payer": "d=1", "groups": "g"}
+    made = project.split(frame[500:], held_out=frame[:500], id="id", output="split", **columns)
+    assert b"Roe" not in made.manifest.as_bytes()
+    for rows, more in ((frame[:500], {"split": "split"}), (frame, {"where": "part=0"})):
+        evidence = project.measure(rows, approved="d=1", **columns, **more)
+        assert (evidence.rows.used, "Roe" in evidence.model_dump_json()) == (500, False)
 
 
 def test_a_name_typed_into_a_cell_is_counted_and_never_stored():
@@ -83,12 +112,34 @@ def test_a_row_of_totals_is_named(name):
     assert "line 6" in refusal("rows.csv", *PLAIN, "--count", "n")
 
 
+@pytest.mark.parametrize(
+    ("totals", "named"),
+    [
+        ("Total,A,1,800\nTotal,B,1,600", '"product": "Total"'),
+        ("card,All races,1,1400\ncard,All races,0,600", '"g": "All races"'),
+        ("card,,1,1400\ncard,,0,600", '"g": "blank"'),
+    ],
+)
+def test_so_is_one_by_any_name_or_in_a_column_that_is_not_read(totals, named):
+    Path("rows.csv").write_text(f"product,g,d,n\ncard,A,1,800\ncard,A,0,200\ncard,B,1,600\ncard,B,0,400\n{totals}\n")
+    assert named in refusal("rows.csv", *PLAIN, "--count", "n")
+
+
+def test_a_product_may_have_total_in_its_name():
+    frame = TABLE.assign(product=np.resize(["Total Rewards", "Basic"], 2000))
+    assert len(fairpolicy.measure(frame, approved="d=1", groups="g", by="product").segments) == 2
+
+
 def test_two_stray_quotes_are_named_and_a_real_note_of_several_lines_is_read():
     rows = ["g,d,note", *["A,1,x", "B,0,y"] * 50]
     Path("rows.csv").write_text("\n".join([*rows[:10], 'A,1,"x', *rows[11:80], 'B,0,y"', *rows[81:]]))
     assert "line 11: a quote opens here and closes on line 81" in refusal("rows.csv", *PLAIN)
-    Path("rows.csv").write_text("\n".join([*rows[:10], 'A,1,"Called twice,\nno answer"', *rows[11:]]))
-    assert bundle_of("rows.csv", *PLAIN)["rows"]["used"] == 100
+    for between in (["", "A,1,x", "short", "B,0,y"], []):
+        Path("rows.csv").write_text("\n".join([*rows[:10], 'A,1,"x', *between, 'B,0,y"', *rows[81:]]))
+        assert "line 11: a quote opens here" in refusal("rows.csv", *PLAIN)
+    for note in ("Called twice,\nno answer", "12 High St\nFlat 2, Leeds, UK"):
+        Path("rows.csv").write_text("\n".join([*rows[:10], f'A,1,"{note}"', *rows[11:]]))
+        assert bundle_of("rows.csv", *PLAIN)["rows"]["used"] == 100
 
 
 def test_series_in_another_order_are_refused():

@@ -6,9 +6,11 @@ import zipfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from counts import NOW, decisions, evidence_of
 from ledgers import succeed, write_ledger
+from releases import MODEL, register
 from running import run
 
 import fairpolicy
@@ -194,3 +196,17 @@ def test_a_waiver_that_could_never_count_is_refused_and_not_recorded(changes, sa
     assert result.exit_code == 2
     assert said in result.stderr
     assert json.loads(run("waiver", "list", "--format", "json").stdout) == []
+
+
+def test_the_worst_value_of_a_waiver_bounds_both_estimates():
+    rows = {"a": [0.8, 0.8, 0.2, 0.2], "b": [0.2, 0.2, 0.8, 0.8], "d": [1, 0, 1, 0], "n": [7200, 2800, 6300, 3700]}
+    columns = {"approved": "d=1", "count": "n", "group_probabilities": "race=a,b", "model": MODEL, "model_version": "1"}
+    project, outcomes = fairpolicy.Project(), []
+    Path("fairpolicy.yaml").write_text("policies: [credit-fairness]\n")
+    register("1")
+    for worst in (0.11, 0.16):
+        terms = {"approver": "Chief Risk Officer", "reason": "A pilot", "days": 30, "causes": "estimated-groups"}
+        project.grant_waiver(MODEL, "1", rule="demographic-parity", attribute="race", worst=worst, **terms)
+        verdict = project.check(project.measure(pd.DataFrame(rows), **columns))
+        outcomes += [each.outcome for each in verdict.results if each.rule == "demographic-parity"]
+    assert outcomes == ["inconclusive", "waived"]

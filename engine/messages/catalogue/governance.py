@@ -1,8 +1,17 @@
 """The words for the results of governance rules."""
 
+from fairpolicy.core.formatting import quoted
 from fairpolicy.engine.messages.catalogue.wording import Wording
 
 _ATTACH = "run `fairpolicy model attach {version} FILE --kind {kind}`."
+
+
+def _other_setting(setting: str, measured: str, registered: str) -> str:
+    def has(value: str) -> str:
+        return f"{setting}: {quoted(value, 200)}" if value else f'no "{setting}"'
+
+    return f"The evidence has {has(measured)}, and the registration has {has(registered)}."
+
 
 GOVERNANCE = {
     "unnamed-version": Wording(
@@ -18,7 +27,7 @@ GOVERNANCE = {
     "other-bands": Wording("The evidence has the bands {measured!q}, not the registered {registered!q}."),
     "more-unknown": Wording("The evidence treats {values!l} of {column!q} as unknown, which is not registered."),
     "fewer-unknown": Wording("The evidence does not treat {values!l} of {column!q} as unknown, as registered."),
-    "other-rows": Wording("The evidence is of {measured}, and the registration of {registered}."),
+    "other-setting": Wording(_other_setting),
     "unregistered-cutoff": Wording("The evidence has the cut-off {measured:.15g}, but none is registered."),
     "no-cutoff": Wording(
         "The evidence does not show that the cut-off was {registered:.15g}.",

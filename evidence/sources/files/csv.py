@@ -38,10 +38,7 @@ class DelimitedPart(TextPart):
             reader, start = csv.reader(file, delimiter=self._separator), 1
             for row in reader:
                 for place, cell in enumerate(row if start < reader.line_num and len(row) == len(self.columns) else ()):
-                    # The first line would end a row, and the last begin one.
-                    *lines, last = (line.count(self._separator) for line in cell.split("\n"))
-                    rows = [len(row) - 1 - place, *[len(row) - 1] * (len(lines) - 1)]
-                    if len(row) > 1 and lines == rows and last == place:
+                    if "\n" in cell and len(row) > 1 and self._holds_rows(cell, row[:place], len(row)):
                         cause = f"a quote opens here and closes on line {reader.line_num}, which would swallow the rows"
                         raise ReadError(
                             f"{cause} between. Remove both quotes, or double them inside a quoted value",
@@ -49,6 +46,14 @@ class DelimitedPart(TextPart):
                             f"line {start}",
                         )
                 start = reader.line_num + 1
+
+    def _holds_rows(self, cell: str, before: list[str], width: int) -> bool:
+        """Whether the lines of a cell are mostly rows. The first would end a row, and the last begin one."""
+        first, *inner, last = (line.split(self._separator) for line in cell.split("\n"))
+        if inner := [each for each in inner if "".join(each).strip()]:
+            return 2 * sum(len(each) == width for each in inner) > len(inner)
+        alike = all(_shape(one) == _shape(other) for one, other in zip(before, last, strict=False) if one and other)
+        return alike and (len(first), len(last)) == (width - len(before), len(before) + 1)
 
     def describe(self) -> None:
         with self.text.opened() as file:
@@ -109,3 +114,7 @@ class DelimitedPart(TextPart):
         if "unterminated quote" in report:
             return ReadError("a quoted value is never closed, or goes on after its closing quote", self.name, place)
         return ReadError("cannot be read as CSV. Check its quotes", self.name, place)
+
+
+def _shape(value: str) -> tuple[bool, bool]:
+    return value.startswith(" "), any(map(str.isalpha, value))
