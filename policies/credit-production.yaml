@@ -43,4 +43,4 @@ rules:
     title: Each quarter that a model spent in production has a published dashboard
     metric: days_until_dashboard
     at_most: 30
-    on_breach: Publish the dashboard
+    on_breach: Publish it with `fairpolicy report dashboard`

@@ -25,7 +25,6 @@ from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.model import Tally, add_up
-from fairpolicy.evidence.tally.query import columns_read
 from fairpolicy.evidence.tally.run import count_in_parts
 from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
@@ -49,7 +48,7 @@ MOST_CROSSED_COLUMNS = 8
 
 def columns_wanted(columns: Columns, request: Request) -> list[str]:
     """For `open_source`."""
-    return [*columns_read(columns), *(GroupColumn.parse(each).column for each in request.segments)]
+    return [*columns.names_read, *(GroupColumn.parse(each).column for each in request.segments)]
 
 
 def find_remedies(source: Source, columns: Columns, policies: Sequence[Policy], request: Request) -> Remedies:

@@ -74,12 +74,11 @@ class AnalysisMethods(ProjectBase):
         from fairpolicy.analysis.mitigation import of_weights, save_mitigation
         from fairpolicy.analysis.reweighing import find_weights, training_columns
         from fairpolicy.evidence.sources import open_source
-        from fairpolicy.evidence.tally.query import columns_read
         from fairpolicy.evidence.tally.selection import with_usual_id
 
         data, named = self._data_and_columns(data, columns)
         path, named = None if output is None else self._output(output, data), training_columns(named)
-        source = open_source(data, columns_read(named))
+        source = open_source(data, named.names_read)
         source.progress, named = progress, with_usual_id(named, source, self._usual_id)
         reweighing = find_weights(source, named)
         if path:

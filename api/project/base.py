@@ -26,8 +26,6 @@ from fairpolicy.schemas.configuration import FILE_NAME, Configuration
 from fairpolicy.schemas.monitor_settings import MonitorSettings
 from fairpolicy.schemas.policy import Policy
 
-__all__ = ["Bundle", "Policies", "ProjectBase", "StrPath", "listed_paths"]
-
 
 class ProjectBase:
     def __init_subclass__(cls) -> None:

@@ -11,7 +11,8 @@ from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.time import Moment, parse_span
 from fairpolicy.core.validation_errors import validated
 from fairpolicy.engine.policy.load import load_policies
-from fairpolicy.project.base import Policies, ProjectBase
+from fairpolicy.project.arguments import Policies
+from fairpolicy.project.base import ProjectBase
 from fairpolicy.schemas.monitor_settings import ListedModel, MonitorSettings
 
 if TYPE_CHECKING:

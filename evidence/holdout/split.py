@@ -13,7 +13,6 @@ from fairpolicy.evidence.sources.base import Source, identifier, text_literal
 from fairpolicy.evidence.sources.in_process import Frame, InProcess
 from fairpolicy.evidence.tally.bands import band_index
 from fairpolicy.evidence.tally.model import GroupTally, amount, reading_order
-from fairpolicy.evidence.tally.query import columns_read
 from fairpolicy.evidence.tally.run import count_applications
 from fairpolicy.evidence.tally.settings import require_unknown_read
 from fairpolicy.schemas.columns import Columns, GroupColumn, Selection
@@ -33,7 +32,7 @@ def split_columns(given: Columns) -> Columns:
 
 
 def open_applications(data: object, columns: Columns, id_column: str) -> Source:
-    wanted = [id_column, *columns_read(columns)]
+    wanted = [id_column, *columns.names_read]
     source = open_source(data, wanted)
     source.require(wanted)
     refuse_unusable_ids(source, id_column)
@@ -70,7 +69,7 @@ def make_split(
         rows = f"SELECT {named} FROM dealt WHERE {condition} ORDER BY LENGTH(id), id"
         local.run(f"COPY ({rows}) TO {text_literal(str(path.resolve()))}{layout}")
     local.run("DROP TABLE dealt")
-    sides = [open_source(path, [id_column, *columns_read(columns)]) for path in (training, held_out)]
+    sides = [open_source(path, [id_column, *columns.names_read]) for path in (training, held_out)]
     for side in sides:
         side.marks = source.marks
     return _describe(*sides, columns=columns, id_column=id_column, seed=seed, whole=identity())

@@ -19,7 +19,7 @@ from fairpolicy.evidence.tally.labels import (
     written,
 )
 from fairpolicy.evidence.tally.model import INTERSECTION, UNIT, GroupTally, Slot, Sums, Tally
-from fairpolicy.evidence.tally.query import TallyQuery, sides_column
+from fairpolicy.evidence.tally.query import TallyQuery
 from fairpolicy.evidence.tally.result_rows import TallyRow
 from fairpolicy.evidence.tally.selection import NO_OUTCOME_YET, REPEATED
 from fairpolicy.schemas.columns import Columns, GroupColumn, Grouping
@@ -53,8 +53,9 @@ class TallyBuilder:
         self._among = among
         self._query, self._columns, self._overall, self._file = query, columns, overall, file
 
-        def sides(value: Callable[[TallyRow], Any], named: dict[str, str | None]) -> dict[Any, bool | None]:
-            column = sides_column(*named.values())
+        def sides(
+            value: Callable[[TallyRow], Any], column: str | None, named: dict[str, str | None]
+        ) -> dict[Any, bool | None]:
             if column is None:
                 return {None: None}
             return read_sides(
@@ -65,11 +66,19 @@ class TallyBuilder:
                 may_lack_a_side=lenient,
             )
 
-        self._decisions = sides(lambda row: row.decision, {"approved": columns.approved, "declined": columns.declined})
+        self._decisions = sides(
+            lambda row: row.decision,
+            columns.decision_column,
+            {"approved": columns.approved, "declined": columns.declined},
+        )
         if not columns.has_decisions:
             # Training data has none, and a slot needs one.
             self._decisions = {None: True}
-        outcomes = sides(lambda row: row.outcome, {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer})
+        outcomes = sides(
+            lambda row: row.outcome,
+            columns.outcome_column,
+            {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer},
+        )
         self._outcomes = {value: _OUTCOMES[side] for value, side in outcomes.items()}
         unknown = columns.unknown_values(columns.decision_column or "")
         self._unrecorded = {

@@ -36,24 +36,22 @@ _UNIT = number_literal(float(UNIT))
 _SCORE_SUMS = ("score_sum", "squared_score_sum")
 
 
-def sides_column(favourable: str | None, unfavourable: str | None) -> str | None:
-    named = favourable or unfavourable
-    return Selection.parse(named).column if named else None
-
-
 def _four_digits(number: str) -> str:
     """SQL for a number with four significant digits, which keep a scorecard's points apart whatever its scale."""
     step = f"POWER(10, FLOOR(LOG10(GREATEST(ABS({number}), 1))) - 3)"
     return f"FLOOR({number} / {step} + 1e-6) * {step}"
 
 
-def columns_read(columns: Columns) -> list[str]:
-    return columns.names_read
-
-
 class TallyQuery:
     def __init__(
-        self, source: Source, columns: Columns, bins: int, keys: Sequence[str] = (), *, lenient: bool = False
+        self,
+        source: Source,
+        columns: Columns,
+        bins: int,
+        keys: Sequence[str] = (),
+        *,
+        ranks: bool = True,
+        lenient: bool = False,
     ) -> None:
         """`keys` are SQL expressions on the source's columns, by which the tally is divided."""
         self._source, self._columns = source, columns
@@ -116,7 +114,7 @@ class TallyQuery:
             "score_bin": scored.get("score_bin"),
             "state": state,
             "segment": segment,
-            "fine": scored.get("fine"),
+            "fine": scored["fine"] + ("" if ranks else " * 0") if scored else None,
             "fault": faults and f"CASE {faults} END",
             **{f"key{index}": self._alias(key) for index, key in enumerate(keys)},
         }

@@ -15,7 +15,7 @@ from fairpolicy.evidence.tally.codes import refuse_codes
 from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
 from fairpolicy.evidence.tally.labels import refuse_identifiers, written
 from fairpolicy.evidence.tally.model import Tally, add_up
-from fairpolicy.evidence.tally.query import TallyQuery, columns_read
+from fairpolicy.evidence.tally.query import TallyQuery
 from fairpolicy.evidence.tally.result_rows import Check, TallyRow
 from fairpolicy.evidence.tally.selection import NOT_SELECTED, REPEATED
 from fairpolicy.evidence.tally.settings import require_usable
@@ -54,18 +54,19 @@ def count_in_parts(
     may_lack_a_side: bool = False,
     on_rare: OnRare | None = None,
     among: int = 0,
+    ranks: bool = True,
 ) -> dict[Values, Tally]:
     """A tally for each combination of `keys` (SQL on the source's columns), all from one query.
 
     Where the columns name no decision, as in training data, everybody is counted as approved. `on_rare` is told
     where the labels are that are not stored. `may_lack_a_side` is for a stretch of a log: a value that is named need
     not occur, and none is refused for looking like a code or a total. `among` counts the rows of a split, where these
-    are one side of it: a label is rare among them all.
+    are one side of it: a label is rare among them all. Without `ranks`, the result is far smaller, and gives no AUC.
     """
     require_usable(columns)
-    source.require(columns_read(columns))
+    source.require(columns.names_read)
     source.use_decimal_mark(columns.decimal_mark)
-    query = TallyQuery(source, columns, bins, keys, lenient=may_lack_a_side)
+    query = TallyQuery(source, columns, bins, keys, ranks=ranks, lenient=may_lack_a_side)
     sets = [[index] for index in range(len(columns.groups))]
     if query.labels and (source.is_large or source.is_remote):
         distinct = _count_labels(source, query, f"{query.rows} LIMIT {_FIRST_ROWS}")

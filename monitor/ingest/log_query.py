@@ -229,10 +229,12 @@ class LogRows:
             rows = f"SELECT * FROM ({rows}) AS every_row WHERE {wanted} OR fp_at BETWEEN {end - longest} AND {end}"
         version = self._version(snapshot.deployments)
         keys = [f"CASE WHEN {wanted} THEN fp_at // {step} END", *filter(None, [version])]
-        view = TallyView(self._source, rows, replaced, self._in_order, ranks=detail == "ranking")
+        view = TallyView(self._source, rows, replaced, self._in_order)
         # A look at the first rows would join all the outcomes once more, and the decisions have had that look.
         view.is_large &= detail == "decisions"
-        return count_in_parts(view, columns, BINS, keys, may_lack_a_side=True, on_rare=on_rare)
+        return count_in_parts(
+            view, columns, BINS, keys, may_lack_a_side=True, on_rare=on_rare, ranks=detail == "ranking"
+        )
 
     def _version(self, deployments: Sequence[DeploymentEvent]) -> str | None:
         """SQL for a row's version: as the log names it or, failing that, the one that was live."""

@@ -57,14 +57,10 @@ class View(Source):
 class TallyView(View):
     """The rows that a tally counts, which are no longer in the order of the log."""
 
-    def __init__(self, source: Source, rows: str, replaced: Sequence[Column], in_order: str, *, ranks: bool) -> None:
-        """`in_order` has every row of the log. Without `ranks`, the tally's ranking is of no use."""
+    def __init__(self, source: Source, rows: str, replaced: Sequence[Column], in_order: str) -> None:
+        """`in_order` has every row of the log."""
         super().__init__(source, rows, replaced)
-        self._in_order, self._ranks = in_order, ranks
-
-    def run(self, sql: str) -> list[tuple[Any, ...]]:
-        # A thousand fine score bins for each day would be most of the result, and only an AUC needs them.
-        return super().run(sql if self._ranks else sql.replace(" AS fine,", " * 0 AS fine,", 1))
+        self._in_order = in_order
 
     def first(self, rows: str, value: str, condition: str) -> tuple[str, Any]:
         in_order = f"(SELECT *, CAST(NULL AS VARCHAR) AS fp_outcome FROM ({self._in_order}) AS in_order) AS log_rows"

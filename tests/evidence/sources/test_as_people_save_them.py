@@ -17,7 +17,6 @@ from tables import NAMED, OPTIONS, applications, bundle_of, figures, refusal
 import fairpolicy
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.tally.model import add_up
-from fairpolicy.evidence.tally.query import columns_read
 from fairpolicy.evidence.tally.run import count_applications
 from fairpolicy.schemas.columns import Columns
 
@@ -260,7 +259,7 @@ WEIGHTED_COLUMNS = Columns(**NAMED, weight="w", group_probabilities="proxy=p_a,p
 
 
 def tally_of(data):
-    return count_applications(open_source(data, columns_read(WEIGHTED_COLUMNS)), WEIGHTED_COLUMNS)
+    return count_applications(open_source(data, WEIGHTED_COLUMNS.names_read), WEIGHTED_COLUMNS)
 
 
 @settings(max_examples=10)

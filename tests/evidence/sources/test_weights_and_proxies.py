@@ -16,7 +16,6 @@ from fairpolicy.evidence.metrics.bootstrap import draw_intervals
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.portfolio import generate_portfolio
 from fairpolicy.evidence.sources import open_source
-from fairpolicy.evidence.tally.query import columns_read
 from fairpolicy.evidence.tally.run import count_in_parts
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import DataIdentity, ModelIdentity, Settings
@@ -206,7 +205,7 @@ def test_intervals_hold_the_truth(design):
         )
         frame, named = frame.assign(w=1 / chance)[generator.random(len(frame)) < chance], named | {"weight": "w"}
     columns = Columns(**DECIDED, **named)
-    source = open_source(frame, columns_read(columns))
+    source = open_source(frame, columns.names_read)
     held = []
     for (number,), tally in count_in_parts(source, columns, 10, [f"{source.column('run').sql}"]).items():
         data = DataIdentity(source="", kind="rows", sha256="0" * 64)
