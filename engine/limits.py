@@ -20,10 +20,11 @@ def as_written(limit: float) -> Fraction:
 
 
 def breaches(rule: Rule, value: Fraction | float) -> bool:
-    exact = Fraction(repr(round(value, _SUM_DECIMALS))) if isinstance(value, float) else value
+    if isinstance(value, float):
+        return _is_beyond(rule, float(round(value, _SUM_DECIMALS)))
     if rule.at_least is not None:
-        return exact < as_written(rule.at_least)
-    return rule.at_most is not None and exact > as_written(rule.at_most)
+        return value < as_written(rule.at_least)
+    return rule.at_most is not None and value > as_written(rule.at_most)
 
 
 def crosses_limit(rule: Rule, interval: Interval | None) -> bool:

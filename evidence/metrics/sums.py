@@ -42,7 +42,7 @@ class WeightedSums(NamedTuple):
         return effective_size(self.rows, self.weight, self.squared_weight)
 
     def plus(self, *others: "WeightedSums") -> "WeightedSums":
-        return WeightedSums(*map(sum, zip(self, *others, strict=True)))
+        return WeightedSums._make(map(sum, zip(self, *others, strict=True)))
 
 
 class ScoreBin(NamedTuple):

@@ -10,8 +10,9 @@ Attributes with few groups may share a set, which is faster; they are taken apar
 Every sum is of whole numbers, so that neither the order of the rows nor the engine can change it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations_with_replacement
+from operator import ne
 from typing import Any
 
 from fairpolicy.core.errors import DataError
@@ -189,14 +190,15 @@ class TallyQuery:
             f"GROUP BY GROUPING SETS ({', '.join(grouped)})"
         )
 
-    def named(self, row: Sequence[Any]) -> TallyRow:
-        # NaN equals nothing, not even itself, so it could not be looked up.
-        values = tuple([value if value == value else None for value in row])
+    def named(self, rows: Iterable[tuple[Any, ...]]) -> Iterator[TallyRow]:
         keys = TallyRow._fields.index("keys")
         labels = keys + self.keys
         sums = labels + self._parts
-        parts = values[keys:labels], values[labels:sums], values[sums:]
-        return TallyRow._make((values[0], int(values[1] or 0), *values[2:keys], *parts))
+        for row in rows:
+            # NaN equals nothing, not even itself, so it could not be looked up.
+            values = tuple(it if it == it else None for it in row) if any(map(ne, row, row)) else row
+            parts = values[keys:labels], values[labels:sums], values[sums:]
+            yield TallyRow._make((values[0], int(values[1] or 0), *values[2:keys], *parts))
 
     def report_fingerprint(self, overall: list[TallyRow]) -> None:
         if self._fingerprint:

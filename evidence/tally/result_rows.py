@@ -51,6 +51,13 @@ class SumPlaces(NamedTuple):
     squared_score_sum: int | None = None
 
     def sums(self, row: TallyRow, slot: Slot) -> Sums:
+        if self.rows is None and self.weight is None:
+            # The usual case, which a year of days goes through some 300,000 times.
+            rows = row.applicants * UNIT
+            if slot.bin is None or self.score_sum is None or self.squared_score_sum is None:
+                return Sums(rows, rows, rows)
+            return Sums(rows, rows, rows, int(row.sums[self.score_sum]), int(row.sums[self.squared_score_sum]))
+
         def at(place: int | None, otherwise: int = 0) -> int:
             return otherwise if place is None else int(row.sums[place] or 0)
 

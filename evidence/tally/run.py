@@ -127,7 +127,7 @@ def _run(source: Source, query: TallyQuery, sets: list[list[int]]) -> dict[int |
         _count_labels(source, query, query.rows)
         rows = source.run(query.sql(sets))
     by_set: dict[int | None, list[TallyRow]] = defaultdict(list, {None: []})
-    for row in map(query.named, rows):
+    for row in query.named(rows):
         by_set[row.grouping_set].append(row)
     return by_set
 
