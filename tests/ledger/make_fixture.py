@@ -7,11 +7,21 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import pandas as pd
 from ledgers import add_notes, save, succeed
-from releases import MODEL, UNFAIR_CUTOFF, check, register, release, write_yaml
-from running import run
+from releases import MODEL, UNFAIR_CUTOFF, applications, check, register, release, write_yaml
 
-from fairpolicy.evidence.portfolio import generate_portfolio, with_times, write_portfolio
+import fairpolicy
+from fairpolicy.evidence.portfolio import generate_portfolio, with_times
+
+
+def check_segments_of_estimated_groups():
+    frame = applications()
+    frame = frame.assign(a=np.where(frame.race == "Black", 0.2, 0.95), product=np.where(frame.id % 3, "card", "loan"))
+    columns = {"approved": "decision=approved", "good_payer": "default=0", "outcomes_sampled": True, "by": "product"}
+    evidence = fairpolicy.measure(frame.assign(b=1 - frame.a), **columns, group_probabilities="race=a,b")
+    fairpolicy.check(evidence, "credit-fairness")
 
 
 def write_fixture(folder):
@@ -32,10 +42,13 @@ def write_fixture(folder):
     terms = ["--rule", "four-fifths", "--attribute", "race", "--worst", 0.7, "--days", 30]
     succeed("waiver", "grant", MODEL, "2", *terms, "--approver", "Chief Risk Officer", "--reason", "A pilot")
     succeed("report", "datasheet", "evidence.json")
+    check_segments_of_estimated_groups()
     drifted = generate_portfolio(9000, penalty={"Black": 2})
-    write_portfolio(with_times(drifted, date(2026, 3, 1), 48), Path("log.csv"))
-    watch = ["--approved", "decision=approved", "--group", "race", "--time", "time", "--model", "watched"]
-    assert run("monitor", "run", "log.csv", *watch).exit_code == 1
+    # A frame, since the ledger would record the path of a file.
+    log = pd.DataFrame(with_times(drifted, date(2026, 3, 1), 48))
+    assert not fairpolicy.Project().monitor(
+        log, approved="decision=approved", groups="race", time="time", model="watched"
+    )
     succeed("model", "promote", MODEL, "2", "--override", "Chief Risk Officer", "--reason", "A pilot")
 
     os.environ["FAIRPOLICY_KEY"] = "third.pem"
