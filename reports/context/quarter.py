@@ -9,8 +9,7 @@ from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple, Self
 
-from fairpolicy.core.errors import RefusedError
-from fairpolicy.core.formatting import quoted
+from fairpolicy.core.errors import SettingError
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.time import DAY
 from fairpolicy.engine.judge import judge, judge_figures
@@ -51,7 +50,7 @@ class Quarter(NamedTuple):
         for spelling in _SPELLINGS:
             if (found := re.fullmatch(spelling, text.strip().upper(), re.ASCII)) and 1900 < int(found["year"]) < 9999:
                 return cls(f"{found['year']}Q{found['number']}")
-        raise RefusedError(f"{quoted(text)} is not a quarter. Write it as 2026Q3")
+        raise SettingError("{text!q} is not a quarter. Write it as 2026Q3", text=text)
 
     @classmethod
     def of(cls, moment: datetime) -> Self:
@@ -194,11 +193,13 @@ class QuarterContext:
             return None
         periods, harmed = self.over_time, [figure for each in self.breaches for figure in each.harmed]
         charted = periods.charted(self.policies)
-        return redact(self.measured.evidence, self._judged.results, periods.counts, charted, harmed)
+        return redact(self.measured.evidence, self._judged.results, self.policies, periods.counts, charted, harmed)
 
     @cached_property
     def shown_before(self) -> RedactedEvidence | None:
-        return redact(self.before.evidence, judge_figures(self.before.evidence, self.policies)) if self.before else None
+        if self.before is None:
+            return None
+        return redact(self.before.evidence, judge_figures(self.before.evidence, self.policies), self.policies)
 
     @cached_property
     def verdict(self) -> Verdict | None:

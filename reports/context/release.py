@@ -41,12 +41,12 @@ class ReleaseContext:
 
     @cached_property
     def shown(self) -> RedactedEvidence:
-        return redact(self.evidence, self.judged.results)
+        return redact(self.evidence, self.judged.results, self.policies)
 
     @cached_property
     def shown_before(self) -> RedactedEvidence | None:
         policies = with_rules(self.policies, lambda metric: metric.is_measured)
-        return redact(self.previous, judge_figures(self.previous, policies)) if self.previous else None
+        return redact(self.previous, judge_figures(self.previous, policies), policies) if self.previous else None
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from fairpolicy.core.formatting import quoted
+from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.messages.verdict import reworded
+from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.engine.rules.sufficiency import set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.registry import METRICS
@@ -11,12 +13,13 @@ from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, FIGURES, NOT_K
 from fairpolicy.reports.suppression.redacted_view import (
     RedactedEvidence,
     ShownGroup,
+    breach_among,
     is_measured,
     is_on_support,
     scarcer_payers,
 )
 from fairpolicy.schemas.base import Note
-from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.policy import Loosening, Policy, SetAside
 from fairpolicy.schemas.verdict import Result, Verdict
 
 _COUNTED = {"applicants": ("rows",), "good payers": ("good",), "bad payers": ("bad",)}
@@ -46,8 +49,9 @@ def redacted_verdict(verdict: Verdict, shown: RedactedEvidence, policies: Sequen
         for each in verdict.results
     ]
     caveats = [_note(each, shown, each.fields.get("attribute")) for each in verdict.caveats]
+    applied = [each.but(looser=_looser(by_name[each.name], shown)) for each in verdict.policies]
     # A committee needs the finding, not what to type next.
-    redacted = reworded(verdict.but(results=results, caveats=caveats), commands=False)
+    redacted = reworded(verdict.but(results=results, caveats=caveats, policies=applied), commands=False)
     return redacted.but(notes=list(dict.fromkeys(redacted.notes)))
 
 
@@ -56,8 +60,25 @@ def is_withheld(result: Result) -> bool:
     return result.value is None and any(each.code.startswith("withheld") for each in result.statements)
 
 
+def _looser(policy: Policy, shown: RedactedEvidence) -> list[Loosening]:
+    """A group that is set aside is named only if the tables name it."""
+
+    def setting_aside(*groups: SetAside) -> Policy:
+        return policy.but(evidence=policy.evidence.but(set_aside=list(groups)))
+
+    unnamed = {}
+    for each in policy.evidence.set_aside:
+        breakdown = shown.breakdown(each.attribute)
+        if breakdown and name_key(each.group) not in {name_key(group.name) for group in breakdown.named}:
+            (named,) = loosenings(setting_aside(each), [setting_aside()])
+            unnamed[named.change] = f"a group of {each.attribute} with {TOO_FEW} applicants is set aside"
+    return [each.but(change=unnamed.get(each.change, each.change)) for each in policy.looser]
+
+
 def _result(result: Result, shown: RedactedEvidence, policy: Policy) -> Result:
     statements = [_note(each, shown, result.attribute) for each in result.statements]
+    if too_few(_compared(result, shown, policy)):
+        statements = list(_without_decisions(statements))
     # A page words a result from its statements alone. The rest could carry a name or a count.
     redacted = result.but(statements=statements, obstacles=[], rows_to_settle=None)
     if not is_measured(result) or result.value is None:
@@ -85,7 +106,31 @@ def _result(result: Result, shown: RedactedEvidence, policy: Policy) -> Result:
         redacted = redacted.but(linear_value=None)
     if any(at < linear_from and result.statements[at].fields["side"] for at in hidden):
         redacted = redacted.but(value=None, marginal=False, groups=[])
-    return redacted
+
+    def is_shown(group: str, measure: str) -> bool:
+        return shown.group(result.attribute, group).shows(measure)
+
+    # A few people at the far end of a gap must not hide a breach between the groups that are shown.
+    told = list(redacted.statements)
+    for at in (each for each in reversed(hidden) if each < linear_from):
+        if other := breach_among(result, shown.evidence, policy, result.statements[at].fields["measure"], is_shown):
+            told[at + 1 : at + 1] = [Note.of("among-those-shown"), other]
+    return redacted.but(statements=told)
+
+
+def _compared(result: Result, shown: RedactedEvidence, policy: Policy) -> float:
+    """How many applicants a result is about."""
+    breakdown = shown.breakdown(result.attribute) if result.attribute else None
+    if breakdown is None:
+        return float(shown.everybody.counts.rows_of())
+    counts = AttributeCounts.of(breakdown.attribute)
+    aside = set_aside(counts, policy.evidence)
+    return float(sum(each.rows_of() for name, each in counts.groups.items() if name not in aside))
+
+
+def _without_decisions(statements: Sequence[Note]) -> Iterator[Note]:
+    """These notes have no figure, but tell how those compared were decided. Each keeps its place."""
+    return (_twin(each) if each.code in ("one-decision", "calibration-of-one-side") else each for each in statements)
 
 
 def _without_size_of_margin(statements: Sequence[Note]) -> Iterator[Note]:

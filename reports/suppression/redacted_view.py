@@ -1,12 +1,14 @@
 """A bundle as a page may show it. Every figure is the bundle's own, or is withheld."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from fairpolicy.analysis.comparison import undistorted
 from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.limits import breaches
+from fairpolicy.engine.rules.fairness import judge_attribute
 from fairpolicy.engine.rules.sufficiency import missing_outcomes, set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
@@ -16,8 +18,9 @@ from fairpolicy.evidence.metrics.sums import BAD
 from fairpolicy.reports.suppression.figures import FIGURES, NOT_KNOWN, People, rests_on_few, too_few
 from fairpolicy.reports.suppression.layout import Counts, counts_of, groups_of, withheld_figures
 from fairpolicy.reports.suppression.withholding import FigureOf
+from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Attribute, Evidence, Gap, Group
-from fairpolicy.schemas.policy import EvidenceNeeds
+from fairpolicy.schemas.policy import EvidenceNeeds, Policy
 from fairpolicy.schemas.verdict import Result
 
 
@@ -175,6 +178,7 @@ def shows_gap(breakdown: Breakdown, metric: str, gap: Gap) -> bool:
 def redact(
     evidence: Evidence,
     results: Sequence[Result],
+    policies: Sequence[Policy],
     periods: Counts | None = None,
     charted: Sequence[FigureOf] = (),
     harmed: Sequence[FigureOf] = (),
@@ -183,7 +187,11 @@ def redact(
     counts = counts_of(evidence) | (periods or {})
     for segment in evidence.segments:
         counts |= counts_of(evidence.of_segment(segment.name), segment.name)
-    judged = [figure for result in sorted(results, key=_importance) for figure in _figures_of(result, counts)]
+    by_name = {policy.name: policy for policy in policies}
+    judged: list[FigureOf] = []
+    for result in sorted(results, key=_importance):
+        part = evidence.of_segment(result.segment) if result.segment else evidence
+        judged += _figures_of(result, part, by_name[result.policy], counts)
     judged += [each for each in harmed if each[0] in counts]
     withheld = withheld_figures(counts, evidence.settings.columns, judged, charted)
     return RedactedEvidence(evidence, results, counts, withheld)
@@ -209,13 +217,32 @@ def _importance(result: Result) -> tuple[bool, bool, bool, str, str, str, str]:
     return *rank, result.segment or "", result.metric, result.attribute or "", result.policy
 
 
-def _figures_of(result: Result, counts: Counts) -> Iterator[FigureOf]:
+def breach_among(
+    result: Result, evidence: Evidence, policy: Policy, measure: str, is_shown: Callable[[str, str], bool]
+) -> Note | None:
+    """The figure that the result's rule finds among the groups whose measure is shown, if they fail it too."""
+    attribute = next((each for each in evidence.attributes if each.name == result.attribute), None)
+    if attribute is None or result.outcome not in ("fail", "waived"):
+        return None
+    rule, counts = next(each for each in policy.rules if each.id == result.rule), AttributeCounts.of(attribute)
+    groups = {name: each for name, each in counts.groups.items() if is_shown(name, measure)}
+    among = judge_attribute(policy, rule, counts._replace(groups=groups))
+    notes = among.statements if among.outcome == "fail" else []
+    figures = (each for each in notes if each.code == "figure" and each.fields["measure"] == measure)
+    return next((each for each in figures if breaches(rule, each.fields["value"])), None)
+
+
+def _figures_of(result: Result, evidence: Evidence, policy: Policy, counts: Counts) -> Iterator[FigureOf]:
     def people(group: str) -> People:
         return People(result.attribute, group if result.attribute else NOT_KNOWN, result.segment)
+
+    def rests_on_enough(group: str, measure: str) -> bool:
+        return not rests_on_few(counts[people(group)], measure)
 
     if is_on_support(result):
         yield from ((people(name), scarcer_payers(counts[people(name)], result)) for name in result.groups)
     for note in (each for each in result.statements if each.code == "figure"):
-        pair = [(people(name), note.fields["measure"]) for name in note.fields["groups"]]
-        if not any(rests_on_few(counts[each], measure) for each, measure in pair):
-            yield from pair
+        measure = note.fields["measure"]
+        can_be_shown = all(rests_on_enough(name, measure) for name in note.fields["groups"])
+        if told := note if can_be_shown else breach_among(result, evidence, policy, measure, rests_on_enough):
+            yield from ((people(name), measure) for name in told.fields["groups"])

@@ -10,6 +10,7 @@ from pages import DECISIONS, HOSTILE, Read, dashboard, decision_log, watch
 from releases import MODEL, check, register, write_yaml
 from running import run
 
+from fairpolicy.core.errors import SettingError
 from fairpolicy.engine.policy.load import load_policies
 from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE
 from fairpolicy.project import Project
@@ -181,6 +182,11 @@ def test_what_is_refused():
         result = run("report", "dashboard", *options)
         assert (result.exit_code, cause in words(result)) == (2, True), result.output
     assert not log("--kind", "dashboard")
+
+
+def test_text_that_is_not_a_quarter_is_a_bad_setting():
+    with pytest.raises(SettingError, match=r'"\{Q5\}" is not a quarter'):
+        Project().dashboard("{Q5}")
 
 
 def test_small_groups_change_no_figure_of_the_others():

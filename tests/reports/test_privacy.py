@@ -143,6 +143,56 @@ def test_a_failure_that_turns_on_three_people_stands_without_its_figure_or_their
         assert "is withheld: it rests on fewer than 10 people" in report.text
 
 
+@pytest.mark.parametrize(("each", "is_told"), [(4, False), (5, True)])
+def test_that_all_were_declined_is_told_only_of_ten_or_more(each, is_told):
+    """Those whose group is set aside or not known are not compared, so they are no cover."""
+    saved(evidence_of(decisions(a=(0, each), b=(0, each), Joint=(400, 500), **{"": (40, 50)})))
+    bank_policy("evidence:\n  set_aside: [{attribute: group, group: Joint, reason: Two people apply together}]")
+    text = page("release", "--policy", "bank.yaml").text
+    assert ("Every applicant compared was declined" in text) == is_told
+    assert ("The reason is withheld: it rests on fewer than 10 people." in text) != is_told
+
+
+def test_a_small_segment_is_not_said_to_be_all_declined():
+    rows = [(group, "card", approved, 500) for group in "ab" for approved in (0, 1)]
+    rows += [("a", "yacht", 0, 3), ("b", "yacht", 0, 4)]
+    frame = pd.DataFrame(rows, columns=["group", "product", "approved", "n"])
+    saved(fairpolicy.measure(frame, approved="approved=1", groups=["group"], count="n", by="product"))
+    text = page("release").text
+    assert "Every applicant compared" not in text
+    assert "The reason is withheld" in text
+
+
+@pytest.mark.parametrize("kind", ["release", "model-card"])
+def test_a_small_group_that_is_set_aside_is_not_named(kind):
+    saved(evidence_of(decisions(a=(800, 1000), b=(800, 1000), Joint=(40, 50), Inuit=(0, 3))))
+    aside = "{attribute: group, group: inuit, reason: Few}, {attribute: group, group: Joint, reason: Two people}"
+    bank_policy(f"evidence:\n  set_aside: [{aside}]")
+    report = page(kind, "--policy", "bank.yaml")
+    assert "inuit" not in report.source.lower()
+    assert "than in credit-fairness: a group of group with fewer than 10 applicants is set aside." in report.text
+    assert 'than in credit-fairness: the group "Joint" of group is set aside.' in report.text
+
+
+@pytest.mark.parametrize("groups", [["race"], ["race", "sex"]])
+@pytest.mark.parametrize("approved", [1250, 2050])
+def test_three_people_do_not_hide_a_breach_between_large_groups(groups, approved):
+    """A second attribute gives the total away, so some figure must go as cover. It is not one of the breach."""
+    counts = [("W", 1, 2075), ("W", 0, 425), ("B", 1, approved), ("B", 0, 2500 - approved)]
+    rows = [(*each, sex) for each in counts for sex in "FM"] + [("Inuit", 0, 3, "F")]
+    frame = pd.DataFrame(rows, columns=["race", "approved", "n", "sex"])
+    saved(fairpolicy.measure(frame, approved="approved=1", groups=groups, count="n"))
+    report = page("release")
+    assert "The figure for the approval rate is withheld: it rests on fewer than 10 people." in report.text
+    assert "Inuit" not in report.source
+    told = 'Among the groups that are shown: The approval rate is 50.0% for "B" and 83.0% for "W": a'
+    if approved == 1250:
+        assert f"{told} ratio of 0.602, which is 0.198 under the limit of 0.80." in report.text
+        assert f"{told} gap of 0.330, which is 0.230 over the limit of 0.10." in report.text
+    else:
+        assert "Among the groups that are shown" not in report.text
+
+
 def test_a_small_group_of_the_previous_version_is_not_named():
     saved(evidence_of(decisions(a=(800, 1000), b=(400, 500), Romani=(0, 3))), "before.json")
     saved(evidence_of(decisions(a=(800, 1000), b=(400, 500))))

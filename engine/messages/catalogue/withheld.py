@@ -54,6 +54,9 @@ def _set_aside(policy: str, attribute: str, group: str | None, reason: str, fewe
 FOR_FEW_PEOPLE = {
     "withheld": Wording(_withheld),
     "withheld-as-cover": Wording(_as_cover),
+    "among-those-shown": Wording("Among the groups that are shown:"),
+    "one-decision-withheld": Wording("The reason is withheld: it rests on fewer than {fewest} people."),
+    "calibration-of-one-side-withheld": Wording("Outcomes are not known alike for the approved and the declined."),
     "small-groups-withheld": Wording(_small_groups),
     "one-group-withheld": Wording("There is only one group to compare. Give data with at least two groups."),
     "one-sided-outcomes-withheld": Wording(_one_sided),
