@@ -5,7 +5,9 @@ from datetime import datetime
 from math import gcd
 
 from fairpolicy.core.errors import InputError
+from fairpolicy.monitor.alerting.receivers import Unopened
 from fairpolicy.monitor.detection.catch_up import Times
+from fairpolicy.monitor.faults import Faults
 from fairpolicy.monitor.run import Monitor, run_all
 from fairpolicy.schemas.results.monitoring import MonitorRun
 
@@ -19,11 +21,11 @@ def follow(
 ) -> Iterator[MonitorRun | InputError]:
     """`sleep` returns whether to stop. Only the first run's error is raised: later ones may be over in a minute."""
     step, clock, is_first = gcd(*(each.plan.step for each in monitors)), monitors[0].ledger.clock, True
-    receivers = {name for it in monitors for name in (*it.plan.settings.alerts, *it.plan.settings.alertmanagers)}
+    receivers = {name for it in monitors for name, each in it.receivers.items() if not isinstance(each, Unopened)}
     while True:
         now = clock()
         try:
-            run = run_all(monitors, Times(now, until=now, since=since))
+            run = run_all(monitors, Times(now, until=now, since=since), Faults())
         except InputError as error:
             if is_first:
                 raise

@@ -23,6 +23,7 @@ from fairpolicy.monitor.detection.judge_again import judge_again, judge_again_fr
 from fairpolicy.monitor.detection.running_totals import moment
 from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot
 from fairpolicy.monitor.detection.unreadable_log import settle_unreadable
+from fairpolicy.monitor.faults import Faults
 from fairpolicy.monitor.ingest.log_files import Log
 from fairpolicy.monitor.ingest.log_query import LATEST, Reading
 from fairpolicy.monitor.lock import own_file, turn
@@ -70,7 +71,7 @@ class Monitor:
                 " Under `monitor:`, give `rollback:` an mlflow_alias or a command"
             )
         self._deployment = open_target(rollback, plan.model, shell) if rollback else None
-        self._receivers = open_receivers(plan.settings, shell.environment)
+        self.receivers, self.receiver_faults = open_receivers(plan.settings, shell.environment)
 
     def judge(self, times: Times) -> Judged:
         """Catches up, records and acts."""
@@ -141,13 +142,13 @@ class Monitor:
                 return
         with self.ledger.write() as ledger:
             for due in due_alerts(ledger, self.plan.model):
-                post(ledger, self.plan.model, due, self._receivers)
+                post(ledger, self.plan.model, due, self.receivers)
 
     def report(self, judged: Judged) -> MonitorRun:
         """Sends the alerts that wait, and says where the model stands."""
         model = self.plan.model
         with turn(self.ledger.location, model):
-            unsent = deliver(self.ledger, model, self._receivers, self._announce)
+            unsent = deliver(self.ledger, model, self.receivers, self._announce)
             with self.ledger.read() as ledger:
                 run = _run_of(self.plan, read_status(ledger, model), judged.changes)
         return run.but(
@@ -190,19 +191,10 @@ class Monitor:
             record_progress(ledger, plan.model, progress, policies, outcome_of(progress))
 
 
-def run_all(monitors: Sequence[Monitor], times: Times) -> MonitorRun:
+def run_all(monitors: Sequence[Monitor], times: Times, faults: Faults) -> MonitorRun:
     """Every model is judged and acted on before any alert is sent, and one model's error does not stop another."""
-    judged, errors = [], []
-    for monitor in monitors:
-        try:
-            judged.append((monitor, monitor.judge(times)))
-        except InputError as error:
-            errors.append(error)
-    problems = [problem for error in errors for problem in error.problems]
-    if not judged:
-        raise errors[0] if len(errors) == 1 else InputError(problems)
-    run = combined_runs([monitor.report(found) for monitor, found in judged])
-    return run.but(log_problems=[*run.log_problems, *problems])
+    judged = faults.each(lambda monitor: (monitor, monitor.judge(times)), monitors)
+    return faults.told_in(combined_runs([monitor.report(found) for monitor, found in judged]))
 
 
 def combined_runs(runs: Sequence[MonitorRun]) -> MonitorRun:

@@ -17,6 +17,7 @@ from fairpolicy.schemas.monitor_settings import ListedModel, MonitorSettings
 
 if TYPE_CHECKING:
     from fairpolicy.monitor.config import Plan
+    from fairpolicy.monitor.faults import Faults
     from fairpolicy.monitor.run import Monitor
     from fairpolicy.schemas.records.entry import Record
     from fairpolicy.schemas.records.monitoring import Alert
@@ -48,11 +49,14 @@ class MonitoringMethods(ProjectBase):
         """
         from fairpolicy.monitor import run
         from fairpolicy.monitor.detection.catch_up import Times
+        from fairpolicy.monitor.faults import Faults
 
-        plans, times = self._plans(log is not None, **settings), Times.of(self._now(), since, until)
+        faults = Faults()
+        plans, times = self._plans(log is not None, faults, **settings), Times.of(self._now(), since, until)
         if backtest:
-            return run.combined_runs([run.backtest(it, self._log(it, log), self.ledger, times) for it in plans])
-        return run.run_all([self._monitor(plan, log, announce) for plan in plans], times)
+            tested = faults.each(lambda it: run.backtest(it, self._log(it, log), self.ledger, times), plans)
+            return faults.told_in(run.combined_runs(tested))
+        return run.run_all(self._monitors(plans, log, announce, faults), times, faults)
 
     def follow(
         self,
@@ -73,15 +77,20 @@ class MonitoringMethods(ProjectBase):
         from fairpolicy.monitor.alerting.prometheus import Metrics, serving
         from fairpolicy.monitor.daemon import follow
         from fairpolicy.monitor.detection.catch_up import Times
+        from fairpolicy.monitor.faults import Faults
 
         if isinstance(log, str) and log == "-":
             raise SettingError("the log is read again at each tick, so {@follow} takes no standard input")
-        monitors = [self._monitor(plan, log, announce) for plan in self._plans(log is not None, **settings)]
-        gauges, start = Metrics([each.plan.model for each in monitors]), Times.of(self._now(), since, None).since
+        faults = Faults()
+        plans = self._plans(log is not None, faults, **settings)
+        monitors = self._monitors(plans, log, announce, faults)
+        gauges, start = Metrics([each.model for each in plans]), Times.of(self._now(), since, None).since
         with nullcontext() if metrics == "off" else serving(gauges, metrics or DEFAULT_METRICS) as url:
             on_start(url)
             for run in follow(monitors, start, sleep):
                 if not isinstance(run, InputError):
+                    # Told at each tick, but no cause to try again sooner: only a restart mends the setup.
+                    run = faults.told_in(run)
                     gauges.update(run, succeeded=not run.log_problems)
                 yield run
 
@@ -116,7 +125,10 @@ class MonitoringMethods(ProjectBase):
         results: dict[tuple[str, str], TestDelivery] = {}
         for name, settings, _ in self._monitored(model):
             urls = settings.alerts | settings.alertmanagers
-            for receiver in open_receivers(settings, self._environment).values():
+            receivers, faults = open_receivers(settings, self._environment)
+            if faults:
+                raise faults[0]
+            for receiver in receivers.values():
                 if (key := (receiver.name, urls[receiver.name])) not in results:
                     results[key] = send_test(receiver, name or "fairpolicy", self._now())
         if not results:
@@ -134,7 +146,7 @@ class MonitoringMethods(ProjectBase):
             yield name or None, shared.but(**differing, model=name or None), own
 
     def _plans(
-        self, has_log: bool, /, model_version: str | None = None, policy: Policies = None, **given: Any
+        self, has_log: bool, faults: Faults, /, model_version: str | None = None, policy: Policies = None, **given: Any
     ) -> list[Plan]:
         from fairpolicy.evidence.sources import seen_from
         from fairpolicy.monitor.config import Plan
@@ -144,8 +156,9 @@ class MonitoringMethods(ProjectBase):
         stated = validated(
             MonitorSettings, named | ({"outcomes": str(named["outcomes"])} if "outcomes" in named else {})
         )
-        plans, required = [], self.policies()
-        for _, settings, own in self._monitored(stated.model):
+        required = self.policies()
+
+        def plan_of(settings: MonitorSettings, own: ListedModel) -> Plan:
             if model_version and not stated.version_column:
                 settings = settings.but(version_column=None)
             settings = settings.but(**{name: getattr(stated, name) for name in stated.model_fields_set})
@@ -157,8 +170,11 @@ class MonitoringMethods(ProjectBase):
                 columns = columns.overridden_by(own.columns.model_dump(exclude_unset=True))
             watched = load_policies(self._beside_config(own.policies)) if own.policies and not policy else None
             watched = watched or self._monitor_policies(policy)
-            plans.append(Plan.of(self._dated(columns.overridden_by(given)), settings, required, watched, model_version))
-        if len(plans) > 1 and model_version:
+            return Plan.of(self._dated(columns.overridden_by(given)), settings, required, watched, model_version)
+
+        monitored = list(self._monitored(stated.model))
+        plans = faults.each(lambda each: plan_of(*each[1:]), monitored)
+        if len(monitored) > 1 and model_version:
             raise SettingError("{@model_version} is that of one model. Name it: {@model:NAME}")
         unfiltered = [each for each in plans if not each.settings.model_column]
         rows = [(None if has_log else each.settings.log, each.columns) for each in unfiltered]
@@ -181,8 +197,13 @@ class MonitoringMethods(ProjectBase):
             raise SettingError("the variable that holds the log of {model!q} is not set", model=plan.model)
         return seen_from(self._config_file.parent, log)
 
-    def _monitor(self, plan: Plan, log: object, announce: Callable[[Alert], None]) -> Monitor:
+    def _monitors(
+        self, plans: list[Plan], log: object, announce: Callable[[Alert], None], faults: Faults
+    ) -> list[Monitor]:
         from fairpolicy.monitor.rollback.targets import Shell
         from fairpolicy.monitor.run import Monitor
 
-        return Monitor(plan, self._log(plan, log), self.ledger, Shell(self.folder, self._environment), announce)
+        shell = Shell(self.folder, self._environment)
+        monitors = faults.each(lambda plan: Monitor(plan, self._log(plan, log), self.ledger, shell, announce), plans)
+        faults.errors += [fault for each in monitors for fault in each.receiver_faults]
+        return monitors

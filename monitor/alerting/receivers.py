@@ -63,21 +63,40 @@ class Receiver(ABC):
         return InputError(f"the URL of the receiver {quoted(self.name)} is not {expected}")
 
 
-def open_receivers(settings: ModelSettings, environment: Mapping[str, str]) -> dict[str, Receiver]:
-    """Refuses a receiver that could never be reached now, and not at the first alert."""
+class Unopened(Receiver):
+    """Its alerts wait for a run that has its URL."""
+
+    def send(self, model: str, alert: Alert, now: datetime, *, is_brief: bool = False) -> Attempt:
+        return Attempt("failed", "its URL is not set, or cannot be used")
+
+
+def open_receivers(
+    settings: ModelSettings, environment: Mapping[str, str]
+) -> tuple[dict[str, Receiver], list[InputError]]:
+    """With the faults of those that could never be reached, to be told now and not at the first alert."""
     receivers: dict[str, Receiver] = {}
+    faults = []
     for kind, named in ((Service, settings.alerts), (Alertmanager, settings.alertmanagers)):
         for name, url in named.items():
             if name in receivers or name == TERMINAL:
-                raise InputError(f"the name {quoted(name)} is taken. Give each receiver a name of its own")
-            variable = url[1:].strip("{}") if url.startswith("$") else None
-            if variable is not None and not environment.get(variable):
-                shown = variable if variable.isidentifier() else "its variable"
-                raise InputError(f"the receiver {quoted(name)} has no URL: {shown} is not set")
-            receivers[name] = kind(
-                name, environment[variable].strip() if variable else url, settings.alert_timeout_seconds
-            )
-    return receivers
+                faults.append(InputError(f"the name {quoted(name)} is taken. Give each receiver a name of its own"))
+                continue
+            try:
+                receivers[name] = kind(name, _url_of(name, url, environment), settings.alert_timeout_seconds)
+            except InputError as error:
+                receivers[name] = Unopened(name, "", 0)
+                faults.append(error)
+    return receivers, faults
+
+
+def _url_of(name: str, given: str, environment: Mapping[str, str]) -> str:
+    if not given.startswith("$"):
+        return given
+    variable = given[1:].strip("{}")
+    if not environment.get(variable):
+        shown = variable if variable.isidentifier() else "its variable"
+        raise InputError(f"the receiver {quoted(name)} has no URL: {shown} is not set")
+    return environment[variable].strip()
 
 
 class Service(Receiver):

@@ -416,6 +416,31 @@ def test_without_a_version_column_the_ledger_says_which_version_decided():
     assert [each.version for each in records("tally")] == ["1", "1", "2", "2", "2"]
 
 
+def test_a_receiver_with_no_url_stops_no_rollback_and_gets_its_alert_later(released, hook, monkeypatch):
+    roll_back_by(alerts={"chat": "$CHAT_URL"})
+    monkeypatch.delenv("CHAT_URL", raising=False)
+    result = watch()
+    assert (result.exit_code, "CHAT_URL is not set" in result.stderr) == (2, True)
+    assert Path("live").read_text() == "1\n"
+    assert {each["receiver"] for each in result.status["undelivered"]} == {"chat"}
+    monkeypatch.setenv("CHAT_URL", hook.url)
+    assert watch().status["undelivered"] == []
+    assert hook.taken[0]["title"].startswith("[FIRING]")
+
+
+@pytest.mark.parametrize("options", [(), ("--backtest",)])
+@pytest.mark.parametrize(
+    ("own", "cause"),
+    [({"log": "$LOG_B"}, 'the log of "b" is not set'), ({"log": "b.csv", "policies": ["gone.yaml"]}, "gone.yaml")],
+)
+def test_a_fault_in_one_models_settings_stops_no_other(own, cause, options):
+    write_log(BREACH)
+    configure(model=None, models={"b": own, "a": {"log": "log.csv"}})
+    result = run("monitor", "run", "--format", "json", *options)
+    assert (result.exit_code, cause in result.stderr) == (2, True)
+    assert story(json.loads(result.stdout)) == [(2, 27, None)]
+
+
 @pytest.mark.parametrize("model", [MODEL, None])
 def test_an_overdue_dashboard_alerts_until_it_is_published(model):
     configure({"silent_hours": 8000, "unmeasured_hours": 8000})

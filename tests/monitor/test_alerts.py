@@ -121,7 +121,7 @@ def test_a_receiver_that_is_down_gets_the_alert_later_and_its_url_never_shows(ca
         ({"alertmanagers": {"am": SECRET}}, "is not http://HOST:PORT"),
     ],
 )
-def test_a_mistaken_receiver_is_refused_at_once_and_not_quoted(settings, cause):
+def test_a_mistaken_receiver_is_an_error_at_once_and_not_quoted(settings, cause):
     configure(**settings)
     write_log("2.")
     result = watch()
