@@ -7,6 +7,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple, TypeVar
 
+from fairpolicy.core.normalise import name_key
 from fairpolicy.evidence.tally.model import UNIT, GroupTally, Tally, amount, reading_order
 from fairpolicy.ledger.log.ledger import Ledger
 from fairpolicy.ledger.log.transactions import Reader, Writer
@@ -74,9 +75,18 @@ class RecordedDays:
     def add(self, days: Tallies, replaces_from: int | None) -> None:
         """From the day `replaces_from` on, even one that has fewer applicants than its record."""
         for day, tallies in _by_day(days).items():
-            replaces = replaces_from is not None and day >= replaces_from
-            if replaces or _may_revise(tallies, self._records.get(day, {}), self._now):
+            recorded, replaces = self._records.get(day, {}), replaces_from is not None and day >= replaces_from
+            if (replaces or _may_revise(tallies, recorded, self._now)) and not self._loses_attribute(tallies, recorded):
                 self._counted[day] = tallies
+
+    def _loses_attribute(self, tallies: dict[str | None, Tally], recorded: dict[str | None, Record]) -> bool:
+        """A run that leaves an attribute out must not erase what the dashboard shows of it."""
+        if not recorded:
+            return False
+        kept = {name_key(name) for each in tallies.values() for name, groups in each.attributes.items() if any(groups)}
+        with self._ledger.read() as reader:
+            days = [reader.parsed(record, TALLY_FILE, DayTally) for record in recorded.values()]
+        return any(each.groups and name_key(each.name) not in kept for day in days for each in day.attributes)
 
     def drafts(self) -> list[Draft]:
         """What is to be recorded. Made before the ledger is locked, since a year of days takes a while."""
