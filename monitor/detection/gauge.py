@@ -47,6 +47,10 @@ class Gauge:
         """Why a tick cannot be measured."""
         return [each.cause for each in self.measure(tick).result.obstacles]
 
+    def breaches_between(self, after: datetime, before: int) -> list[int]:
+        """The ticks in breach after a time and before a tick, in order. Only running accounts look back."""
+        return []
+
     def onset(self, tick: int) -> datetime:
         """When the breach that a tick shows began."""
         return moment(self.ticks[tick])

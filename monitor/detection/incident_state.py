@@ -3,21 +3,26 @@
     ok --breach--> pending --breach, more than the hours allowed after its onset--> firing
     pending or firing --stopped, and healthy for the recovery period--> resolved
 
-A tick that cannot be measured neither fires, clears nor restarts the clock.
+A tick that cannot be measured neither fires, clears nor restarts the clock. Where late rows put a past tick in
+breach, the ticks from there on are taken again.
 """
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from fairpolicy.core.time import HOUR
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.rules.production import is_sustained
 from fairpolicy.monitor.detection.gauge import Gauge, TickState
+from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy import Rule
 from fairpolicy.schemas.records.monitoring import Incident, Measurement, Resolution, Watch
 from fairpolicy.schemas.verdict import Result
+
+_LATEST_ROWS = timedelta(days=2)
+"""The midnight before last, back to which late rows count, is never longer ago."""
 
 
 class IncidentChange(NamedTuple):
@@ -44,7 +49,7 @@ def end_incident(watch: Watch, now: datetime, resolution: Resolution) -> Inciden
     incident = _at_its_worst(watch)
     assert incident
     watch.incident, watch.worst, watch.healthy_seconds = None, None, 0
-    watch.shortfalls, watch.breached_at, watch.ended_at = {}, None, now
+    watch.shortfalls, watch.breached_at, watch.ended_at, watch.found_late = {}, None, now, False
     return resolved(incident, now, resolution)
 
 
@@ -69,6 +74,21 @@ class IncidentTracker:
         self.changes: list[IncidentChange] = []
 
     def tick(self, tick: int, now: datetime, *, log_is_silent: bool = False) -> None:
+        if self._latest is None:
+            self._take_in_late_rows(tick, now)
+        self._judge(tick, now, log_is_silent)
+
+    def _take_in_late_rows(self, first: int, now: datetime) -> None:
+        """`first` is the run's first new tick. A breach before it that the watch has not seen came with late rows."""
+        watch = self.watch
+        seen = max(filter(None, [watch.breached_at, watch.ended_at, now - _LATEST_ROWS - HOUR]))
+        late = self.gauge.breaches_between(seen, first)
+        for tick in range(late[0], first) if late else ():
+            # These hours have had their lapses.
+            self._judge(tick, moment(self.gauge.ticks[tick]), log_is_silent=True)
+            watch.found_late |= tick in late
+
+    def _judge(self, tick: int, now: datetime, log_is_silent: bool) -> None:
         watch, reading = self.watch, self.gauge.reading(tick)
         self._latest = tick
         if watch.incident and reading is TickState.HEALTHY and not self.gauge.speaks_for(tick, watch):
@@ -84,7 +104,8 @@ class IncidentTracker:
             return self._breach(tick, now)
         if watch.incident:
             watch.healthy_seconds += self._monitoring.tick_minutes * 60
-            if self._has_held() and self.gauge.has_recovered(tick, watch):
+            # The rows that are on time did not show the breach, so they cannot end it before the next day's batch.
+            if self._has_held(DAY_SECONDS * watch.found_late) and self.gauge.has_recovered(tick, watch):
                 is_waived = self.gauge.measure(tick).result.outcome == "waived"
                 self._resolve(tick, now, "waived" if is_waived else "recovered")
         watch.ok_since = None if watch.incident else watch.ok_since or now
@@ -103,8 +124,8 @@ class IncidentTracker:
             is_excused = measured or self.gauge.subject.rule.warning
             watch.causes = [] if is_excused else [each.cause for each in result.obstacles]
 
-    def _has_held(self) -> bool:
-        return self.watch.healthy_seconds >= self._monitoring.recovery_hours * 3600
+    def _has_held(self, further_seconds: int = 0) -> bool:
+        return self.watch.healthy_seconds >= self._monitoring.recovery_hours * 3600 + further_seconds
 
     def _breach(self, tick: int, now: datetime) -> None:
         watch, onset = self.watch, self.gauge.onset(tick)
@@ -117,6 +138,7 @@ class IncidentTracker:
             # It was cleared while it could not be measured. The breach that is back needs a review of its own.
             self._resolve(tick, now, "reviewed")
         watch.healthy_seconds, watch.ok_since, watch.breached_at, self._unread_breach = 0, None, now, tick
+        watch.found_late = False
         self.gauge.note_breach(tick, watch)
         excess = self.gauge.excess(tick)
         if watch.incident is None or excess > watch.worst_excess:

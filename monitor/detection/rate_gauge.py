@@ -196,6 +196,9 @@ class RateGauge(Gauge):
         rows, end = self._timeline.rows, int(self._end[tick])
         return self._timeline.sample(np.flatnonzero(rows[end, :-1] > rows[start, :-1]).tolist(), start, end)
 
+    def breaches_between(self, after: datetime, before: int) -> list[int]:
+        return sorted(tick for tick in self._breaches if tick < before and moment(self.ticks[tick]) > after)
+
     def onset(self, tick: int) -> datetime:
         return moment(min(self._breaches[tick]).onset)
 

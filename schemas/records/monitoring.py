@@ -215,6 +215,8 @@ class Watch:
     """The incident's latest tick in breach."""
     ended_at: datetime | None = None
     """When the last incident ended. No later one begins before that."""
+    found_late: bool = False
+    """Whether it took late rows to show the incident's latest tick in breach."""
 
 
 @dataclass

@@ -130,7 +130,7 @@ def test_late_rows_count_from_the_next_tick_and_revise_their_day():
     watch()
     late = [f"{at(hour + 0.5)},2,B,declined,400" for hour in range(4, 31)]
     write_log([*lines("31."), *late])
-    assert story(watch().status) == [(4, 31, None)]
+    assert story(watch().status) == story(watch("--backtest").status) == [(4, 29, None)]
     with read_ledger() as ledger:
         first, _ = daily_tallies(ledger, MODEL)
     assert [cell.rows for cell in first.attributes[0].groups["B"]] == [24 * 1600, 44 * 400]

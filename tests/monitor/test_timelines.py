@@ -250,3 +250,21 @@ def test_an_alert_fits_the_terminal():
     said = watch().stderr
     assert "a gap of 0.120" in " ".join(said.split())
     assert max(map(len, said.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("branches", "batches", "expected"),
+    [
+        ("2. 28R", [(hour, hour - 1) for hour in (2, 3, 4, 26, 27, 28, 29)], FIRES),
+        ("2. 70R", [(24, 0), (30, 24), (53, 24), (54, 48), (77, 48), (78, 72)], FIRES),
+        ("2. 12R", [(29, 0), (30, 14)], [(2, None, None)]),
+        ("2. 26R", [(29, 0), (30, 28), (60, 28)], [(2, 27, 58)]),
+    ],
+    ids=["an hour late", "nightly", "a spike that is a day old does not fire", "recovery takes a day longer"],
+)
+def test_a_breach_in_late_rows_keeps_its_own_times(branches, batches, expected):
+    """Each batch is the hour of a run, and the hours of the branches' rows that have come. The other rows are fair."""
+    for hour, arrived in batches:
+        write_log(lines(f"{hour}.") + lines(branches)[: 6 * arrived])
+        status = watch(until=hour).status
+    assert story(status) == expected
