@@ -125,7 +125,7 @@ def banner(context: QuarterContext) -> Banner:
         facts.append("Taken as a whole, the quarter is within every limit.")
     facts += [f"There is no data for {counted(len(missing), 'day')}."] if missing else []
     unwatched = any(case.incident.cause not in ("breach", "dashboard") for case in context.incidents)
-    facts += ["For a time the monitor could not watch."] if unwatched and not missing else []
+    facts += ["For a time the monitor could not watch."] if unwatched else []
     if sustained:
         breaches = counted(len(sustained), "sustained breach", "sustained breaches")
         outcome, headline = "fail", f"{model} had {breaches} in {quarter}."
@@ -178,13 +178,16 @@ def _timeline(context: QuarterContext) -> Iterator[Block]:
         fired = place(incident.fired_at) if incident.fired_at else end
         stretches = [(place(incident.since), fired, "pending")] + [(fired, end, "firing")] * bool(incident.fired_at)
         strips.setdefault(incidents.subject(incident), []).extend(stretches)
+    for incident in (case.incident for case in context.incidents if case.incident.cause != "breach"):
+        stretch = (place(incident.since), place(incident.resolved_at or context.now), "lapse")
+        strips.setdefault(f"Lapse: {incidents.lapse_subject(context, incident)}", []).append(stretch)
     rows: list[list[str | TableCell]] = [
         [name, TableCell(chart=charts.period_strip(scale, each))] for name, each in strips.items()
     ]
     columns = [TableColumn("What", "text"), TableColumn("When", "chart", charts.strip_axis(scale))]
     yield Table("Data, versions and breaches", columns, rows, style="timeline")
     meanings = {"measured": "Data", "missing": "No data", "live": "In production"}
-    meanings |= {"pending": "In breach, with no alert yet", "firing": "Sustained breach"}
+    meanings |= {"pending": "In breach, with no alert yet", "firing": "Sustained breach", "lapse": "Lapse"}
     used = {style for each in strips.values() for _, _, style in each}
     yield Key([(style, meaning) for style, meaning in meanings.items() if style in used])
     if gaps := runs([int(place(day)) for day in _missing_days(context)]):

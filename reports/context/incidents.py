@@ -10,6 +10,7 @@ from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE, TALLY_FILE, IncidentHistory, day_records
+from fairpolicy.monitor.state.progress import read_progress
 from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, People, people_behind
 from fairpolicy.reports.suppression.withholding import FigureOf
 from fairpolicy.schemas.policy import Policy
@@ -21,11 +22,14 @@ class Breach(NamedTuple):
     metric: str | None
     """Absent if neither the records nor the dashboard's policies tell it."""
     worst: float | None
-    """Of its records. Absent where it may rest on few people, and then so are the groups."""
+    """Absent where it may rest on few people, and then so are the groups."""
     groups: Sequence[str] = ()
     """The disadvantaged group first."""
     at_alert: Mapping[str, Mapping[str, float]] = {}
     """By measure, the figure of each group in the measurement that raised the alert."""
+    is_estimated: bool = False
+    """The groups are known only as probabilities, so the figures above are weighted."""
+    linear_at_alert: float | None = None
 
     @property
     def incident(self) -> Incident:
@@ -38,7 +42,25 @@ class Breach(NamedTuple):
         return [(People(self.incident.attribute, name), each) for name in self.groups[:1] for each in measures]
 
 
-def read_breach(ledger: Reader, model: str, case: IncidentHistory, policies: Sequence[Policy], now: datetime) -> Breach:
+def read_breaches(
+    ledger: Reader, model: str, cases: Sequence[IncidentHistory], policies: Sequence[Policy], now: datetime
+) -> list[Breach]:
+    """Those of the incidents that are breaches and raised an alert."""
+    fired = [case for case in cases if case.incident.cause == "breach" and case.incident.fired_at]
+    # An incident's worst tick reaches its records only when it ends. Until then the monitor carries it.
+    versions = read_progress(ledger, model)[1].versions if any(not it.incident.resolved_at for it in fired) else []
+    so_far = [watch.worst for each in versions for watch in each.watches if watch.worst]
+    return [_breach(ledger, model, case, so_far, policies, now) for case in fired]
+
+
+def _breach(
+    ledger: Reader,
+    model: str,
+    case: IncidentHistory,
+    so_far: Sequence[Incident],
+    policies: Sequence[Policy],
+    now: datetime,
+) -> Breach:
     measurements = {
         record.outcome: ledger.parsed(record, MEASUREMENT_FILE, Measurement)
         for record in case.changes
@@ -47,20 +69,31 @@ def read_breach(ledger: Reader, model: str, case: IncidentHistory, policies: Seq
     rules = [(each.result.metric, each.result.bound) for each in measurements.values()]
     rules += [(it.metric, it.bound) for policy in policies for it in policy.rules if it.id == case.incident.rule]
     metric, bound = next((each for each in rules if each[0] in METRICS), (None, None))
-    states = [each for record in case.changes if (each := record.read(Incident)).value is not None]
+    states = [*(record.read(Incident) for record in case.changes), *so_far]
+    states = [each for each in states if each.key == case.incident.key and each.value is not None]
     worst = (min if bound == "at_least" else max)(states, key=lambda each: each.value or 0, default=None)
     if worst is None or metric is None:
         return Breach(case, metric, None)
 
     measures = METRICS[metric].measures
     in_breach = [each for state, each in measurements.items() if state != "resolved"]
-    whose: Sequence[str | None] = [*worst.groups] if worst.groups else [None]
-    for group in whose:
+
+    def has_enough(group: str | None) -> bool:
         samples = list(_samples(in_breach, group)) or list(_days(ledger, model, case.incident, group, now))
-        if not samples or any(people_behind(each, it) < FEWEST_PEOPLE for each in samples for it in measures):
-            return Breach(case, metric, None)
-    at_alert = _figures(measurements["firing"], measures) if "firing" in measurements else {}
-    return Breach(case, metric, worst.value, worst.groups, at_alert)
+        return bool(samples) and all(people_behind(each, it) >= FEWEST_PEOPLE for each in samples for it in measures)
+
+    if not (all(map(has_enough, worst.groups)) if worst.groups else has_enough(None)):
+        return Breach(case, metric, None)
+    breach, alert = Breach(case, metric, worst.value, worst.groups), measurements.get("firing")
+    if alert is None:
+        return breach
+    breach = breach._replace(at_alert=_figures(alert, measures))
+    if alert.result.linear_value is None:
+        return breach
+    # The last figure is the linear one, whose worst pair may be another.
+    *_, linear = (each for each in alert.result.statements if each.code == "figure")
+    can_be_shown = all(map(has_enough, linear.fields["groups"]))
+    return breach._replace(is_estimated=True, linear_at_alert=alert.result.linear_value if can_be_shown else None)
 
 
 def _samples(measurements: Sequence[Measurement], group: str | None) -> Iterator[GroupCounts]:

@@ -22,7 +22,7 @@ from fairpolicy.monitor.state.incidents import TALLY_FILE, IncidentHistory, day_
 from fairpolicy.registry.deployment_history import live_during, production_history
 from fairpolicy.registry.dossier import read_dossier
 from fairpolicy.registry.reviews import review_items
-from fairpolicy.reports.context.incidents import Breach, read_breach
+from fairpolicy.reports.context.incidents import Breach, read_breaches
 from fairpolicy.reports.context.periods import Periods, periods_of
 from fairpolicy.reports.suppression.figures import NOT_KNOWN, People
 from fairpolicy.reports.suppression.redacted_verdict import redacted_verdict
@@ -237,7 +237,6 @@ def read_quarter(
     measured = read_measured(ledger, model, quarter)
     version = measured.evidence.model.version if measured else None
     cases = incident_histories(ledger, model, quarter.start, quarter.end)
-    fired = [case for case in cases if case.incident.cause == "breach" and case.incident.fired_at]
     reviews = [each for each in review_items(ledger, model) if each.state == "open" and each.event_at < quarter.end]
     return QuarterContext(
         model,
@@ -248,7 +247,7 @@ def read_quarter(
         read_measured(ledger, model, quarter.before),
         live_during(production_history(ledger, model), quarter.start, quarter.end),
         cases,
-        [read_breach(ledger, model, case, policies, now) for case in fired],
+        read_breaches(ledger, model, cases, policies, now),
         reviews,
         {it.review: ledger.record(it.review).read(Incident) for it in reviews if it.kind == kinds.INCIDENT},
         read_dossier(ledger, model, version),

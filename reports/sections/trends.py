@@ -8,7 +8,7 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules.sufficiency import has_support, is_distorted, is_set_aside
 from fairpolicy.evidence.metrics.arithmetic import score_interval
 from fairpolicy.evidence.metrics.disparities import GroupFigure, worst_pair
-from fairpolicy.evidence.metrics.registry import MEASURES, METRICS, RATES
+from fairpolicy.evidence.metrics.registry import GAPS, MEASURES, METRICS, RATES
 from fairpolicy.reports.context.incidents import Breach
 from fairpolicy.reports.context.periods import BANDS, runs
 from fairpolicy.reports.context.quarter import Quarter, QuarterContext
@@ -25,6 +25,7 @@ MOST_GROUPS_DRAWN = 48
 _LABEL_ROOM = 16
 """In days. Of two incidents that end closer than this, only the worse has its figure beside it."""
 _DAYS_A_LETTER = 2.4
+_WORST_KEY = ("worst", "An incident's worst figure")
 
 T = TypeVar("T")
 Rules = Sequence[tuple[Policy, Rule]]
@@ -114,7 +115,10 @@ class _Canvas:
         self.x = time_scale(quarter)
         with_data = {day for days in context.measured.cells[attribute].values() for day in days}
         self.missing = runs([at for at, day in enumerate(quarter.days) if day not in with_data])
-        self.breaches = [each for each in context.breaches if name_key(each.incident.attribute) == name_key(attribute)]
+        # An incident on the whole model has no attribute, and concerns every group.
+        self.breaches = [
+            it for it in context.breaches if name_key(it.incident.attribute or attribute) == name_key(attribute)
+        ]
         self.events = [
             _Event(quarter.place(each.start), "rollback" if each.by == "rollback" else "promotion", each.version)
             for each in context.periods
@@ -126,6 +130,9 @@ class _Canvas:
         place, incident = self._context.quarter.place, breach.incident
         start = min(place(incident.since), self.x.high - 0.5)
         return start, max(start + 0.5, place(incident.resolved_at or self._context.now))
+
+    def worst(self, breaches: Sequence[Breach]) -> list[tuple[Interval, float]]:
+        return [(self.span(each), each.worst) for each in breaches if each.worst is not None]
 
     def plot(
         self, description: str, y: charts.Scale, size: tuple[int, int], breaches: Sequence[Breach], *, labels: bool
@@ -150,12 +157,13 @@ class _Canvas:
 
 def over_time(context: QuarterContext, breakdown: Breakdown, most_groups: int) -> Iterator[Block]:
     canvas = _Canvas(context, breakdown.name)
-    rules = [
+    limited = [
         (policy, rule)
         for policy in context.policies
         for rule in policy.rules
-        if METRICS[rule.metric].is_gap and rule.limit is not None and rule.applies_to(breakdown.name)
+        if rule.limit is not None and rule.applies_to(breakdown.name)
     ]
+    rules = [(policy, rule) for policy, rule in limited if METRICS[rule.metric].is_gap]
     measures = dict.fromkeys([*TITLES, *(each for _, rule in rules for each in METRICS[rule.metric].measures)])
     trends = {each: Trend(context, breakdown, each) for each in measures}
 
@@ -164,7 +172,7 @@ def over_time(context: QuarterContext, breakdown: Breakdown, most_groups: int) -
         yield Charts(drawn, "medium" if len(drawn) in (2, 4) else "small", "The widest gap between groups, over time")
         key = [("series", "Measured")]
         key += [("partial", "Some groups too small to compare")] * any(each.partial for each in drawn)
-        key += [("worst", "An incident's worst figure")] * any(each.worst is not None for each in canvas.breaches)
+        key += [_WORST_KEY] * bool(canvas.worst([it for it in canvas.breaches if it.metric in GAPS]))
         yield Key([*key, ("beyond", "Beyond the limit"), *canvas.key()])
         yield Paragraph(
             "A single day or week can cross a limit by chance, and a week's figure can hide a few bad days."
@@ -180,7 +188,7 @@ def over_time(context: QuarterContext, breakdown: Breakdown, most_groups: int) -
             f"Not measurable over time, for want of outcomes or of applicants: {', '.join(absent)}.", "aside"
         )
 
-    yield from _each_group(canvas, [trends[each] for each in TITLES], rules, most_groups)
+    yield from _each_group(canvas, [trends[each] for each in TITLES], limited, most_groups)
     if (left := len(breakdown.named) - most_groups) > 0:
         yield Paragraph(f"Not drawn: the {counted(left, 'smallest group')}. The table has their figures.", "aside")
 
@@ -189,9 +197,14 @@ def _each_group(canvas: _Canvas, trends: Sequence[Trend], rules: Rules, most: in
     drawn = [dict(_group_panels(canvas, trend, rules, most)) for trend in trends if any(trend.readings)]
     if not drawn:
         return
-    limit = ("limit", "The limit, given the best-placed group")
+    key = [
+        ("series", "Measured"),
+        ("band", "95% interval"),
+        ("limit", "The limit; for a gap, given the best-placed group"),
+    ]
+    key += [_WORST_KEY] * any(canvas.worst(_on_one_group(canvas.breaches, each.measure)) for each in trends)
     yield Heading("Each group over time")
-    yield Key([("series", "Measured"), ("band", "95% interval"), limit, *canvas.key()])
+    yield Key([*key, *canvas.key()])
     if len(drawn) == 1:
         panels = [each._replace(title=name, note=each.note or each.title) for name, each in drawn[0].items()]
         yield Charts(panels, "square")
@@ -215,7 +228,7 @@ def _gap_panel(canvas: _Canvas, trends: dict[str, Trend], policy: Policy, rule: 
     trend = trends[metric.measures[0]]
     gaps = list(_widest_gaps([trends[each] for each in metric.measures], policy, metric.kind))
     breaches = [each for each in canvas.breaches if each.metric == rule.metric]
-    worst = [(canvas.span(each), each.worst) for each in breaches if each.worst is not None]
+    worst = canvas.worst(breaches)
     known = [value for value, _ in gaps if value is not None]
     if not known and not worst:
         return Panel(metric.label, None)
@@ -241,11 +254,11 @@ def _gap_panel(canvas: _Canvas, trends: dict[str, Trend], policy: Policy, rule: 
 
 
 def _bounds(trend: Trend, rules: Rules) -> list[float | None]:
-    """For each period, the figure beyond which a group would breach a rule."""
+    """For each period, the figure beyond which a group would breach a rule on a gap."""
     sign = -1 if MEASURES[trend.measure].higher_is_worse else 1
     found: list[list[float]] = [[] for _ in trend.spans]
     for policy, rule in rules:
-        if trend.measure in METRICS[rule.metric].measures and rule.limit is not None:
+        if rule.metric in GAPS and trend.measure in METRICS[rule.metric].measures and rule.limit is not None:
             for bounds, (readings, _) in zip(found, trend.compared(policy), strict=True):
                 if len(readings) > 1:
                     best = max(sign * float(each.value) for each in readings)
@@ -253,11 +266,22 @@ def _bounds(trend: Trend, rules: Rules) -> list[float | None]:
     return [sign * max(bounds) if bounds else None for bounds in found]
 
 
+def _is_on_each_group(metric: str | None, measure: str) -> bool:
+    return metric is not None and METRICS[metric].kind == "group" and measure in METRICS[metric].measures
+
+
+def _on_one_group(breaches: Sequence[Breach], measure: str) -> list[Breach]:
+    """Those whose figure is a group's own, so that it can be drawn on that group's chart."""
+    return [each for each in breaches if _is_on_each_group(each.metric, measure)]
+
+
 def _group_panels(canvas: _Canvas, trend: Trend, rules: Rules, most: int) -> Iterator[tuple[str, Panel]]:
     measure, groups, bounds = trend.measure, trend.breakdown.named, _bounds(trend, rules)
     largest = {each.name for each in sorted(groups, key=lambda group: -group.counts.rows_of())[:most]}
     values = [float(period[name].value) for period in trend.readings for name in largest if name in period]
-    ends = values + [each for each in bounds if each is not None]
+    limits = {rule.limit for _, rule in rules if rule.limit is not None and _is_on_each_group(rule.metric, measure)}
+    ends = [*values, *limits, *(each for each in bounds if each is not None)]
+    ends += [value for _, value in canvas.worst(_on_one_group(canvas.breaches, measure))]
     if measure in RATES:
         y = charts.Scale([max(0, min(ends, default=0) - 0.02), min(1, max(ends, default=1) + 0.02)], percent_tick)
     else:
@@ -268,9 +292,17 @@ def _group_panels(canvas: _Canvas, trend: Trend, rules: Rules, most: int) -> Ite
         if not any(readings):
             yield group.name, Panel(TITLES[measure], None, "Too few to show" if group.shows(measure) else "Withheld")
             continue
-        harmed = [each for each in of_measure if each.groups and name_key(each.groups[0]) == name_key(group.name)]
+        harmed = [
+            each
+            for each in of_measure
+            if each.incident.attribute is None or (each.groups and name_key(each.groups[0]) == name_key(group.name))
+        ]
         plot = canvas.plot(f"{TITLES[measure]} of {group.name}, {trend.step}", y, (230, 125), harmed, labels=False)
         plot.band(trend.path([each.interval if each else None for each in readings]))
         plot.line(trend.path(bounds), "limit")
+        for limit in sorted(limits):
+            plot.line([(canvas.x.low, limit), (canvas.x.high, limit)], "limit")
         plot.line(trend.path([float(each.value) if each else None for each in readings]))
+        for span, value in canvas.worst(_on_one_group(harmed, measure)):
+            plot.level(span, value)
         yield group.name, Panel(TITLES[measure], plot.svg())

@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from ledgers import log, succeed, unzip, words, write_ledger
 from pages import DECISIONS, HOSTILE, Read, dashboard, decision_log, watch
@@ -237,6 +239,94 @@ def test_an_incident_has_its_worst_figure_in_words_and_on_the_chart():
     for plot in plots:
         marks = [plot.findall(f".//*[@class='event {style}']/line") for style in ("promotion", "rollback")]
         assert [[round(day_of(plot, it.get("x1"))) for it in each] for each in marks] == [[4], [24]]
+
+
+def hourly(days, approved):
+    """100 applicants an hour in each of two groups. `approved` gives how many, from the day and the group."""
+    start = datetime(2026, 7, 1, 0, 30, tzinfo=UTC)
+    rows = [
+        (start + pd.Timedelta(hours=hour), group, decision, count)
+        for hour in range(24 * days)
+        for group in "AB"
+        for yes in [approved(hour // 24, group)]
+        for decision, count in (("approved", yes), ("declined", 100 - yes))
+    ]
+    return pd.DataFrame(rows, columns=["time", "race", "decision", "n"])
+
+
+def test_an_open_incident_has_the_worst_figure_since_its_alert():
+    frame = hourly(12, lambda day, group: 80 if group == "A" or day < 3 else 20 if 6 <= day < 9 else 56)
+    watch(frame, columns=DECISIONS | {"count": "n"}, groups=["race"])
+    recorded = [each["body"] for each in log("--kind", "incident") if each["body"]["rule"] == "four-fifths"]
+    assert min(each["value"] for each in recorded) >= 0.7
+    shown = dashboard()
+    assert "At its worst so far, the approval ratio was 0.250, against a limit of 0.80." in shown.text
+    assert shown.plots("approval ratio")[0].find(".//*[@class='worst']/text").text == "0.250"
+
+
+def test_an_incident_on_estimated_groups_gives_both_estimates():
+    frame = decision_log("2026-07-01", 6, 3000, drift=range(6))
+    white = np.where(frame["race"] == "White", 0.9, 0.2)
+    columns = DECISIONS | {"group_probabilities": "estimated=White,Black"}
+    watch(frame.assign(White=white, Black=1 - white), columns=columns, groups=["sex"])
+    with write_ledger() as ledger:
+        fired = [each for each in ledger.records(kind="incident") if each.outcome == "firing"]
+        results = [ledger.parsed(each, MEASUREMENT_FILE, Measurement).result for each in fired]
+    (gap,) = (each for each in results if each.rule == "demographic-parity")
+    assert gap.linear_value > gap.value + 0.05
+    text = dashboard().text
+    assert "At its worst so far, the weighted estimate of the approval gap was" in text
+    assert "At the alert, the weighted approval rate was" in text
+    assert f"The linear estimate at the alert was {gap.linear_value:.3f}." in text
+
+
+def test_a_rollback_by_a_run_that_catches_up_has_its_real_time():
+    go_live("1", 2026, 6, 20)
+    go_live("2", 2026, 7, 5)
+    write_yaml("p.yaml", {"policy": "p", "extends": "credit-production", "monitoring": {"action": "rollback"}})
+    write_yaml("fairpolicy.yaml", {"monitor": {"policies": ["p.yaml"], "rollback": {"command": ["true"]}}})
+    frame = decision_log("2026-07-01", 14, 2000, drift=range(10, 13))
+    for last_day in (13, 14):
+        watch(frame[frame["time"].dt.day <= last_day], columns=DECISIONS, groups=REGISTERED)
+    shown = dashboard()
+    until = shown.tables["Versions in production"]["2"][1]
+    assert "Jul 2026" not in until
+    assert f"It was followed until 14 Jul 2026, 01:00 UTC, and the version left production on {until}." in shown.text
+    assert "the version has left production" not in shown.text
+
+
+def test_a_group_that_vanishes_is_named_in_words_in_the_timeline_and_the_banner():
+    frame = decision_log("2026-07-01", 24, 1000)
+    frame = frame[(frame["race"] == "White") | ~frame["time"].dt.day.between(18, 20)]
+    watch(frame, columns=DECISIONS, groups=["race"])
+    (lapse,) = (it["body"] for it in log("--kind", "lapse", "--outcome", "resolved") if it["body"]["cause"] == "group")
+    shown = dashboard()
+    assert "missing-group" not in shown.source
+    assert 'A group was missing from the log the group "Black" of race' in shown.text
+    assert "There is no data for 68 days. For a time the monitor could not watch." in shown.text
+    assert 'Lapse: the group "Black" of race' in shown.tables["Data, versions and breaches"]
+    row = shown.source.partition("Lapse: the group")[2].partition("</tr>")[0]
+    start = float(row.partition('class="lapse"')[0].rpartition('<rect x="')[2].partition("%")[0])
+    since = datetime.fromisoformat(lapse["since"]) - datetime(2026, 7, 1, tzinfo=UTC)
+    assert start / 100 * 92 == pytest.approx(since.total_seconds() / 86_400, abs=0.1)
+
+
+def test_incidents_on_the_whole_model_and_on_one_group_are_on_the_groups_charts():
+    rules = [{"id": "floor", "metric": "approval_rate", "at_least": 0.7}]
+    rules += [{"id": "each", "metric": "group_approval_rate", "at_least": 0.5}]
+    rules += [{"id": "parity", "metric": "demographic_parity_difference", "at_most": 0.9}]
+    policy = str(write_yaml("p.yaml", {"policy": "p", "rules": rules}))
+    frame = hourly(20, lambda day, group: 60 if 3 <= day < 6 else 30 if group == "B" and day >= 16 else 90)
+    frame.loc[(frame["time"].dt.day > 16) & (frame["race"] == "A"), "n"] *= 5
+    watch(frame, columns=DECISIONS | {"count": "n", "policy": policy}, groups=["race"])
+    shown = dashboard("2026Q3", "--policy", policy)
+    (a,), (b,) = shown.plots("Approval rate of A"), shown.plots("Approval rate of B")
+    assert [each.find(".//*[@class='incident']").get("d").count("M") for each in (a, b)] == [1, 2]
+    assert a.find(".//*[@class='worst']") is None
+    (line,), (_, limit) = lines(b), lines(b, "limit")
+    at_90, at_30 = line[0][1], line[-1][1]
+    assert float(b.find(".//*[@class='worst']/line").get("y1")) == pytest.approx(at_30, abs=0.1)
+    assert [y for _, y in limit] == pytest.approx([at_30 + (at_90 - at_30) / 3] * 2, abs=0.2)
 
 
 def test_the_attribute_in_trouble_leads_and_open_reviews_are_listed():
