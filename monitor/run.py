@@ -100,7 +100,7 @@ class Monitor:
                 found.progress.log_seen = place[0].index if place else -1
                 found.progress.unfinished = sorted(log.unfinished)[:_MOST_FILES_NAMED]
                 whole = (UNREADABLE_OUTCOMES, log.outcomes_error) if log.outcomes_error else None
-                settle_unreadable(found, log.unreadable, whole, times.now)
+                settle_unreadable(plan, found, log.unreadable, whole, times.now)
                 problems = log.outcomes_error.problems if log.outcomes_error else []
             except InputError as error:
                 if start is None:
@@ -109,7 +109,7 @@ class Monitor:
                 found = catch_up(plan, None, before, snapshot, times, days, published)
                 # A run that was given the wrong log says nothing about the right one.
                 if not isinstance(error, RefusedError):
-                    settle_unreadable(found, None, (UNREADABLE_LOG, error), times.now)
+                    settle_unreadable(plan, found, None, (UNREADABLE_LOG, error), times.now)
 
             @cache
             def latest() -> set[object]:
@@ -134,7 +134,10 @@ class Monitor:
             watch.attribute or "" for version in before.versions for watch in version.watches if watch.was_measured
         }
         index = own_file(self.ledger.location, self.plan.model, ".json")
-        return Log(self._data, Reading(self.plan, times.horizon, watched, snapshot.registered.values()), index)
+        versions = [*snapshot.registered, *(each.version for each in before.versions if each.version)]
+        return Log(
+            self._data, Reading(self.plan, times.horizon, watched, snapshot.registered.values(), versions), index
+        )
 
     def _post_alerts(self) -> None:
         with self.ledger.read() as reader:
@@ -225,9 +228,9 @@ def backtest(plan: Plan, data: object, ledger: Ledger, times: Times) -> MonitorR
     with ledger.read_if_any() as reader:
         snapshot = read_snapshot(reader, plan.model, times.now) if reader else LedgerSnapshot()
     snapshot = snapshot._replace(deployments=[each._replace(is_own=False) for each in snapshot.deployments], cleared=())
-    log = Log(data, Reading(plan, times.horizon))
+    log = Log(data, Reading(plan, times.horizon, versions=snapshot.registered))
     if log.span is None:
-        log = Log(data, Reading(plan, LATEST))  # one that is set in the future
+        log = Log(data, Reading(plan, LATEST, versions=snapshot.registered))  # one that is set in the future
         log.survey(0, LATEST)
     if log.span is None:
         raise InputError(
@@ -236,7 +239,7 @@ def backtest(plan: Plan, data: object, ledger: Ledger, times: Times) -> MonitorR
     end = moment((log.span.last // plan.step + 1) * plan.step)
     found = catch_up(plan, log, Progress(), snapshot, times._replace(now=end, until=min(times.until or end, end)))
     found.progress.unfinished = sorted(log.unfinished)[:_MOST_FILES_NAMED]
-    settle_unreadable(found, log.unreadable, None, end)
+    settle_unreadable(plan, found, log.unreadable, None, end)
     final: dict[object, Incident] = {change.incident.key: change.incident for change in found.changes}
     final |= {each.key: each for each in open_incidents(found.progress)}
     histories = [IncidentHistory(each, [], [], []) for each in final.values()]

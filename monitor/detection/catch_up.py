@@ -111,7 +111,7 @@ def catch_up(
         run = _with_accounts(plan, progress, ticks, start, log.span.first)
         longest = max(plan.monitoring.longest_window_days * DAY_SECONDS, plan.monitoring.window_hours * HOUR_SECONDS)
         periods = range((run.opened_at - ceil(longest)) // step, (ticks[-1] if ticks else start) // step)
-        not_in_log = log.survey(periods.start * step, periods.stop * step)
+        not_in_log = log.survey(periods.start * step, periods.stop * step, run.opened_at)
         rows = log.rows(periods.start * step, periods.stop * step) if ticks else None
         decisions = rows.tally(step, periods, snapshot, "decisions", log.rare_values.append) if rows else {}
         try:

@@ -16,11 +16,11 @@ from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.files import write_text
 from fairpolicy.evidence.sources.files.source import files_in
 from fairpolicy.evidence.sources.timestamps import AmbiguousDateError
-from fairpolicy.monitor.detection.running_totals import HOUR_SECONDS
+from fairpolicy.monitor.config import Plan
+from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS
 from fairpolicy.monitor.ingest.log_query import LATEST, LogRows, Reading, Span, wanted_columns
 from fairpolicy.monitor.ingest.log_sources import Opened, has_a_line, read_finished
-from fairpolicy.monitor.ingest.unreadable import TooManyUnreadableError, Unreadable
-from fairpolicy.schemas.base import Note
+from fairpolicy.monitor.ingest.unreadable import LeftOut, TooManyUnreadableError, Unreadable, by_column
 from fairpolicy.schemas.results.rare_value import RareValue
 
 _UNTIMED = "untimed"
@@ -52,6 +52,11 @@ def _batches(files: list[_File]) -> Iterator[list[_File]]:
         end = start
 
 
+def recent_seconds(plan: Plan) -> int:
+    """The stretch in which unreadable rows are weighed. In less than a day, one row of a quiet night is too many."""
+    return max(DAY_SECONDS, ceil(plan.monitoring.window_hours * HOUR_SECONDS))
+
+
 class Log:
     def __init__(self, data: object, reading: Reading, index: Path | None = None) -> None:
         self._data, self._reading, self._plan = data, reading, reading.plan
@@ -59,16 +64,16 @@ class Log:
         self._files, self._outcome_files = _files(data), _files(self._plan.settings.outcomes)
         self._opened: dict[tuple[Path, ...] | None, tuple[LogRows, Opened]] = {}
         self._spans: dict[_File, Span] | None = None
-        self._untimed: list[Path] = []
-        """Files of which no row can be read. Every tick looks at them."""
+        self._untimed: list[_File] = []
+        """Files of which no row has a time."""
         self._surveyed = LATEST, 0
         self.outcomes_error: InputError | None = None
         """Why the days could not be counted with their outcomes, though the decisions were."""
         self.rare_values: list[RareValue] = []
         self.unfinished: set[str] = set()
         """The names of the files that were read up to their last whole line."""
-        self.unreadable: dict[str | None, Note] = {}
-        """By column, what was left out of the files that are new, and of the rows that were surveyed."""
+        self.unreadable: dict[str | None, LeftOut] = {}
+        """By column, what was left out of the files that are new, and of the hours that are being judged."""
         if isinstance(data, str | Path) and os.path.isdir(data) and (index or not self._files):  # noqa: PTH112
             self._spans = self._indexed(index) if index else {}
             spans = self._spans.values()
@@ -76,23 +81,57 @@ class Log:
         else:
             self.span = self._open(None).span
 
-    def survey(self, since: int, until: int) -> list[str]:
-        """Counts the rows of some time that cannot be read, and refuses too many. Returns the attributes it lacks."""
+    def survey(self, since: int, until: int, judged_from: int = 0) -> list[str]:
+        """Finds the rows of some time that cannot be read. Returns the attributes that it lacks.
+
+        Only the latest hours can have too many: a bad day is a small share of a month, and a mended log must be judged.
+        """
         paths, self._surveyed = self._paths(since, until), (since, until)
-        if paths == ():
-            return []
-        rows, monitoring = self._open(paths), self._plan.monitoring
-        broken = self._opened[paths][1].broken
-        bad, _ = rows.bad_values(since, until)
-        read = rows.rows_read + sum(each.rows for each in broken)
-        found = [*broken, *rows.untimed, *bad]
-        self.unreadable |= {each.column: each.note(read) for each in found}
-        _refuse_too_many(found, read, monitoring.unreadable_share_at_most)
-        if bad:
-            # A day on which most rows are bad is a small share of a month.
-            lately = rows.bad_values(until - ceil(monitoring.window_hours * HOUR_SECONDS), until)
-            _refuse_too_many(*lately, monitoring.unreadable_share_at_most)
-        return rows.not_in_log
+        rows, opened = (self._open(paths), self._opened[paths][1]) if paths != () else (None, None)
+        bad = rows.bad_values(since, until) if rows else []
+        recent = max(0, until - recent_seconds(self._plan))
+        start = min(judged_from, recent)
+        found = self._in_untimed_files(start, until)
+        if rows and opened:
+            found += self._without_time(rows, opened, start, until)
+        untimed = list(found)
+        if rows and any(max(each.times) >= start for each in bad):
+            found += rows.bad_values(start, until)
+
+        def read(first: int) -> int:
+            timed = rows.count(first, until) if rows else 0
+            return timed + sum(_rows_since(each, first) for each in untimed)
+
+        if found:
+            allowed, total = self._plan.monitoring.unreadable_share_at_most, read(start)
+            self._leave_out(found, total)
+            lately = [each._replace(rows=_rows_since(each, recent)) for each in found if each.times]
+            _refuse_too_many(lately, read(recent), allowed)
+            # Rows that cannot be dated may be of any time.
+            _refuse_too_many([each for each in found if not each.times], read(0), allowed)
+        return rows.not_in_log if rows else []
+
+    def _leave_out(self, found: list[Unreadable], read: int) -> None:
+        self.unreadable |= {each.column: LeftOut(each.note(read), sorted(each.times)) for each in by_column(found)}
+
+    def _without_time(self, rows: LogRows, opened: Opened, since: int, until: int) -> list[Unreadable]:
+        """The broken lines and the untimed rows of some time."""
+        found = rows.untimed(since, until)
+        for path, mended in opened.broken.items():
+            own = rows if len(self._files) == 1 else self._read((path,))[0]
+            found += own.broken_lines(str(path), mended, since, until)
+        return found
+
+    def _in_untimed_files(self, since: int, until: int) -> list[Unreadable]:
+        """Such a file is dated by the latest row that the log had when the file was written."""
+        found, spans = [], self._spans or {}
+        for file in self._untimed:
+            earlier = [span.last for each, span in spans.items() if each.changed_at <= file.changed_at]
+            at = max(earlier, default=self.span.first if self.span else 0) // self._plan.step * self._plan.step
+            if since <= at < until:
+                faults = self._without_time(*self._read((file.path,)), 0, LATEST)
+                found += [each._replace(times={at: each.rows}) if at else each for each in faults]
+        return found
 
     @property
     def changed_at(self) -> int:
@@ -128,10 +167,7 @@ class Log:
         settings = self._plan.settings
         everything = settings.id and self._plan.columns.has_outcomes and not settings.outcomes
         spans = self._spans.items()
-        return (
-            *(it.path for it, span in spans if everything or (span.last >= since and span.first < until)),
-            *self._untimed,
-        )
+        return tuple(it.path for it, span in spans if everything or (span.last >= since and span.first < until))
 
     def _open(self, paths: tuple[Path, ...] | None) -> LogRows:
         if paths not in self._opened:
@@ -168,16 +204,22 @@ class Log:
         for batch in _batches([each for each in self._files if names[each] not in known and has_a_line(each.path)]):
             paths = tuple(each.path for each in batch)
             rows = self._open(paths)
-            faults = [*self._opened[paths][1].broken, *rows.untimed]
-            self.unreadable |= {each.column: each.note(rows.rows_read) for each in faults}
+            faults = self._without_time(rows, self._opened[paths][1], 0, LATEST)
+            self._leave_out(faults, rows.rows_read)
             spans |= {names[each]: rows.span or (_UNTIMED if faults else None) for each in batch}
         if spans.keys() != known.keys():
             with suppress(InputError):
                 write_text(index, json.dumps({"read_as": read_as, "order": self._order, "files": spans}))
-        self._untimed = [each.path for each, name in names.items() if spans.get(name) == _UNTIMED]
+        self._untimed = [each for each, name in names.items() if spans.get(name) == _UNTIMED]
         return {each: Span(*span) for each, name in names.items() if (span := spans.get(name)) and span != _UNTIMED}
+
+
+def _rows_since(found: Unreadable, since: int) -> int:
+    return sum(rows for at, rows in found.times.items() if at >= since) if found.times else found.rows
 
 
 def _refuse_too_many(found: list[Unreadable], read: int, allowed: float) -> None:
     if (rows := sum(each.rows for each in found)) > allowed * read:
-        raise TooManyUnreadableError(max(found, key=lambda each: each.rows)._replace(rows=rows), read, allowed)
+        raise TooManyUnreadableError(
+            max(by_column(found), key=lambda each: each.rows)._replace(rows=rows), read, allowed
+        )

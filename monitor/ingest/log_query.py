@@ -1,5 +1,6 @@
 """A log's rows made ready for the tally: timed, without repeats, and joined to their outcomes."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
@@ -7,10 +8,12 @@ from typing import Any, Literal, NamedTuple
 from fairpolicy.core.errors import InputError, LimitError, SettingError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message
-from fairpolicy.core.normalise import column_key
+from fairpolicy.core.normalise import column_key, name_key
 from fairpolicy.evidence.sources.base import Column, Source, number_literal, text_literal
 from fairpolicy.evidence.sources.timestamps import TimeColumn, find_zone, zone_offset
+from fairpolicy.evidence.tally.labels import rare_labels, written
 from fairpolicy.evidence.tally.model import Tally, add_up
+from fairpolicy.evidence.tally.result_rows import Check
 from fairpolicy.evidence.tally.run import OnRare, count_in_parts
 from fairpolicy.evidence.tally.selection import has_repeated_ids, known_id, known_number, values_by_side
 from fairpolicy.monitor.config import Plan
@@ -18,6 +21,7 @@ from fairpolicy.monitor.detection.running_totals import DAY_SECONDS
 from fairpolicy.monitor.detection.tick_loop import DeploymentEvent, LedgerSnapshot
 from fairpolicy.monitor.ingest.log_sources import Held, TallyView, View, open_finished
 from fairpolicy.monitor.ingest.unreadable import Unreadable, checked_rows
+from fairpolicy.monitor.ingest.whole_lines import Mended
 from fairpolicy.schemas.columns import Columns, DateOrder, Selection
 
 BINS = 10
@@ -46,6 +50,8 @@ class Reading(NamedTuple):
     """Attributes that the log once had. If their columns have gone, the rest is still read."""
     registered: Iterable[Columns] = ()
     """Of each version. A group that they confirm keeps its name, however rare."""
+    versions: Collection[str] = ()
+    """Those that are registered or watched, and so are no slip, however rare."""
 
 
 def wanted_columns(plan: Plan, columns: Columns) -> list[str]:
@@ -59,6 +65,7 @@ class LogRows:
     def __init__(self, source: Source, reading: Reading, order: DateOrder | None, *, hold: bool) -> None:
         """With `hold`, the columns that are needed are read into memory once, and not at each query."""
         self._plan, self._horizon, settings = reading.plan, reading.horizon, reading.plan.settings
+        self._known_versions = set(map(name_key, reading.versions))
         self._columns = columns = _columns_in(source, reading)
         self.not_in_log = [name for name in self._plan.columns.attribute_names if name not in columns.attribute_names]
         self._outcome = columns.outcome_column
@@ -85,7 +92,7 @@ class LogRows:
         self._has_faults = False
         self._outcomes: Source | None = None
         self.rows_read = 0
-        self.untimed: list[Unreadable] = []
+        self.rows_untimed = 0
         """The rows that have no time, or no model."""
         self._refuse_pooling()
         self.span = self._survey()
@@ -119,14 +126,13 @@ class LogRows:
         timed = f"SELECT {at} AS fp_at, CASE WHEN {fault} THEN 1 END AS fp_fault FROM ({self._clocked}) AS clocked"
         totals = "COUNT(fp_fault), COUNT(fp_at), MIN(fp_at), MAX(fp_at)"
         faulty, usable, first, last = source.run(f"SELECT {totals} FROM ({timed}) AS timed")[0]
-        self.rows_read = faulty + usable
-        if faulty:
-            self.untimed = [self._first_untimed(faulty, fault, nobodys)]
+        self.rows_read, self.rows_untimed = faulty + usable, faulty
+        self._is_untimed, self._is_nobodys, self._at = fault, nobodys, "CAST(NULL AS BIGINT)"
         if first is None:
             return None
         offset = zone_offset(zone, "fp_clock", int(first) - 2 * DAY_SECONDS, int(last) + 30 * DAY_SECONDS)
         at = f"CASE WHEN {self._usable} THEN CAST(FLOOR(fp_clock) AS BIGINT) - COALESCE(fp_offset, {offset}) END"
-        kept = ", ".join(each.sql for each in self._kept)
+        self._at, kept = at, ", ".join(each.sql for each in self._kept)
         self._in_order = f"SELECT {kept}, {at} AS fp_at FROM ({self._clocked}) AS clocked"
         """Every row, so that each keeps its place. One that is not to be read has no time."""
         self._timed = self._in_order
@@ -136,10 +142,70 @@ class LogRows:
             first, last = source.run(f"SELECT MIN(fp_at), MAX(fp_at) FROM ({self._timed}) AS timed")[0]
         return Span(int(first), int(last))
 
-    def _first_untimed(self, rows: int, fault: str, nobodys: str) -> Unreadable:
-        text = f"COALESCE(CAST({self._time.sql} AS VARCHAR), '')"
-        sorts = f"WHEN {nobodys} THEN 'm' WHEN fp_clock < {EARLIEST} THEN 'e' WHEN fp_clock > {self._horizon} THEN 'l'"
-        place, found = self._source.first(self._clocked, f"CASE {sorts} ELSE 'u' END || {text}", fault)
+    @property
+    def has_neighbours(self) -> bool:
+        """Whether a row with no time can be dated by those around it. A table's rows have no order."""
+        return self.span is not None and not self._source.is_remote
+
+    def _with_neighbours(self) -> str:
+        """Every row, with the later of the times next to it: an old row that came late must not hide a new fault."""
+        numbered = f"SELECT *, {self._at} AS fp_at, ROW_NUMBER() OVER () AS fp_row FROM ({self._clocked}) AS clocked"
+        above, below = (f"LAST_VALUE(fp_at IGNORE NULLS) OVER (ORDER BY fp_row {way})" for way in ("ASC", "DESC"))
+        return f"SELECT *, {self._tick_of(f'GREATEST({above}, {below})')} AS fp_near FROM ({numbered}) AS numbered"
+
+    def _tick_of(self, time: str) -> str:
+        return f"(({time} // {self._plan.step}) * {self._plan.step})"
+
+    def count(self, since: int, until: int) -> int:
+        """Of the rows that have a time."""
+        if self.span is None:
+            return 0
+        wanted = f"fp_at >= {since} AND fp_at < {until}"
+        return int(self._source.run(f"SELECT COUNT(*) FROM ({self._timed}) AS timed WHERE {wanted}")[0][0])
+
+    def broken_lines(self, file: str, mended: Mended, since: int, until: int) -> list[Unreadable]:
+        """Those of some time, where these rows are all of the file's. If they cannot be dated, all."""
+        lines, times = mended.lines, Counter[int]()
+        if self.has_neighbours:
+            # A broken line takes the date of the row below it or, at the file's end, of the last.
+            places = [max(1, each) for each in mended.rows_below]
+            rows = f"SELECT COUNT(*) OVER () - fp_row + 1 AS place, fp_near FROM ({self._with_neighbours()}) AS near"
+            wanted = f"place IN (SELECT UNNEST({sorted(set(places))}))"
+            near = dict(self._source.run(f"SELECT * FROM ({rows}) AS placed WHERE {wanted}"))
+            first = self.span.first if self.span else 0
+            dated = sorted((int(near.get(place, first)), line) for place, line in zip(places, lines, strict=True))
+            dated = [(at, line) for at, line in dated if since <= at < until]
+            lines, times = [line for _, line in dated], Counter(at for at, _ in dated)
+        cause = "is no whole row: it was cut short, or has run into the next"
+        return [Unreadable(len(lines), file, f"line {lines[-1]}", None, cause, times=times)] if lines else []
+
+    @cached_property
+    def _untimed_ticks(self) -> list[tuple[int, int, int, str]]:
+        """Each tick that has untimed rows, with their number, and the position and the fault of the last."""
+        totals = f"fp_near, COUNT(*), MAX(fp_row), ARG_MAX({self._untimed_fault}, fp_row)"
+        rows = f"({self._with_neighbours()}) AS near WHERE {self._is_untimed}"
+        return self._source.run(f"SELECT {totals} FROM {rows} GROUP BY fp_near ORDER BY fp_near")
+
+    @property
+    def _untimed_fault(self) -> str:
+        """SQL for a letter that says what is wrong, and then the time as it is written."""
+        sorts = f"WHEN fp_clock < {EARLIEST} THEN 'e' WHEN fp_clock > {self._horizon} THEN 'l' ELSE 'u'"
+        return f"CASE WHEN {self._is_nobodys} THEN 'm' {sorts} END || COALESCE(CAST({self._time.sql} AS VARCHAR), '')"
+
+    def untimed(self, since: int, until: int) -> list[Unreadable]:
+        """The rows that have no time or no model, and stand among those of some time. If they cannot be dated, all."""
+        if not self.rows_untimed:
+            return []
+        if not self.has_neighbours:
+            first = self._source.first(self._clocked, self._untimed_fault, self._is_untimed)
+            return [self._untimed(self.rows_untimed, *first)]
+        ticks = [each for each in self._untimed_ticks if since <= each[0] < until]
+        if not ticks:
+            return []
+        times, (*_, position, fault) = {int(at): rows for at, rows, *_ in ticks}, ticks[-1]
+        return [self._untimed(sum(times.values()), self._source.place_of_row(position), fault)._replace(times=times)]
+
+    def _untimed(self, rows: int, place: str, found: str) -> Unreadable:
         sort, value, file = found[0], found[1:], self._source.name
         if sort == "m":
             return Unreadable(rows, file, place, self._plan.settings.model_column, "is blank")
@@ -152,31 +218,64 @@ class LogRows:
             rows, file, place, self._time.name, Message(causes[sort] if value.strip() else "is blank"), value
         )
 
-    def bad_values(self, since: int, until: int) -> tuple[list[Unreadable], int]:
-        """By column, the rows of some time that hold a value which cannot be used, and the number of all its rows."""
+    def bad_values(self, since: int, until: int) -> list[Unreadable]:
+        """By column, the rows of some time that hold a value which cannot be used."""
         if self.span is None:
-            return [], 0
+            return []
         source = self._source
         wanted = f"fp_at >= {since} AND fp_at < {until}"
-        rows, checks = checked_rows(View(source, self._timed, []), self._own, BINS)
+        rows, checks = self._checked(self._timed)
         counts = "".join(f", COUNT(CASE WHEN {check.condition} THEN 1 END)" for check in checks)
-        total, *found = source.run(f"SELECT COUNT(*){counts} FROM ({rows}) AS checked WHERE {wanted}")[0]
-        faults: dict[str, Unreadable] = {}
-        for check, count in zip(checks, found, strict=True):
-            if count and check.column not in faults:
-                self._has_faults = True
-                in_order, _ = checked_rows(View(source, self._in_order, []), self._own, BINS)
-                place, value = source.first(in_order, check.value, f"{wanted} AND {check.condition}")
-                faults[check.column] = Unreadable(
-                    count, source.name, place, check.column, check.cause, str(value or "")
-                )
-        return list(faults.values()), total
+        _, *found = source.run(f"SELECT COUNT(*){counts} FROM ({rows}) AS checked WHERE {wanted}")[0]
+        failed = [check for check, count in zip(checks, found, strict=True) if count]
+        self._has_faults |= bool(failed)
+        faults = []
+        for column in dict.fromkeys(check.column for check in failed):
+            own = [check for check in failed if check.column == column]
+            which = " ".join(f"WHEN {check.condition} THEN {number}" for number, check in enumerate(own))
+            ticks = f"SELECT {self._tick_of('fp_at')} AS fp_tick, CASE {which} END AS fp_check FROM ({rows}) AS checked"
+            totals = f"SELECT fp_tick, COUNT(*), MIN(fp_check) FROM ({ticks} WHERE {wanted}) AS ticks"
+            counted = source.run(f"{totals} WHERE fp_check IS NOT NULL GROUP BY fp_tick ORDER BY fp_tick")
+            if not counted:
+                continue  # a table that was mended meanwhile
+            times, check = {int(at): count for at, count, _ in counted}, own[counted[-1][2]]
+            latest = f"{wanted} AND fp_at >= {max(times)} AND {check.condition}"
+            place, value = source.first(self._checked(self._in_order)[0], check.value, latest)
+            faults.append(
+                Unreadable(sum(times.values()), source.name, place, column, check.cause, str(value or ""), times)
+            )
+        return faults
+
+    def _checked(self, rows: str) -> tuple[str, list[Check]]:
+        checked, checks = checked_rows(View(self._source, rows, []), self._own, BINS)
+        return checked, [*checks, *self._version_checks]
+
+    @cached_property
+    def _version_checks(self) -> list[Check]:
+        """Refuses too many versions. One that nobody knows and hardly any row has may be a person's name."""
+        source, name = self._source, self._plan.settings.version_column
+        if not name:
+            return []
+        sql, count = source.column(name).sql, self._columns.count
+        applicants = f"SUM(GREATEST(COALESCE({known_number(source, self._columns, count)}, 1), 1))" if count else None
+        text, timed = f"CAST({sql} AS VARCHAR)", f"({self._timed}) AS timed"
+        totals = f"SELECT {text}, {applicants or 'COUNT(*)'} FROM {timed} GROUP BY {sql} LIMIT {MOST_VERSIONS + 2}"
+        found = Counter(dict(source.run(totals)))
+        if len(found.keys() - {None}) > MOST_VERSIONS:
+            (versions,) = source.run(f"SELECT COUNT(DISTINCT {sql}) FROM {timed}")[0]
+            cause = f"names {versions:,} versions; the limit is {MOST_VERSIONS}"
+            raise LimitError(cause, source.name, f"column {quoted(name)}")
+        names = {value: name_key(written(value)) for value in found}
+        rare = rare_labels(found, names, self._known_versions, 0)
+        values = ", ".join(text_literal(value) for value in found if names[value] in rare)
+        cause = "is no registered version, and too few rows have it to tell it from a slip"
+        return [Check(name, text, f"{text} IN ({values})", cause)] if values else []
 
     def _readable(self) -> str:
         """The rows of this model that have a time, and no value that cannot be used."""
-        if not self._has_faults:
+        if not (self._has_faults or self._version_checks):
             return self._timed
-        rows, checks = checked_rows(View(self._source, self._timed, []), self._own, BINS)
+        rows, checks = self._checked(self._timed)
         kept = ", ".join(each.sql for each in self._kept)
         faulty = " OR ".join([*(f"({check.condition})" for check in checks), "FALSE"])
         return f"SELECT {kept}, fp_at FROM ({rows}) AS checked WHERE CASE WHEN {faulty} THEN FALSE ELSE TRUE END"
@@ -196,7 +295,7 @@ class LogRows:
             counted = self._count(step, periods, snapshot, detail, on_rare)
         except InputError:
             # Most logs have no bad value, and to look for one costs a pass of its own.
-            if self._has_faults or not self.bad_values(0, LATEST)[0]:
+            if self._has_faults or not self.bad_values(0, LATEST):
                 raise
             counted = self._count(step, periods, snapshot, detail, on_rare)
         tallies: dict[str | None, dict[int, Tally]] = {}
@@ -239,12 +338,7 @@ class LogRows:
     def _version(self, deployments: Sequence[DeploymentEvent]) -> str | None:
         """SQL for a row's version: as the log names it or, failing that, the one that was live."""
         if name := self._plan.settings.version_column:
-            sql = self._source.column(name).sql
-            (count,) = self._source.run(f"SELECT COUNT(DISTINCT {sql}) FROM ({self._timed}) AS timed")[0]
-            if count > MOST_VERSIONS:
-                cause = f"names {count:,} versions; the limit is {MOST_VERSIONS}"
-                raise LimitError(cause, self._source.name, f"column {quoted(name)}")
-            return sql
+            return self._source.column(name).sql
         if self._plan.version or not deployments:
             return None
         latest_first = [

@@ -1,7 +1,7 @@
 """Opening a log that a writer may be adding to, and views of its rows."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -12,8 +12,7 @@ from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Column, Source
 from fairpolicy.evidence.sources.files.file_scan import Stored
 from fairpolicy.evidence.sources.files.source import Files, files_in
-from fairpolicy.monitor.ingest.unreadable import Unreadable
-from fairpolicy.monitor.ingest.whole_lines import finished_length, first_bytes, without_broken_lines
+from fairpolicy.monitor.ingest.whole_lines import Mended, finished_length, first_bytes, without_broken_lines
 from fairpolicy.schemas.evidence import DataIdentity
 
 T = TypeVar("T")
@@ -29,7 +28,7 @@ class Opened(NamedTuple):
     fits_in_memory: bool = False
     unfinished: Sequence[str] = ()
     """The names of the files whose last line has no end yet."""
-    broken: Sequence[Unreadable] = ()
+    broken: Mapping[Path, Mended] = {}
 
 
 class View(Source):
@@ -130,7 +129,7 @@ def open_finished(
         if paths and not fits:
             copied = {*copied, max(paths, key=lambda path: path.stat().st_mtime_ns)}
         stored: dict[str, Stored] = {}
-        unfinished, broken = [], []
+        unfinished, broken = [], {}
         for path, length in lengths.items():
             stored[str(path)] = path
             if length and length[0] < length[1]:
@@ -138,16 +137,13 @@ def open_finished(
             if length and (length[0] < length[1] or path in copied):
                 stored[str(path)] = first_bytes(path, length[0])
             if length and mend and (mended := without_broken_lines(str(path), stored[str(path)])):
-                stored[str(path)] = mended.copy
-                cause = "is no whole row: it was cut short, or has run into the next"
-                broken.append(Unreadable(len(mended.lines), str(path), f"line {mended.lines[0]}", None, cause))
+                stored[str(path)], broken[path] = mended.copy, mended
     except OSError as error:
         raise ReadError(f"cannot be read: {error.strerror}", error.filename) from None
     if not (name and stored) and all(isinstance(each, Path) for each in stored.values()):
         return Opened(open_source(data, wanted), fits)
-    all_broken = [broken[0]._replace(rows=sum(each.rows for each in broken))] if broken else []
     whole = name or (str(Path(data)) if isinstance(data, str | Path) else os.path.commonpath(paths))
-    return Opened(Files(whole, stored, wanted), fits, unfinished, all_broken)
+    return Opened(Files(whole, stored, wanted), fits, unfinished, broken)
 
 
 def _paths(data: object) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from fairpolicy.core.errors import DataError, InputError
@@ -28,12 +28,14 @@ class Unreadable(NamedTuple):
     rows: int
     file: str
     place: str
-    """That of the first."""
+    """That of the latest."""
     column: str | None
     cause: str | Message
     """What is said of the value or the line."""
     value: str = ""
     """For the terminal alone."""
+    times: Mapping[int, int] = {}
+    """The number of rows by the start of their tick. Empty where they cannot be dated."""
 
     @property
     def where(self) -> str:
@@ -42,6 +44,24 @@ class Unreadable(NamedTuple):
     def note(self, read: int) -> Note:
         cause = f"the {'line' if self.column is None else 'value'} {spelt(self.cause, as_option)}".removesuffix(".")
         return Note.of("unreadable-rows", rows=self.rows, read=read, place=f"{self.file}, {self.where}", cause=cause)
+
+
+class LeftOut(NamedTuple):
+    """What is told of a column's unreadable rows."""
+
+    note: Note
+    times: list[int]
+    """The start of each tick that has some."""
+
+
+def by_column(found: Iterable[Unreadable]) -> list[Unreadable]:
+    """One for each column, with the place and the cause of its latest row."""
+    merged: dict[str | None, Unreadable] = {}
+    for each in sorted(found, key=lambda each: max(each.times, default=0)):
+        if earlier := merged.get(each.column):
+            each = each._replace(rows=earlier.rows + each.rows, times=Counter(earlier.times) + Counter(each.times))
+        merged[each.column] = each
+    return list(merged.values())
 
 
 class TooManyUnreadableError(DataError):

@@ -27,6 +27,8 @@ class Mended(NamedTuple):
     copy: TempCopy
     lines: list[int]
     """Those that were left out."""
+    rows_below: list[int]
+    """For each of them, which places it among the rows that can be read."""
 
 
 def finished_length(path: Path) -> tuple[int, int] | None:
@@ -72,15 +74,16 @@ def without_broken_lines(name: str, stored: Stored) -> Mended | None:
     with text.opened() as file:
         is_row = _test_of_a_row(list(islice(file, _FIRST_LINES)))
     with text.opened() as file, copy.writing() as output:
-        has_begun = False
+        rows, rows_above = 0, []
         for number, lines, fits in _rows(file, is_row):
-            has_begun |= fits
+            rows += fits
             # Titles may stand above the header.
-            if has_begun and not fits and lines.strip():
+            if rows and not fits and lines.strip():
                 broken.append(number)
+                rows_above.append(rows)
                 lines = "\n"
             output.write(lines.encode())
-    return Mended(copy, broken) if broken else None
+    return Mended(copy, broken, [rows - above for above in rows_above]) if broken else None
 
 
 def _rows(file: IO[str], is_row: Callable[[str], bool]) -> Iterator[tuple[int, str, bool]]:

@@ -263,6 +263,8 @@ class Progress:
     """The record of the latest place of the log that was taken up."""
     unreadable: list[Incident] = field(default_factory=list)
     """Open lapses for rows, or a whole log, that cannot be read."""
+    unreadable_at: dict[str, int] = field(default_factory=dict)
+    """By column, or "" for whole lines: the latest tick with such rows, by its start in seconds since 1970."""
     unfinished: list[str] = field(default_factory=list)
     """Files whose last line has no end yet."""
     notes: list[str] = field(default_factory=list)

@@ -206,7 +206,7 @@ def test_a_row_that_cannot_be_read_is_counted_and_hides_nothing(row, cause):
     result = watch(log="log")
     (lapse,) = result.status["lapses"]
     assert (result.exit_code, story(result.status)) == (1, FIRES)
-    assert "1 of 169. The first is in log" in lapse["message"]
+    assert "1 of 169. The latest is in log" in lapse["message"]
     assert f"line 14, {cause}" in lapse["message"]
     assert "[FIRING] scorecard: rows of the log are unreadable" in result.stderr
     assert b"Jane" not in Path(".fairpolicy/ledger.db").read_bytes()

@@ -219,6 +219,14 @@ def test_a_postgresql_table(postgres_url, time, options):
     assert_table_is_watched(f"{postgres_url}#", time, options)
 
 
+def test_a_tables_unreadable_rows_are_left_out(postgres_url):
+    frame = frame_of([*lines(BREACH), f"{at(9)},John Doe,A,approved,1", f"{at(9)},2,A,approved,1"])
+    frame.loc[frame.index[-1], "time"] = None
+    frame.to_sql("decisions", postgres_url.replace("postgresql:", "postgresql+psycopg:"))
+    status = watch(log=f"{postgres_url}#SELECT * FROM decisions").status
+    assert (story(status), {each["attribute"] for each in status["lapses"]}) == (FIRES, {"time", "version"})
+
+
 def test_a_spark_table(spark, tmp_path):
     table_with_outcomes().to_parquet("log.parquet", index=False, coerce_timestamps="us")
     spark.read.parquet(str(tmp_path / "log.parquet")).createOrReplaceTempView("decisions")

@@ -27,7 +27,7 @@ PRODUCTION = {
         " about {expected:,.0f} were expected, and the group was not known for {unknown:.1%} of applicants."
     ),
     "unreadable-rows": Wording(
-        "Rows that cannot be read, and were left out: {rows:,} of {read:,}. The first is in {place}, where {cause}."
+        "Rows that cannot be read, and were left out: {rows:,} of {read:,}. The latest is in {place}, where {cause}."
     ),
     "too-many-unreadable": Wording("That is more than the {share:.1%} allowed, so the log is not judged."),
     "unreadable-log": Wording("The log is not judged. {cause}."),
