@@ -50,7 +50,8 @@ def outcome_of(progress: Progress) -> VerdictOutcome:
     if any(each.is_failure for each in incidents):
         return "fail"
     is_blind = any(each.cause not in ("breach", "dashboard") for each in incidents)
-    is_blind |= any("unknown-groups" in watch.causes for each in progress.versions for watch in each.watches)
+    causes = {cause for each in progress.versions for watch in each.watches for cause in watch.causes}
+    is_blind |= bool(causes & {"unknown-groups", "estimated-groups"})
     return (
         "pass"
         if progress.results and progress.results[0].outcome != "inconclusive" and not is_blind

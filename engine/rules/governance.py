@@ -83,12 +83,14 @@ def _other_rows(release: _Release) -> Iterator[Note]:
     for setting in ("where", "by", "booked", "opened", "matures_after", "as_of", "outcomes_sampled"):
         given = {side: getattr(each, setting) for side, each in sides.items()}
         # More segments than were registered only ask more of the model.
-        if _meaning(given["registered"]) != _meaning(given["measured"]) and (setting != "by" or given["registered"]):
+        if meaning_of(given["registered"]) != meaning_of(given["measured"]) and (
+            setting != "by" or given["registered"]
+        ):
             shown = {side: joined(it) if isinstance(it, list) else str(it or "") for side, it in given.items()}
             yield Note.of("other-setting", setting=setting, **shown)
 
 
-def _meaning(setting: object) -> set[tuple[str, ...]]:
+def meaning_of(setting: object) -> set[tuple[str, ...]]:
     """The same in any letter case and order."""
     texts = setting if isinstance(setting, list) else [str(setting)] if setting else []
     selections = (Selection.parse(each) if "=" in each else Selection(each, ()) for each in texts)

@@ -15,6 +15,7 @@ from fairpolicy.core.time import HOUR
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.rules.production import is_sustained
 from fairpolicy.monitor.detection.gauge import Gauge, TickState
+from fairpolicy.monitor.detection.row_selection import RowSelection
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy import Rule
@@ -50,6 +51,7 @@ def end_incident(watch: Watch, now: datetime, resolution: Resolution) -> Inciden
     assert incident
     watch.incident, watch.worst, watch.healthy_seconds = None, None, 0
     watch.shortfalls, watch.breached_at, watch.ended_at, watch.found_late = {}, None, now, False
+    watch.selection = None
     return resolved(incident, now, resolution)
 
 
@@ -63,11 +65,21 @@ def _figures(found: Incident | Result) -> dict[str, object]:
 
 class IncidentTracker:
     def __init__(
-        self, watch: Watch, version: str | None, gauge: Gauge, sustained: Rule, cleared: Collection[object] = ()
+        self,
+        watch: Watch,
+        version: str | None,
+        gauge: Gauge,
+        sustained: Rule,
+        cleared: Collection[object] = (),
+        selection: RowSelection | None = None,
     ) -> None:
         """`cleared` has the keys of the incidents that a review has cleared."""
         self.watch, self._version, self.gauge = watch, version, gauge
         self._sustained, self._monitoring, self._cleared = sustained, gauge.monitoring, cleared
+        self.selection = selection or RowSelection({})
+        if watch.incident and watch.selection is None:
+            # It was stored with none.
+            watch.selection = self.selection.settings
         self._unread_breach: int | None = None
         self._unread_worst: int | None = None
         self._latest: int | None = None
@@ -91,7 +103,8 @@ class IncidentTracker:
     def _judge(self, tick: int, now: datetime, log_is_silent: bool) -> None:
         watch, reading = self.watch, self.gauge.reading(tick)
         self._latest = tick
-        if watch.incident and reading is TickState.HEALTHY and not self.gauge.speaks_for(tick, watch):
+        may_recover = watch.incident and reading is TickState.HEALTHY
+        if may_recover and (self.selection.fault(watch) or not self.gauge.speaks_for(tick, watch)):
             reading = TickState.UNMEASURED
         if reading is TickState.UNMEASURED:
             return self._unmeasured(tick, now, log_is_silent)
@@ -106,8 +119,7 @@ class IncidentTracker:
             watch.healthy_seconds += self._monitoring.tick_minutes * 60
             # The rows that are on time did not show the breach, so they cannot end it before the next day's batch.
             if self._has_held(DAY_SECONDS * watch.found_late) and self.gauge.has_recovered(tick, watch):
-                is_waived = self.gauge.measure(tick).result.outcome == "waived"
-                self._resolve(tick, now, "waived" if is_waived else "recovered")
+                self._resolve(tick, now, self._how_it_ended(tick))
         watch.ok_since = None if watch.incident else watch.ok_since or now
         return None
 
@@ -123,6 +135,11 @@ class IncidentTracker:
             watch.unwatched_groups = self.gauge.unwatched_groups(self._latest)
             is_excused = measured or self.gauge.subject.rule.warning
             watch.causes = [] if is_excused else [each.cause for each in result.obstacles]
+
+    def _how_it_ended(self, tick: int) -> Resolution:
+        if self.selection.change_since_breach(self.watch):
+            return "no longer watched"
+        return "waived" if self.gauge.measure(tick).result.outcome == "waived" else "recovered"
 
     def _has_held(self, further_seconds: int = 0) -> bool:
         return self.watch.healthy_seconds >= self._monitoring.recovery_hours * 3600 + further_seconds
@@ -155,6 +172,7 @@ class IncidentTracker:
     def _record_breach(self, tick: int) -> None:
         self._read_latest_breach()
         assert self.watch.incident
+        self.watch.selection = self.selection.settings
         self.changes.append(IncidentChange(self.watch.incident, self.gauge.measure(tick)))
 
     def _read_latest_breach(self) -> None:
@@ -176,7 +194,8 @@ class IncidentTracker:
             self._resolve(tick, now, "reviewed")
         # Most logs never have what the rules on outcomes need. Those are listed, and alert only if they once had.
         expected = watch.was_measured or not watch.needs_outcomes
-        if watch.lapse or log_is_silent or not expected or subject.lacks_attribute:
+        has_other_lapse = subject.lacks_attribute or (watch.attribute and self.selection.fault(watch))
+        if watch.lapse or log_is_silent or not expected or has_other_lapse:
             return
         if now - watch.unmeasured_since > self._monitoring.unmeasured_hours * HOUR and not self._is_only_noise(tick):
             since, message = watch.unmeasured_since, self._why_unmeasured(tick)
@@ -189,7 +208,9 @@ class IncidentTracker:
 
     def _why_unmeasured(self, tick: int) -> str:
         result = self.gauge.measure(tick).result
-        return result.message if result.outcome == "inconclusive" else in_words(Note.of("no-sign-of-recovery"))
+        if result.outcome == "inconclusive":
+            return result.message
+        return self.selection.fault(self.watch) or in_words(Note.of("no-sign-of-recovery"))
 
     def _incident(self, **fields: object) -> Incident:
         whose = {"version": self._version, "rule": self.watch.rule, "attribute": self.watch.attribute}

@@ -97,4 +97,4 @@ def _put_back_breaches(before: Progress, progress: Progress) -> None:
             state.watches += [] if same else [watch]
             if not (watch.incident and watch.incident.fired_at and old.incident and not old.incident.fired_at):
                 watch.incident, watch.worst, watch.worst_excess = old.incident, old.worst, old.worst_excess
-                watch.ok_since, watch.healthy_seconds = None, 0
+                watch.ok_since, watch.healthy_seconds, watch.selection = None, 0, old.selection

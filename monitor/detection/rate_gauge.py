@@ -8,7 +8,7 @@ from math import ceil
 import numpy as np
 
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.limits import excess, wholly_breaches
+from fairpolicy.engine.limits import breaches, excess, wholly_breaches
 from fairpolicy.engine.rules.fairness import judge_attribute
 from fairpolicy.engine.rules.results import new_reason
 from fairpolicy.engine.rules.sufficiency import has_support, is_set_aside
@@ -26,6 +26,7 @@ from fairpolicy.monitor.detection.running_totals import (
     Positions,
     Timeline,
     moment,
+    seconds_of,
 )
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy_monitoring import Monitoring
@@ -48,9 +49,11 @@ class RateGauge(Gauge):
         waivers: Sequence[Waiver],
         timeline: Timeline,
         opening: Sequence[SavedAccount] = (),
+        doubted_since: int | None = None,
     ) -> None:
-        """`opening` are the accounts as they stood before the first tick."""
+        """`opening` are the accounts as they stood before the first tick. `doubted_since` is the watch's."""
         super().__init__(subject, ticks, monitoring, waivers)
+        self.doubted_since = doubted_since
         self._timeline, self._metric = timeline, METRICS[subject.rule.metric]
         self._places = {name_key(group): place for place, group in enumerate(timeline.groups)}
         self._references: Sequence[str | None] = timeline.groups if self._metric.is_gap else [None]
@@ -178,19 +181,38 @@ class RateGauge(Gauge):
 
     def _doubt_of_estimates(self, tick: int) -> Result | None:
         """The accounts follow the weighted estimate, which narrows a gap. The linear one must comply too."""
-        policy, rule = self.subject.policy, self.subject.rule
-        whole, lately = (self._everyone(tick, int(start[tick])) for start in (self._earliest, self._recent))
-        result = judge_attribute(policy, rule, whole)
-        if not any(each.cause == "estimated-groups" for each in result.obstacles):
-            # A long window is slow to show a new gap, and a short one counts only beyond its noise.
-            result = judge_attribute(
-                policy, rule, lately._replace(intervals=Intervals({name: {} for name in lately.groups}, {}))
-            )
-            if not wholly_breaches(rule, result.linear_interval):
-                return None
+        whole = judge_attribute(self.subject.policy, self.subject.rule, self._everyone(tick, int(self._earliest[tick])))
+        lately = self._follow_new_gap(tick)
+        result = whole if any(each.cause == "estimated-groups" for each in whole.obstacles) else lately
+        if result is None:
+            return None
         linear = result.but(outcome="fail", value=result.linear_value, obstacles=[])
-        is_waived = linear.value is not None and self._waived(linear, tick).outcome == "waived"
-        return None if is_waived else result.but(outcome="inconclusive")
+        if linear.value is not None and self._waived(linear, tick).outcome == "waived":
+            return None
+        obstacles = result.obstacles or [new_reason("estimated-groups", Note.of("estimates-differ"))]
+        return result.but(outcome="inconclusive", obstacles=obstacles)
+
+    def _follow_new_gap(self, tick: int) -> Result | None:
+        """A long window is slow to show a new gap, and a short one counts only beyond its noise.
+
+        Noise does not end the doubt either: it holds until the linear estimate since its onset complies.
+        """
+        rule, recent = self.subject.rule, int(self._recent[tick])
+        if self.doubted_since is not None:
+            onset = np.clip(self._timeline.positions(np.array(self.doubted_since)), self._earliest[tick], recent)
+            result = self._judge_linear(tick, int(onset))
+            if result.linear_value is not None and breaches(rule, result.linear_value):
+                return result
+        result = self._judge_linear(tick, recent)
+        is_beyond_noise = wholly_breaches(rule, result.linear_interval)
+        self.doubted_since = seconds_of(self._timeline.time(recent)) if is_beyond_noise else None
+        return result if is_beyond_noise else None
+
+    def _judge_linear(self, tick: int, start: int) -> Result:
+        """With no intervals for the weighted estimate, which take long."""
+        counts = self._everyone(tick, start)
+        counts = counts._replace(intervals=Intervals({name: {} for name in counts.groups}, {}))
+        return judge_attribute(self.subject.policy, self.subject.rule, counts)
 
     def _everyone(self, tick: int, start: int) -> AttributeCounts:
         rows, end = self._timeline.rows, int(self._end[tick])

@@ -18,6 +18,7 @@ from fairpolicy.monitor.config import Plan, WatchedRule
 from fairpolicy.monitor.detection.gauge import Gauge, waivers_of
 from fairpolicy.monitor.detection.incident_state import IncidentChange, IncidentTracker, close, resolved
 from fairpolicy.monitor.detection.rate_gauge import RateGauge
+from fairpolicy.monitor.detection.row_selection import RowSelection
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, EVERYONE, Timeline, seconds_of
 from fairpolicy.monitor.detection.sample_gauge import RankingGauge, SampleGauge
 from fairpolicy.monitor.detection.vanished_groups import VanishedGroups
@@ -92,18 +93,22 @@ class VersionWatch:
         in_breach = [it.attribute for it in state.watches if it.attribute and it.incident and it.incident.fired_at]
         expected = [*(registered.attribute_names if registered else ()), *in_breach]
         subjects = plan.rules_for(expected, self._counts.not_in_log)
-        state.watches = []
+        state.watches, faults = [], {}
         for subject in subjects:
             watch = known.pop((subject.name, name_key(subject.attribute)), Watch(subject.name, subject.attribute))
             watch.needs_outcomes = METRICS[subject.rule.metric].needs_outcomes
             state.watches.append(watch)
+            selection = RowSelection.of(plan.columns, registered, watch)
+            if watch.attribute and (fault := selection.fault(watch)):
+                faults[watch.attribute] = fault
             if self._counts.days is not None or subject.obstacle or not watch.needs_outcomes or not watch.message:
                 gauge = self._gauge(subject, watch)
-                self._trackers.append(IncidentTracker(watch, state.version, gauge, plan.sustained, self._cleared))
+                tracker = IncidentTracker(watch, state.version, gauge, plan.sustained, self._cleared, selection)
+                self._trackers.append(tracker)
         self._changes += [change for watch in known.values() for change in close(watch, now, "no longer watched")]
 
         present = [name for name in plan.columns.attribute_names if name not in self._counts.not_in_log]
-        self._settle_attributes(dict(self._attribute_faults(subjects, registered)), present, now)
+        self._settle_attributes(faults | dict(self._attribute_faults(subjects, registered)), present, now)
         needs = strictest_needs(plan.watched)
         for name in present:
             timeline = self._by_tick(name)
@@ -124,8 +129,12 @@ class VersionWatch:
         for tracker in self._trackers:
             tracker.stop()
             self._changes += tracker.changes
-            if isinstance(tracker.gauge, RateGauge) and saved >= 0:
-                tracker.watch.accounts = tracker.gauge.accounts_after(saved)
+            if isinstance(tracker.gauge, RateGauge):
+                watch = tracker.watch
+                watch.doubted_since = tracker.gauge.doubted_since
+                # Other rows must not drain the accounts of an incident that they cannot end.
+                if saved >= 0 and not (tracker.selection.fault(watch) and tracker.selection.change_since_breach(watch)):
+                    watch.accounts = tracker.gauge.accounts_after(saved)
         return self._changes
 
     def _gauge(self, subject: WatchedRule, watch: Watch) -> Gauge:
@@ -136,7 +145,7 @@ class VersionWatch:
             return RankingGauge(*shared, self._by_day(None), self._labelled, self._plan.columns)
         if watch.needs_outcomes:
             return SampleGauge(*shared, self._by_day(subject.attribute))
-        return RateGauge(*shared, self._by_tick(subject.attribute), watch.accounts)
+        return RateGauge(*shared, self._by_tick(subject.attribute), watch.accounts, watch.doubted_since)
 
     def _attribute_faults(self, subjects: list[WatchedRule], registered: Columns | None) -> Iterator[tuple[str, str]]:
         """The attributes that are not watched as they should be, each with the reason."""

@@ -36,7 +36,9 @@ def read_snapshot(ledger: Reader, model: str, now: datetime) -> LedgerSnapshot:
             for each in read_dossier(ledger, model, version).waivers
         ]
     registered = {
-        record.version or "": registration.columns.but(confirm_value=registration.confirm_value)
+        record.version or "": registration.columns.but(
+            confirm_value=registration.confirm_value, where=registration.where
+        )
         for record in ledger.records(kind=kinds.REGISTRATION, model=model)
         for registration in [ledger.parsed(record, REGISTRATION_FILE, Registration)]
     }

@@ -217,6 +217,10 @@ class Watch:
     """When the last incident ended. No later one begins before that."""
     found_late: bool = False
     """Whether it took late rows to show the incident's latest tick in breach."""
+    selection: dict[str, list[str]] | None = None
+    """The settings that chose the incident's rows and groups when it opened or, once it has, when it fired."""
+    doubted_since: int | None = None
+    """For estimated groups: since when the linear estimate has been beyond the limit, in seconds since 1970."""
 
 
 @dataclass

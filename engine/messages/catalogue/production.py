@@ -22,6 +22,13 @@ PRODUCTION = {
     "attribute-differs": Wording(
         "It is registered as {registered}, and watched as {watched}.", "Give {@groups:{registered}}."
     ),
+    "rows-not-as-registered": Wording(
+        "The setting {setting} is registered as {wanted}, and is now {watched}.", "Watch it as it is registered."
+    ),
+    "rows-not-as-in-breach": Wording(
+        "The setting {setting} was {wanted} when the breach was found, and is now {watched}.",
+        "Put it back, or have a review clear the incident.",
+    ),
     "group-vanished": Wording(
         "{group!q} had {share:.1%} of the applicants. In the last {hours:,.0f} hours it had {found:,.0f}, where"
         " about {expected:,.0f} were expected, and the group was not known for {unknown:.1%} of applicants."
