@@ -187,6 +187,8 @@ def _note(note: Note, shown: RedactedEvidence, attribute: str | None) -> Note:
         case "set-aside" if not group(fields["group"]).shows("rows"):
             name = None if group(fields["group"]).is_small else fields["group"]
             return _twin(note, policy=fields["policy"], attribute=attribute, group=name, reason=fields["reason"])
+        case "other-decisions" if too_few(shown.evidence.rows.against_cutoff, shown.evidence.rows.without_score):
+            return _twin(note, registered=fields["registered"])
         case "not-stratified" if too_few(fields["payers"], fields["held_out"]) or shown.withheld:
             return _twin(note, outcome=fields["outcome"])
         case _ if too_few(fields.get("rows", 0)):

@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from counts import bank_policy, decisions, evidence_of, outcomes
+from counts import bank_policy, decisions, evidence_of, outcomes, verdict_on
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from ledgers import succeed
@@ -17,7 +17,10 @@ from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.summary import describe_gaps
 from fairpolicy.evidence.portfolio import generate_portfolio
+from fairpolicy.reports.suppression.redacted_verdict import redacted_verdict
+from fairpolicy.reports.suppression.redacted_view import redact
 from fairpolicy.reports.suppression.score_bins import points_to_hide
+from fairpolicy.schemas.base import Note
 
 PEOPLE = st.sampled_from([0, 1, 3, 6, 9, 10, 40, 500])
 
@@ -151,6 +154,16 @@ def test_that_all_were_declined_is_told_only_of_ten_or_more(each, is_told):
     text = page("release", "--policy", "bank.yaml").text
     assert ("Every applicant compared was declined" in text) == is_told
     assert ("The reason is withheld: it rests on fewer than 10 people." in text) != is_told
+
+
+@pytest.mark.parametrize(("rows", "told"), [(9, "some of its recorded decisions differ"), (10, "decisions 10 differ")])
+def test_a_few_decisions_against_the_cut_off_are_not_counted(rows, told):
+    evidence = evidence_of(decisions(a=(800, 1000), b=(800, 1000)))
+    evidence = evidence.but(rows=evidence.rows.but(against_cutoff=rows))
+    verdict, policies = verdict_on(evidence), [load_policy("credit-fairness")]
+    note = Note.of("other-decisions", registered=0.12, found=[f"{rows} differ from what it gives"])
+    verdict = verdict.but(results=[verdict.results[0].but(statements=[note])])
+    assert told in redacted_verdict(verdict, redact(evidence, [], policies), policies).results[0].message
 
 
 def test_a_small_segment_is_not_said_to_be_all_declined():

@@ -69,6 +69,10 @@ FOR_FEW_PEOPLE = {
     ),
     "not-known-withheld": Wording(_not_known),
     "set-aside-withheld": Wording(_set_aside),
+    "other-decisions-withheld": Wording(
+        "The evidence names the registered cut-off {registered:.15g}, but some of its recorded decisions differ from"
+        " what it gives, or have no score."
+    ),
     "not-stratified-withheld": Wording(
         "The split is not stratified: the {outcome} payers of a group are held out in another proportion than the rest."
     ),
