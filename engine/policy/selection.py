@@ -19,8 +19,13 @@ def limits_a_gap(policy: Policy) -> bool:
 
 
 def watched_policies(required: list[Policy], given: list[Policy]) -> list[Policy]:
-    """In production and on a dashboard: those named for the monitor, if they limit a gap, else those for a release."""
-    return given if any(map(limits_a_gap, given)) else required
+    """Those named for the monitor and, unless they limit a gap, those for a release. A dashboard has the same."""
+    if any(map(limits_a_gap, given)):
+        return given
+    return [
+        *required,
+        *(each for each in given if each not in required and with_rules([each], lambda it: it.is_measured)),
+    ]
 
 
 def strictest_needs(policies: Sequence[Policy]) -> EvidenceNeeds:
