@@ -26,6 +26,7 @@ from fairpolicy.monitor.detection.unreadable_log import settle_unreadable
 from fairpolicy.monitor.faults import Faults
 from fairpolicy.monitor.ingest.log_files import Log
 from fairpolicy.monitor.ingest.log_query import LATEST, Reading
+from fairpolicy.monitor.ingest.unreadable import TooManyUnreadableError
 from fairpolicy.monitor.lock import own_file, turn
 from fairpolicy.monitor.rollback.targets import Shell, open_target
 from fairpolicy.monitor.rollback.workflow import RollbackWorkflow
@@ -106,7 +107,9 @@ class Monitor:
                 if start is None:
                     raise
                 days, log, problems = RecordedDays(self.ledger, plan, times.now), None, error.problems
-                found = catch_up(plan, None, before, snapshot, times, days, published)
+                # A log that is refused for its rows has rows, and must not be called silent.
+                has_rows = isinstance(error, TooManyUnreadableError)
+                found = catch_up(plan, None, before, snapshot, times, days, published, may_be_silent=not has_rows)
                 # A run that was given the wrong log says nothing about the right one.
                 if not isinstance(error, RefusedError):
                     settle_unreadable(plan, found, None, (UNREADABLE_LOG, error), times.now)

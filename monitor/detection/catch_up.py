@@ -84,6 +84,8 @@ def catch_up(
     times: Times,
     recorded: RecordedDays | None = None,
     published: Collection[str] | None = None,
+    *,
+    may_be_silent: bool = True,
 ) -> CatchUp:
     """`log` is None where it cannot be read. Days that are counted go to `recorded`. Dashboards need `published`."""
     progress, step = deepcopy(before), plan.step
@@ -136,7 +138,8 @@ def catch_up(
             watching.apply_deployments(times.until or times.now, progress.tick or clock)
         if not progress.versions and not (log and log.span):
             watching.expect(plan.version, clock)
-        watching.judge_silence(clock)
+        if may_be_silent:
+            watching.judge_silence(clock)
         progress.results = [breach_result(plan, progress, clock)]
         if published is not None:
             went_live = snapshot.deployments[0].at if snapshot.deployments else None

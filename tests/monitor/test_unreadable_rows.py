@@ -44,7 +44,8 @@ def test_a_log_is_judged_again_once_its_writer_is_mended(fault, every, log):
     watch(log=log)
     days += [day(number, spoil=SPOILT[fault], every=every) for number in (2, 3)]
     write_days(days, log)
-    assert watch(log=log).exit_code == 2
+    result = watch(log=log, until=96)
+    assert (result.exit_code, [each["rule"] for each in result.status["lapses"]]) == (2, ["unreadable-log"])
     write_days([*days, *map(day, range(4, 8)), day(8, "B"), day(9, "B")], log)
     result = watch(log=log)
     assert (result.exit_code, story(result.status)[-1]) == (1, (192, 217, None))
