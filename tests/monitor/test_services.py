@@ -23,6 +23,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from running import FAIRPOLICY, ROOT, need, run
 
 from fairpolicy.monitor.daemon import RETRY_SECONDS
+from fairpolicy.monitor.faults import Faults
 from fairpolicy.project import Project
 
 
@@ -255,5 +256,5 @@ def test_the_example_rules_alert_on_a_monitor_that_is_down_failing_or_unheard():
 
 
 def test_the_example_settings_load():
-    plan = Project(ROOT / "examples/monitoring")._plans(True)[0]
+    plan = Project(ROOT / "examples/monitoring")._plans(True, Faults())[0]
     assert (plan.monitoring.action, plan.settings.rollback.mlflow_alias) == ("rollback", "champion")
