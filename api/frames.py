@@ -1,6 +1,5 @@
 """Evidence and verdicts as a notebook sees them."""
 
-from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -90,6 +89,8 @@ class Evidence(evidence.Evidence):
     __str__ = __repr__
 
     def _repr_html_(self) -> str:
+        from html import escape
+
         figures = self.by_group.dropna(axis="columns", how="all").round(3)
         return f"<p>{escape(repr(self))}</p>{figures.to_html(na_rep='')}"
 
@@ -130,6 +131,8 @@ class Verdict(HasOutcome, verdict.Verdict):
     __str__ = __repr__
 
     def _repr_html_(self) -> str:
+        from html import escape
+
         opening, *rest = map(escape, self._sentences())
         rows = [dict(zip(summary.RESULT_HEADER, each, strict=True)) for each in summary.result_rows(self)]
         results = _frame(rows, list(summary.RESULT_HEADER[:2]), list(summary.RESULT_HEADER[2:]))

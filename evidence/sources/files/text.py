@@ -66,9 +66,12 @@ class TextFile:
     def has_open_quotes(self) -> bool:
         """Whether any line has an odd number of quotes. Much quicker than parsing the file."""
         with self._bytes() as file:
-            while block := file.read(_BLOCK) + file.readline(LONGEST_LINE):
-                if b'"' in block and b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b""):
-                    return True
+            while block := file.read(_BLOCK // 4):
+                rest = file.readline(LONGEST_LINE)
+                if b'"' in block or b'"' in rest:
+                    marks = (block + rest).translate(None, _NEITHER_QUOTE_NOR_LINE_END)
+                    if b'"' in marks.replace(b'""', b""):
+                        return True
         return False
 
     @contextmanager
