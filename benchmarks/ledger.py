@@ -18,10 +18,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from fairpolicy import Project
 from fairpolicy.engine.policy.load import DEFAULT_POLICIES, load_policies
 from fairpolicy.evidence.bundle import read_evidence
+from fairpolicy.evidence.holdout.manifest import read_split
 from fairpolicy.ledger.audit.verify import Trust, verify_ledger
 from fairpolicy.ledger.audit.verify_export import verify_export
 from fairpolicy.ledger.crypto.merkle import leaf_hash
 from fairpolicy.ledger.log.records import seal
+from fairpolicy.registry.splits import record_split
 from fairpolicy.registry.verdicts import record_verdict
 from fairpolicy.schemas.records.bodies import Registered
 from fairpolicy.schemas.records.entry import Entry
@@ -163,6 +165,8 @@ def measure(name, place, records):
         lambda: command(large, FAIRPOLICY, "check", "demo/v2.json", accepted=(0, 1)),
         lambda: command(large, sys.executable, "-c", libraries),
     )
+    with large.ledger.write() as ledger:
+        record_split(ledger, read_split(WORK / "fresh" / "demo" / "split"))
     # A kept ledger may have the version already. If none is registered, the check exits with 3 and stops the run.
     command(large, FAIRPOLICY, "model", "register", "demo/v2.yaml", accepted=(0, 2))
     report(f"{name}: recorded check / importing its libraries", *in_turn(15, *works), 1.5)
