@@ -74,20 +74,21 @@ def find_remedies(source: Source, columns: Columns, policies: Sequence[Policy], 
     with ThreadPoolExecutor(1) as beside:
         data = beside.submit(identity)
         remedies = _Search(parts, counted, columns, policies, request, source.name).run(data.result)
-    best = next(each for each in remedies.candidates if each.method == "common-cutoff")
-    if not columns.has_decisions and any(
-        it.cause == "missing-outcomes" for each in best.results for it in each.obstacles
-    ):
+    causes = {it.cause for each in _best_common(remedies).results for it in each.obstacles}
+    if not columns.has_decisions and "missing-outcomes" in causes:
         # Only loans need an outcome, and it takes a cut-off to say who would have had a loan.
-        counted = columns.but(cutoff=best.cutoff)
-        remedies = _Search(_count_finely(source, counted), counted, columns, policies, request, source.name).run(
-            data.result
-        )
+        counted = columns.but(cutoff=_best_common(remedies).cutoff)
+        parts = _count_finely(source, counted)
+        remedies = _Search(parts, counted, columns, policies, request, source.name).run(data.result)
     if request.segments and not columns.has_decisions:
-        cutoff = next(each.cutoff for each in remedies.candidates if each.method == "common-cutoff")
+        cutoff = _best_common(remedies).cutoff
         columns = columns.but(cutoff=cutoff)
         remedies = with_notes(remedies, [Note.of("segments-at", cutoff=cutoff)])
     return remedies.but(breakdowns=_breakdowns(source, columns, policies, request))
+
+
+def _best_common(remedies: Remedies) -> Candidate:
+    return next(each for each in remedies.candidates if each.method == "common-cutoff")
 
 
 def _breakdowns(

@@ -104,8 +104,9 @@ class ReleaseMethods(ProjectBase):
         identity = validated(ModelIdentity, {"name": model, "version": model_version, "code_hash": code_hash})
         manifest = read_split(self._path(split)) if split else None
         rare: list[RareValue] = []
-        usual_id = self._usual_id
-        built = build_evidence(data, settings, identity, progress, manifest, usual_id=usual_id, on_rare=rare.append)
+        built = build_evidence(
+            data, settings, identity, progress, manifest, usual_id=self._usual_id, on_rare=rare.append
+        )
         evidence = Evidence.model_construct(**vars(built), rare_values=rare)
         if path:
             evidence.save(path)
