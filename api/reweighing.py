@@ -12,8 +12,11 @@ from fairpolicy.analysis.reweighing import kamiran_calders
 from fairpolicy.arrays import frame_of_arrays
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
+from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import is_blank, name_key
 from fairpolicy.core.validation_errors import validated
+from fairpolicy.evidence.sources.in_process import Frame
+from fairpolicy.evidence.tally.bands import band_of, why_no_band
 from fairpolicy.evidence.tally.labels import name_groups, refuse_identifiers, written
 from fairpolicy.schemas.columns import Columns, GroupColumn
 
@@ -60,14 +63,13 @@ def _codes(values: "pd.Series[Any]", part: GroupColumn, unknown: set[str]) -> ND
     """Each row's group as a number, -1 where it is not known. Groups are told apart as in evidence."""
     codes, distinct = pd.factorize(values)
     if part.edges:
-        numbers = pd.to_numeric(pd.Series(distinct, dtype=object), errors="coerce").to_numpy(float)
-        groups = np.searchsorted(part.edges, numbers, side="right")
-        for index in np.flatnonzero(np.isnan(numbers) | bool(unknown)).tolist():
-            text = written(distinct[index])
-            if name_key(text) in unknown or is_blank(text):
-                groups[index] = -1
-            elif np.isnan(numbers[index]):
-                raise DataError(f"{quoted(text, 30)} is not a number, which bands need", None, part.column)
+        source = Frame(pd.DataFrame({part.column: pd.Series(list(map(written, distinct)), dtype="string")}))
+        bands = source.run(f"SELECT {band_of(source, part, unknown)} FROM {source.relation}")
+        groups = np.array([-1 if band is None else band for (band,) in bands], dtype=np.intp)
+        for text in map(written, distinct[groups < 0]):
+            if name_key(text) not in unknown and not is_blank(text):
+                cause = Message("{value} {cause}", value=quoted(text, 30), cause=why_no_band(part))
+                raise DataError(cause, None, part.column)
     else:
         refuse_identifiers(part.column, len(distinct), len(values), "groups")
         names = name_groups(Counter(distinct), part, unknown)

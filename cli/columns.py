@@ -25,6 +25,8 @@ _OPTIONS = {
     "score_means": ("repay|default|points|risk", "A probability, points (higher is better) or risk (lower is)."),
     "odds": ("POINTS:ODDS:DOUBLING", "A scorecard's scale, such as 600:30:20, which gives it probabilities."),
     "cutoff": ("X", "Decides by the score where no decision is recorded. X itself is approved."),
+    "price": ("COL", "A number that is better for the applicant when lower: a rate or a fee."),
+    "amount": ("COL", "A number that is better for the applicant when higher: a credit limit."),
     "groups": (
         "COL[:25,62]",
         "A protected attribute, as is or in bands; A+B crosses two. Repeatable.",

@@ -14,7 +14,7 @@ from fairpolicy.core.formatting import as_typed, quoted
 from fairpolicy.core.messages import Setting
 from fairpolicy.core.normalise import column_key, flag_key, name_key, tidy
 from fairpolicy.core.validation_errors import validated
-from fairpolicy.schemas.base import Model, Names, Number, Text
+from fairpolicy.schemas.base import Model, Names, Number, Text, is_none
 
 MOST_ATTRIBUTES = 50
 MOST_PROBABILITY_COLUMNS = 50
@@ -154,6 +154,10 @@ class Columns(Model):
     """POINTS:ODDS:DOUBLING: a scorecard's scale, which turns its points into probabilities."""
     cutoff: Number | None = None
     """Derives the decision from the score where none is recorded. A score equal to it is approved."""
+    price: Text | None = Field(default=None, exclude_if=is_none)
+    """The column of a number that is better for the applicant when lower, such as a rate or a fee."""
+    amount: Text | None = Field(default=None, exclude_if=is_none)
+    """The column of a number that is better for the applicant when higher, such as a credit limit."""
     groups: Names = Field(default=[], max_length=MOST_ATTRIBUTES)
     """The protected attributes: sex, age:25,62 for bands, race+sex for an intersection."""
     group_probabilities: Names = Field(default=[], max_length=MOST_ATTRIBUTES)
@@ -285,7 +289,7 @@ class Columns(Model):
     def names_read(self) -> list[str]:
         """Every column that these settings name."""
         names = [
-            *(self.decision_column, self.outcome_column, self.score, self.count, self.weight),
+            *(self.decision_column, self.outcome_column, self.score, self.price, self.amount, self.count, self.weight),
             *(part.column for grouping in self.groupings for part in grouping.parts),
             *(name for proxy in self.proxies for name in proxy.values),
             *map(_column_of, (*self.where, self.booked)),

@@ -35,6 +35,8 @@ class ColumnSettings(TypedDict, total=False):
     score_means: ScoreMeans | None
     odds: str | None
     cutoff: Amount
+    price: Column
+    amount: Column
     groups: Column
     group_probabilities: Column
     unknown: Several

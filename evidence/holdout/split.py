@@ -11,7 +11,7 @@ from fairpolicy.evidence.holdout.ids import fingerprint_ids, id_text, refuse_unu
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Source, identifier, text_literal
 from fairpolicy.evidence.sources.in_process import Frame, InProcess
-from fairpolicy.evidence.tally.bands import band_index
+from fairpolicy.evidence.tally.bands import band_of
 from fairpolicy.evidence.tally.model import GroupTally, amount, reading_order
 from fairpolicy.evidence.tally.run import count_applications
 from fairpolicy.evidence.tally.settings import require_unknown_read
@@ -115,7 +115,7 @@ def _strata(source: Source, columns: Columns) -> list[str]:
         unknown = columns.unknown_values(part.column)
         if not part.edges:
             return ranked(part.column, lambda value: "" if name_key(value) in unknown else name_key(value))
-        return band_index(source.number(source.column(part.column)), part.edges, unknown)
+        return band_of(source, part, unknown)
 
     def likeliest(proxy: Selection) -> str:
         chances = [source.number(source.column(name)) for name in proxy.values]

@@ -95,6 +95,9 @@ def refuse_codes(source: Source, query: TallyQuery, columns: Columns, rows: list
             buckets = [
                 Bucket(low, high, int(applicants or 0)) for low, high, applicants in source.run(query.histogram(column))
             ]
+            if all(each.lowest > 2 * edges[column][-1] for each in buckets):
+                # In a column of ranges, codes may be the only numbers. The bands show where the rest lie.
+                buckets.append(Bucket(edges[column][0], edges[column][-1], 0))
         else:
             continue
         confirmed = columns.confirmed_values(column)

@@ -20,7 +20,7 @@ from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import NOT_AVAILABLE
 from fairpolicy.evidence.sources.base import Source, number_literal
-from fairpolicy.evidence.tally.bands import band_index, is_bandable, number_codes
+from fairpolicy.evidence.tally.bands import band_index, is_bandable, known_text, number_codes, why_no_band
 from fairpolicy.evidence.tally.model import UNIT
 from fairpolicy.evidence.tally.result_rows import Check, SumPlaces, TallyRow
 from fairpolicy.evidence.tally.selection import NOT_SELECTED, RowSelection, known_number
@@ -271,7 +271,7 @@ class TallyQuery:
         return {**{name: self._derive(sql) for name, sql in scaled.items()}, None: self._derive(unknown)}
 
     def _derive(self, sql: str) -> str:
-        alias = f"derived{len(self._derived)}"
+        alias = next((it for it, known in self._derived.items() if known == sql), f"derived{len(self._derived)}")
         self._derived[alias] = sql
         return alias
 
@@ -355,9 +355,9 @@ class TallyQuery:
             return self._label(part.column)
         value, number = self._value_and_number(part.column)
         self.numbers[part.column] = number
-        valid = is_bandable(number)
-        cause = Message(
-            "is not a number, which bands need. If it means not known, give {@unknown:{name}=VALUE}", name=part.column
+        is_text, unknown = self._source.column(part.column).holds == "text", self._columns.unknown_values(part.column)
+        band = self._derive(
+            band_index(number, part.edges, (), known_text(self._source, value, unknown) if is_text else None)
         )
-        self._check(part.column, value, valid, self._is_unknown(part.column), cause)
-        return band_index(number, part.edges, ())
+        self._check(part.column, value, f"{band} IS NOT NULL", self._is_unknown(part.column), why_no_band(part))
+        return band

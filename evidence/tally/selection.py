@@ -10,7 +10,7 @@ from fairpolicy.core.messages import Message, Setting
 from fairpolicy.core.normalise import NOT_AVAILABLE, flag_key
 from fairpolicy.evidence.holdout.ids import id_text
 from fairpolicy.evidence.sources.base import Source, text_literal
-from fairpolicy.evidence.tally.bands import number_codes
+from fairpolicy.evidence.tally.bands import band_of, number_codes
 from fairpolicy.evidence.tally.labels import Found, read_sides, refuse_identifiers, written
 from fairpolicy.schemas.columns import Columns, Selection
 
@@ -128,11 +128,14 @@ class RowSelection:
         source, columns = self._source, self._columns
         parts = [*(part for each in columns.groupings for part in each.parts), *filter(None, [columns.segment_column])]
         yield from (f"LOWER({known_id(source, part.column)})" for part in parts if not part.edges)
-        numbers = [columns.score, columns.weight, *(part.column for part in parts if part.edges)]
+        bands = {it.column: band_of(source, it, columns.unknown_values(it.column)) for it in parts if it.edges}
+        numbers = [columns.score, columns.weight, columns.price, columns.amount]
+        numbers += [part.column for part in parts if part.edges]
         for name in filter(None, [*numbers, *(name for proxy in columns.proxies for name in proxy.values)]):
             number = known_number(source, columns, name)
             millionths = f"CAST(FLOOR({number} * 1e6 + 0.5) AS BIGINT)"
-            yield f"CASE WHEN ABS({number}) < 1e12 THEN CAST({millionths} AS VARCHAR) END"
+            of_range = f" ELSE CAST({bands[name]} AS VARCHAR)" if name in bands else ""
+            yield f"CASE WHEN ABS({number}) < 1e12 THEN CAST({millionths} AS VARCHAR){of_range} END"
 
 
 def known_id(source: Source, name: str) -> str:
