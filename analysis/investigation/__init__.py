@@ -1,0 +1,1 @@
+"""Why there is a gap, and whether it survives the legitimate explanations."""
