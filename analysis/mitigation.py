@@ -14,7 +14,7 @@ from fairpolicy.engine.messages.verdict import VERBS, names_of
 from fairpolicy.schemas.records.registration import COMMON_CUTOFF, Mitigation, MitigationNote
 from fairpolicy.schemas.records.tradeoff import TradeOff, TradeOffPoint
 from fairpolicy.schemas.results.comparison import Change, Comparison
-from fairpolicy.schemas.results.remediation import OBJECTIVES, Candidate, Remedies, Reweighing, Utility
+from fairpolicy.schemas.results.remediation import OBJECTIVES, Candidate, Remedies, Reweighing, Utility, chance_text
 
 
 def of_candidate(remedies: Remedies, candidate: Candidate) -> Mitigation:
@@ -28,11 +28,13 @@ def of_candidate(remedies: Remedies, candidate: Candidate) -> Mitigation:
     verb = VERBS | {"fail": "still misses"}
     sentences = [
         f"The decisions before failed {names_of(failed)}." if failed else "",
-        f"{what} {verb[candidate.cutoff_outcome]} the rules of {joined(remedies.policies)} that a cut-off can change,"
-        " judged on applicants that it was not fitted to.",
+        f"{what} {verb[candidate.cutoff_outcome]} the rules of {joined(remedies.policies)} that a cut-off can change.",
     ]
-    if candidate == remedies.candidates[0] and candidate.cutoff_outcome == "pass" and remedies.best_means:
-        sentences.append(f"Of the candidates that pass, it has {OBJECTIVES[remedies.best_means]}.")
+    if candidate.cutoff_outcome == "pass":
+        among = "pass" if candidate.cheapest else "pass with a margin for noise"
+        sentences.append(f"Of the cut-offs that {among}, it has {OBJECTIVES[remedies.best_means]}.")
+    if candidate.chance_of_passing is not None:
+        sentences.append(f"Its chance of passing on new data is {chance_text(candidate.chance_of_passing)}.")
     return Mitigation(
         method=candidate.method,
         settings=settings,

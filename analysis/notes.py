@@ -25,10 +25,7 @@ _TEMPLATES = {
     "passes-already": "The present decisions already meet the rules.",
     "passes-searched-rules": "The present decisions already meet every rule that the search could aim at.",
     "no-limit-to-meet": "No limit that can be measured here depends on the cut-off, so the search had none to meet.",
-    "margin-not-kept": (
-        "No candidate keeps the margin for noise that was asked for, so the best may well fail on new data."
-    ),
-    "overfitted": "Some candidates met the limits only on the half that they were fitted to. Try a larger {@margin}.",
+    "margin-not-kept": "No cut-off keeps the margin for noise, so the cheapest may well fail on new data.",
     "approval-rates-alone": (
         "Outcomes are not known for both the approved and the declined, so the search went by approval"
         " rates alone, and accuracy and bad rates are left out."
@@ -36,8 +33,6 @@ _TEMPLATES = {
     "unscored": "No cut-off can decide for the {rows:,.0f} applicants without a score.",
     "recorded-decisions-win": f"{_RECORDED}.",
     "recorded-decisions-win-and-left-out": f"{_RECORDED}, and drop the rows left out here.",
-    "no-search": "No cut-off was searched for, since no {@score} is given.",
-    "segments-at": "The segments are measured at the cut-off {cutoff:.15g}.",
     "unbalanced": "{group!q} has no {outcome} payer, so no weight can balance it.",
     "unweighted": "{attribute} is not known for {rows:,.0f} applicants, who keep a weight of 1.",
     "no-outcome-left-out": "Rows with no outcome are left out.",

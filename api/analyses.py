@@ -34,7 +34,8 @@ class Remedies(_Shown, remediation.Remedies):
         """A row for each candidate, numbered from 1."""
         import pandas as pd
 
-        columns = ["method", "cutoff", "cutoffs", "outcome", "margin", *remediation.Utility.model_fields]
+        columns = ["method", "cutoff", "cutoffs", "outcome", "safe", "cheapest", "margin", "chance_of_passing"]
+        columns += remediation.Utility.model_fields
         rows = [vars(each) for each in self.candidates]
         return pd.DataFrame(rows, range(1, len(rows) + 1), columns).dropna(axis="columns", how="all")
 

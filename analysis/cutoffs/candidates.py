@@ -1,18 +1,16 @@
-"""The cut-offs that are worth putting before the engine. They are fitted to one half of the applicants."""
+"""The cut-offs that are worth putting before the engine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from fairpolicy.analysis.cutoffs.constraints import Constraint
 from fairpolicy.analysis.cutoffs.optimiser import best_common, best_per_group, fairest_common
-from fairpolicy.analysis.cutoffs.score_histogram import Flags, Floats, Indexes, ScoreHistogram
+from fairpolicy.analysis.cutoffs.score_histogram import Flags, Floats, Histograms, Indexes, ScoreHistogram
 from fairpolicy.core.errors import SettingError
 from fairpolicy.schemas.results.remediation import Objective, Request
-
-T = TypeVar("T")
 
 _SLACKS = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
 
@@ -20,18 +18,13 @@ _SLACKS = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
 class Proposal(NamedTuple):
     place: int
     """The index of the common cut-off."""
-    margin: float | None
-    attribute: str | None = None
     own_places: tuple[tuple[int, int], ...] = ()
     """Each group that has a cut-off of its own, with that cut-off."""
 
     def approves(self, cells: ScoreHistogram) -> Flags:
-        if self.attribute is None:
-            return cells.place <= self.place
-        places = np.full(len(cells.names[self.attribute]) + 1, self.place)
-        for group, place in self.own_places:
-            places[group] = place
-        return np.asarray(cells.place <= places[cells.groups[self.attribute]])
+        own = dict(self.own_places)
+        places = np.array([own.get(group, self.place) for group in range(cells.deciding_group.max() + 1)])
+        return np.asarray(cells.place <= places[cells.deciding_group])
 
 
 def gains(cells: ScoreHistogram, objective: Objective, request: Request) -> Floats:
@@ -46,15 +39,9 @@ def gains(cells: ScoreHistogram, objective: Objective, request: Request) -> Floa
 
 class Proposer:
     def __init__(
-        self,
-        fitted: ScoreHistogram,
-        whole: ScoreHistogram,
-        limits: Sequence[Constraint],
-        objective: Objective,
-        request: Request,
+        self, histograms: Histograms, limits: Sequence[Constraint], objective: Objective, request: Request
     ) -> None:
-        self._fitted, self._whole, self._limits, self._request = fitted, whole, limits, request
-        self._gains = gains(fitted, objective, request)
+        self._histograms, self._limits, self._objective, self._request = histograms, limits, objective, request
         self.cut_short = False
 
     @cached_property
@@ -70,68 +57,50 @@ class Proposer:
             )
         return offered
 
-    def _best_common(self, margin: float) -> int | None:
-        return best_common(self._fitted.running(self._gains, None)[0], self._limits, self.offered, margin)
+    def common(self, margin: float) -> Proposal | None:
+        """The best cut-off that keeps every limit with this margin."""
+        place = best_common(self._worth(None)[0], self._limits, self.offered, margin)
+        return None if place is None else Proposal(place)
 
-    def common(self) -> Iterator[Proposal]:
-        for place, margin in self._by_margin(self._best_common):
-            yield Proposal(place, margin)
+    def nearest_common(self) -> Iterator[Proposal]:
+        yield Proposal(fairest_common(self._limits, self.offered))
 
-    def common_after(self, failed: float) -> Iterator[Proposal]:
-        """Small steps up from a margin that was not enough. A whole standard error more can cost far too much."""
-        for margin in (failed + 0.25, failed + 0.5, failed + 0.75):
-            if (place := self._best_common(margin)) is not None:
-                yield Proposal(place, margin)
-
-    def fairest(self) -> Proposal:
-        return Proposal(fairest_common(self._limits, self.offered), None)
-
-    def per_group(self, attribute: str) -> Iterator[Proposal]:
-        """Only this attribute's limits steer it. Whoever is in no compared group gets the common
+    def per_group(self, margin: float, slack: float = 0) -> Proposal | None:
+        """Only that attribute's limits steer it. Whoever is in no compared group gets the common
         cut-off that approves as many in all, so that withholding one's group is neither punished nor rewarded."""
+        attribute = self._request.per_group
+        cells, worth = self._histograms[attribute], self._worth(attribute)
         limits = [each for each in self._limits if each.target.attribute == attribute]
-        worth = self._fitted.running(self._gains, attribute)
-        own = sorted({int(group) for each in limits for group in each.groups}) or list(range(len(worth) - 1))
-        approvals = self._fitted.running(self._fitted.applicants, attribute)[own]
-        weights = self._whole.applicants
+        own = sorted({int(group) for each in limits for group in each.groups}) or list(range(len(cells.names)))
+        approvals = cells.running(cells.applicants)[own]
 
-        def proposal(places: Indexes, margin: float | None) -> Proposal:
+        def proposal(places: Indexes) -> Proposal:
             approved = approvals[np.arange(len(own)), places[own]].sum()
             shared = int(np.abs(approvals.sum(axis=0) - approved).argmin())
-            return Proposal(shared, margin, attribute, tuple((group, int(places[group])) for group in own))
+            return Proposal(shared, tuple((group, int(places[group])) for group in own))
 
-        def find(margin: float, slack: float = 0) -> Indexes | None:
-            # Only if the best is to approve nearly everyone, or no one, is each group held to the range.
-            for offered in (np.ones(worth.shape, dtype=bool), self._offered(attribute)):
-                offered[np.setdiff1d(np.arange(len(worth)), own)] = True
-                places, complete = best_per_group(worth, limits, offered, margin, slack)
-                self.cut_short |= not complete
-                if places is None:
-                    break
-                approved = proposal(places, margin).approves(self._whole)
-                if self._in_range(np.array(weights[approved].sum() / weights.sum())):
-                    return places
-            return None
-
-        found = [proposal(places, margin) for places, margin in self._by_margin(find)]
-        misses = (proposal(places, None) for slack in _SLACKS if (places := find(0, slack)) is not None)
-        yield from found or filter(None, [next(misses, None)])
-
-    def _by_margin(self, find: Callable[[float], T | None]) -> Iterator[tuple[T, float]]:
-        """The best with the margin asked for, then safer ones. Less margin only if there is no other way."""
-        asked = self._request.margin
-        for margin in dict.fromkeys((asked, asked / 2, 0)):
-            if (found := find(margin)) is not None:
-                yield found, margin
+        # Only if the best is to approve nearly everyone, or no one, is each group held to the range.
+        for offered in (np.ones(worth.shape, dtype=bool), self._offered(attribute)):
+            offered[np.setdiff1d(np.arange(len(worth)), own)] = True
+            places, complete = best_per_group(worth, limits, offered, margin, slack)
+            self.cut_short |= not complete
+            if places is None or not own:
                 break
-        if found is not None and margin == asked:
-            for margin in (asked + 1, asked + 2):
-                if (found := find(margin)) is None:
-                    break
-                yield found, margin
+            approved = proposal(places).approves(cells)
+            if self._in_range(np.array(cells.applicants[approved].sum() / cells.applicants.sum())):
+                return proposal(places)
+        return None
+
+    def nearest_per_group(self) -> Iterator[Proposal]:
+        return filter(None, (self.per_group(0, slack) for slack in (0, *_SLACKS)))
+
+    def _worth(self, attribute: str | None) -> Floats:
+        cells = self._histograms[attribute]
+        return cells.running(gains(cells, self._objective, self._request))
 
     def _offered(self, attribute: str | None) -> Flags:
-        approved = self._whole.running(self._whole.applicants, attribute)
+        cells = self._histograms[attribute]
+        approved = cells.running(cells.applicants)
         return self._in_range(approved / np.where(approved[:, -1:] > 0, approved[:, -1:], np.inf))
 
     def _in_range(self, rates: Floats) -> Flags:

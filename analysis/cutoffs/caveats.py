@@ -7,7 +7,6 @@ from fairpolicy.engine.messages.caveats import notes_on_evidence
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.results.remediation import Remedies
-from fairpolicy.schemas.verdict import same_rules
 
 
 def notes_on_search(remedies: Remedies, evidence: Evidence, has_outcomes: bool, *, cut_short: bool) -> Iterator[Note]:
@@ -26,10 +25,9 @@ def notes_on_search(remedies: Remedies, evidence: Evidence, has_outcomes: bool, 
         "passes-already": passes,
         "passes-searched-rules": present
         and not passes
-        and overall_outcome(same_rules(present.results, best.held_out)) == "pass",
-        "no-limit-to-meet": not best.held_out,
+        and overall_outcome(remedies.aimed_at(present.results)) == "pass",
+        "no-limit-to-meet": not remedies.aimed_at(best.results),
         "margin-not-kept": best.margin is not None and best.margin < request.margin,
-        "overfitted": best.misses and any((it.margin or 0) > request.margin for it in candidates),
         "approval-rates-alone": columns.has_outcomes and not has_outcomes,
         "unscored": evidence.rows.without_score,
         "recorded-decisions-win": recorded and not evidence.rows.left_out,

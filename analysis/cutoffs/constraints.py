@@ -1,11 +1,11 @@
 """A policy's limits, as conditions on every cut-off at once. They steer the search; the engine decides."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fairpolicy.analysis.cutoffs.score_histogram import Floats, Indexes, ScoreHistogram
+from fairpolicy.analysis.cutoffs.score_histogram import Floats, Histograms, Indexes, ScoreHistogram
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import excess
 from fairpolicy.engine.rules.sufficiency import has_support, set_aside
@@ -86,21 +86,24 @@ class Constraint(NamedTuple):
 
 
 def constraints_of(
-    asked: Sequence[RuleOnAttribute], cells: ScoreHistogram, whole: ScoreHistogram, has_outcomes: bool
+    asked: Sequence[RuleOnAttribute],
+    histograms: Histograms,
+    has_outcomes: bool,
+    varied: Callable[[ScoreHistogram], GroupCounts] | None = None,
 ) -> list[Constraint]:
-    """On `cells`, which are some or all of `whole`. What cannot be measured sets no limit."""
+    """What cannot be measured sets no limit. `varied` gives other counts to stand in place of the cut-offs."""
     limits = []
     for segment, attribute in dict.fromkeys(each.scope for each in asked):
-        curves, whole_curves = (each.within(segment).curves(attribute) for each in (cells, whole))
-        counts = whole.within(segment).counts_by(attribute, whole.was_approved)
-        names = list(counts.groups) if attribute is None else whole.names[attribute]
+        cells = histograms[attribute].within(segment)
+        by_cutoff, counts, names = cells.curves(), cells.counts(cells.was_approved), cells.names
+        curves = varied(cells) if varied else by_cutoff
         for target in (each for each in asked if each.scope == (segment, attribute) and each.is_fitted):
             metric, needs = METRICS[target.rule.metric], target.policy.evidence
             aside = set_aside(counts, needs) if attribute else {}
             fewest = 2 if metric.is_gap else 1
             for measure in metric.measures:
-                sizes, support = curves.support(measure), whole_curves.support(measure).max(axis=1)
-                compared = [at for at, name in enumerate(names) if name not in aside and sizes[at].any()]
+                sizes, support = curves.support(measure), by_cutoff.support(measure).max(axis=1)
+                compared = [at for at, name in enumerate(names) if name not in aside and support[at]]
                 large = [index for index in compared if has_support(support[index], needs)]
                 groups = large if len(large) >= fewest else compared
                 if len(groups) < fewest or not (has_outcomes or MEASURES[measure].needs == "decisions"):

@@ -2,42 +2,55 @@
 
 from collections.abc import Sequence
 
-from fairpolicy.analysis.cutoffs.constraints import RuleOnAttribute
-from fairpolicy.analysis.cutoffs.score_histogram import Flags, ScoreHistogram
+import numpy as np
+
+from fairpolicy.analysis.cutoffs.candidates import Proposal
+from fairpolicy.analysis.cutoffs.constraints import ROUNDING, RuleOnAttribute, constraints_of
+from fairpolicy.analysis.cutoffs.optimiser import worst_excess
+from fairpolicy.analysis.cutoffs.score_histogram import Flags, Histograms, ScoreHistogram
 from fairpolicy.analysis.profit import profit
 from fairpolicy.engine.rules.fairness import judge_attribute
-from fairpolicy.engine.rules.sufficiency import set_aside
+from fairpolicy.evidence.metrics.arithmetic import effective_size
 from fairpolicy.evidence.metrics.bootstrap import draw_intervals
+from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.schemas.evidence import Settings
-from fairpolicy.schemas.policy import SetAside
 from fairpolicy.schemas.results.remediation import Stakes, Utility
 from fairpolicy.schemas.verdict import Result
 
+_NEW_SAMPLES = 2000
 
-def judge_cells(
-    asked: Sequence[RuleOnAttribute], cells: ScoreHistogram, approved: Flags, settings: Settings
+
+def judge_proposal(
+    asked: Sequence[RuleOnAttribute], histograms: Histograms, proposal: Proposal, settings: Settings
 ) -> list[Result]:
     counted = {}
-    for scope in dict.fromkeys(each.scope for each in asked):
-        measures = sorted(
-            {measure for it in asked if it.scope == scope for measure in METRICS[it.rule.metric].measures}
-        )
-        counts = cells.within(scope[0]).counts_by(scope[1], approved)
-        counted[scope] = counts._replace(
-            intervals=draw_intervals(counts.groups, settings.seed, settings.resamples, measures)
-        )
+    for segment, attribute in dict.fromkeys(each.scope for each in asked):
+        metrics = (METRICS[each.rule.metric] for each in asked if each.scope == (segment, attribute))
+        measures = sorted({measure for metric in metrics for measure in metric.measures})
+        cells = histograms[attribute].within(segment)
+        counts = cells.counts(proposal.approves(cells))
+        intervals = draw_intervals(counts.groups, settings.seed, settings.resamples, measures)
+        counted[segment, attribute] = counts._replace(intervals=intervals)
     return [judge_attribute(each.policy, each.rule, counted[each.scope]).but(segment=each.segment) for each in asked]
 
 
-def for_a_half(target: RuleOnAttribute, whole: ScoreHistogram) -> RuleOnAttribute:
-    """Halving must not take a group below the size at which the policy sets it aside."""
-    needs, attribute = target.policy.evidence, target.attribute
-    if attribute is None or not needs.set_aside_below:
-        return target
-    reasons = set_aside(whole.within(target.segment).counts_by(attribute, whole.was_approved), needs)
-    named = [SetAside(attribute=attribute, group=group, reason=reason) for group, reason in reasons.items()]
-    return target._replace(policy=target.policy.but(evidence=needs.but(set_aside_below=0, set_aside=named)))
+def chance_of_passing(
+    asked: Sequence[RuleOnAttribute], histograms: Histograms, proposal: Proposal, has_outcomes: bool
+) -> float:
+    """The share of new samples, as large as this one, in which every limit holds.
+
+    Both samples are noisy, so the counts are drawn with twice their variance. Attributes are drawn apart.
+    """
+    generator = np.random.default_rng(0)
+
+    def new_samples(cells: ScoreHistogram) -> GroupCounts:
+        sums = cells.by_kind(proposal.approves(cells))[..., None]
+        shape = np.maximum(effective_size(*sums) / 2, 1e-9)
+        return cells.as_counts(sums * generator.standard_gamma(shape, (*shape.shape[:-1], _NEW_SAMPLES)) / shape)
+
+    limits = constraints_of(asked, histograms, has_outcomes, new_samples)
+    return round(float(np.mean(worst_excess(limits, 0, _NEW_SAMPLES) <= ROUNDING)), 2)
 
 
 def utility_of(

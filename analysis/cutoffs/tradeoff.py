@@ -41,7 +41,7 @@ def trade_off(
     assert result.value is not None
 
     measure: UtilityMeasure = "profit" if stakes else "approval_rate" if candidate.accuracy is None else "accuracy"
-    counts = cells.curves(None)
+    counts = cells.curves()
     rates = counts.estimate("approval_rate")[0]
     utility = (mean_profit(counts, stakes) if stakes else counts.estimate(measure))[0]
     fairness = np.max([each.values() for each in by_rule[key]], axis=0)

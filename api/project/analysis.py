@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Unpack
 
-from fairpolicy.core.errors import NotFoundError
 from fairpolicy.core.validation_errors import validated
 from fairpolicy.project.arguments import Amount, Bundle, ColumnSettings, Policies, StrPath
 from fairpolicy.project.base import ProjectBase
@@ -24,7 +23,6 @@ class AnalysisMethods(ProjectBase):
         gain: Amount = None,
         loss: Amount = None,
         per_group: str | None = None,
-        segment: str | Sequence[str] | None = None,
         margin: Amount = None,
         approve_at_least: Amount = None,
         approve_at_most: Amount = None,
@@ -40,7 +38,7 @@ class AnalysisMethods(ProjectBase):
         the candidate numbered `choose` or else the best, unless that fails.
         """
         from fairpolicy.analyses import Remedies
-        from fairpolicy.analysis.cutoffs.run import columns_wanted, find_remedies
+        from fairpolicy.analysis.cutoffs.run import find_remedies
         from fairpolicy.analysis.mitigation import refuse_losing
         from fairpolicy.analysis.profit import stakes_of
         from fairpolicy.evidence.sources import open_source
@@ -50,16 +48,14 @@ class AnalysisMethods(ProjectBase):
         data, named = self._data_and_columns(data, columns)
         if path := None if output is None else self._output(output, data, *self._policy_names(policy)):
             refuse_losing(path)
-        asked = {"stakes": stakes_of(gain, loss), "per_group": per_group, "segments": segment, "margin": margin}
+        asked = {"stakes": stakes_of(gain, loss), "per_group": per_group, "margin": margin}
         limits = {"approve_at_least": approve_at_least, "approve_at_most": approve_at_most, "seed": seed}
         request, policies = validated(Request, asked | limits), self.policies(policy)
-        source = open_source(data, columns_wanted(named, request))
+        source = open_source(data, named.names_read)
         source.progress, named = progress, with_usual_id(named, source, self._usual_id)
         remedies = Remedies.model_construct(**vars(find_remedies(source, named, policies, request)))
         if remedies.chosen(choose) and path:
             remedies.save_mitigation(path, choose)
-        elif path and not remedies.candidates:
-            raise NotFoundError("there is no candidate to write: 0 were found")
         return remedies
 
     def training_weights(

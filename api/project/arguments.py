@@ -72,7 +72,6 @@ class RemediateSettings(ColumnSettings, total=False):
     gain: Amount
     loss: Amount
     per_group: str | None
-    segment: Several
     margin: Amount
     approve_at_least: Amount
     approve_at_most: Amount

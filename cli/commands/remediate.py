@@ -32,22 +32,22 @@ def remediate(
         str | None, typer.Option(metavar="ATTRIBUTE", help="Also try a cut-off for each group. Legally risky.")
     ] = None,
     reweigh: Annotated[bool, typer.Option("--reweigh", help="Give training weights, in place of cut-offs.")] = False,
-    segment: Annotated[
-        list[str] | None, typer.Option(metavar="COL[:A,B]", help="Split each gap by this column. Repeatable.")
-    ] = None,
     margin: Annotated[
-        str | None, typer.Option(metavar="Z", help="The noise to allow for, in standard errors. Default: 1.")
+        str | None,
+        typer.Option(metavar="Z", help="The noise that a safe cut-off allows for, in standard errors. Default: 1.5."),
     ] = None,
     approve_at_least: Annotated[str | None, typer.Option(metavar="SHARE", help="Default: 10%.")] = None,
     approve_at_most: Annotated[str | None, typer.Option(metavar="SHARE", help="Default: 95%.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the held-out half. Default: 0.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds the intervals, as in evidence. Default: 0.")
+    ] = None,
     policy: PolicyOption = None,
     config: ConfigOption = None,
     output_format: FormatOption = Format.table,
 ) -> None:
-    """Search for less discriminatory alternatives, and list them with what each costs."""
+    """Find the cheapest cut-off that passes, and the one that is safe against noise, with what each costs."""
     project = Project(config=config)
-    asked: dict[str, Any] = {"gain": gain, "loss": loss, "per_group": per_group, "segment": segment, "margin": margin}
+    asked: dict[str, Any] = {"gain": gain, "loss": loss, "per_group": per_group, "margin": margin}
     asked |= {"approve_at_least": approve_at_least, "approve_at_most": approve_at_most, "choose": choose}
     asked |= {"policy": policy, "seed": seed}
     if reweigh and any(each is not None for each in asked.values()):

@@ -5,11 +5,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from fairpolicy.core.errors import NotFoundError, SettingError
-from fairpolicy.schemas.base import Model, Names, Note, Number, Share, Text
-from fairpolicy.schemas.columns import GroupColumn
+from fairpolicy.schemas.base import Model, Note, Number, Share, Text
 from fairpolicy.schemas.evidence import DataIdentity
 from fairpolicy.schemas.records.tradeoff import TradeOff
-from fairpolicy.schemas.verdict import Result, VerdictOutcome, same_rules
+from fairpolicy.schemas.verdict import Result, VerdictOutcome
 
 Objective = Literal["profit", "changed", "accuracy", "strictness"]
 OBJECTIVES: dict[Objective, str] = {
@@ -18,6 +17,11 @@ OBJECTIVES: dict[Objective, str] = {
     "accuracy": "the highest accuracy",
     "strictness": "the fewest approvals",
 }
+
+
+def chance_text(chance: float) -> str:
+    """Nothing about new data is certain."""
+    return ">99%" if chance > 0.99 else "<1%" if chance < 0.01 else f"{chance:.0%}"
 
 
 class Stakes(Model):
@@ -33,19 +37,17 @@ class Request(Model):
     stakes: Stakes | None = None
     per_group: Text | None = None
     """The attribute whose groups may each have a cut-off."""
-    segments: Names = Field(default=[], max_length=20)
-    margin: Number = Field(default=1, ge=0, le=10)
-    """In standard errors: how far each group's rate may be off, with the rules still holding."""
+    margin: Number = Field(default=1.5, ge=0, le=10)
+    """In standard errors: how far each group's rate may be off, with the rules still holding for a safe choice."""
     approve_at_least: Share = 0.10
     approve_at_most: Share = 0.95
     seed: int = Field(default=0, ge=0, lt=2**53)
+    """Of the intervals, as in evidence."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.approve_at_least >= self.approve_at_most:
             raise SettingError("{@approve_at_least} should be less than {@approve_at_most}")
-        for segment in self.segments:
-            GroupColumn.parse(segment)
         return self
 
 
@@ -81,59 +83,42 @@ class Candidate(Utility):
     """Under all the fairness rules, those that no cut-off can change included."""
     cutoff_outcome: VerdictOutcome
     """Under the rules that a cut-off can change. Candidates are ranked on this."""
-    margin: float | None
+    misses: bool
+    """It fails one of those rules, or breaks the limit by what may be noise."""
+    safe: bool = False
+    """It passes them with the margin for noise that was asked for."""
+    cheapest: bool = False
+    """Of its method, it is the best that meets them on these rows."""
+    margin: float | None = None
     """The allowance for noise that it was found with. Absent for a nearest miss."""
-    held_out: list[Result]
-    """The rules that it was fitted to, judged on the half of the applicants that the search did not see."""
+    chance_of_passing: float | None = None
+    """That as many new applicants keep the limits of those rules. Absent where too little is known for a pass."""
     results: list[Result]
-    """Every fairness rule, judged on all rows."""
+    """Every fairness rule, as `check` judges it on the same rows."""
     trade_off: TradeOff | None = None
-
-    @property
-    def misses(self) -> bool:
-        """Whether it fails a rule that it was fitted to, or breaks the limit by what may be noise."""
-        return any(each.may_breach for each in (*self.held_out, *same_rules(self.results, self.held_out)))
-
-
-class Segment(Model):
-    name: str
-    shares: tuple[float, float]
-    """Of each group, the share that is in this segment."""
-    rates: tuple[float | None, float | None]
-    applicants: tuple[float, float]
-
-
-class SegmentBreakdown(Model):
-    """One gap, split by Kitagawa's method. `within` and `mix` add up to `gap`."""
-
-    by: str
-    attribute: str
-    measure: str
-    groups: tuple[str, str]
-    """The worst pair, the disadvantaged group first. Every pair here is in this order."""
-    gap: float
-    within: float
-    """From different rates in the same segment."""
-    mix: float
-    """From being in different segments."""
-    segments: list[Segment]
 
 
 class Remedies(Model):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     data: DataIdentity
     policies: list[str]
     request: Request
-    best_means: Objective | None = None
+    best_means: Objective
+    searched_rules: list[tuple[str, str, str | None, str | None]] = Field(default=[])
+    """The policy, rule, attribute and segment of each limit that a cut-off can change."""
     present: Present | None = None
     candidates: list[Candidate] = Field(default=[])
-    """Best first."""
+    """Best first. One that is safe against noise comes before a cheaper one that is not."""
     beyond_cutoffs: list[Result] = Field(default=[])
     """The rules that do not pass, and that no cut-off can mend."""
-    breakdowns: list[SegmentBreakdown] = Field(default=[])
     notes: list[str] = Field(default=[])
     caveats: list[Note] = Field(default=[])
     """The notes, as codes and fields."""
+
+    def aimed_at(self, results: list[Result]) -> list[Result]:
+        """Those on the rules that a cut-off can change."""
+        searched = set(self.searched_rules)
+        return [each for each in results if each.key in searched]
 
     def chosen(self, number: int | None = None) -> Candidate | None:
         """The candidate with this number, counted from 1. By default the best, unless even that misses a limit."""

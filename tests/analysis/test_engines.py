@@ -20,10 +20,9 @@ def test_a_database_gives_the_same_remedies_as_a_frame(request, engine):
         data = request.getfixturevalue("spark").read.parquet(str(Path("a.parquet").absolute()))
     columns = {"approved": "decision=approved", "good_payer": "default=0", "groups": ["sex", "age:40"]}
     for scored in (
-        {"score": "pd", "score_means": "default", "segment": "race"},
+        {"score": "pd", "score_means": "default", "per_group": "age"},
         {"score": "history", "score_means": "points"},
     ):
         there, here = (fairpolicy.remediate(each, **columns, **scored) for each in (data, frame))
         assert there.to_frame().equals(here.to_frame())
-        assert [each.held_out for each in there.candidates] == [each.held_out for each in here.candidates]
-        assert there.breakdowns == here.breakdowns
+        assert [each.results for each in there.candidates] == [each.results for each in here.candidates]

@@ -90,7 +90,7 @@ def test_every_candidate_has_the_price_and_the_results_of_its_own_decisions():
         assert each.profit == pytest.approx((approved * np.where(good, 1, -4)).mean())
         assert each.changed == pytest.approx((approved != (frame["decision"] == "approved")).mean())
         assert_as_checked(each, checked(frame.assign(new=approved), **SCORED, approved="new=true"))
-    profits = [each.profit for each in found.candidates if each.cutoff_outcome == "pass"]
+    profits = [each.profit for each in found.candidates if each.safe]
     assert profits == sorted(profits, reverse=True)
 
 
@@ -114,7 +114,7 @@ def test_it_says_what_best_means(given, means, said):
     found = remediate(saved(), *OPTIONS, *given)
     assert found["best_means"] == means
     worth = [each[means] for each in found["candidates"] if each["outcome"] == "pass"]
-    assert worth == sorted(worth, reverse=means != "changed")
+    assert worth == sorted(worth, reverse=means == "changed")
     assert (found["present"] is None) == (not given)
     printed = run("remediate", "scored.csv", *OPTIONS, *given).stdout
     assert said in words(printed)
@@ -161,29 +161,69 @@ def test_a_rule_that_no_cutoff_can_mend_is_named_and_keeps_the_candidate_from_pa
     assert ("calibration-bias", "race") in {(each.rule, each.attribute) for each in found.beyond_cutoffs}
 
 
-def test_a_candidate_that_fails_on_the_held_out_half_does_not_pass():
-    runs = (fairpolicy.remediate(portfolio(), **SCORED, cutoff=0.12, margin=0, seed=seed) for seed in range(8))
-    overfitted = [
-        each
-        for found in runs
-        for each in found.candidates
-        if all(result.outcome == "pass" for result in each.results)
-        and any(result.outcome == "fail" for result in each.held_out)
-    ]
-    assert overfitted
-    assert {each.outcome for each in overfitted} == {"fail"}
+def test_the_cheapest_is_the_best_of_all_cutoffs_that_pass_on_the_taiwan_data():
+    frame = pd.read_csv(shared("data/taiwan_scored.csv"))
+    good, young = frame["default"] == 0, frame["age"] < 25
+
+    def profit_if_fair(cutoff):
+        approved = frame["pd"] <= cutoff
+        rates, tpr = approved.groupby(young).mean(), approved[good].groupby(young).mean()
+        fair = np.ptp(rates) <= 0.1 and rates.min() >= 0.8 * rates.max() and np.ptp(tpr) <= 0.05
+        return (approved * np.where(good, 1, -2)).mean() if fair and 0.1 <= approved.mean() <= 0.95 else -np.inf
+
+    columns = {"score": "pd", "score_means": "default", "bad_payer": "default=1", "groups": "age:25"}
+    runs = [fairpolicy.remediate(frame, **columns, cutoff=0.25, gain=1, loss=2, seed=seed) for seed in range(3)]
+    safe, cheapest = runs[0].candidates
+    assert (safe.safe, safe.cheapest, cheapest.safe, cheapest.cheapest) == (True, False, False, True)
+    assert cheapest.profit == pytest.approx(max(profit_if_fair(step / 200) for step in range(20, 180)))
+    assert safe.profit < cheapest.profit
+    assert cheapest.chance_of_passing < 0.85 < safe.chance_of_passing
+    assert all(each.to_frame().equals(runs[0].to_frame()) for each in runs)
 
 
-def test_the_margin_makes_the_choice_hold_on_new_applicants():
-    future = portfolio(400_000, 99)
+@pytest.mark.parametrize("seed", range(3))
+def test_every_label_is_that_of_check_on_the_same_rows(seed):
+    frame = portfolio(4000, seed)
+    for each in fairpolicy.remediate(frame, **SCORED, cutoff=0.12, margin=seed / 2).candidates:
+        assert_as_checked(each, checked(frame, **SCORED, cutoff=each.cutoff))
 
-    def holds(seed, margin):
-        columns = SCORED | {"groups": "race"}
-        cutoff = fairpolicy.remediate(portfolio(20_000, seed), **columns, cutoff=0.12, margin=margin).candidates
-        rates = (future["pd"] <= cutoff[0].cutoff)[future["default"] == 0].groupby(future["race"]).mean()
-        return rates.max() - rates.min() <= 0.05
 
-    assert sum(holds(seed, 1) for seed in range(12)) >= 11
+def test_a_policy_that_wants_the_whole_interval_within_the_limit_gets_a_cutoff_that_passes_it():
+    rule = "{id: equal-opportunity, marginal_pass: inconclusive}"
+    Path("bank.yaml").write_text(f"policy: bank\nextends: credit-fairness\nrules: [{rule}]\n")
+    usual, strict = (
+        fairpolicy.remediate(portfolio(), **SCORED, cutoff=0.12, policy=policy).candidates[-1]
+        for policy in ("credit-fairness", "bank.yaml")
+    )
+    assert (strict.cheapest, strict.cutoff_outcome) == (True, "pass")
+    assert strict.cutoff > usual.cutoff
+
+
+def test_the_safe_choice_holds_on_new_applicants_and_the_chances_are_honest():
+    columns, future = SCORED | {"groups": "race"}, portfolio(400_000, 99)
+    races, good, scores = pd.factorize(future["race"])[0], future["default"].to_numpy() == 0, future["pd"].to_numpy()
+
+    def holds(cutoff, rows):
+        approved = scores[rows] <= cutoff
+        rates, tpr = (
+            np.bincount(races[rows], approved * among) / np.bincount(races[rows], among)
+            for among in (np.ones(len(approved)), good[rows])
+        )
+        return np.ptp(rates) <= 0.1 and rates.min() >= 0.8 * rates.max() and np.ptp(tpr) <= 0.05
+
+    found = [fairpolicy.remediate(portfolio(20_000, seed), **columns, cutoff=0.12).candidates for seed in range(12)]
+    assert sum(safe.safe and holds(safe.cutoff, slice(None)) for safe, *_ in found) >= 11
+    for place in (0, -1):
+        seen = [holds(each[place].cutoff, slice(start, None, 20)) for each in found for start in range(20)]
+        assert np.mean([each[place].chance_of_passing for each in found]) == pytest.approx(np.mean(seen), abs=0.15)
+
+
+def test_many_attributes_are_searched_without_crossing_them():
+    generator, frame = np.random.default_rng(0), portfolio()
+    more = {f"a{number}": generator.choice(list("wxyz"), len(frame)) for number in range(10)}
+    frame, columns = frame.assign(**more), SCORED | {"groups": ["race", *more]}
+    best = fairpolicy.remediate(frame, **columns, cutoff=0.12).candidates[0]
+    assert_as_checked(best, checked(frame, **columns, cutoff=best.cutoff))
 
 
 def test_the_answer_depends_on_neither_row_order_nor_spelling_nor_counting():
@@ -240,10 +280,10 @@ def test_weights_probabilities_and_unknown_groups_count_as_in_evidence(change):
     assert best.accuracy == pytest.approx(overall["accuracy"].value)
 
 
-def test_halving_sets_no_group_aside_that_the_policy_compares():
-    Path("bank.yaml").write_text("policy: bank\nextends: credit-fairness\nevidence: {set_aside_below: 4000}\n")
-    best = fairpolicy.remediate(portfolio(), **SCORED, cutoff=0.12, policy="bank.yaml").candidates[0]
-    assert all(each.groups[0] == "Black" for each in best.held_out if each.attribute == "race")
+def test_a_group_that_the_policy_sets_aside_does_not_steer_the_search():
+    Path("bank.yaml").write_text("policy: bank\nextends: credit-fairness\nevidence: {set_aside_below: 6000}\n")
+    best = fairpolicy.remediate(portfolio(), **SCORED, cutoff=0.12, policy="bank.yaml").candidates[-1]
+    assert (best.cutoff, best.cutoff_outcome) == (0.12, "pass")
 
 
 def registration(mitigation, **changes):
@@ -346,10 +386,6 @@ def test_other_words_for_cutoffs_per_group_need_the_sign_off_too(mitigation, oth
         (["--gain", "1"], "needs both the gain"),
         (["--gain", "1", "--loss", "-2"], "--loss is"),
         (["--per-group", "rase"], 'Did you mean "race"?'),
-        (["--segment", "regon"], 'no column "regon"'),
-        (["--segment", "id"], "looks like an id"),
-        (["--segment", "age:60,30"], "should rise"),
-        (["--segment", "sex:30"], "holds no number"),
         (["--margin", "wide"], "should be a number"),
         (["--approve-at-least", "96%"], "should be less than"),
         (["--choose", "40"], "there is no candidate 40"),
@@ -381,7 +417,7 @@ def test_scores_that_cannot_be_searched_are_refused(change, said):
 
 @pytest.mark.parametrize("rows", [1, 2, 12, 150])
 def test_a_handful_of_applicants_never_passes(rows):
-    result = run("remediate", saved(portfolio().head(rows)), *OPTIONS, "--per-group", "race", "--segment", "sex")
+    result = run("remediate", saved(portfolio().head(rows)), *OPTIONS, "--per-group", "race")
     assert result.exit_code in (0, 2)
     assert not result.stdout.startswith("PASS")
 

@@ -18,7 +18,7 @@ def tell(story: Story) -> None:
     story.chapter(
         "The fix, and its price",
         "A good loan earns 1,000 and a bad one loses 3,000. `remediate` looks for the most profitable cut-off that "
-        "passes on half of the applicants, and has the engine judge it on the other half.",
+        "passes, and for one that passes with a margin for noise, which it takes.",
     )
     story.run(f"remediate scored.csv --cutoff 0.12 --gain 1000 --loss 3000 -o {MITIGATION_FILE}")
     cutoff = chosen_cutoff()

@@ -15,7 +15,7 @@ import fairpolicy
 from fairpolicy.analysis.cutoffs import optimiser as search
 from fairpolicy.analysis.cutoffs.candidates import gains
 from fairpolicy.analysis.cutoffs.constraints import constraints_of, rules_on_attributes
-from fairpolicy.analysis.cutoffs.score_histogram import ScoreHistogram
+from fairpolicy.analysis.cutoffs.score_histogram import histograms_of
 from fairpolicy.analysis.cutoffs.sql import cutoff_key
 from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.evidence.sources import open_source
@@ -55,7 +55,7 @@ def policy_of(*rules):
 def cells_of(frame):
     source, columns = open_source(frame, []), Columns(**COUNTED, cutoff=0)
     parts = count_in_parts(source, columns, keys=[cutoff_key(source, columns)])
-    return ScoreHistogram.of(parts, fairpolicy.measure(frame, **COUNTED, cutoff=0, confirm_direction=True))
+    return histograms_of(parts, fairpolicy.measure(frame, **COUNTED, cutoff=0, confirm_direction=True))
 
 
 @given(st.integers(0, 10**6), st.integers(2, 4), st.sets(st.sampled_from(list(RULES)), min_size=1, max_size=3))
@@ -75,10 +75,8 @@ def test_the_search_equals_brute_force(seed, groups, rules):
     def most(choices):
         return max((profit for each in choices if (profit := profit_if_allowed(each)) is not None), default=None)
 
-    limits = constraints_of(
-        list(rules_on_attributes([load_policy(policy_of(*sorted(rules)))], ["group"])), cells, cells, True
-    )
-    worth = cells.running(gains(cells, "profit", Request(stakes=Stakes(gain=2, loss=3))), "group")
+    limits = constraints_of(list(rules_on_attributes([load_policy(policy_of(*sorted(rules)))], ["group"])), cells, True)
+    worth = cells["group"].running(gains(cells["group"], "profit", Request(stakes=Stakes(gain=2, loss=3))))
     places, complete = search.best_per_group(worth, limits, np.ones(worth.shape, bool), margin=0)
     assert complete
     assert most([] if places is None else [places[:groups]]) == most(product(range(scores), repeat=groups))
@@ -114,7 +112,7 @@ def test_the_fico_tables_give_the_published_shares_of_profit(fico, rule, method,
     by_cutoff = earned.groupby([fico["group"], -fico["score"]]).sum().groupby("group").cumsum()
     most = by_cutoff.groupby("group").max().sum() / fico["count"].sum()
     found = fairpolicy.remediate(fico, **COUNTED, policy=policy_of(rule), gain=0.18, loss=0.82, per_group="group")
-    best = next(each for each in found.candidates if each.method == method)
+    best = next(each for each in found.candidates if each.method == method and each.cheapest)
     assert best.outcome == "pass"
     assert best.profit / most == pytest.approx(share, abs=0.015 if method == "group-cutoffs" else 0.002)
 
@@ -143,13 +141,3 @@ def test_a_cutoff_gives_the_same_decisions_as_its_bin(means, kind):
     cutoffs = np.unique(edge)
     assert all(float(f"{each:.15g}") == each for each in cutoffs)
     assert (cutoffs[np.searchsorted(cutoffs, score)] == edge).all()
-
-
-def test_the_halves_share_out_every_applicant_at_random():
-    rows = [(group, score, good, 1000) for group in "ab" for score in range(200) for good in (0, 1)]
-    cells = cells_of(pd.DataFrame(rows, columns=["group", "score", "good", "count"]))
-    first, second = cells.halves(seed=0)
-    assert (first.sums + second.sums == cells.sums).all()
-    assert first.sums[0].mean() == pytest.approx(500, abs=2)
-    assert first.sums[0].std() == pytest.approx(250**0.5, rel=0.1)
-    assert (cells.halves(seed=1)[0].sums != first.sums).any()
