@@ -11,7 +11,7 @@ from fairpolicy.core.formatting import quoted
 from fairpolicy.schemas.columns import Grouping
 
 _FLAGS = {"approved": "declined", "declined": "approved", "good_payer": "bad_payer", "bad_payer": "good_payer"}
-_AS_THEY_ARE = ("score", "price", "amount", "count", "weight", "id", "opened", "by")
+_AS_THEY_ARE = ("score", "price", "amount", "count", "weight", "id", "date", "opened", "by")
 
 
 def frame_of_arrays(given: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:

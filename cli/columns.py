@@ -40,6 +40,7 @@ _OPTIONS = {
     "where": (_SELECTION, "Only these rows. Repeatable."),
     "by": ("COL[:A,B]", "Segments, such as products. Each rule is also judged in each."),
     "id": ("COL", "The applicant. One who has several rows counts once."),
+    "date": ("COL", "The application's date, which gives the period that the evidence covers."),
     "booked": (_SELECTION, "The approved who took the loan. Only they can have an outcome."),
     "opened": ("COL", "The date on which the loan was opened."),
     "matures_after": ("MONTHS", "Outcomes of younger loans are not known yet, whatever the data says."),

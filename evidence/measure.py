@@ -38,8 +38,10 @@ def measure_tally(
         format_version=EVIDENCE_FORMAT,
         fairpolicy_version=VERSION,
         model=model or ModelIdentity(),
-        data=data,
+        data=data.but(scores_sha256=tally.extent.scores_sha256),
         settings=settings,
+        period=tally.extent.period,
+        around_cutoff=tally.extent.around_cutoff,
         rows=RowCounts(
             read=amount(used + tally.left_out.total()),
             used=amount(used),

@@ -1,10 +1,10 @@
 """What the columns of a bank's data mean. The same text serves as an option and in fairpolicy.yaml."""
 
 import csv
+import datetime
 from contextlib import suppress
-from datetime import date
 from itertools import pairwise
-from math import isfinite
+from math import isfinite, pow
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -118,6 +118,11 @@ class Odds(NamedTuple):
                 return odds
         raise SettingError("{@odds} should be POINTS:ODDS:DOUBLING, such as 600:30:20, not {text!q}", text=text)
 
+    def probability(self, points: float, *, higher_is_better: bool) -> float:
+        """Of repaying."""
+        doublings = (points - self.points) / self.doubling * (1 if higher_is_better else -1)
+        return 1 / (1 + pow(2.0, -min(max(doublings, -200), 200)) / self.good_to_bad)
+
 
 def _split(text: str, separator: str) -> list[str]:
     parts = next(csv.reader([" ".join(text.split())], delimiter=separator, skipinitialspace=True))
@@ -172,13 +177,15 @@ class Columns(Model):
     """The column of segments, such as products, as it is or in bands. Each rule is also judged in each."""
     id: Text | None = None
     """The column of the applicant. One who has several rows counts once."""
+    date: Text | None = Field(default=None, exclude_if=is_none)
+    """The column of the application's date, which gives the period that evidence covers."""
     booked: SelectionText | None = None
     """COL=V[,V]: the approved who took the loan. Only they can have an outcome."""
     opened: Text | None = None
     """The column of the date on which the loan was opened."""
     matures_after: int | None = Field(default=None, ge=1, le=600)
     """The months before a loan's outcome is known, whatever the data says."""
-    as_of: date | None = None
+    as_of: datetime.date | None = None
     """The day on which the outcomes were recorded. Default: the day on which they are measured."""
     date_order: DateOrder | None = None
     """How to read a date such as 03/04/2026."""
@@ -293,7 +300,7 @@ class Columns(Model):
             *(part.column for grouping in self.groupings for part in grouping.parts),
             *(name for proxy in self.proxies for name in proxy.values),
             *map(_column_of, (*self.where, self.booked)),
-            *(self.segment_column and self.segment_column.column, self.id, self.opened),
+            *(self.segment_column and self.segment_column.column, self.id, self.date, self.opened),
         ]
         return list(dict.fromkeys(name for name in names if isinstance(name, str) and name))
 

@@ -1,10 +1,11 @@
 """The evidence bundle: counts, and the figures that follow from them."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fairpolicy.schemas.base import Interval, Model, Sha256, Text
+from fairpolicy.schemas.base import Interval, Model, Sha256, Text, is_none
 from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns
 
 MOST_GROUPS = 500
@@ -150,6 +151,23 @@ class DataIdentity(Model):
     """What selected the rows: a query, or the sheet of a workbook."""
     held_out_of: Sha256 | None = None
     """The hash of the split manifest whose held-out rows these were confirmed to be."""
+    scores_sha256: Sha256 | None = Field(default=None, exclude_if=is_none)
+    """The fingerprint of the scores alone, in any order. Format 1 has none."""
+
+
+class Period(Model):
+    """The first and the last date of the applications that count."""
+
+    first: date
+    last: date
+
+
+class AroundCutoff(Model):
+    """The scores next to the cut-off, rounded away from it. Absent on a side that has nobody."""
+
+    worst_within: float | None = None
+    """Among those whom the cut-off approves, whatever decision is recorded."""
+    best_beyond: float | None = None
 
 
 class Settings(Model):
@@ -169,6 +187,10 @@ class Evidence(Model):
     model: ModelIdentity
     data: DataIdentity
     settings: Settings
+    period: Period | None = Field(default=None, exclude_if=is_none)
+    """With a column of dates."""
+    around_cutoff: AroundCutoff | None = Field(default=None, exclude_if=is_none)
+    """With a cut-off. Format 1 has none."""
     rows: RowCounts
     overall: Group
     attributes: list[Attribute] = Field(max_length=MOST_ATTRIBUTES)

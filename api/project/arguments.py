@@ -1,8 +1,8 @@
 """What a project's methods take, and a plain error for an argument of another kind."""
 
+import datetime
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import date
 from functools import wraps
 from numbers import Integral
 from os import PathLike
@@ -44,10 +44,11 @@ class ColumnSettings(TypedDict, total=False):
     where: Several
     by: Column
     id: Column
+    date: Column
     booked: Column
     opened: Column
     matures_after: int | None
-    as_of: date | str | None
+    as_of: datetime.date | str | None
     date_order: DateOrder | None
     outcomes_sampled: bool
     count: Column
@@ -98,7 +99,7 @@ _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "str": ("text, in quotes", _is(str)),
     "int": ("a whole number", _is(Integral)),
     "StrPath": ("a path", _is(str, PathLike)),
-    "Moment": ("a date, a time or its text", _is(str, date)),
+    "Moment": ("a date, a time or its text", _is(str, datetime.date)),
     "Bundle": ("evidence, or its file", _is(Evidence, str, PathLike)),
     "Sequence[Bundle]": ("a list of evidence, or of its files", _all(Evidence, str, PathLike)),
     "Policies": (

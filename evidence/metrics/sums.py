@@ -18,6 +18,8 @@ APPROVED_WITH_OUTCOME = (APPROVED_GOOD, APPROVED_BAD)
 WITH_OUTCOME = (APPROVED_GOOD, APPROVED_BAD, DECLINED_GOOD, DECLINED_BAD)
 WITHOUT_OUTCOME = (APPROVED_UNKNOWN, DECLINED_UNKNOWN)
 EVERYONE = APPROVED + DECLINED
+ROUNDING = 1e-11
+"""The most by which one applicant can make some sums disagree, since each term is rounded to twelve decimals."""
 EXCUSED = "excused"
 """The quantity of approved applicants who are not expected to have an outcome: not booked, matured or sampled."""
 

@@ -60,17 +60,20 @@ def find_zone(name: str | None) -> ZoneInfo | None:
 class TimeColumn:
     """`clock` is SQL for the time as written, NULL where it cannot be read. `offset` is NULL where it has none."""
 
-    def __init__(self, source: Source, column: Column, order: DateOrder | None) -> None:
+    def __init__(self, source: Source, column: Column, order: DateOrder | None, beside: str | None = None) -> None:
+        """`beside` is the `relation` of another such column, where one query reads both."""
         self._source, self._column, self.order = source, column, order
+        self._alias = "fp_other_shape" if beside else "fp_shape"
         self._text = f"CAST({column.sql} AS VARCHAR)"
-        self.relation = source.relation
+        self.relation = beside or source.relation
         """The rows on which `clock` and `offset` work."""
         if column.holds in ("date", "timestamp", "timestamptz"):
             typed = f"CAST({column.sql} AS TIMESTAMP)" if column.holds == "date" else column.sql
             self.clock, self.offset = f"EPOCH({typed})", "0" if column.holds == "timestamptz" else "NULL"
             return
-        self.relation = f"(SELECT *, {self._shape()} AS fp_shape FROM {source.relation}) AS shaped"
-        shapes = [row[0] for row in source.run(f"SELECT DISTINCT fp_shape FROM {self.relation} LIMIT {MOST_SHAPES}")]
+        self.relation = f"(SELECT *, {self._shape()} AS {self._alias} FROM {self.relation}) AS shaped"
+        distinct = f"SELECT DISTINCT {self._alias} FROM {self.relation} LIMIT {MOST_SHAPES}"
+        shapes = [row[0] for row in source.run(distinct)]
         matches = {shape: match for shape in shapes if shape and (match := _understood(shape))}
         numeric = {shape: match for shape, match in matches.items() if "first" in match.re.groupindex}
         self.order = order or (self._settle_order(numeric) if numeric else None)
@@ -95,7 +98,7 @@ class TimeColumn:
         shapes.pop("NULL", None)
         if not shapes:
             return "NULL"
-        cases = " ".join(f"WHEN fp_shape IN ({', '.join(each)}) THEN {sql}" for sql, each in shapes.items())
+        cases = " ".join(f"WHEN {self._alias} IN ({', '.join(each)}) THEN {sql}" for sql, each in shapes.items())
         return f"CASE {cases} END"
 
     def _cut(self, match: re.Match[str], part: str) -> str:

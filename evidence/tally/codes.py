@@ -75,8 +75,8 @@ def _is_round(value: float) -> bool:
 def refuse_codes(source: Source, query: TallyQuery, columns: Columns, rows: list[TallyRow]) -> None:
     banded = (*(part for each in columns.groupings for part in each.parts), columns.segment_column)
     edges = {part.column: part.edges for part in banded if part and part.edges}
-    for column in query.numbers:
-        extremes = ((*query.extremes(column, row), row) for row in rows)
+    for column, alias in query.numbers.items():
+        extremes = ((*query.extremes(alias, row), row) for row in rows)
         found = [
             (low, high, row.applicants, row.fine_score)
             for low, high, row in extremes

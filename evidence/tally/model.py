@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fairpolicy.core.normalise import name_key
-from fairpolicy.schemas.evidence import Cell, Decision, Outcome, Quantity
+from fairpolicy.schemas.evidence import AroundCutoff, Cell, Decision, Outcome, Period, Quantity
 
 UNIT = 10**12
 """Sums are whole multiples of 1/UNIT, so that the order of adding cannot change them."""
@@ -103,6 +103,14 @@ def new_cell(slot: Slot, amounts: Sequence[float], **others: Any) -> Cell:
     return Cell.model_validate(slot._asdict() | figures | others)
 
 
+class Extent(NamedTuple):
+    """What is known of the data as a whole, beside its counts. It is lost when tallies are added up."""
+
+    scores_sha256: str | None = None
+    period: Period | None = None
+    around_cutoff: AroundCutoff | None = None
+
+
 @dataclass
 class Tally:
     """All figures are in UNITs."""
@@ -118,6 +126,7 @@ class Tally:
     """Rows that are used, by the name of the field of `Rows` that reports them."""
     segments: dict[str, "Tally"] = field(default_factory=dict)
     """The same tally of each segment, by its name."""
+    extent: Extent = field(default_factory=Extent)
 
     def group(self, attribute: str, name: str | None) -> GroupTally:
         groups = self.attributes.setdefault(attribute, {})

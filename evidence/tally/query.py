@@ -20,6 +20,7 @@ from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import NOT_AVAILABLE
 from fairpolicy.evidence.sources.base import Source, number_literal
+from fairpolicy.evidence.sources.fingerprint import scrambled_score
 from fairpolicy.evidence.tally.bands import band_index, is_bandable, known_text, number_codes, why_no_band
 from fairpolicy.evidence.tally.model import UNIT
 from fairpolicy.evidence.tally.result_rows import Check, SumPlaces, TallyRow
@@ -33,6 +34,7 @@ _MOST_COUNT = 10**12
 _MOST_WEIGHT = 10**6
 # Enough for six probabilities that were each rounded to two decimals.
 _PROBABILITY_SLACK = 0.03
+_EARLIEST, _LATEST = -631_152_000, 4_102_444_800  # 1950 and 2100
 _UNIT = number_literal(float(UNIT))
 _SCORE_SUMS = ("score_sum", "squared_score_sum")
 
@@ -65,11 +67,14 @@ class TallyQuery:
         """By alias, SQL that takes the place of what is read, and that changes the order of the rows."""
         self.numbers: dict[str, str] = {}
         """The aliases of the numbers that may hold codes, by column name."""
+        self._ranged: list[str] = []
+        """The aliases of the numbers whose extremes are asked for."""
         self.checks: list[Check] = []
         self.labels: dict[str, str] = {}
         """The aliases of the columns whose values become labels, by column name."""
 
         decision, outcome = self._label(columns.decision_column), self._label(columns.outcome_column)
+        self.decision = decision
         self.state = state = (
             self._alias(selection.state(in_order=True) or "CAST(NULL AS INTEGER)") if selection.state() else None
         )
@@ -77,9 +82,19 @@ class TallyQuery:
             self._reordering[state] = selection.state() or ""
         if outcome and selection.outcome:
             self._reordering[outcome] = selection.outcome
-        if columns.opened and selection.unreadable_date:
-            value, cause = self._alias(source.column(columns.opened).sql), "is not a date. Write it as 2026-03-31"
-            self.checks.append(Check(columns.opened, value, self._alias(selection.unreadable_date), cause))
+        if columns.opened:
+            self._date(columns.opened)
+        self._is_whole = not keys and not lenient
+        """Whether this is all of the data at once, as in a bundle."""
+        self.clock: str | None = None
+        self.undated: tuple[int, Check] | None = None
+        """The place of the count of rows that have no date, and the check that finds them."""
+        if columns.date and self._is_whole:
+            self._application_date(columns.date)
+        self.score: str | None = None
+        """The alias of a score whose extremes are asked for."""
+        self.score_hashes: int | None = None
+        """The place of the sum that makes the fingerprint of the scores."""
         segment = self._part(columns.segment_column) if columns.segment_column else None
         scored = self._scores(bins)
         count = self._count()
@@ -151,9 +166,9 @@ class TallyQuery:
         rows = f"({self.rows}) AS source_rows WHERE {is_bandable(number)}{counted}"
         return f"SELECT MIN({number}), MAX({number}), SUM({applicants}) FROM {rows} GROUP BY {_four_digits(number)}"
 
-    def extremes(self, column: str, row: TallyRow) -> tuple[float | None, float | None]:
-        """The lowest and the highest value of one of `numbers`."""
-        place = len(self._further) + 2 * list(self.numbers).index(column)
+    def extremes(self, alias: str, row: TallyRow) -> tuple[float | None, float | None]:
+        """The lowest and the highest value of `score`, `clock` or one of `numbers`."""
+        place = len(self._further) + 2 * self._ranged.index(alias)
         return row.sums[place], row.sums[place + 1]
 
     def sql(self, sets: Sequence[Sequence[int]]) -> str:
@@ -161,7 +176,7 @@ class TallyQuery:
         set_aliases = [[alias for index in each for alias in self._attributes[index]] for each in sets]
         present = {alias: sql for alias, sql in self._fields.items() if sql}
         present |= {alias: sql for sql, alias in self._further.items()}
-        present |= {f"number{index}": alias for index, alias in enumerate(self.numbers.values())}
+        present |= {f"number{index}": alias for index, alias in enumerate(self._ranged)}
         if self._fingerprint:
             present["fingerprint"] = self._fingerprint
         prepared = ", ".join(f"{sql} AS {alias}" for alias, sql in present.items())
@@ -178,7 +193,7 @@ class TallyQuery:
             total("applicants") if self._columns.count else "COUNT(*)",
             *(alias if alias in present else "NULL" for alias in self._fields if alias != "applicants"),
             *map(total, self._further.values()),
-            *(f"{end}(number{index})" for index in range(len(self.numbers)) for end in ("MIN", "MAX")),
+            *(f"{end}(number{index})" for index in range(len(self._ranged)) for end in ("MIN", "MAX")),
             *(["COUNT(*)", "SUM(fingerprint)"] if self._fingerprint else []),
         ]
         grouped = [
@@ -209,6 +224,27 @@ class TallyQuery:
         """Asks for one more sum, and returns its place among a row's sums."""
         self._further.setdefault(whole_number, f"sum{len(self._further)}")
         return list(self._further).index(whole_number)
+
+    def _with_extremes(self, alias: str) -> str:
+        self._ranged += [alias] * (alias not in self._ranged)
+        return alias
+
+    def _date(self, name: str) -> tuple[str, str]:
+        value, clock = self._alias(self._source.column(name).sql), self._alias(self._selection.clock(name))
+        blank = self._is_unknown(name, numeric=False)
+        self._check(name, value, f"{clock} IS NOT NULL", blank, "is not a date. Write it as 2026-03-31")
+        return value, clock
+
+    def _application_date(self, name: str) -> None:
+        """A code such as 9999-12-31 is no date, and would make the period look late."""
+        value, clock = self._date(name)
+        self.clock, dated = self._with_extremes(clock), f"{clock} BETWEEN {_EARLIEST} AND {_LATEST}"
+        cause = Message(
+            "is no date of an application, and the period needs that of each one that counts."
+            " Fill it in, or leave such rows out with {@where}"
+        )
+        check = Check(name, value, f"NOT COALESCE({dated}, FALSE)", cause)
+        self.undated = self._summed(f"CASE WHEN {dated} THEN 0 ELSE 1 END"), check
 
     def _in_units(self, amount: str) -> int:
         return self._summed(f"CAST({amount} * {_UNIT} AS BIGINT)")
@@ -315,7 +351,7 @@ class TallyQuery:
             valid, cause = f"{score} BETWEEN -1e15 AND 1e15", Message("is not a number")
             points, repay = score if columns.higher_score_is_better else f"(-{score})", None
             fields = {"fine": f"CASE WHEN {valid} THEN {_four_digits(points)} END"}
-            self.numbers[name] = score
+            self.numbers[name] = self._with_extremes(score)
             if columns.odds:
                 odds, sign = Odds.parse(columns.odds), 1 if columns.higher_score_is_better else -1
                 doublings = f"({score} - {number_literal(odds.points)}) / {number_literal(sign * odds.doubling)}"
@@ -338,6 +374,10 @@ class TallyQuery:
         if columns.cutoff is not None:
             approves = ">=" if columns.higher_score_is_better else "<="
             fields["side"] = f"CASE WHEN {valid} THEN {score} {approves} {number_literal(columns.cutoff)} END"
+        if self._is_whole:
+            self.score = None if columns.cutoff is None else self._with_extremes(score)
+            scrambled = self._derive(f"CASE WHEN {valid} THEN {scrambled_score(score)} END")
+            self.score_hashes = self._summed(f"{scrambled} * {scrambled}")
         self._check(name, value, valid, self._is_unknown(name), cause)
         return fields
 
@@ -354,7 +394,7 @@ class TallyQuery:
         if not part.edges:
             return self._label(part.column)
         value, number = self._value_and_number(part.column)
-        self.numbers[part.column] = number
+        self.numbers[part.column] = self._with_extremes(number)
         is_text, unknown = self._source.column(part.column).holds == "text", self._columns.unknown_values(part.column)
         band = self._derive(
             band_index(number, part.edges, (), known_text(self._source, value, unknown) if is_text else None)

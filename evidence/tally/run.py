@@ -12,6 +12,7 @@ from fairpolicy.core.messages import Message
 from fairpolicy.evidence.sources.base import Source, number_literal, text_literal
 from fairpolicy.evidence.sources.numbers import AMBIGUOUS
 from fairpolicy.evidence.tally.codes import refuse_codes
+from fairpolicy.evidence.tally.extent import extent_of
 from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
 from fairpolicy.evidence.tally.labels import refuse_identifiers, written
 from fairpolicy.evidence.tally.model import Tally, add_up
@@ -104,7 +105,21 @@ def count_in_parts(
         position, check = query.weightless
         if any(row.sums[position] and builder.slot(row) for row in counted[None]):
             raise InputError([_problem(source, query, check)])
+    if not keys and not may_lack_a_side:
+        used = [row for row in counted[None] if builder.slot(row)]
+        if query.undated and any(row.sums[query.undated[0]] for row in used):
+            raise InputError([_problem(source, query, _among(used, query, query.undated[1]))])
+        tallies[()].extent = extent_of(query, columns, by_set[None], used)
     return tallies
+
+
+def _among(used: list[TallyRow], query: TallyQuery, check: Check) -> Check:
+    """A withdrawn application may lack what those with a decision need, and must not be named in their place."""
+    decisions = {row.decision for row in used}
+    if query.decision is None or not all(isinstance(each, str | int) for each in decisions):
+        return check
+    values = ", ".join(text_literal(it) if isinstance(it, str) else str(it) for it in sorted(decisions))
+    return check._replace(condition=f"{check.condition} AND {query.decision} IN ({values})")
 
 
 def _place_of(source: Source, query: TallyQuery, label: Label) -> str:

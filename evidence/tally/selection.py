@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fairpolicy.core.errors import DataError, LimitError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.messages import Message, Setting
-from fairpolicy.core.normalise import NOT_AVAILABLE, flag_key
+from fairpolicy.core.normalise import flag_key
 from fairpolicy.evidence.holdout.ids import id_text
 from fairpolicy.evidence.sources.base import Source, text_literal
 from fairpolicy.evidence.tally.bands import band_of, number_codes
@@ -27,8 +27,7 @@ class RowSelection:
         """With `lenient`, a value that is named need not occur."""
         self._source, self._columns, self._lenient = source, columns, lenient
         self.relation = source.relation
-        self.unreadable_date: str | None = None
-        """SQL for whether a row's `opened` is neither a date nor blank."""
+        self._clocks: dict[str, str] = {}
         selected = " AND ".join(self._holds("where", each) for each in columns.where)
         known = [self._holds("booked", columns.booked)] if columns.booked else []
         known += [self._is_matured(columns.opened)] if columns.opened else []
@@ -65,17 +64,25 @@ class RowSelection:
         wanted = [value or "" for value, key in keys.items() if key in map(flag_key, named)]
         return f"COALESCE({sql}, '') IN ({', '.join(map(text_literal, wanted))})" if wanted else "FALSE"
 
-    def _is_matured(self, name: str) -> str:
+    def clock(self, name: str) -> str:
+        """SQL for a column's date in seconds since 1970, NULL where it is not known or cannot be read."""
         from fairpolicy.evidence.sources.timestamps import TimeColumn
 
-        columns, column = self._columns, self._source.column(name)
+        source, column = self._source, self._source.column(name)
+        if column.sql not in self._clocks:
+            times = TimeColumn(source, column, self._columns.date_order, self.relation if self._clocks else None)
+            clock = f"CAST({times.clock} AS DOUBLE)"
+            if unknown := self._columns.unknown_values(name):
+                clock = f"CASE WHEN NOT {source.is_one_of(column.sql, unknown)} THEN {clock} END"
+            self.relation, self._clocks[column.sql] = times.relation, clock
+        return self._clocks[column.sql]
+
+    def _is_matured(self, name: str) -> str:
+        columns = self._columns
         assert columns.as_of
-        times = TimeColumn(self._source, column, columns.date_order)
-        blank = self._source.is_one_of(column.sql, columns.unknown_values(name) | NOT_AVAILABLE)
-        self.relation, self.unreadable_date = times.relation, f"(({times.clock}) IS NULL AND NOT {blank})"
         year, month = divmod(columns.as_of.year * 12 + columns.as_of.month - 1 - (columns.matures_after or 0), 12)
         day = min(columns.as_of.day, monthrange(year, month + 1)[1])
-        return f"(NOT {blank} AND COALESCE(({times.clock}) < {timegm((year, month + 1, day, 24, 0, 0))}, FALSE))"
+        return f"COALESCE({self.clock(name)} < {timegm((year, month + 1, day, 24, 0, 0))}, FALSE)"
 
     def _count_each_id_once(self, name: str, selected: str) -> None:
         """One row stands for each id: one with a decision and a score, picked by a hash and so not by its place."""
@@ -98,7 +105,9 @@ class RowSelection:
         ]
         # The outcome plays no part in the choice, or a bad payer would always get the score of their worst month.
         hashed = " || '|' || ".join(f"COALESCE({each}, '')" for each in content)
-        ranks = ", ".join([*(f"CASE WHEN {each} THEN 0 ELSE 1 END" for each in order), f"MD5({hashed})"])
+        # Of rows that are otherwise alike, the earliest has the date of the application.
+        dated = [f"{self.clock(columns.date)} NULLS LAST"] if columns.date else []
+        ranks = ", ".join([*(f"CASE WHEN {each} THEN 0 ELSE 1 END" for each in order), f"MD5({hashed})", *dated])
         self._repeat = f"({id_sql} IS NOT NULL AND ROW_NUMBER() OVER ({alike} ORDER BY {ranks}) > 1)"
         if outcome := columns.outcome_column:
             text, sides = values_by_side(

@@ -12,7 +12,8 @@ from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS, RATES, Metric
 from fairpolicy.evidence.metrics.summary import describe_gaps, describe_group, values_of
-from fairpolicy.evidence.metrics.sums import EXCUSED, WITH_OUTCOME, WITHOUT_OUTCOME
+from fairpolicy.evidence.metrics.sums import EXCUSED, ROUNDING, WITH_OUTCOME, WITHOUT_OUTCOME
+from fairpolicy.evidence.validation.cutoff import against_cutoff
 from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.evidence import Attribute, Cell, Evidence, Figure, Group
 
@@ -23,7 +24,7 @@ _SLACK = 1e-6
 
 
 def refuse_inconsistent(evidence: Evidence, file: object) -> None:
-    for place, cause in chain(_disagreements(evidence), _of_segments(evidence)):
+    for place, cause in chain(_disagreements(evidence), _of_segments(evidence), _of_settings(evidence)):
         remedy = "The bundle was edited or damaged; make it again with `fairpolicy evidence`"
         raise InputError(f"the figures disagree with the counts: {cause}. {remedy}", file, place)
 
@@ -34,7 +35,8 @@ def _disagreements(evidence: Evidence) -> Disagreements:
     if len({cell.weighs_outcomes_only for group in groups if group for cell in group.cells}) > 1:
         yield "cells", "they do not agree on what the weights mean"
     overall = GroupCounts.of(evidence.overall.cells)
-    yield from _of_group("overall", evidence.overall, overall, bins, version)
+    yield from _of_cells("overall", evidence.overall, bins, overall)
+    yield from _of_group("overall", evidence.overall, overall, version)
     rows = evidence.rows
     yield from _differences("rows.used", rows.used, evidence.overall.counts.rows)
     yield from _differences("rows.read", rows.read, rows.used + sum(each.rows for each in rows.left_out))
@@ -52,6 +54,13 @@ def _disagreements(evidence: Evidence) -> Disagreements:
         yield from _of_interval("ranking.auc", ranking.auc, METRICS["auc"])
         if sum(ranking.good) + sum(ranking.bad) > overall.weight_of(WITH_OUTCOME) * (1 + _SLACK):
             yield "ranking", "it holds more applicants than have an outcome"
+
+
+def _of_settings(evidence: Evidence) -> Disagreements:
+    period = evidence.period
+    if bool(period) != bool(evidence.settings.columns.date) or (period and period.first > period.last):
+        yield "period", "it is not one that the settings could give"
+    yield from (("settings.columns.cutoff", cause) for cause in against_cutoff(evidence))
 
 
 def _of_segments(evidence: Evidence) -> Disagreements:
@@ -75,23 +84,30 @@ def _of_attribute(place: str, attribute: Attribute, overall: GroupCounts, bins: 
     if attribute.unknown:
         parts.append((attribute.unknown, GroupCounts.of(attribute.unknown.cells)))
     for group, totals in parts:
-        yield from _of_group(f"{place}, group {quoted(group.name)}", group, totals, bins, version)
+        yield from _of_cells(f"{place}, group {quoted(group.name)}", group, bins, overall)
+        yield from _of_group(f"{place}, group {quoted(group.name)}", group, totals, version)
     if not _adds_up([counts for _, counts in parts], overall):
         yield place, "its groups do not add up to all applicants"
     yield from _differences(f"{place}, gaps", attribute.gaps, describe_gaps(sample, version))
 
 
 def _adds_up(parts: list[GroupCounts], whole: GroupCounts) -> bool:
-    sums = ([*it.rows, *it.weight, it.scored.rows, it.scored.weight, it.scored.total] for it in (whole, *parts))
+    # Not the scored rows, which leave out a cell that weighs nothing.
+    sums = ([*it.rows, *it.weight, it.scored.weight, it.scored.total] for it in (whole, *parts))
+    slack = _SLACK + ROUNDING * len(parts) * whole.rows_of()
     return all(
-        isclose(sum(its_parts), total, rel_tol=1e-9, abs_tol=_SLACK) for total, *its_parts in zip(*sums, strict=True)
+        isclose(sum(its_parts), total, rel_tol=1e-9, abs_tol=slack) for total, *its_parts in zip(*sums, strict=True)
     )
 
 
-def _of_group(place: str, group: Group, totals: GroupCounts, bins: int, version: int) -> Disagreements:
+def _of_cells(place: str, group: Group, bins: int, everyone: GroupCounts) -> Disagreements:
+    rounding = ROUNDING * everyone.rows_of()
     for index, cell in enumerate(group.cells):
-        if not _is_possible(cell, bins):
+        if not _is_possible(cell, bins, rounding):
             yield f"{place}, cells.{index}", "no applicants could give these sums"
+
+
+def _of_group(place: str, group: Group, totals: GroupCounts, version: int) -> Disagreements:
     for measure in values_of(totals, version):
         if measure not in group.metrics:
             yield f"{place}, metrics", f"{measure} is missing"
@@ -112,7 +128,7 @@ def _of_interval(place: str, figure: Figure, metric: Metric) -> Disagreements:
         yield place, "the interval does not hold the value"
 
 
-def _is_possible(cell: Cell, bins: int) -> bool:
+def _is_possible(cell: Cell, bins: int, rounding: float) -> bool:
     if (cell.weight is None) != (cell.squared_weight is None):
         return False
     weight = cell.rows if cell.weight is None else cell.weight
@@ -122,7 +138,7 @@ def _is_possible(cell: Cell, bins: int) -> bool:
         return False
     if cell.bin is None:
         return not cell.score_sum and not cell.squared_score_sum
-    slack = _SLACK * max(1, weight)
+    slack = _SLACK * max(1, weight) + rounding
     return (
         cell.outcome != "unknown"
         and cell.bin <= bins
