@@ -130,8 +130,7 @@ def detection(runs=200):
 
     for a_day, group in ((5_000, 2), (500, 2), (50_000, 2), (5_000, 5)):
         for rate in (0.8, 0.5):
-            spike = drawn.with_gap(rate, 0.4, drawn.CHANGE + 240, group, drawn.CHANGE, drawn.CHANGE + 12)
-            on_a_gap = spike.clip(max=drawn.with_gap(rate, 0.08, len(spike), group))
+            spike, on_a_gap = (drawn.with_spike(rate, gap, group=group) for gap in (0, 0.08))
             quiet = [*(drawn.with_gap(rate, gap, drawn.QUARTER, group) for gap in (0, 0.05, 0.08)), spike, on_a_gap]
             shares = " ".join(f"{drawn.alerts(runs, rates, a_day=a_day):.1%}" for rates in quiet)
             # Long enough for the group to have so many applicants.

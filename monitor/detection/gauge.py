@@ -55,6 +55,10 @@ class Gauge:
         """When the breach that a tick shows began."""
         return moment(self.ticks[tick])
 
+    def spike_start(self, tick: int, watch: Watch, since: datetime, hours: float) -> datetime | None:
+        """Where one stretch of at most some hours explains all of a breach since some time: when that began."""
+        return None
+
     def excess(self, tick: int) -> float:
         """How far beyond the limit a breach is."""
         return 0

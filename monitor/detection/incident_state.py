@@ -3,6 +3,7 @@
     ok --breach--> pending --breach, more than the hours allowed after its onset--> firing
     pending or firing --stopped, and healthy for the recovery period--> resolved
 
+One that a single stretch within the hours allowed explains stays pending, however old its onset.
 A tick that cannot be measured neither fires, clears nor restarts the clock. Where late rows put a past tick in
 breach, the ticks from there on are taken again.
 """
@@ -161,13 +162,22 @@ class IncidentTracker:
         if watch.incident is None or excess > watch.worst_excess:
             watch.worst_excess, self._unread_worst = excess, tick
         if watch.incident is None:
+            onset = self._spike_start(tick, onset, now) or onset
             since = max(onset, watch.ended_at or onset)
             warning = self.gauge.subject.rule.warning or self._sustained.warning
             watch.incident = self._incident(cause="breach", state="pending", since=since, warning=warning, message="")
             self._record_breach(tick)
-        if watch.incident.state == "pending" and is_sustained(self._sustained, watch.incident.since, now):
+        since = watch.incident.since
+        is_due = watch.incident.state == "pending" and is_sustained(self._sustained, since, now)
+        if is_due and not self._spike_start(tick, since, now):
             watch.incident = watch.incident.but(state="firing", fired_at=now)
             self._record_breach(tick)
+
+    def _spike_start(self, tick: int, since: datetime, now: datetime) -> datetime | None:
+        """For a breach that only seems to have lasted longer than is allowed."""
+        if not is_sustained(self._sustained, since, now):
+            return None
+        return self.gauge.spike_start(tick, self.watch, since, self._sustained.at_most or 0)
 
     def _record_breach(self, tick: int) -> None:
         self._read_latest_breach()

@@ -28,6 +28,7 @@ from fairpolicy.monitor.detection.running_totals import (
     moment,
     seconds_of,
 )
+from fairpolicy.monitor.detection.spikes import find_spike
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy_monitoring import Monitoring
 from fairpolicy.schemas.records.monitoring import Account, Measurement, SavedAccount, Shortfall, Watch
@@ -120,12 +121,15 @@ class RateGauge(Gauge):
         else:
             room = np.full_like(pooled, min(_ROOM_OF_ONE_GROUP, rule.limit / 2, (1 - rule.limit) / 2))
             variance = np.full_like(pooled, rule.limit * (1 - rule.limit))
+        self._variance: Floats = variance
         self._room: Floats = np.maximum(room, _LEAST_ROOM)
         self._scale: Floats = self.monitoring.standard_errors**2 * variance / self._room
 
-    def _entries(self, group: int, ticks: slice, start: Positions) -> Entries:
-        """For the applicants from `start` to each of some ticks."""
-        end, limits = self._end[ticks], self._limits[ticks, None]
+    def _excess(
+        self, group: int, ticks: slice | Positions, start: Positions, end: Positions
+    ) -> tuple[Floats, Floats, Floats]:
+        """By window and reference: the pair's weight, how far it is beyond a tick's limit, and the weights' spread."""
+        limits = self._limits[ticks, None]
         weight = (self._weight[end] - self._weight[start]) * ~self._aside[ticks]
         rate = quotient(self._counted[end] - self._counted[start], weight, 0)
         spread = self._spread[ticks]
@@ -138,6 +142,9 @@ class RateGauge(Gauge):
         else:
             pair_weight, spread = own_weight, own_spread
             beyond = own_rate - limits if self.subject.rule.at_least is None else limits - own_rate
+        return pair_weight, beyond, spread
+
+    def _entries(self, ticks: slice | Positions, pair_weight: Floats, beyond: Floats, spread: Floats) -> Entries:
         amounts = [pair_weight * (beyond - slack * self._room[ticks, None]) for slack in SLACK]
         full = [size * self._scale[ticks, None] * spread for size in SIZE]
         return Entries(np.rint(np.array(amounts) * THOUSANDTHS), np.maximum(1, np.rint(np.array(full) * THOUSANDTHS)))
@@ -152,7 +159,8 @@ class RateGauge(Gauge):
         starts = self.ticks - self._timeline.step
 
         def accounts(group: int) -> GroupAccounts:
-            return GroupAccounts(group, self._entries(group, slice(None), self._before), starts, known.get(group, {}))
+            entries = self._entries(slice(None), *self._excess(group, slice(None), self._before, self._end))
+            return GroupAccounts(group, entries, starts, known.get(group, {}))
 
         # Only those of groups in breach are kept: all of them would take memory by the square of the groups.
         self._accounts, self._new_accounts = cache(accounts), accounts
@@ -224,6 +232,33 @@ class RateGauge(Gauge):
     def onset(self, tick: int) -> datetime:
         return moment(min(self._breaches[tick]).onset)
 
+    def spike_start(self, tick: int, watch: Watch, since: datetime, hours: float) -> datetime | None:
+        timeline, longest = self._timeline, int(hours * HOUR_SECONDS // self._timeline.step)
+        spikes = []
+        for group, shortfall in watch.shortfalls.items():
+            pair = self._pair(group, shortfall.reference)
+            if not (spike := pair and self._spike(tick, *pair, since, longest)):
+                return None
+            spikes.append(spike)
+        # Spikes of different groups, one after the other, are a breach that lasts.
+        start, stop = min(each.start for each in spikes), max(each.stop for each in spikes)
+        return timeline.time(start) if stop - start <= longest else None
+
+    def _spike(self, tick: int, group: int, reference: int, since: datetime, longest: int) -> range | None:
+        """By position. It is looked for in the longest window, which every run has, wherever the last one stopped."""
+        timeline, account = self._timeline, self._accounts(group).history(SLOW, reference)[tick]
+        onset = min(seconds_of(since), account.onset) if account.balance else seconds_of(since)
+        first = max(int(timeline.positions(np.array(onset))), int(self._earliest[tick]))
+        starts = np.arange(first, self._end[tick])
+        ticks = np.full_like(starts, tick)
+        weight, beyond, spread = (each[:, [reference]] for each in self._excess(group, ticks, starts, starts + 1))
+        entries = Entries(*(each[..., 0] for each in self._entries(ticks, weight, beyond, spread)))
+        is_older = account.balance and account.onset < seconds_of(timeline.time(first))
+        earlier = max(0, account.balance - int(entries.amounts[SLOW].sum())) if is_older else 0
+        variances = (weight * spread)[:, 0] * self._variance[tick] * THOUSANDTHS**2
+        spike = find_spike(entries, variances, longest, earlier)
+        return spike and range(first + spike.start, first + spike.stop)
+
     def note_breach(self, tick: int, watch: Watch) -> None:
         for _, group, reference in self._breaches[tick]:
             name, peak = self._timeline.groups[group], self._accounts(group).history(SLOW, reference)[tick].peak
@@ -271,7 +306,8 @@ class RateGauge(Gauge):
             start = max(int(self._timeline.positions(np.array(breach.onset))), int(self._earliest[tick]))
             if self._recent[tick] > start:
                 # The latest hours give the figure only if they would fill an account by themselves.
-                amounts, full = self._entries(breach.group, slice(tick, tick + 1), self._recent[tick : tick + 1])
+                at = slice(tick, tick + 1)
+                amounts, full = self._entries(at, *self._excess(breach.group, at, self._recent[at], self._end[at]))
                 if amounts[SLOW, 0, breach.reference] >= full[FAST, 0, breach.reference]:
                     start = int(self._recent[tick])
             counted, weight = (each[self._end[tick]] - each[start] for each in (self._counted, self._weight))

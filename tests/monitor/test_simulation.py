@@ -4,7 +4,19 @@ from math import inf
 
 import numpy as np
 import pytest
-from drawn_logs import CHANGE, QUARTER, alerts, delays, draw, first_alert, outcome_gauges, rate_gauges, with_gap
+from drawn_logs import (
+    CHANGE,
+    QUARTER,
+    alerts,
+    delays,
+    draw,
+    first_alert,
+    first_alerts,
+    outcome_gauges,
+    rate_gauges,
+    with_gap,
+    with_spike,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,6 +35,20 @@ def test_a_model_within_its_limit_seldom_alerts(rate, gap, runs, allowed):
 @RATES
 def test_a_spike_of_12_hours_does_not(rate):
     assert alerts(100, with_gap(rate, 0.4, CHANGE + 96, first=CHANGE, last=CHANGE + 12)) <= 0.02
+
+
+@RATES
+@pytest.mark.parametrize("hours", [12, 18])
+def test_nor_on_top_of_a_gap_that_is_just_within_the_limit(rate, hours):
+    assert alerts(60, with_spike(rate, 0.08, 96, hours=hours)) <= 0.02
+
+
+@RATES
+def test_a_spike_hides_no_breach_that_follows_it_and_one_that_lasts_alerts(rate):
+    follows = with_spike(rate, 0, 60)
+    follows[CHANGE + 12 :, 2] = rate - 0.2
+    for rates, within in ((follows, 60), (with_spike(rate, 0.08, 30, hours=30), 28)):
+        assert first_alerts(20, rates).max() <= CHANGE + within
 
 
 @RATES

@@ -94,14 +94,26 @@ def first_alert(gauges):
     return first
 
 
+def first_alerts(runs, rates, first_seed=0, **drawn):
+    seeds = range(first_seed, first_seed + runs)
+    return np.array([first_alert(rate_gauges(draw(seed, rates, len(rates), **drawn))) for seed in seeds])
+
+
 def alerts(runs, rates, **drawn):
     """The share of runs that have one."""
-    return np.mean([first_alert(rate_gauges(draw(seed, rates, len(rates), **drawn))) < inf for seed in range(runs)])
+    return np.mean(first_alerts(runs, rates, **drawn) < inf)
+
+
+def with_spike(rate, gap, hours_after=240, group=2, hours=12):
+    """A gap of 0.40 for some hours, and `gap` before and after."""
+    rates = with_gap(rate, gap, CHANGE + hours_after, group)
+    rates[CHANGE : CHANGE + hours, group] = rate - 0.4
+    return rates
 
 
 def delays(runs, rate, gap, hours, group=2, **drawn):
     """The median hours from the start of a gap to its alert, and those of 95 in 100."""
     rates = with_gap(rate, gap, CHANGE + hours, group, CHANGE)
-    found = np.sort([first_alert(rate_gauges(draw(seed, rates, len(rates), **drawn))) - CHANGE for seed in range(runs)])
+    found = np.sort(first_alerts(runs, rates, **drawn) - CHANGE)
     assert found[0] > 0
     return found[(runs - 1) // 2], found[round(0.95 * runs) - 1]
