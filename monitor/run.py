@@ -25,7 +25,7 @@ from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot
 from fairpolicy.monitor.detection.unreadable_log import settle_unreadable
 from fairpolicy.monitor.faults import Faults
 from fairpolicy.monitor.ingest.log_files import Log
-from fairpolicy.monitor.ingest.log_query import LATEST, Reading
+from fairpolicy.monitor.ingest.timed_rows import LATEST, Reading
 from fairpolicy.monitor.ingest.unreadable import TooManyUnreadableError
 from fairpolicy.monitor.lock import own_file, turn
 from fairpolicy.monitor.rollback.targets import Shell, open_target

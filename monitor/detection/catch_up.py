@@ -23,7 +23,8 @@ from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECOND
 from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot, Tallies, TickLoop
 from fairpolicy.monitor.detection.version_watch import Ticks
 from fairpolicy.monitor.ingest.log_files import Log
-from fairpolicy.monitor.ingest.log_query import LATEST, LogRows
+from fairpolicy.monitor.ingest.log_query import LogQuery
+from fairpolicy.monitor.ingest.timed_rows import LATEST
 from fairpolicy.monitor.state.daily_tallies import RecordedDays
 from fairpolicy.schemas.evidence import Settings
 from fairpolicy.schemas.records.monitoring import Progress
@@ -218,9 +219,9 @@ def _count_days(
 ) -> Tallies:
     """All from `tallied` on, and those since `since` that have changed."""
     rows = log.rows_with_latest(since // DAY_SECONDS * DAY_SECONDS, closed) if since < closed else None
-    if rows is None or rows.span is None:
+    if rows is None or rows.rows.span is None:
         return {}
-    first, end = max(since, rows.span.first) // DAY_SECONDS, closed // DAY_SECONDS
+    first, end = max(since, rows.rows.span.first) // DAY_SECONDS, closed // DAY_SECONDS
     new = range(max(first, tallied // DAY_SECONDS), end)
     earlier: Collection[int] = range(first, min(new.start, end))
     if recorded and len(earlier) > _FEW_DAYS:
@@ -242,7 +243,7 @@ def _is_in_suspense(progress: Progress) -> bool:
     )
 
 
-def _refuse_backwards(plan: Plan, rows: LogRows, days: Tallies, snapshot: LedgerSnapshot) -> None:
+def _refuse_backwards(plan: Plan, rows: LogQuery, days: Tallies, snapshot: LedgerSnapshot) -> None:
     """On the earliest days with outcomes, so that a model that breaks down is an incident, and never an error."""
     labelled = {day for tallies in days.values() for day, tally in tallies.items() if tally.overall.rows("good", "bad")}
     weeks = {day // 7 for day in sorted(labelled)[:_DAYS_FOR_DIRECTION]}

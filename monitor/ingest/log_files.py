@@ -18,8 +18,9 @@ from fairpolicy.evidence.sources.files.source import files_in
 from fairpolicy.evidence.sources.timestamps import AmbiguousDateError
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS
-from fairpolicy.monitor.ingest.log_query import LATEST, LogRows, Reading, Span, wanted_columns
+from fairpolicy.monitor.ingest.log_query import LogQuery
 from fairpolicy.monitor.ingest.log_sources import Opened, has_a_line, read_finished
+from fairpolicy.monitor.ingest.timed_rows import LATEST, Reading, Span, TimedRows, wanted_columns
 from fairpolicy.monitor.ingest.unreadable import LeftOut, TooManyUnreadableError, Unreadable, by_column
 from fairpolicy.schemas.results.rare_value import RareValue
 
@@ -62,7 +63,7 @@ class Log:
         self._data, self._reading, self._plan = data, reading, reading.plan
         self._order = self._plan.settings.date_order
         self._files, self._outcome_files = _files(data), _files(self._plan.settings.outcomes)
-        self._opened: dict[tuple[Path, ...] | None, tuple[LogRows, Opened]] = {}
+        self._opened: dict[tuple[Path, ...] | None, tuple[LogQuery, Opened]] = {}
         self._spans: dict[_File, Span] | None = None
         self._untimed: list[_File] = []
         """Files of which no row has a time."""
@@ -79,7 +80,7 @@ class Log:
             spans = self._spans.values()
             self.span = Span(min(it.first for it in spans), max(it.last for it in spans)) if spans else None
         else:
-            self.span = self._open(None).span
+            self.span = self._open(None).rows.span
 
     def survey(self, since: int, until: int, judged_from: int = 0) -> list[str]:
         """Finds the rows of some time that cannot be read. Returns the attributes that it lacks.
@@ -87,19 +88,19 @@ class Log:
         Only the latest hours can have too many: a bad day is a small share of a month, and a mended log must be judged.
         """
         paths, self._surveyed = self._paths(since, until), (since, until)
-        rows, opened = (self._open(paths), self._opened[paths][1]) if paths != () else (None, None)
-        bad = rows.bad_values(since, until) if rows else []
+        query, opened = (self._open(paths), self._opened[paths][1]) if paths != () else (None, None)
+        bad = query.checks.bad_values(since, until) if query else []
         recent = max(0, until - recent_seconds(self._plan))
         start = min(judged_from, recent)
         found = self._in_untimed_files(start, until)
-        if rows and opened:
-            found += self._without_time(rows, opened, start, until)
+        if query and opened:
+            found += self._without_time(query, opened, start, until)
         untimed = list(found)
-        if rows and any(max(each.times) >= start for each in bad):
-            found += rows.bad_values(start, until)
+        if query and any(max(each.times) >= start for each in bad):
+            found += query.checks.bad_values(start, until)
 
         def read(first: int) -> int:
-            timed = rows.count(first, until) if rows else 0
+            timed = query.rows.count(first, until) if query else 0
             return timed + sum(_rows_since(each, first) for each in untimed)
 
         if found:
@@ -109,17 +110,17 @@ class Log:
             _refuse_too_many(lately, read(recent), allowed)
             # Rows that cannot be dated may be of any time.
             _refuse_too_many([each for each in found if not each.times], read(0), allowed)
-        return rows.not_in_log if rows else []
+        return query.rows.not_in_log if query else []
 
     def _leave_out(self, found: list[Unreadable], read: int) -> None:
         self.unreadable |= {each.column: LeftOut(each.note(read), sorted(each.times)) for each in by_column(found)}
 
-    def _without_time(self, rows: LogRows, opened: Opened, since: int, until: int) -> list[Unreadable]:
+    def _without_time(self, query: LogQuery, opened: Opened, since: int, until: int) -> list[Unreadable]:
         """The broken lines and the untimed rows of some time."""
-        found = rows.untimed(since, until)
+        found = query.checks.untimed(since, until)
         for path, mended in opened.broken.items():
-            own = rows if len(self._files) == 1 else self._read((path,))[0]
-            found += own.broken_lines(str(path), mended, since, until)
+            own = query if len(self._files) == 1 else self._read((path,))[0]
+            found += own.checks.broken_lines(str(path), mended, since, until)
         return found
 
     def _in_untimed_files(self, since: int, until: int) -> list[Unreadable]:
@@ -150,12 +151,12 @@ class Log:
         """A table does not say which of its rows are new."""
         return bool(self._files)
 
-    def rows(self, since: int, until: int) -> LogRows | None:
+    def rows(self, since: int, until: int) -> LogQuery | None:
         """At least the rows from `since` to just before `until`."""
         paths = self._paths(since, until)
         return self._open(paths) if self.span and paths != () else None
 
-    def rows_with_latest(self, since: int, until: int) -> LogRows | None:
+    def rows_with_latest(self, since: int, until: int) -> LogQuery | None:
         """With those that were surveyed too, since it takes more than a day to tell a rare label from a small group."""
         return self.rows(min(since, self._surveyed[0]), max(until, self._surveyed[1]))
 
@@ -169,22 +170,22 @@ class Log:
         spans = self._spans.items()
         return tuple(it.path for it, span in spans if everything or (span.last >= since and span.first < until))
 
-    def _open(self, paths: tuple[Path, ...] | None) -> LogRows:
+    def _open(self, paths: tuple[Path, ...] | None) -> LogQuery:
         if paths not in self._opened:
             try:
-                rows, opened = self._read(paths)
+                query, opened = self._read(paths)
             except AmbiguousDateError:
                 if paths is None:
                     raise
                 self._open(None)
-                rows, opened = self._read(paths)
-            self._opened, self._order = {paths: (rows, opened)}, rows.order
+                query, opened = self._read(paths)
+            self._opened, self._order = {paths: (query, opened)}, query.rows.order
             self.unfinished.update(opened.unfinished)
         return self._opened[paths][0]
 
-    def _read(self, paths: tuple[Path, ...] | None) -> tuple[LogRows, Opened]:
-        def read(opened: Opened) -> LogRows:
-            return LogRows(opened.source, self._reading, self._order, hold=opened.fits_in_memory)
+    def _read(self, paths: tuple[Path, ...] | None) -> tuple[LogQuery, Opened]:
+        def read(opened: Opened) -> LogQuery:
+            return LogQuery(TimedRows(opened.source, self._reading, self._order, hold=opened.fits_in_memory))
 
         wanted = wanted_columns(self._plan, self._plan.columns)
         name = None if paths is None else str(self._data)
@@ -203,10 +204,10 @@ class Log:
         spans = {name: known[name] for name in names.values() if name in known}
         for batch in _batches([each for each in self._files if names[each] not in known and has_a_line(each.path)]):
             paths = tuple(each.path for each in batch)
-            rows = self._open(paths)
-            faults = self._without_time(rows, self._opened[paths][1], 0, LATEST)
-            self._leave_out(faults, rows.rows_read)
-            spans |= {names[each]: rows.span or (_UNTIMED if faults else None) for each in batch}
+            query = self._open(paths)
+            faults = self._without_time(query, self._opened[paths][1], 0, LATEST)
+            self._leave_out(faults, query.rows.rows_read)
+            spans |= {names[each]: query.rows.span or (_UNTIMED if faults else None) for each in batch}
         if spans.keys() != known.keys():
             with suppress(InputError):
                 write_text(index, json.dumps({"read_as": read_as, "order": self._order, "files": spans}))

@@ -15,7 +15,7 @@ from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment
 from fairpolicy.monitor.detection.tick_loop import Tallies
 from fairpolicy.monitor.detection.version_watch import is_labelled
-from fairpolicy.monitor.ingest.log_query import BINS
+from fairpolicy.monitor.ingest.row_checks import BINS
 from fairpolicy.monitor.state.incidents import TALLY_FILE, day_records
 from fairpolicy.schemas.evidence import LeftOut
 from fairpolicy.schemas.records import kinds

@@ -1,0 +1,162 @@
+"""A log's rows, each with its time, and without those of other models."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from fairpolicy.core.errors import SettingError
+from fairpolicy.core.formatting import quoted
+from fairpolicy.core.normalise import column_key, name_key
+from fairpolicy.evidence.sources.base import Column, Source
+from fairpolicy.evidence.sources.timestamps import TimeColumn, find_zone, zone_offset
+from fairpolicy.evidence.tally.selection import known_id
+from fairpolicy.monitor.config import Plan
+from fairpolicy.monitor.detection.running_totals import DAY_SECONDS
+from fairpolicy.monitor.ingest.log_sources import Held
+from fairpolicy.schemas.columns import Columns, DateOrder
+
+EARLIEST, LATEST = 631_152_000, 4_102_444_800  # 1990 and 2100
+_USUAL_MODEL_COLUMNS = ("model", "model_name", "model_id")
+
+
+class Span(NamedTuple):
+    """The times of the first and the last application, in seconds."""
+
+    first: int
+    last: int
+
+
+class Reading(NamedTuple):
+    """How a log's rows are read."""
+
+    plan: Plan
+    horizon: int
+    """A time that is later is wrong."""
+    may_lack: Collection[str] = ()
+    """Attributes that the log once had. If their columns have gone, the rest is still read."""
+    registered: Iterable[Columns] = ()
+    """Of each version. A group that they confirm keeps its name, however rare."""
+    versions: Collection[str] = ()
+    """Those that are registered or watched, and so are no slip, however rare."""
+
+
+def wanted_columns(plan: Plan, columns: Columns) -> list[str]:
+    settings = plan.settings
+    named = settings.time, settings.id, settings.version_column, settings.model_column, columns.weight
+    own = columns.but(good_payer=None, bad_payer=None) if settings.outcomes else columns
+    return [*own.names_read, *filter(None, named)]
+
+
+class TimedRows:
+    def __init__(self, source: Source, reading: Reading, order: DateOrder | None, *, hold: bool) -> None:
+        """With `hold`, the columns that are needed are read into memory once, and not at each query."""
+        self.plan, self.horizon, settings = reading.plan, reading.horizon, reading.plan.settings
+        self.known_versions = set(map(name_key, reading.versions))
+        self.columns = columns = _columns_in(source, reading)
+        self.not_in_log = [name for name in self.plan.columns.attribute_names if name not in columns.attribute_names]
+        self.own = without_outcomes(columns) if settings.outcomes else columns
+        self.wanted = wanted_columns(self.plan, columns)
+        source.require(self.wanted)
+        source.use_decimal_mark(columns.decimal_mark)
+        self._file = source
+        self.kept = list(dict.fromkeys([*map(source.column, self.wanted), *self._unnamed_model_columns(source)]))
+        self.source = source = Held(source, self.kept) if hold else source
+        self.time = source.column(settings.time or "")
+        times = TimeColumn(source, self.time, order)
+        self.order = times.order
+        clock, offset = f"CAST({times.clock} AS DOUBLE)", f"CAST({times.offset} AS BIGINT)"
+        self.clocked = f"SELECT *, {clock} AS fp_clock, {offset} AS fp_offset FROM {times.relation}"
+        self.id_sql = settings.id and id_in(source, settings.id)
+        if isinstance(source, Held):
+            # Times and ids are slow to parse, so they are held as they come out.
+            named = source.column(settings.id).sql if settings.id else None
+            kept = ", ".join(f"{self.id_sql} AS {it.sql}" if it.sql == named else it.sql for it in self.kept)
+            self.clocked = source.hold(f"SELECT {kept}, fp_clock, fp_offset FROM ({self.clocked}) AS clocked")
+            self.id_sql = named
+        self.rows_read = 0
+        self.rows_untimed = 0
+        """The rows that have no time, or no model."""
+        self._refuse_pooling()
+        self.span = self._survey()
+
+    def _unnamed_model_columns(self, source: Source) -> list[Column]:
+        named = list(map(column_key, self.wanted))
+        usual = [key for key in map(column_key, _USUAL_MODEL_COLUMNS) if key not in named]
+        return [] if self.plan.settings.model_column else [it for it in source.columns if column_key(it.name) in usual]
+
+    def _is_model(self, column: Column) -> str:
+        return self.source.is_one_of(f"COALESCE(CAST({column.sql} AS VARCHAR), '')", {self.plan.model.lower()})
+
+    def _refuse_pooling(self) -> None:
+        for column in self._unnamed_model_columns(self._file):
+            ours, blank = self._is_model(column), self.source.is_blank(column.sql)
+            kinds = f"SELECT DISTINCT {ours} FROM {self.source.relation} WHERE NOT {blank}"
+            if len(self.source.run(kinds)) > 1:
+                cause = "names other models beside {model!q}, whose rows would be pooled. Give {@model_column:{column}}"
+                place = f"column {quoted(column.name)}"
+                raise SettingError(cause, self.source.name, place, model=self.plan.model, column=column.name)
+
+    def _survey(self) -> Span | None:
+        source, settings = self.source, self.plan.settings
+        zone, model = find_zone(settings.time_zone), settings.model_column and source.column(settings.model_column)
+        empty = " AND ".join(source.is_blank(source.column(name).sql) for name in self.wanted)
+        timely = f"fp_clock BETWEEN {EARLIEST} AND {self.horizon}"
+        ours, nobodys = (self._is_model(model), source.is_blank(model.sql)) if model else ("TRUE", "FALSE")
+        self._usable = f"{timely} AND {ours}"
+        fault = f"CASE WHEN {self._usable} THEN FALSE WHEN {ours} OR {nobodys} THEN NOT ({empty}) ELSE FALSE END"
+        at = f"CASE WHEN {self._usable} THEN fp_clock - COALESCE(fp_offset, 0) END"
+        timed = f"SELECT {at} AS fp_at, CASE WHEN {fault} THEN 1 END AS fp_fault FROM ({self.clocked}) AS clocked"
+        totals = "COUNT(fp_fault), COUNT(fp_at), MIN(fp_at), MAX(fp_at)"
+        faulty, usable, first, last = source.run(f"SELECT {totals} FROM ({timed}) AS timed")[0]
+        self.rows_read, self.rows_untimed = faulty + usable, faulty
+        self.is_untimed, self.is_nobodys, self.at = fault, nobodys, "CAST(NULL AS BIGINT)"
+        if first is None:
+            return None
+        offset = zone_offset(zone, "fp_clock", int(first) - 2 * DAY_SECONDS, int(last) + 30 * DAY_SECONDS)
+        at = f"CASE WHEN {self._usable} THEN CAST(FLOOR(fp_clock) AS BIGINT) - COALESCE(fp_offset, {offset}) END"
+        self.at, kept = at, ", ".join(each.sql for each in self.kept)
+        self.in_order = f"SELECT {kept}, {at} AS fp_at FROM ({self.clocked}) AS clocked"
+        """Every row, so that each keeps its place. One that is not to be read has no time."""
+        self.timed = self.in_order
+        if faulty or model:
+            self.timed = f"SELECT * FROM ({self.in_order}) AS in_order WHERE fp_at IS NOT NULL"
+        if zone:
+            first, last = source.run(f"SELECT MIN(fp_at), MAX(fp_at) FROM ({self.timed}) AS timed")[0]
+        return Span(int(first), int(last))
+
+    def count(self, since: int, until: int) -> int:
+        """Of the rows that have a time."""
+        if self.span is None:
+            return 0
+        wanted = f"fp_at >= {since} AND fp_at < {until}"
+        return int(self.source.run(f"SELECT COUNT(*) FROM ({self.timed}) AS timed WHERE {wanted}")[0][0])
+
+
+def id_in(source: Source, name: str) -> str:
+    """SQL for a row's id. Most need no tidying, and to see that is several times quicker than to tidy them."""
+    text = f"CAST({source.column(name).sql} AS VARCHAR)"
+    is_tidy = f"REGEXP_MATCHES({text}, '^([1-9][0-9]*|[A-Za-z]+[-_]?[0-9]+|[0-9a-f]{{8}}-[-0-9a-f]+)$')"
+    return f"CASE WHEN {is_tidy} THEN {text} ELSE {known_id(source, name)} END"
+
+
+def _columns_in(source: Source, reading: Reading) -> Columns:
+    columns, there = reading.plan.columns, {column_key(each.name) for each in source.columns}
+    confirmed = [value for each in reading.registered for value in each.confirm_value]
+    columns = columns.but(confirm_value=[*columns.confirm_value, *confirmed]) if confirmed else columns
+    needs = {each.name: [part.column for part in each.parts] for each in columns.groupings}
+    needs |= {each.column: list(each.values) for each in columns.proxies}
+    kept = [name for name in needs if name not in reading.may_lack or there >= set(map(column_key, needs[name]))]
+    return with_attributes(columns, kept) if 0 < len(kept) < len(needs) else columns
+
+
+def with_attributes(columns: Columns, names: Collection[str]) -> Columns:
+    groups = [str(each) for each in columns.groupings if each.name in names]
+    estimated = [
+        text for text, it in zip(columns.group_probabilities, columns.proxies, strict=True) if it.column in names
+    ]
+    return columns.overridden_by({"groups": groups, "group_probabilities": estimated})
+
+
+def without_outcomes(columns: Columns) -> Columns:
+    """Weights for reject inference go with them."""
+    weights = {"weight": None, "weight_means": None} if columns.weight_means == "outcomes" else {}
+    return columns.but(good_payer=None, bad_payer=None, booked=None, opened=None, matures_after=None, **weights)
