@@ -17,7 +17,7 @@ from fairpolicy.monitor.alerting.notifications import due_alerts, post
 from fairpolicy.monitor.alerting.outbox import deliver
 from fairpolicy.monitor.alerting.receivers import open_receivers
 from fairpolicy.monitor.config import Plan
-from fairpolicy.monitor.detection.catch_up import CatchUp, Times, catch_up
+from fairpolicy.monitor.detection.catch_up import CatchUp, Times, after_rollback, catch_up
 from fairpolicy.monitor.detection.incident_state import IncidentChange
 from fairpolicy.monitor.detection.judge_again import judge_again, judge_again_from
 from fairpolicy.monitor.detection.running_totals import moment
@@ -28,7 +28,7 @@ from fairpolicy.monitor.ingest.log_files import Log
 from fairpolicy.monitor.ingest.timed_rows import LATEST, Reading
 from fairpolicy.monitor.ingest.unreadable import TooManyUnreadableError
 from fairpolicy.monitor.lock import own_file, turn
-from fairpolicy.monitor.rollback.targets import Shell, open_target
+from fairpolicy.monitor.rollback.targets import RollbackTarget, Shell, open_target
 from fairpolicy.monitor.rollback.workflow import RollbackWorkflow
 from fairpolicy.monitor.state.daily_tallies import Draft, RecordedDays, record_tallies
 from fairpolicy.monitor.state.drifts import can_share_a_drift
@@ -65,14 +65,14 @@ class Monitor:
     ) -> None:
         """`announce` shows an alert to whoever runs the monitor."""
         self.plan, self.ledger, self._data, self._announce = plan, ledger, data, announce
-        rollback = plan.settings.rollback if plan.monitoring.action == "rollback" else None
-        if plan.monitoring.action == "rollback" and rollback is None:
-            raise InputError(
-                f"the policy {quoted(plan.production.name)} says to roll back, but fairpolicy.yaml does not say how."
-                " Under `monitor:`, give `rollback:` an mlflow_alias or a command"
-            )
-        self._deployment = open_target(rollback, plan.model, shell) if rollback else None
-        self.receivers, self.receiver_faults = open_receivers(plan.settings, shell.environment)
+        self.receivers, faults = open_receivers(plan.settings, shell.environment)
+        self.faults: list[InputError] = [*faults]
+        """In the receivers and the way to roll back. None keeps the log from being judged."""
+        self._deployment = None
+        try:
+            self._deployment = _open_deployment(plan, shell)
+        except InputError as error:
+            self.faults.append(error)
 
     def judge(self, times: Times) -> Judged:
         """Catches up, records and acts."""
@@ -129,8 +129,18 @@ class Monitor:
                     found, drafts, actions, start.index if start else None, has_new_place=bool(log and not place)
                 )
             actions.finish()
+            if actions.has_rolled_back:
+                self._end_what_was_withdrawn(actions, times)
             self._post_alerts()
             return Judged(found.changes, problems, log.rare_values if log else [])
+
+    def _end_what_was_withdrawn(self, actions: RollbackWorkflow, times: Times) -> None:
+        """Takes the monitor's own rollback in at once, so that its incident is not left open until the next run."""
+        with self.ledger.read() as ledger:
+            start, before = read_progress(ledger, self.plan.model)
+            snapshot = read_snapshot(ledger, self.plan.model, times.now)
+        found = after_rollback(self.plan, before, snapshot)
+        self._record(found, [], actions, start.index if start else None, has_new_place=False)
 
     def _open_log(self, before: Progress, snapshot: LedgerSnapshot, times: Times) -> Log:
         watched = {
@@ -138,9 +148,9 @@ class Monitor:
         }
         index = own_file(self.ledger.location, self.plan.model, ".json")
         versions = [*snapshot.registered, *(each.version for each in before.versions if each.version)]
-        return Log(
-            self._data, Reading(self.plan, times.horizon, watched, snapshot.registered.values(), versions), index
-        )
+        registered = snapshot.registered.values()
+        reading = Reading(self.plan, times.horizon, watched, registered, versions, snapshot.other_models)
+        return Log(self._data, reading, index)
 
     def _post_alerts(self) -> None:
         with self.ledger.read() as reader:
@@ -197,6 +207,17 @@ class Monitor:
             record_progress(ledger, plan.model, progress, policies, outcome_of(progress))
 
 
+def _open_deployment(plan: Plan, shell: Shell) -> RollbackTarget | None:
+    if plan.monitoring.action != "rollback":
+        return None
+    if plan.settings.rollback is None:
+        raise InputError(
+            f"the policy {quoted(plan.production.name)} says to roll back, but fairpolicy.yaml does not say how."
+            " Under `monitor:`, give `rollback:` an mlflow_alias or a command"
+        )
+    return open_target(plan.settings.rollback, plan.model, shell)
+
+
 def run_all(monitors: Sequence[Monitor], times: Times, faults: Faults) -> MonitorRun:
     """Every model is judged and acted on before any alert is sent, and one model's error does not stop another."""
     judged = faults.each(lambda monitor: (monitor, monitor.judge(times)), monitors)
@@ -231,9 +252,10 @@ def backtest(plan: Plan, data: object, ledger: Ledger, times: Times) -> MonitorR
     with ledger.read_if_any() as reader:
         snapshot = read_snapshot(reader, plan.model, times.now) if reader else LedgerSnapshot()
     snapshot = snapshot._replace(deployments=[each._replace(is_own=False) for each in snapshot.deployments], cleared=())
-    log = Log(data, Reading(plan, times.horizon, versions=snapshot.registered))
+    reading = Reading(plan, times.horizon, (), snapshot.registered.values(), snapshot.registered, snapshot.other_models)
+    log = Log(data, reading)
     if log.span is None:
-        log = Log(data, Reading(plan, LATEST, versions=snapshot.registered))  # one that is set in the future
+        log = Log(data, reading._replace(horizon=LATEST))  # one that is set in the future
         log.survey(0, LATEST)
     if log.span is None:
         raise InputError(

@@ -205,5 +205,5 @@ class MonitoringMethods(ProjectBase):
 
         shell = Shell(self.folder, self._environment)
         monitors = faults.each(lambda plan: Monitor(plan, self._log(plan, log), self.ledger, shell, announce), plans)
-        faults.errors += [fault for each in monitors for fault in each.receiver_faults]
+        faults.errors += [fault for each in monitors for fault in each.faults]
         return monitors

@@ -1,10 +1,11 @@
 """One pass over a log: from where the monitor stands to where it stands next. It records and sends nothing."""
 
 import gc
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from datetime import datetime
+from functools import partial
 from hashlib import sha256
 from math import ceil
 from typing import NamedTuple
@@ -22,10 +23,13 @@ from fairpolicy.monitor.detection.production_rules import breach_result, dashboa
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS, moment, seconds_of
 from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot, Tallies, TickLoop
 from fairpolicy.monitor.detection.version_watch import Ticks
-from fairpolicy.monitor.ingest.log_files import Log
-from fairpolicy.monitor.ingest.log_query import LogQuery
+from fairpolicy.monitor.ingest.log_files import Log, recent_seconds
+from fairpolicy.monitor.ingest.log_query import Detail, LogQuery
+from fairpolicy.monitor.ingest.spoilt_hours import Stretches
 from fairpolicy.monitor.ingest.timed_rows import LATEST
 from fairpolicy.monitor.state.daily_tallies import RecordedDays
+from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import Settings
 from fairpolicy.schemas.records.monitoring import Progress
 
@@ -114,9 +118,13 @@ def catch_up(
         run = _with_accounts(plan, progress, ticks, start, log.span.first)
         longest = max(plan.monitoring.longest_window_days * DAY_SECONDS, plan.monitoring.window_hours * HOUR_SECONDS)
         periods = range((run.opened_at - ceil(longest)) // step, (ticks[-1] if ticks else start) // step)
-        not_in_log = log.survey(periods.start * step, periods.stop * step, run.opened_at)
+        not_in_log = _survey(plan, log, progress, periods.start * step, periods.stop * step, run.opened_at)
+        columns_of = partial(snapshot.columns_of, plan.columns, not_in_log)
         rows = log.rows(periods.start * step, periods.stop * step) if ticks else None
         decisions = rows.tally(step, periods, snapshot, "decisions", log.rare_values.append) if rows else {}
+        spoilt = log.spoilt() if rows else []
+        if recorded:
+            recorded.columns_of = columns_of
         try:
             days = _days(plan, log, progress, snapshot, ticks, closed, recorded, times.since)
         except InputError as error:
@@ -124,7 +132,8 @@ def catch_up(
                 raise
             # A fault in the outcomes must not hide a breach in the approvals.
             days, log.outcomes_error = None, error
-        watching.judge(run, decisions, days, not_in_log)
+        watching.judge(run, decisions, days, not_in_log, spoilt)
+        progress.notes += _notes(plan, progress, columns_of, spoilt) if ticks else before.notes[len(plan.caveats) :]
     elif log:
         log.survey(0, LATEST)
 
@@ -148,6 +157,43 @@ def catch_up(
             progress.results += results
             watching.changes += changes
     return CatchUp(progress, sorted(watching.changes, key=lambda change: change.at), reached_the_end)
+
+
+def after_rollback(plan: Plan, before: Progress, snapshot: LedgerSnapshot) -> CatchUp:
+    """Where the monitor stands once its own rollback has taken effect, at the latest tick."""
+    progress = deepcopy(before)
+    watching = TickLoop(plan, progress, snapshot)
+    if tick := progress.tick:
+        watching.apply_deployments(tick, tick)
+        progress.results[0] = breach_result(plan, progress, tick)
+    return CatchUp(progress, watching.changes, reached_the_end=True)
+
+
+def _survey(plan: Plan, log: Log, progress: Progress, since: int, until: int, judged_from: int) -> list[str]:
+    """A table's rows with no time are dated by the run that first sees them. Returns what the log lacks."""
+    counts = progress.undated
+    oldest = max((at for at in counts if at <= until - recent_seconds(plan)), default=0)
+    not_in_log = log.survey(since, until, judged_from, counts.get(oldest, 0))
+    progress.undated = {at: rows for at, rows in counts.items() if at >= oldest}
+    if log.undated != counts.get(max(counts, default=0), 0):
+        progress.undated[until] = log.undated
+    return not_in_log
+
+
+def _notes(
+    plan: Plan, progress: Progress, columns_of: Callable[[str | None], Columns], spoilt: Stretches
+) -> Iterator[str]:
+    """What was left unwatched, beyond what the settings say."""
+    for version in (each.version for each in progress.versions if not each.withdrawn_until):
+        if (where := columns_of(version).where) != plan.columns.where:
+            yield f"Version {version} is watched as registered. {in_words(Note.of('only-rows-where', where=where))}"
+    if spoilt:
+        start, end = (to_the_minute(moment(each)) for each in spoilt[-1])
+        hours = sum(end - start for start, end in spoilt) / HOUR_SECONDS
+        yield (
+            f"Hours that were not judged, since too many rows cannot be read: {hours:g}."
+            f" The latest are from {start} to {end} UTC."
+        )
 
 
 def _refuse_another_log(plan: Plan, before: Progress, end: int) -> None:
@@ -225,8 +271,9 @@ def _count_days(
     new = range(max(first, tallied // DAY_SECONDS), end)
     earlier: Collection[int] = range(first, min(new.start, end))
     if recorded and len(earlier) > _FEW_DAYS:
-        earlier = recorded.out_of_date(rows.tally(DAY_SECONDS, earlier, snapshot, "outcomes"))
-    days = rows.tally(DAY_SECONDS, [*earlier, *new], snapshot, "ranking" if plan.watches_ranking else "scores")
+        earlier = recorded.out_of_date(rows.tally(DAY_SECONDS, earlier, snapshot, "outcomes", spoilt=log.spoilt))
+    detail: Detail = "ranking" if plan.watches_ranking else "scores"
+    days = rows.tally(DAY_SECONDS, [*earlier, *new], snapshot, detail, spoilt=log.spoilt)
     if not tallied or not (recorded and recorded.has_outcomes):
         _refuse_backwards(plan, rows, days, snapshot)
     return days

@@ -14,7 +14,7 @@ from fairpolicy.monitor.detection.gauge import waivers_of
 from fairpolicy.monitor.detection.incident_state import IncidentChange, close, end_incident, resolved
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment, seconds_of
 from fairpolicy.monitor.detection.version_watch import Counts, Ticks, VersionWatch
-from fairpolicy.schemas.columns import Columns
+from fairpolicy.schemas.columns import Columns, Selection
 from fairpolicy.schemas.records.monitoring import Incident, Progress, WatchedVersion
 from fairpolicy.schemas.records.waiver import Waiver
 
@@ -42,6 +42,13 @@ class LedgerSnapshot(NamedTuple):
     waivers: Mapping[str | None, Sequence[Waiver]] = {}
     registered: Mapping[str, Columns] = {}
     """Each version's attributes."""
+    other_models: Collection[str] = ()
+
+    def columns_of(self, given: Columns, not_in_log: Collection[str], version: str | None) -> Columns:
+        """With no `where` given, a version is watched on the rows that it was registered for, if the log tells them."""
+        where = self.registered[version].where if version and version in self.registered and not given.where else []
+        can_tell = all(Selection.parse(each).column not in not_in_log for each in where)
+        return given.but(where=where) if where and can_tell else given
 
     def version_named(self, value: object) -> str | None:
         """A spreadsheet turns version 2 into 2.0 and back, so the ledger's spelling is preferred."""
@@ -60,8 +67,18 @@ class TickLoop:
         self._watching: dict[str | None, VersionWatch] = {}
         self.changes: list[IncidentChange] = []
 
-    def judge(self, ticks: Ticks, decisions: Tallies, days: Tallies | None, not_in_log: Collection[str] = ()) -> None:
-        """Without `days`, the rules that need outcomes stand as they are. `not_in_log` are attributes."""
+    def judge(
+        self,
+        ticks: Ticks,
+        decisions: Tallies,
+        days: Tallies | None,
+        not_in_log: Collection[str] = (),
+        spoilt: Sequence[tuple[int, int]] = (),
+    ) -> None:
+        """Without `days`, the rules that need outcomes stand as they are.
+
+        The rows of the `spoilt` stretches, in seconds, show only that the log was not silent.
+        """
         step, progress = self._plan.step, self._progress
         heard_at: dict[int, list[str | None]] = {}
         for version in sorted(decisions, key=lambda each: each or ""):
@@ -71,6 +88,11 @@ class TickLoop:
         for late in sorted(each for each in heard_at if ticks.new and each < ticks.new[0] and progress.tick):
             self._hear_late(heard_at[late], moment(late))
 
+        unjudged = {period for start, end in spoilt for period in range(start // step, end // step)}
+        decisions = {
+            version: {period: tally for period, tally in own.items() if period not in unjudged}
+            for version, own in decisions.items()
+        }
         window = self._monitoring.window_hours * HOUR
         for seconds in ticks.new:
             now, heard = moment(seconds), heard_at.get(seconds, [])
@@ -86,7 +108,8 @@ class TickLoop:
                     self._watching[version] = self._start(state, ticks, counts, now)
                 # While another version decides in its place, a version's window only grows stale.
                 displaced = bool(heard) and version not in heard
-                self._watching[version].tick(now, displaced=displaced, silent=now - state.last_heard >= window)
+                stands_still = displaced or seconds // step - 1 in unjudged
+                self._watching[version].tick(now, stands_still=stands_still, silent=now - state.last_heard >= window)
             progress.tick = now
         for version in list(self._watching):
             self._stop(version)
@@ -103,7 +126,7 @@ class TickLoop:
         snapshot = self._snapshot
         registered, waivers = snapshot.registered.get(state.version or ""), snapshot.waivers.get(state.version, ())
         watching = VersionWatch(self._plan, state, ticks, counts, waivers, snapshot.cleared, now)
-        watching.start(registered, now)
+        watching.start(snapshot.columns_of(self._plan.columns, counts.not_in_log, state.version), registered, now)
         return watching
 
     def apply_waivers(self, now: datetime) -> None:

@@ -47,7 +47,7 @@ class Counts(NamedTuple):
     ticks: Mapping[int, Tally]
     days: Mapping[int, Tally] | None
     not_in_log: Collection[str] = ()
-    """The attributes whose column has gone."""
+    """The attributes whose column has gone, and the columns of a registered `where` that the log lacks."""
     before: Mapping[int, Tally] = {}
     """Of the other versions, in the ticks before this one's first. A group may vanish just as a version goes live."""
 
@@ -86,7 +86,7 @@ class VersionWatch:
         self._vanished: list[VanishedGroups] = []
         self._changes: list[IncidentChange] = []
 
-    def start(self, registered: Columns | None, now: datetime) -> None:
+    def start(self, columns: Columns, registered: Columns | None, now: datetime) -> None:
         plan, state = self._plan, self._state
         known = {(watch.rule, name_key(watch.attribute)): watch for watch in state.watches}
         # Dropping an attribute is no way out of its incident.
@@ -98,7 +98,7 @@ class VersionWatch:
             watch = known.pop((subject.name, name_key(subject.attribute)), Watch(subject.name, subject.attribute))
             watch.needs_outcomes = METRICS[subject.rule.metric].needs_outcomes
             state.watches.append(watch)
-            selection = RowSelection.of(plan.columns, registered, watch)
+            selection = RowSelection.of(columns, registered, watch)
             if watch.attribute and (fault := selection.fault(watch)):
                 faults[watch.attribute] = fault
             if self._counts.days is not None or subject.obstacle or not watch.needs_outcomes or not watch.message:
@@ -116,10 +116,11 @@ class VersionWatch:
                 timeline = Timeline.of_tallies(name, {**self._counts.before, **self._counts.ticks}, plan.step)
             self._vanished.append(VanishedGroups(state, timeline, self._times, plan.monitoring, needs))
 
-    def tick(self, now: datetime, *, displaced: bool, silent: bool) -> None:
+    def tick(self, now: datetime, *, stands_still: bool, silent: bool) -> None:
+        """With `stands_still`, the tick says nothing of the approval rates."""
         tick = (seconds_of(now) - self._opened_at) // self._plan.step - 1
         for tracker in self._trackers:
-            if tracker.watch.needs_outcomes or not displaced:
+            if tracker.watch.needs_outcomes or not stands_still:
                 tracker.tick(tick, now, log_is_silent=silent)
         for each in self._vanished:
             self._changes += each.tick(tick, now)

@@ -6,6 +6,7 @@ a month. The index is only a cache: without it, it is made again.
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from math import ceil
@@ -20,6 +21,7 @@ from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS
 from fairpolicy.monitor.ingest.log_query import LogQuery
 from fairpolicy.monitor.ingest.log_sources import Opened, has_a_line, read_finished
+from fairpolicy.monitor.ingest.spoilt_hours import Stretches, spoilt_hours
 from fairpolicy.monitor.ingest.timed_rows import LATEST, Reading, Span, TimedRows, wanted_columns
 from fairpolicy.monitor.ingest.unreadable import LeftOut, TooManyUnreadableError, Unreadable, by_column
 from fairpolicy.schemas.results.rare_value import RareValue
@@ -70,6 +72,8 @@ class Log:
         self._surveyed = LATEST, 0
         self.outcomes_error: InputError | None = None
         """Why the days could not be counted with their outcomes, though the decisions were."""
+        self.undated = 0
+        """The rows that cannot be dated at all, as those of a table that have no time."""
         self.rare_values: list[RareValue] = []
         self.unfinished: set[str] = set()
         """The names of the files that were read up to their last whole line."""
@@ -82,10 +86,11 @@ class Log:
         else:
             self.span = self._open(None).rows.span
 
-    def survey(self, since: int, until: int, judged_from: int = 0) -> list[str]:
-        """Finds the rows of some time that cannot be read. Returns the attributes that it lacks.
+    def survey(self, since: int, until: int, judged_from: int = 0, undated_before: int = 0) -> list[str]:
+        """Finds the rows of some time that cannot be read. Returns the attributes and selecting columns that it lacks.
 
         Only the latest hours can have too many: a bad day is a small share of a month, and a mended log must be judged.
+        `undated_before` rows are known to be older than those hours.
         """
         paths, self._surveyed = self._paths(since, until), (since, until)
         query, opened = (self._open(paths), self._opened[paths][1]) if paths != () else (None, None)
@@ -107,10 +112,25 @@ class Log:
             allowed, total = self._plan.monitoring.unreadable_share_at_most, read(start)
             self._leave_out(found, total)
             lately = [each._replace(rows=_rows_since(each, recent)) for each in found if each.times]
-            _refuse_too_many(lately, read(recent), allowed)
-            # Rows that cannot be dated may be of any time.
-            _refuse_too_many([each for each in found if not each.times], read(0), allowed)
+            # Those that cannot be dated may all be of the latest hours.
+            undated = [each for each in found if not each.times]
+            self.undated = sum(each.rows for each in undated)
+            old = min(undated_before, self.undated)
+            lately += [each._replace(rows=self.undated - old) for each in undated[-1:]]
+            _refuse_too_many(lately, read(recent) - old, allowed)
         return query.rows.not_in_log if query else []
+
+    def spoilt(self) -> Stretches:
+        """Of the rows that were last asked for, up to the end of the survey."""
+        ((query, opened),), plan, until = self._opened.values(), self._plan, self._surveyed[1]
+        bad = query.checks.bad_values(0, until) if query.checks.has_bad_values else []
+        first = query.rows.span.first - recent_seconds(plan) if query.rows.span else 0
+        untimed = self._without_time(query, opened, 0, until) + self._in_untimed_files(first, until)
+        lost = [sum((Counter(each.times) for each in found), Counter[int]()) for found in (bad, untimed)]
+        if not any(lost):
+            return []
+        allowed, timed = plan.monitoring.unreadable_share_at_most, query.rows.count_by_tick(until)
+        return spoilt_hours(timed, lost[0], lost[1], plan.step, recent_seconds(plan), allowed)
 
     def _leave_out(self, found: list[Unreadable], read: int) -> None:
         self.unreadable |= {each.column: LeftOut(each.note(read), sorted(each.times)) for each in by_column(found)}
@@ -187,7 +207,7 @@ class Log:
         def read(opened: Opened) -> LogQuery:
             return LogQuery(TimedRows(opened.source, self._reading, self._order, hold=opened.fits_in_memory))
 
-        wanted = wanted_columns(self._plan, self._plan.columns)
+        wanted = [*wanted_columns(self._plan, self._plan.columns), *self._reading.selecting]
         name = None if paths is None else str(self._data)
         return read_finished(self._data if paths is None else paths, wanted, read, name)
 

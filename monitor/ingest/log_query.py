@@ -1,6 +1,6 @@
 """A log's readable rows made ready for the tally: without repeats, and joined to their outcomes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, cached_property
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from fairpolicy.monitor.detection.running_totals import DAY_SECONDS
 from fairpolicy.monitor.detection.tick_loop import DeploymentEvent, LedgerSnapshot
 from fairpolicy.monitor.ingest.log_sources import Held, TallyView, View, open_finished
 from fairpolicy.monitor.ingest.row_checks import BINS, RowChecks
+from fairpolicy.monitor.ingest.spoilt_hours import Stretches
 from fairpolicy.monitor.ingest.timed_rows import LATEST, TimedRows, id_in, with_attributes, without_outcomes
 from fairpolicy.schemas.columns import Columns, Selection
 
@@ -36,17 +37,33 @@ class LogQuery:
         snapshot: LedgerSnapshot,
         detail: Detail,
         on_rare: OnRare | None = None,
+        spoilt: Callable[[], Stretches] = list,
     ) -> dict[str | None, dict[int, Tally]]:
-        """By version and period, the applications of some periods of `step` seconds."""
+        """By version and period, the applications of some periods of `step` seconds, but for the `spoilt` hours."""
         if self.rows.span is None or not periods:
             return {}
+
+        def count(columns: Columns, on_rare: OnRare | None = None) -> dict[str | None, dict[int, Tally]]:
+            counted = self._count(columns, step, periods, snapshot, detail, on_rare, spoilt())
+            return self._by_version(counted, snapshot)
+
         try:
-            counted = self._count(step, periods, snapshot, detail, on_rare)
+            tallies = count(self._columns, on_rare)
         except InputError:
             # Most logs have no bad value, and to look for one costs a pass of its own.
             if self.checks.has_failed or not self.checks.bad_values(0, LATEST):
                 raise
-            counted = self._count(step, periods, snapshot, detail, on_rare)
+            tallies = count(self._columns, on_rare)
+        selected = cache(lambda *where: count(self._columns.but(where=list(where))))
+        for version in tallies:
+            where = snapshot.columns_of(self._columns, self.rows.not_in_log, version).where
+            if where != self._columns.where:
+                tallies[version] = selected(*where).get(version, {})
+        return tallies
+
+    def _by_version(
+        self, counted: dict[tuple[Any, ...], Tally], snapshot: LedgerSnapshot
+    ) -> dict[str | None, dict[int, Tally]]:
         tallies: dict[str | None, dict[int, Tally]] = {}
         version_named = cache(snapshot.version_named)
         for (period, *named), tally in counted.items():
@@ -57,9 +74,16 @@ class LogQuery:
         return tallies
 
     def _count(
-        self, step: int, periods: Collection[int], snapshot: LedgerSnapshot, detail: Detail, on_rare: OnRare | None
+        self,
+        columns: Columns,
+        step: int,
+        periods: Collection[int],
+        snapshot: LedgerSnapshot,
+        detail: Detail,
+        on_rare: OnRare | None,
+        spoilt: Stretches,
     ) -> dict[tuple[Any, ...], Tally]:
-        columns, rows, replaced = self._columns, self._without_repeats(), list[Column]()
+        rows, replaced = self._without_repeats(), list[Column]()
         if detail == "decisions" or not self._outcome:
             columns, replaced = self._without_scores(without_outcomes(columns))
         elif detail == "outcomes":
@@ -70,6 +94,7 @@ class LogQuery:
         wanted = f"fp_at >= {min(periods) * step} AND fp_at < {(max(periods) + 1) * step}"
         if len(periods) <= max(periods) - min(periods):
             wanted += f" AND fp_at // {step} IN ({', '.join(map(str, sorted(periods)))})"
+        wanted += "".join(f" AND fp_at NOT BETWEEN {start} AND {end - 1}" for start, end in spoilt)
         # DuckDB would copy a filter down into a file's scan, and parse each time several times over.
         if self._source.is_remote or isinstance(self._source, Held):
             # The days before are counted too, under no period, to tell a rare label from a small group.

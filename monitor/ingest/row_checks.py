@@ -73,7 +73,8 @@ class RowChecks:
     def _untimed_fault(self) -> str:
         """SQL for a letter that says what is wrong, and then the time as it is written."""
         sorts = f"WHEN fp_clock < {EARLIEST} THEN 'e' WHEN fp_clock > {self._rows.horizon} THEN 'l' ELSE 'u'"
-        return f"CASE WHEN {self._rows.is_nobodys} THEN 'm' {sorts} END || COALESCE(CAST({self._rows.time.sql} AS VARCHAR), '')"
+        as_written = f"COALESCE(CAST({self._rows.time.sql} AS VARCHAR), '')"
+        return f"CASE WHEN {self._rows.is_nobodys} THEN 'm' {sorts} END || {as_written}"
 
     def untimed(self, since: int, until: int) -> list[Unreadable]:
         """The rows that have no time or no model, and stand among those of some time. If they cannot be dated, all."""

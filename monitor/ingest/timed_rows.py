@@ -3,19 +3,17 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from fairpolicy.core.errors import SettingError
-from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import column_key, name_key
-from fairpolicy.evidence.sources.base import Column, Source
+from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.sources.timestamps import TimeColumn, find_zone, zone_offset
 from fairpolicy.evidence.tally.selection import known_id
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS
 from fairpolicy.monitor.ingest.log_sources import Held
-from fairpolicy.schemas.columns import Columns, DateOrder
+from fairpolicy.monitor.ingest.shared_log import ModelColumns, names_one_of
+from fairpolicy.schemas.columns import Columns, DateOrder, Selection
 
 EARLIEST, LATEST = 631_152_000, 4_102_444_800  # 1990 and 2100
-_USUAL_MODEL_COLUMNS = ("model", "model_name", "model_id")
 
 
 class Span(NamedTuple):
@@ -37,6 +35,14 @@ class Reading(NamedTuple):
     """Of each version. A group that they confirm keeps its name, however rare."""
     versions: Collection[str] = ()
     """Those that are registered or watched, and so are no slip, however rare."""
+    other_models: Collection[str] = ()
+    """Those that the ledger or the configuration knows, whose rows must not be taken for this one's."""
+
+    @property
+    def selecting(self) -> list[str]:
+        """The columns that choose the rows of a version as it was registered, where the monitor is given no `where`."""
+        named = (Selection.parse(text).column for each in self.registered for text in each.where)
+        return [] if self.plan.columns.where else list(dict.fromkeys(named))
 
 
 def wanted_columns(plan: Plan, columns: Columns) -> list[str]:
@@ -55,10 +61,13 @@ class TimedRows:
         self.not_in_log = [name for name in self.plan.columns.attribute_names if name not in columns.attribute_names]
         self.own = without_outcomes(columns) if settings.outcomes else columns
         self.wanted = wanted_columns(self.plan, columns)
+        there = {column_key(each.name) for each in source.columns}
+        self.wanted += [name for name in reading.selecting if column_key(name) in there]
+        self.not_in_log += [name for name in reading.selecting if column_key(name) not in there]
         source.require(self.wanted)
         source.use_decimal_mark(columns.decimal_mark)
-        self._file = source
-        self.kept = list(dict.fromkeys([*map(source.column, self.wanted), *self._unnamed_model_columns(source)]))
+        model_columns = ModelColumns(source, self.plan, self.wanted, reading.other_models)
+        self.kept = list(dict.fromkeys([*map(source.column, self.wanted), *model_columns.suspects]))
         self.source = source = Held(source, self.kept) if hold else source
         self.time = source.column(settings.time or "")
         times = TimeColumn(source, self.time, order)
@@ -75,32 +84,17 @@ class TimedRows:
         self.rows_read = 0
         self.rows_untimed = 0
         """The rows that have no time, or no model."""
-        self._refuse_pooling()
+        model_columns.refuse_pooling(source)
         self.span = self._survey()
-
-    def _unnamed_model_columns(self, source: Source) -> list[Column]:
-        named = list(map(column_key, self.wanted))
-        usual = [key for key in map(column_key, _USUAL_MODEL_COLUMNS) if key not in named]
-        return [] if self.plan.settings.model_column else [it for it in source.columns if column_key(it.name) in usual]
-
-    def _is_model(self, column: Column) -> str:
-        return self.source.is_one_of(f"COALESCE(CAST({column.sql} AS VARCHAR), '')", {self.plan.model.lower()})
-
-    def _refuse_pooling(self) -> None:
-        for column in self._unnamed_model_columns(self._file):
-            ours, blank = self._is_model(column), self.source.is_blank(column.sql)
-            kinds = f"SELECT DISTINCT {ours} FROM {self.source.relation} WHERE NOT {blank}"
-            if len(self.source.run(kinds)) > 1:
-                cause = "names other models beside {model!q}, whose rows would be pooled. Give {@model_column:{column}}"
-                place = f"column {quoted(column.name)}"
-                raise SettingError(cause, self.source.name, place, model=self.plan.model, column=column.name)
 
     def _survey(self) -> Span | None:
         source, settings = self.source, self.plan.settings
         zone, model = find_zone(settings.time_zone), settings.model_column and source.column(settings.model_column)
         empty = " AND ".join(source.is_blank(source.column(name).sql) for name in self.wanted)
         timely = f"fp_clock BETWEEN {EARLIEST} AND {self.horizon}"
-        ours, nobodys = (self._is_model(model), source.is_blank(model.sql)) if model else ("TRUE", "FALSE")
+        ours, nobodys = (
+            (names_one_of(source, model, [self.plan.model]), source.is_blank(model.sql)) if model else ("TRUE", "FALSE")
+        )
         self._usable = f"{timely} AND {ours}"
         fault = f"CASE WHEN {self._usable} THEN FALSE WHEN {ours} OR {nobodys} THEN NOT ({empty}) ELSE FALSE END"
         at = f"CASE WHEN {self._usable} THEN fp_clock - COALESCE(fp_offset, 0) END"
@@ -122,6 +116,14 @@ class TimedRows:
         if zone:
             first, last = source.run(f"SELECT MIN(fp_at), MAX(fp_at) FROM ({self.timed}) AS timed")[0]
         return Span(int(first), int(last))
+
+    def count_by_tick(self, until: int) -> dict[int, int]:
+        """Of the rows that have an earlier time, by the start of their tick."""
+        if self.span is None:
+            return {}
+        ticks = f"SELECT fp_at // {self.plan.step} AS fp_tick FROM ({self.timed}) AS timed WHERE fp_at < {until}"
+        counted = self.source.run(f"SELECT fp_tick, COUNT(*) FROM ({ticks}) AS ticks GROUP BY fp_tick")
+        return {int(tick) * self.plan.step: rows for tick, rows in counted}
 
     def count(self, since: int, until: int) -> int:
         """Of the rows that have a time."""

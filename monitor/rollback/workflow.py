@@ -27,6 +27,8 @@ from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.monitoring import Action, Incident, Step
 
+_NO_WAY = "no way to roll back is configured, or it cannot be used. The monitor's own output says why"
+
 
 class _NoRollbackError(Exception):
     """With the reason."""
@@ -39,6 +41,7 @@ class RollbackWorkflow:
     deployment: RollbackTarget | None
     still_fires: Callable[[Incident], bool]
     """By the log's latest rows, which may be well past the tick at which it fired."""
+    has_rolled_back: bool = False
 
     def begin(self, ledger: Writer, fired: Record, incident: Incident) -> None:
         """Records the first step."""
@@ -46,6 +49,8 @@ class RollbackWorkflow:
         may_roll_back = any(each.name == incident.rule and each.may_roll_back for each in self.plan.rules)
         if self.plan.monitoring.action == "review" or not may_roll_back or self._was_tried(ledger, review):
             return self._record(ledger, fired, "review-opened", f"Review {review} was opened.")
+        if self.deployment is None:
+            return self._review_instead(ledger, fired, _NO_WAY)
         try:
             target = self._target(ledger, [incident])
         except _NoRollbackError as reason:
@@ -110,7 +115,7 @@ class RollbackWorkflow:
         deployment, incidents = self.deployment, [case.incident for case in together]
         started = next((it.actions[-1][1].target for it in together if it.actions[-1][1].step != UNFINISHED[0]), None)
         if deployment is None:
-            raise _NoRollbackError("no way to roll back is configured any more")
+            raise _NoRollbackError(_NO_WAY)
         if started and deployment.live(version, started) == started:
             return self._confirm(together, started, deployment)
         if started and not deployment.may_repeat:
@@ -150,6 +155,7 @@ class RollbackWorkflow:
                 assert case.fired
                 rollback = planned.record.index if planned.record else None
                 self._record(ledger, case.fired, "rolled-back", message, target, rollback=rollback)
+        self.has_rolled_back = True
 
     def _review_instead(self, ledger: Writer, fired: Record, reason: Exception | str) -> None:
         review = fired.read(Incident).joins or fired.index

@@ -1,7 +1,7 @@
 """Recording each day's tally, and revising it when late rows or outcomes change it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
@@ -17,6 +17,7 @@ from fairpolicy.monitor.detection.tick_loop import Tallies
 from fairpolicy.monitor.detection.version_watch import is_labelled
 from fairpolicy.monitor.ingest.row_checks import BINS
 from fairpolicy.monitor.state.incidents import TALLY_FILE, day_records
+from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import LeftOut
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Tallied
@@ -48,6 +49,8 @@ class RecordedDays:
     def __init__(self, ledger: Ledger, plan: Plan, now: datetime) -> None:
         self._ledger, self._plan, self._now = ledger, plan, now
         self._counted: ByDay[Tally] = {}
+        self.columns_of: Callable[[str | None], Columns] = lambda _: plan.columns
+        """Those with which a version's days are counted."""
 
     @cached_property
     def _records(self) -> ByDay[Record]:
@@ -91,7 +94,15 @@ class RecordedDays:
     def drafts(self) -> list[Draft]:
         """What is to be recorded. Made before the ledger is locked, since a year of days takes a while."""
         days = sorted(self._counted.items())
-        return [each for day, tallies in days for each in _of_day(self._plan, day, tallies, self._records.get(day, {}))]
+        return [each for day, tallies in days for each in self._drafts_of(day, tallies)]
+
+    def _drafts_of(self, day: int, tallies: dict[str | None, Tally]) -> Iterator[Draft]:
+        recorded = self._records.get(day, {})
+        for version in sorted(tallies.keys() | recorded.keys(), key=lambda each: each or ""):
+            tally, earlier = tallies.get(version, Tally()), recorded.get(version)
+            content = _content(self._plan, self.columns_of(version), day, version, tally)
+            if earlier.files[TALLY_FILE] != sha256(content).hexdigest() if earlier else tally.overall:
+                yield Draft(day, version, *_counts(tally), content, earlier.index if earlier else None)
 
     def sample(self, first: int, end: int) -> Tallies:
         """The days with outcomes that the ticks of the days `first` to `end` need."""
@@ -165,22 +176,12 @@ def _may_revise(tallies: dict[str | None, Tally], recorded: dict[str | None, Rec
     return not (recent and applicants == had_applicants and is_trickle)
 
 
-def _of_day(
-    plan: Plan, day: int, tallies: dict[str | None, Tally], recorded: dict[str | None, Record]
-) -> Iterator[Draft]:
-    for version in sorted(tallies.keys() | recorded.keys(), key=lambda each: each or ""):
-        tally, earlier = tallies.get(version, Tally()), recorded.get(version)
-        content = _content(plan, day, version, tally)
-        if earlier.files[TALLY_FILE] != sha256(content).hexdigest() if earlier else tally.overall:
-            yield Draft(day, version, *_counts(tally), content, earlier.index if earlier else None)
-
-
 def _counts(tally: Tally) -> tuple[float, float, float]:
     overall = tally.overall
     return amount(overall.rows()), amount(overall.rows("good", "bad")), amount(overall.rows("bad"))
 
 
-def _content(plan: Plan, day: int, version: str | None, tally: Tally) -> bytes:
+def _content(plan: Plan, columns: Columns, day: int, version: str | None, tally: Tally) -> bytes:
     attributes = [
         AttributeTally(
             name=name,
@@ -193,7 +194,7 @@ def _content(plan: Plan, day: int, version: str | None, tally: Tally) -> bytes:
         format_version=1,
         day=moment(day * DAY_SECONDS).date(),
         version=version,
-        columns=plan.columns.but(as_of=None),
+        columns=columns.but(as_of=None),
         bins=BINS,
         overall=tally.overall.cells(),
         attributes=attributes,

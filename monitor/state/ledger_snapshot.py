@@ -42,7 +42,8 @@ def read_snapshot(ledger: Reader, model: str, now: datetime) -> LedgerSnapshot:
         for record in ledger.records(kind=kinds.REGISTRATION, model=model)
         for registration in [ledger.parsed(record, REGISTRATION_FILE, Registration)]
     }
-    return LedgerSnapshot(deployments, cleared, waivers, registered)
+    models = {each.model for kind in (kinds.REGISTRATION, kinds.LOG) for each in ledger.records(kind=kind)}
+    return LedgerSnapshot(deployments, cleared, waivers, registered, [it for it in models if it and it != model])
 
 
 def published_quarters(ledger: Reader, model: str) -> set[str]:

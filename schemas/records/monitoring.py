@@ -269,6 +269,8 @@ class Progress:
     """Open lapses for rows, or a whole log, that cannot be read."""
     unreadable_at: dict[str, int] = field(default_factory=dict)
     """By column, or "" for whole lines: the latest tick with such rows, by its start in seconds since 1970."""
+    undated: dict[int, int] = field(default_factory=dict)
+    """How many of a table's rows had no time, by the recent ticks at which that changed, and the last before them."""
     unfinished: list[str] = field(default_factory=list)
     """Files whose last line has no end yet."""
     notes: list[str] = field(default_factory=list)

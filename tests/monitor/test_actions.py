@@ -100,6 +100,26 @@ def test_a_firing_incident_holds_its_version_until_a_review_clears_it(released):
     assert "there is no review 1." in close(1).stderr
 
 
+def test_the_run_that_rolls_back_ends_the_incident(released):
+    roll_back_by()
+    result = watch()
+    (incident,) = result.status["incidents"]
+    assert (result.exit_code, incident["action"], incident["resolution"]) == (1, "rollback", "withdrawn")
+    assert "still open" not in unwrapped(succeed("review", "list").stdout)
+    assert (watch().status["incidents"], switches()) == ([incident], ["1"])
+
+
+@pytest.mark.parametrize("rollback", [None, {"mlflow_alias": "champion"}])
+def test_a_model_that_cannot_be_rolled_back_is_still_judged_and_alerts(released, hook, monkeypatch, rollback):
+    for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"):
+        monkeypatch.delenv(name, raising=False)
+    configure({"action": "rollback"}, rollback=rollback, alerts={"chat": hook.url})
+    result = watch()
+    assert (result.exit_code, story(result.status), len(open_reviews())) == (2, [(2, 27, None)], 1)
+    assert ("MLflow" if rollback else "does not say how") in unwrapped(result.stderr)
+    assert ["in place of a rollback" in each["message"] for each in hook.taken] == [True]
+
+
 def test_a_review_says_that_its_incident_has_ended():
     write_log(f"{BREACH} 6.")
     watch()
@@ -490,7 +510,7 @@ def test_a_version_is_spelt_as_it_was_registered(logged, registered):
 
 def test_the_demo_verifies_an_export_and_rolls_a_drift_back(monkeypatch):
     shown = " ".join(succeed("demo", "demo").stdout.split())
-    steps = ["race PENDING", "race FIRING", "Rolled back to version 2", "open: card-scorer 3"]
+    steps = ["race PENDING", "fired 2026-09-15 01:00, withdrawn", "Rolled back to version 2", "open: card-scorer 3"]
     assert sorted(steps, key=shown.index) == steps
     assert "VERIFIED" in shown
     monkeypatch.chdir("demo")

@@ -1,7 +1,7 @@
 """Settings that change between runs end no incident, and erase nothing that was tallied."""
 
 import pytest
-from decisions import FIRES, HEADER, close, lines, open_reviews, story, watch, write_log
+from decisions import BREACH, FIRES, HEADER, close, lines, open_reviews, story, watch, write_log
 from ledgers import read_ledger
 from releases import register
 
@@ -64,7 +64,8 @@ def test_a_pending_incident_whose_rows_are_left_out_has_not_recovered():
     ("options", "said"),
     [
         (["--where", "Channel=WEB"], None),
-        ([], "where is registered as channel=web, and is now empty"),
+        ([], None),
+        (["--where", "channel=branch"], "where is registered as channel=web, and is now channel=branch"),
         (["--where", "channel=web", "--unknown", "race=Z"], "unknown is registered as empty, and is now race=Z"),
     ],
 )
@@ -75,3 +76,28 @@ def test_rows_other_than_those_registered_are_no_pass(options, said):
     assert (result.exit_code, [said in each for each in open_lapses(result.status)]) == (
         (3, [True]) if said else (0, [])
     )
+
+
+@pytest.mark.parametrize("options", [[], ["--backtest"]])
+def test_each_version_is_watched_on_the_rows_that_it_was_registered_for(options):
+    """Both channels together are within the limit."""
+    versions = {"1": ["channel=branch"], "2": ["channel=web"], "3": []}
+    for version, where in versions.items():
+        register(version, documented=False, protected_attributes=["race"], where=where)
+    channels = {"web": BREACH, "branch": "28."}
+    rows = [f"{row},{name}" for it in versions for name, hours in channels.items() for row in lines(hours, 0, it)]
+    write_log(rows, header=f"{HEADER},channel")
+    status = watch(*options).status
+    assert ([each["version"] for each in status["incidents"]], story(status), status["lapses"]) == (["2"], FIRES, [])
+    with read_ledger() as ledger:
+        days = [(it.body, ledger.parsed(it, TALLY_FILE, DayTally)) for it in ledger.records(kind="tally")][:3]
+    found = [(day.columns.where, body["applicants"]) for body, day in days]
+    assert found == ([] if options else list(zip(versions.values(), (144_000, 144_000, 288_000), strict=True)))
+
+
+def test_a_log_that_cannot_tell_the_registered_rows_is_judged_whole_and_alerts():
+    register("2", documented=False, protected_attributes=["race"], where=["channel=web"])
+    write_log(BREACH)
+    status = watch().status
+    assert story(status) == FIRES
+    assert ["registered as channel=web, and is now empty" in each for each in open_lapses(status)] == [True]

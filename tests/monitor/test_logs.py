@@ -227,6 +227,34 @@ def test_a_tables_unreadable_rows_are_left_out(postgres_url):
     assert (story(status), {each["attribute"] for each in status["lapses"]}) == (FIRES, {"time", "version"})
 
 
+def test_a_tables_untimed_rows_are_weighed_against_the_day_in_which_they_came(postgres_url):
+    def watch_after(number, days, untimed):
+        frame = frame_of(lines(f"{24 * days}.", 24 * number))
+        frame.loc[frame.index[2::6][:untimed], "time"] = None
+        frame.to_sql("decisions", postgres_url.replace("postgresql:", "postgresql+psycopg:"), if_exists="append")
+        return watch(log=f"{postgres_url}#decisions")
+
+    assert [watch_after(*each).exit_code for each in ((0, 20, 5), (20, 1, 5), (21, 1, 5))] == [0, 0, 0]
+    result = watch_after(22, 1, 24)
+    assert (result.exit_code, records("action")) == (2, [])
+    assert "24 of 144 rows cannot be read" in result.stderr
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "table"])
+def test_a_model_column_of_any_name_is_asked_for_and_then_parts_the_rows(form, request):
+    frame = pd.concat([frame_of("28.").assign(engine="Other"), frame_of(BREACH).assign(engine=MODEL)])
+    if form == "table":
+        url = request.getfixturevalue("postgres_url")
+        frame.to_sql("decisions", url.replace("postgresql:", "postgresql+psycopg:"))
+        log = f"{url}#decisions"
+    else:
+        getattr(frame, f"to_{form}")(log := f"log.{form}", index=False)
+    assert story(watch("--backtest", log=log).status) == [], "it may be a product that the model is named after"
+    assert story(watch("--model", "other", "--model-column", "engine", log=log).status) == []
+    assert "Give --model-column engine" in watch(log=log).stderr
+    assert story(watch("--model-column", "engine", log=log).status) == FIRES
+
+
 def test_a_spark_table(spark, tmp_path):
     table_with_outcomes().to_parquet("log.parquet", index=False, coerce_timestamps="us")
     spark.read.parquet(str(tmp_path / "log.parquet")).createOrReplaceTempView("decisions")

@@ -4,7 +4,11 @@ from pathlib import Path
 
 import pytest
 from decisions import BREACH, FIRES, at, configure, lines, open_reviews, records, story, watch, write_log
+from hypothesis import given
+from hypothesis import strategies as st
 from releases import register
+
+from fairpolicy.monitor.ingest.spoilt_hours import spoilt_hours
 
 SPOILT = {
     "a bad time": lambda row: row.replace("2026", "2062"),
@@ -51,6 +55,50 @@ def test_a_log_is_judged_again_once_its_writer_is_mended(fault, every, log):
     assert (result.exit_code, story(result.status)[-1]) == (1, (192, 217, None))
     assert open_reviews()
     assert [each["rule"] for each in result.status["lapses"] if each["state"] == "firing"] == ["unreadable-rows"]
+
+
+def without_approvals_of_b(number, spoil, *, at_the_end=False):
+    """A fair day, of which the readable rows are far from fair."""
+    rows = [spoil(row) if ",B,approved" in row else row for row in day(number)]
+    return sorted(rows, key=lambda row: row not in day(number)) if at_the_end else rows
+
+
+@each_layout
+@pytest.mark.parametrize("is_live", [True, False])
+@pytest.mark.parametrize(("fault", "at_the_end"), [*((each, False) for each in SPOILT), ("a bad time", True)])
+def test_hours_that_lost_too_many_rows_are_never_judged_on_the_rest(fault, at_the_end, is_live, log):
+    days = [day(0), day(1)]
+    if is_live:
+        write_days(days, log)
+        watch(log=log)
+    days += [without_approvals_of_b(number, SPOILT[fault], at_the_end=at_the_end) for number in (2, 3)]
+    write_days([*days, *map(day, range(4, 7))], log)
+    status = watch(log=log).status
+    assert (status["incidents"], {each["cause"] for each in status["lapses"]} - {"unreadable"}) == ([], set())
+    assert "Hours that were not judged" in status["models"][0]["notes"][-1]
+    tallied = {each.event_at.day - 2 for each in records("tally")}
+    assert tallied >= {0, 5, 6}
+    assert tallied.isdisjoint({2, 3})
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
+def test_spoilt_hours_are_those_that_a_plain_count_gives(hours):
+    def too_many(first, end, lost):
+        return sum(map(lost, hours[first:end])) > 0.05 * sum(map(sum, hours[first:end]))
+
+    def lost(hour):
+        return hour[1] + hour[2]
+
+    expected = set()
+    for first in range(max(1, len(hours) - 3)):
+        window = range(first, min(first + 4, len(hours)))
+        if too_many(first, first + 4, lost):
+            expected |= {at for at in window if too_many(at, at + 1, lost)}
+        if too_many(first, first + 4, lambda hour: hour[2]):
+            expected |= {*window, max(0, first - 1)}
+    good, bad, untimed = zip(*hours, strict=True)
+    counts = (dict(enumerate(each)) for each in (map(sum, zip(good, bad, strict=True)), bad, untimed))
+    assert {at for each in spoilt_hours(*counts, 1, 4, 0.05) for at in range(*each)} == expected
 
 
 def test_since_gets_past_bad_days():
