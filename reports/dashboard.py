@@ -62,6 +62,8 @@ def dashboard_page(context: QuarterContext) -> Page:
     }
     if shown and verdict:
         most = groups.allowance(shown.breakdowns, trends.MOST_GROUPS_DRAWN)
+        if blocks := [*trends.of_whole_model(context)]:
+            sections["All applicants together"] = blocks
         for each in sorted(shown.breakdowns, key=lambda it: _trouble(context, it.name), reverse=True):
             sections[f"By {each.name}"] = [*trends.over_time(context, each, most), *_by_group(context, each)]
         sections["The quarter against each limit"] = [

@@ -21,6 +21,8 @@ class Breach(NamedTuple):
     case: IncidentHistory
     metric: str | None
     """Absent if neither the records nor the dashboard's policies tell it."""
+    bound: str | None
+    """Whether its limit is "at_least" or "at_most"."""
     worst: float | None
     """Absent where it may rest on few people, and then so are the groups."""
     groups: Sequence[str] = ()
@@ -73,7 +75,7 @@ def _breach(
     states = [each for each in states if each.key == case.incident.key and each.value is not None]
     worst = (min if bound == "at_least" else max)(states, key=lambda each: each.value or 0, default=None)
     if worst is None or metric is None:
-        return Breach(case, metric, None)
+        return Breach(case, metric, bound, None)
 
     measures = METRICS[metric].measures
     in_breach = [each for state, each in measurements.items() if state != "resolved"]
@@ -83,8 +85,8 @@ def _breach(
         return bool(samples) and all(people_behind(each, it) >= FEWEST_PEOPLE for each in samples for it in measures)
 
     if not (all(map(has_enough, worst.groups)) if worst.groups else has_enough(None)):
-        return Breach(case, metric, None)
-    breach, alert = Breach(case, metric, worst.value, worst.groups), measurements.get("firing")
+        return Breach(case, metric, bound, None)
+    breach, alert = Breach(case, metric, bound, worst.value, worst.groups), measurements.get("firing")
     if alert is None:
         return breach
     breach = breach._replace(at_alert=_figures(alert, measures))

@@ -1,6 +1,7 @@
 """A quarter of one model's life in production, as the ledger has it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -16,6 +17,7 @@ from fairpolicy.engine.judge import judge, judge_figures
 from fairpolicy.engine.policy.selection import strictest_needs
 from fairpolicy.engine.rules.production import quarter_end, quarter_of
 from fairpolicy.evidence.measure import measure_tally
+from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.tally.model import UNIT, GroupTally, Tally
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.state.incidents import TALLY_FILE, IncidentHistory, day_records, incident_histories
@@ -27,7 +29,8 @@ from fairpolicy.reports.context.periods import Periods, periods_of
 from fairpolicy.reports.suppression.figures import NOT_KNOWN, People
 from fairpolicy.reports.suppression.redacted_verdict import redacted_verdict
 from fairpolicy.reports.suppression.redacted_view import RedactedEvidence, redact
-from fairpolicy.schemas.evidence import Cell, DataIdentity, Evidence, ModelIdentity, Settings
+from fairpolicy.reports.suppression.withholding import FigureOf
+from fairpolicy.schemas.evidence import Cell, DataIdentity, Evidence, ModelIdentity, Outcome, Settings
 from fairpolicy.schemas.policy import EvidenceNeeds, Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
@@ -112,7 +115,7 @@ def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | No
     data = DataIdentity(source=quarter.name, kind="rows", sha256=digest)
     settings = Settings(columns=latest.columns, bins=latest.bins)
     cells = _cells_by_day(tallies)
-    tally = Tally(GroupTally.of(cell for each in tallies for cell in each.overall))
+    tally = Tally(GroupTally.of(cell for each in tallies for cell in each.overall), ranking=ranking_of(tallies))
     for attribute, groups in cells.items():
         tally.attributes[attribute] = {
             name or None: GroupTally.of(chain.from_iterable(days.values())) for name, days in groups.items()
@@ -120,6 +123,15 @@ def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | No
     for each in chain.from_iterable(day.left_out for day in tallies):
         tally.left_out[each.reason] += round(each.rows * UNIT)
     return Measured(records, tallies, cells, measure_tally(tally, settings, data, identity))
+
+
+def ranking_of(tallies: Sequence[DayTally]) -> Counter[tuple[float, Outcome]]:
+    """Empty unless every day with outcomes has one, as it does while a limit on the AUC is watched."""
+    ranking = Counter[tuple[float, Outcome]]()
+    if all(day.ranking or all(cell.outcome == "unknown" for cell in day.overall) for day in tallies):
+        for score, outcome, weight in chain.from_iterable(day.ranking for day in tallies):
+            ranking[score, outcome] += round(weight * UNIT)
+    return ranking
 
 
 def _cells_by_day(tallies: Sequence[DayTally]) -> dict[str, CellsByDay]:
@@ -192,8 +204,14 @@ class QuarterContext:
         if self.measured is None:
             return None
         periods, harmed = self.over_time, [figure for each in self.breaches for figure in each.harmed]
-        charted = periods.charted(self.policies)
+        charted = periods.charted(self.policies) + self._charted_for_breaches()
         return redact(self.measured.evidence, self._judged.results, self.policies, periods.counts, charted, harmed)
+
+    def _charted_for_breaches(self) -> list[FigureOf]:
+        """The figures of all applicants together are drawn only where they had an incident."""
+        metrics = (each.metric for each in self.breaches if each.metric and each.incident.attribute is None)
+        measures = dict.fromkeys(measure for each in metrics for measure in METRICS[each].measures)
+        return [(People(part=span), each) for each in measures for span in self.over_time.of_outcomes]
 
     @cached_property
     def shown_before(self) -> RedactedEvidence | None:

@@ -6,16 +6,19 @@ from typing import NamedTuple, TypeVar
 from fairpolicy.core.formatting import beside_limit, bound_text, capitalised, counted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules.sufficiency import has_support, is_distorted, is_set_aside
-from fairpolicy.evidence.metrics.arithmetic import score_interval
+from fairpolicy.evidence.metrics.arithmetic import area_under_curve, score_interval
 from fairpolicy.evidence.metrics.disparities import GroupFigure, worst_pair
+from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import GAPS, MEASURES, METRICS, RATES
+from fairpolicy.evidence.metrics.sums import BAD, GOOD
+from fairpolicy.evidence.tally.model import amount
 from fairpolicy.reports.context.incidents import Breach
 from fairpolicy.reports.context.periods import BANDS, runs
-from fairpolicy.reports.context.quarter import Quarter, QuarterContext
+from fairpolicy.reports.context.quarter import Quarter, QuarterContext, ranking_of
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import Block, Charts, Heading, Key, Panel, Paragraph
 from fairpolicy.reports.render.phrases import TITLES, percent_tick
-from fairpolicy.reports.suppression.figures import Span
+from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, Span
 from fairpolicy.reports.suppression.redacted_view import Breakdown, ShownGroup
 from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.policy import Policy, Rule
@@ -51,7 +54,7 @@ class Trend:
 
     @property
     def step(self) -> str:
-        return "by day" if all(end - start == 1 for start, end in self.spans) else "by week"
+        return _step(self.spans)
 
     def compared(self, policy: Policy) -> list[tuple[list[GroupFigure], bool]]:
         """For each period, the groups that are large enough to compare, and whether they are all of them."""
@@ -67,16 +70,24 @@ class Trend:
         return periods
 
     def path(self, values: Sequence[T | None]) -> list[tuple[float, T | None]]:
-        """Through the middle of each period, and out to the edge of each gap."""
-        points: list[tuple[float, T | None]] = []
-        for at, ((start, end), value) in enumerate(zip(self.spans, values, strict=True)):
-            if value is not None:
-                joins_last = at > 0 and values[at - 1] is not None and self.spans[at - 1][1] == start
-                joins_next = at + 1 < len(values) and values[at + 1] is not None and self.spans[at + 1][0] == end
-                points += [] if joins_last else [(start, value)]
-                points.append(((start + end) / 2, value))
-                points += [] if joins_next else [(end, value), (end, None)]
-        return points
+        return _path(self.spans, values)
+
+
+def _path(spans: Sequence[Span], values: Sequence[T | None]) -> list[tuple[float, T | None]]:
+    """Through the middle of each period, and out to the edge of each gap."""
+    points: list[tuple[float, T | None]] = []
+    for at, ((start, end), value) in enumerate(zip(spans, values, strict=True)):
+        if value is not None:
+            joins_last = at > 0 and values[at - 1] is not None and spans[at - 1][1] == start
+            joins_next = at + 1 < len(values) and values[at + 1] is not None and spans[at + 1][0] == end
+            points += [] if joins_last else [(start, value)]
+            points.append(((start + end) / 2, value))
+            points += [] if joins_next else [(end, value), (end, None)]
+    return points
+
+
+def _step(spans: Sequence[Span]) -> str:
+    return "by day" if all(end - start == 1 for start, end in spans) else "by week"
 
 
 def _read(context: QuarterContext, group: ShownGroup, span: Span, measure: str) -> GroupFigure | None:
@@ -109,11 +120,13 @@ class _Event(NamedTuple):
 class _Canvas:
     """What all the charts of one attribute share: the days with no data, the breaches, and changes of version."""
 
-    def __init__(self, context: QuarterContext, attribute: str) -> None:
+    def __init__(self, context: QuarterContext, attribute: str | None) -> None:
+        """With no attribute, those of the whole model."""
         assert context.measured
         self._context, quarter = context, context.quarter
         self.x = time_scale(quarter)
-        with_data = {day for days in context.measured.cells[attribute].values() for day in days}
+        by_group = context.measured.cells[attribute].values() if attribute else [context.measured.days]
+        with_data = {day for days in by_group for day in days}
         self.missing = runs([at for at, day in enumerate(quarter.days) if day not in with_data])
         # An incident on the whole model has no attribute, and concerns every group.
         self.breaches = [
@@ -188,6 +201,7 @@ def over_time(context: QuarterContext, breakdown: Breakdown, most_groups: int) -
             f"Not measurable over time, for want of outcomes or of applicants: {', '.join(absent)}.", "aside"
         )
 
+    yield from _of_worst_group(context, canvas, breakdown)
     yield from _each_group(canvas, [trends[each] for each in TITLES], limited, most_groups)
     if (left := len(breakdown.named) - most_groups) > 0:
         yield Paragraph(f"Not drawn: the {counted(left, 'smallest group')}. The table has their figures.", "aside")
@@ -244,13 +258,96 @@ def _gap_panel(canvas: _Canvas, trends: dict[str, Trend], policy: Policy, rule: 
     periods = zip(trend.spans, gaps, strict=True)
     dots = [(sum(span) / 2, value) for span, (value, whole) in periods if not whole and value is not None]
     plot.dots(dots, "partial", 2.2)
-    labelled: list[float] = []
-    for span, value in sorted(worst, key=lambda each: -abs(each[1] - limit.value)):
-        has_room = all(abs(span[1] - end) >= _LABEL_ROOM for end in labelled)
-        labelled += [span[1]] * has_room
-        plot.level(span, value, beside_limit(value, limit.value) if has_room else "")
+    _mark_worst(plot, worst, limit.value)
     note = f"{rule.id}: {bound_text(limit.bound, limit.value)}, {trend.step}"
     return Panel(capitalised(metric.label), plot.svg(), note, partial=bool(dots))
+
+
+def _mark_worst(plot: charts.Plot, worst: Sequence[tuple[Interval, float]], limit: float) -> None:
+    labelled: list[float] = []
+    for span, value in sorted(worst, key=lambda each: -abs(each[1] - limit)):
+        has_room = all(abs(span[1] - end) >= _LABEL_ROOM for end in labelled)
+        labelled += [span[1]] * has_room
+        plot.level(span, value, beside_limit(value, limit) if has_room else "")
+
+
+def of_whole_model(context: QuarterContext) -> Iterator[Block]:
+    """A chart for each limit on the whole model that had an incident."""
+    canvas, spans = _Canvas(context, None), context.over_time.of_outcomes
+    panels = [
+        _incident_panel(canvas, breaches, spans, [_of_everybody(context, span, metric) for span in spans])
+        for metric, breaches in _by_rule(canvas.breaches, "model")
+    ]
+    yield from _incident_charts(canvas, panels, "Limits on the whole model that had an incident")
+
+
+def _of_everybody(context: QuarterContext, span: Span, metric: str) -> float | None:
+    assert context.shown
+    assert context.measured
+    if metric != "auc":
+        figure = _read(context, context.shown.everybody, span, METRICS[metric].measures[0])
+        return float(figure.value) if figure else None
+    tallies = [each for each in context.measured.tallies if each.day in context.quarter.days[slice(*span)]]
+    bins, counts = ranking_of(tallies), GroupCounts.of(cell for each in tallies for cell in each.overall)
+    fewest = min(counts.rows_of(GOOD), counts.rows_of(BAD))
+    scores = sorted({score for score, _ in bins})
+    good, bad = [amount(bins[each, "good"]) for each in scores], [amount(bins[each, "bad"]) for each in scores]
+    if fewest < FEWEST_PEOPLE or not (has_support(fewest, context.needs) and any(good) and any(bad)):
+        return None
+    return area_under_curve(good, bad)[0]
+
+
+def _of_worst_group(context: QuarterContext, canvas: _Canvas, breakdown: Breakdown) -> Iterator[Block]:
+    """A chart for each limit on one group that had an incident, where the groups have no charts of that figure."""
+    panels, ruled = [], [METRICS[rule.metric].measures for policy in context.policies for rule in policy.rules]
+    for metric, breaches in _by_rule(canvas.breaches, "group"):
+        if (measure := METRICS[metric].measures[0]) not in TITLES:
+            trend, worst = Trend(context, breakdown, measure), min if breaches[0].bound == "at_least" else max
+            # Only the figures that the page's own policies limit have been cleared for showing.
+            periods = trend.readings if any(measure in each for each in ruled) else [{}] * len(trend.spans)
+            large = ([it for it in each.values() if has_support(it.support, context.needs)] for each in periods)
+            values = [worst((float(it.value) for it in each), default=None) for each in large]
+            panels.append(_incident_panel(canvas, breaches, trend.spans, values))
+    yield from _incident_charts(canvas, panels, "Limits on one group that had an incident: the worst group's figure")
+
+
+def _by_rule(breaches: Sequence[Breach], kind: str) -> list[tuple[str, list[Breach]]]:
+    """For each rule of one kind, its metric and its breaches."""
+    found: dict[tuple[str, str], list[Breach]] = {}
+    for each in breaches:
+        if each.metric and METRICS[each.metric].kind == kind and each.incident.limit is not None:
+            found.setdefault((each.metric, each.incident.rule), []).append(each)
+    return [(metric, own) for (metric, _), own in found.items()]
+
+
+def _incident_panel(
+    canvas: _Canvas, breaches: Sequence[Breach], spans: Sequence[Span], values: Sequence[float | None]
+) -> Panel:
+    latest, worst = breaches[-1], canvas.worst(breaches)
+    assert latest.metric
+    assert latest.incident.limit is not None
+    limit = charts.Limit(latest.incident.limit, "at_least" if latest.bound == "at_least" else "at_most")
+    label, ends = METRICS[latest.metric].label, [limit.value, *(it for it in values if it is not None)]
+    ends += [value for _, value in worst]
+    room = 0.1 * (max(ends) - min(ends)) or 0.01
+    described = f"{label} {_step(spans)}" + "".join(f"; an incident reached {value:.3f}" for _, value in worst)
+    plot = canvas.plot(described, charts.Scale([min(ends) - room, max(ends) + room]), (300, 170), breaches, labels=True)
+    plot.limit(limit)
+    plot.line(_path(spans, values))
+    _mark_worst(plot, worst, limit.value)
+    note = f"{latest.incident.rule}: {bound_text(limit.bound, limit.value)}, {_step(spans)}"
+    return Panel(capitalised(label), plot.svg(), note)
+
+
+def _incident_charts(canvas: _Canvas, panels: Sequence[Panel], title: str) -> Iterator[Block]:
+    if panels:
+        yield Charts(panels, "medium" if len(panels) in (2, 4) else "small", title)
+        yield Key([("series", "Measured"), _WORST_KEY, ("beyond", "Beyond the limit"), *canvas.key()])
+        yield Paragraph(
+            "The monitor judges approval rates on hours, and figures that need outcomes on months."
+            " So the line can lie on either side of an incident's worst figure.",
+            "aside",
+        )
 
 
 def _bounds(trend: Trend, rules: Rules) -> list[float | None]:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from ledgers import log, succeed, unzip, words, write_ledger
-from pages import DECISIONS, HOSTILE, Read, dashboard, decision_log, watch
+from pages import DECISIONS, EVERYTHING, HOSTILE, Read, dashboard, decision_log, watch
 from releases import MODEL, check, register, write_yaml
 from running import run
+from sklearn.metrics import roc_auc_score
 
 from fairpolicy.core.errors import SettingError
 from fairpolicy.engine.policy.load import load_policies
@@ -33,6 +34,16 @@ def lines(plot, style="series"):
     """Each unbroken stretch, as its points."""
     paths = plot.findall(f".//*[@class='line {style}']/path")
     return [[tuple(map(float, each.split())) for each in path.get("d")[2:].split(" L ")] for path in paths]
+
+
+def drawn_at(plot, points):
+    """Their values, as the axis writes them."""
+    ticks = {
+        float(each.find("text").text.removesuffix("%")): float(each.find("line").get("y1"))
+        for each in plot.find(".//*[@class='axis left']")
+    }
+    (low, bottom), *_, (high, top) = sorted(ticks.items())
+    return [low + (y - bottom) / (top - bottom) * (high - low) for _, y in points]
 
 
 def test_figures_versions_incidents_and_the_quarter_before():
@@ -68,13 +79,8 @@ def test_a_line_is_each_days_rate_and_breaks_where_there_is_no_data():
     watch(frame, columns=DECISIONS, groups=["race"])
     shown = dashboard()
     (plot,) = shown.plots("Approval rate of Black")
-    ticks = {
-        float(each.find("text").text[:-1]) / 100: float(each.find("line").get("y1"))
-        for each in plot.find(".//*[@class='axis left']")
-    }
-    (low, bottom), *_, (high, top) = sorted(ticks.items())
     stretches = lines(plot)
-    drawn = [low + (y - bottom) / (top - bottom) * (high - low) for each in stretches for _, y in each[1:-1]]
+    drawn = [percent / 100 for each in stretches for percent in drawn_at(plot, each[1:-1])]
     black = frame[frame["race"] == "Black"]
     assert drawn == pytest.approx(
         list((black["decision"] == "approved").groupby(black["time"].dt.date).mean()), abs=0.001
@@ -291,7 +297,7 @@ def test_a_rollback_by_a_run_that_catches_up_has_its_real_time():
     shown = dashboard()
     until = shown.tables["Versions in production"]["2"][1]
     assert "Jul 2026" not in until
-    assert f"It was followed until 14 Jul 2026, 01:00 UTC, and the version left production on {until}." in shown.text
+    assert f"It was followed until 14 Jul 2026, 00:00 UTC, and the version left production on {until}." in shown.text
     assert "the version has left production" not in shown.text
 
 
@@ -327,6 +333,38 @@ def test_incidents_on_the_whole_model_and_on_one_group_are_on_the_groups_charts(
     at_90, at_30 = line[0][1], line[-1][1]
     assert float(b.find(".//*[@class='worst']/line").get("y1")) == pytest.approx(at_30, abs=0.1)
     assert [y for _, y in limit] == pytest.approx([at_30 + (at_90 - at_30) / 3] * 2, abs=0.2)
+
+
+def test_incidents_on_the_auc_the_whole_model_and_a_groups_ece_are_drawn():
+    rules = [{"id": "ranks", "metric": "auc", "at_least": 0.72}]
+    rules += [{"id": "floor", "metric": "approval_rate", "at_least": 0.6}]
+    rules += [{"id": "calibrated", "metric": "group_expected_calibration_error", "at_most": 0.03}]
+    rules += [{"id": "parity", "metric": "demographic_parity_difference", "at_most": 0.9}]
+    policy = str(write_yaml("p.yaml", {"policy": "p", "rules": rules}))
+    frame = decision_log("2026-07-01", 28, 2000)
+    week = (frame["time"].dt.day - 1) // 7
+    frame.loc[week >= 2, "pd"] = frame["pd"][week >= 2].to_numpy()[::-1]
+    frame.loc[(week == 1) & (frame["pd"] > 0.1), "decision"] = "declined"
+    watch(frame, columns=EVERYTHING | {"policy": policy}, groups=["race"])
+    shown = dashboard("2026Q3", "--policy", policy)
+
+    def ece(rows):
+        errors = (rows["pd"] - rows["default"]).groupby(np.ceil(10 * (1 - rows["pd"]))).sum()
+        return errors.abs().sum() / len(rows)
+
+    figures = {
+        "AUC by week": lambda rows: roc_auc_score(rows["default"], rows["pd"]),
+        "approval rate by week": lambda rows: (rows["decision"] == "approved").mean(),
+        "ECE by week": lambda rows: max(ece(each) for _, each in rows.groupby("race")),
+    }
+    for name, figure in figures.items():
+        (plot,) = shown.plots(name)
+        (line,) = lines(plot)
+        assert drawn_at(plot, line[1:-1]) == pytest.approx([figure(each) for _, each in frame.groupby(week)], abs=0.003)
+        assert plot.find(".//*[@class='incident']") is not None
+        worst = plot.find(".//*[@class='worst']/text").text
+        assert f"was {worst}, against a limit" in shown.text
+    assert "Missed over the quarter as a whole: ranks" in shown.text
 
 
 def test_the_attribute_in_trouble_leads_and_open_reviews_are_listed():
