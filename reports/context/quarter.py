@@ -115,7 +115,7 @@ def read_measured(ledger: Reader, model: str, quarter: Quarter) -> Measured | No
     data = DataIdentity(source=quarter.name, kind="rows", sha256=digest)
     settings = Settings(columns=latest.columns, bins=latest.bins)
     cells = _cells_by_day(tallies)
-    tally = Tally(GroupTally.of(cell for each in tallies for cell in each.overall), ranking=ranking_of(tallies))
+    tally = Tally(GroupTally.of(cell for each in tallies for cell in each.overall))
     for attribute, groups in cells.items():
         tally.attributes[attribute] = {
             name or None: GroupTally.of(chain.from_iterable(days.values())) for name, days in groups.items()

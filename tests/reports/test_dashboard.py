@@ -364,7 +364,6 @@ def test_incidents_on_the_auc_the_whole_model_and_a_groups_ece_are_drawn():
         assert plot.find(".//*[@class='incident']") is not None
         worst = plot.find(".//*[@class='worst']/text").text
         assert f"was {worst}, against a limit" in shown.text
-    assert "Missed over the quarter as a whole: ranks" in shown.text
 
 
 def test_the_attribute_in_trouble_leads_and_open_reviews_are_listed():
