@@ -21,7 +21,7 @@ from fairpolicy.schemas.policy import PolicyFile
 from fairpolicy.schemas.policy_tests import PolicyTestFile
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.registration import Registration
-from fairpolicy.schemas.results import audit, comparison, monitoring, policies, remediation, versions
+from fairpolicy.schemas.results import audit, comparison, investigation, monitoring, policies, remediation, versions
 from fairpolicy.schemas.split import Split
 from fairpolicy.schemas.verdict import Verdict
 
@@ -41,6 +41,7 @@ FILES: dict[str, Any] = {
 """Described as they are read, where a key with a default may be left out."""
 
 RESULTS: dict[str, Any] = {
+    "investigation": investigation.Investigation,
     "live-versions": versions.LiveVersions,
     "monitor-status": monitoring.MonitorStatus,
     "policy-impact": policies.PolicyImpact,

@@ -1,5 +1,6 @@
 """The phrases that front ends share with the pages, so that each result is put the same way everywhere."""
 
+from fairpolicy.analysis.investigation import words as investigations
 from fairpolicy.engine.messages import incidents as incidents
 from fairpolicy.engine.messages import verdict as verdicts
 from fairpolicy.engine.messages.catalogue import in_words
@@ -8,7 +9,7 @@ from fairpolicy.engine.waivers import extent, until
 from fairpolicy.evidence.metrics.registry import MEASURES
 from fairpolicy.schemas.evidence import Evidence
 
-__all__ = ["MEASURES", "evidence_notes", "extent", "incidents", "until", "verdicts"]
+__all__ = ["MEASURES", "evidence_notes", "extent", "incidents", "investigations", "until", "verdicts"]
 
 
 def evidence_notes(evidence: Evidence) -> list[str]:

@@ -28,6 +28,7 @@ COMMANDS = (
     "split",
     "evidence",
     "check",
+    "investigate",
     "remediate",
     "compare",
     "policy",

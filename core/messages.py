@@ -27,6 +27,8 @@ Spelling = Callable[[Setting], str]
 # A list's option is given once for each entry, so its name is singular.
 _OPTIONS = {
     "groups": "group",
+    "controls": "control",
+    "features": "feature",
     "causes": "cause",
     "segments": "segment",
     "policies": "policy",

@@ -17,11 +17,15 @@ PageFormat = Literal["html", "markdown"]
 _FORMATS: dict[str, PageFormat] = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 
 
+def format_of(path: Path) -> PageFormat:
+    if (form := _FORMATS.get(path.suffix.lower())) is None:
+        raise SettingError("a page's name ends in .html or .md. For a PDF, print the HTML page from a browser", path)
+    return form
+
+
 def save(page: Page, path: Path, form: PageFormat | None, release: ReleaseContext, ledger: Ledger | None) -> Report:
     """Only a page about a registered version is recorded. If that fails, nothing is written."""
-    if (form := form or _FORMATS.get(path.suffix.lower())) is None:
-        raise SettingError("a page's name ends in .html or .md. For a PDF, print the HTML page from a browser", path)
-    markdown = form == "markdown"
+    markdown = (form or format_of(path)) == "markdown"
     content = (as_markdown if markdown else as_html)(page).encode()
     with replacing(path) as scratch:
         scratch.write_bytes(content)

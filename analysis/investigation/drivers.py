@@ -3,25 +3,28 @@
 The target, such as a score, is fitted by least squares as a sum of one step function for each feature. A feature's
 part in a gap is the difference between the two groups' means of its function. What the parts leave is unexplained.
 
-    fit = fit_additive({name: binned(values) for name, values in features.items()}, score)
+    fit = fit_additive(binned_together(features), score)
     split = fit.split_gap(group=is_young, reference=is_middle_aged)
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairpolicy.analysis.rows import Categories, Feature, Floats
-from fairpolicy.evidence.metrics.arithmetic import area_under_curve
+from fairpolicy.core.errors import LimitError
+from fairpolicy.evidence.metrics.arithmetic import area_under_curve, quotient
 
 Members = NDArray[Any]
 """For each row, whether it is in a group, or its weight there."""
+Key = TypeVar("Key")
 
 MOST_BINS = 32
+MOST_BINS_IN_ALL = 4200
 TANGLED_ABOVE = 0.9
 """The correlation past which a fit cannot tell two features apart."""
 # Where features repeat each other, this shares their effect evenly. It is too small to move any other fit.
@@ -63,6 +66,15 @@ def binned(feature: Feature, bins: int | None = None) -> Binned:
         codes += feature >= edge
     codes[is_missing] = len(edges) + 1
     return Binned(codes.astype(np.intp), len(edges) + 2, True)
+
+
+def binned_together(features: Mapping[str, Feature]) -> dict[str, Binned]:
+    """The more features there are, the fewer bins each gets, so that their fit stays small."""
+    room = MOST_BINS_IN_ALL // 2 // len(features)
+    return {
+        name: binned(each, None if isinstance(each, Categories) else min(room, bins_for(len(each))))
+        for name, each in features.items()
+    }
 
 
 class GapSplit(NamedTuple):
@@ -107,12 +119,23 @@ def contrast_of(group: Members, reference: Members, weights: Floats | None = Non
 
 
 def fit_additive(features: Mapping[str, Binned], target: Floats, weights: Floats | None = None) -> AdditiveFit:
-    """The target has no NaN. The normal equations are tables of counts, so no design matrix is built."""
+    """The target has no NaN."""
+    return fit_best(features, {None: target}, weights)[1]
+
+
+def fit_best(
+    features: Mapping[str, Binned], targets: Mapping[Key, Floats], weights: Floats | None = None
+) -> tuple[Key, AdditiveFit]:
+    """Of several scales of one target, the one that fits best.
+
+    The normal equations are tables of counts, so no design matrix is built.
+    """
     ends = np.cumsum([each.size for each in features.values()])
     places = {name: slice(end - each.size, end) for (name, each), end in zip(features.items(), ends, strict=True)}
-    total = float(len(target) if weights is None else weights.sum())
-    centred = target - np.average(target, weights=weights)
-    weighted = centred if weights is None else centred * weights
+    if ends[-1] > MOST_BINS_IN_ALL:
+        raise LimitError(f"the features have {ends[-1]:,} bins and categories; the limit is {MOST_BINS_IN_ALL:,}")
+    rows = len(next(iter(targets.values())))
+    total = float(rows if weights is None else weights.sum())
     sizes = np.concatenate([each.totals(weights) for each in features.values()])
     products = np.diag(sizes)
     for index, (name, one) in enumerate(features.items()):
@@ -124,12 +147,17 @@ def fit_additive(features: Mapping[str, Binned], target: Floats, weights: Floats
             products[places[name], places[other_name]] = table[:, : other.size]
             products[places[other_name], places[name]] = table[:, : other.size].T
     covariance = products - np.outer(sizes, sizes) / total
-    with_target = np.concatenate([each.totals(weighted) for each in features.values()])
-    solved = np.linalg.solve(covariance + np.diag(_RIDGE * sizes + (sizes == 0)), with_target)
+    centred = {key: each - np.average(each, weights=weights) for key, each in targets.items()}
+    weighted = [each if weights is None else each * weights for each in centred.values()]
+    with_targets = np.array([np.concatenate([each.totals(it) for each in features.values()]) for it in weighted])
+    solutions = np.linalg.solve(covariance + np.diag(_RIDGE * sizes + (sizes == 0)), with_targets.T).T
+    variances = np.array([one @ other for one, other in zip(weighted, centred.values(), strict=True)])
+    explained = quotient((solutions * with_targets).sum(axis=1), variances, 0)
+    best = int(explained.round(4).argmax())
+    key, solved, variance = list(targets)[best], solutions[best], variances[best]
 
-    variance, terms = float(weighted @ centred), int((sizes > 0).sum()) - len(features)
-    left = 1 - float(solved @ with_target) / variance if variance > 0 else 1.0
-    r_squared = max(0.0, 1 - left * (len(target) - 1) / max(1, len(target) - 1 - terms))
+    terms = int((sizes > 0).sum()) - len(features)
+    r_squared = max(0.0, 1 - (1 - float(explained[best])) * (rows - 1) / max(1, rows - 1 - terms))
     steps = {name: solved[place] for name, place in places.items()}
 
     def together(one: str, other: str) -> float:
@@ -139,7 +167,7 @@ def fit_additive(features: Mapping[str, Binned], target: Floats, weights: Floats
     varied = [name for name in features if spreads[name] ** 2 > 1e-4 * variance]
     pairs = ((one, two, abs(together(one, two)) / spreads[one] / spreads[two]) for one, two in combinations(varied, 2))
     tangled = [(one, two, min(1.0, correlation)) for one, two, correlation in pairs if correlation > TANGLED_ABOVE]
-    return AdditiveFit(features, target, weights, steps, r_squared, tangled)
+    return key, AdditiveFit(features, targets[key], weights, steps, r_squared, tangled)
 
 
 def auc_alone(feature: Binned, one: Members, other: Members) -> float | None:

@@ -5,6 +5,7 @@ A method imports what it needs when it is called, so that a command loads only t
 
 from fairpolicy.project.analysis import AnalysisMethods
 from fairpolicy.project.audit import AuditMethods
+from fairpolicy.project.investigation import InvestigationMethods
 from fairpolicy.project.monitoring import MonitoringMethods
 from fairpolicy.project.policies import PolicyMethods
 from fairpolicy.project.releases import ReleaseMethods
@@ -13,7 +14,14 @@ from fairpolicy.project.versions import VersionMethods
 
 
 class Project(
-    ReleaseMethods, AnalysisMethods, PolicyMethods, VersionMethods, MonitoringMethods, ReportMethods, AuditMethods
+    ReleaseMethods,
+    InvestigationMethods,
+    AnalysisMethods,
+    PolicyMethods,
+    VersionMethods,
+    MonitoringMethods,
+    ReportMethods,
+    AuditMethods,
 ):
     """All that the command line does, in one folder and for one actor.
 

@@ -124,6 +124,27 @@ def bar_strip(scale: Scale, value: float, limit: Limit | None = None) -> Markup:
     return _markup(root)
 
 
+def signed_bar(scale: Scale, value: float, style: str) -> Markup:
+    """From 0, in either direction."""
+    root = _strip(scale, None)
+    _span(root, style, scale, min(0, value), max(0, value), y=7, height=12)
+    _add_parity(root, scale)
+    return _markup(root)
+
+
+def gap_strip(scale: Scale, gap: float, interval: Interval) -> Markup:
+    """A signed gap and its interval, against a line at 0."""
+    root = _strip(scale, None)
+    _span(root, "interval", scale, *interval, y=10, height=6)
+    _add_parity(root, scale)
+    _add(root, "circle", "estimate", cx=scale.across(gap), cy=13, r=5)
+    return _markup(root)
+
+
+def _add_parity(root: ET.Element, scale: Scale) -> None:
+    _add(root, "line", "line guide", x1=scale.across(0), x2=scale.across(0), y1=-4, y2=30)
+
+
 def period_strip(scale: Scale, periods: Iterable[tuple[float, float, str]]) -> Markup:
     """Stretches of time, each in its style."""
     root = _strip(scale, None)
@@ -141,6 +162,18 @@ def strip_axis(scale: Scale) -> Markup:
         anchor = {scale.low: "start", scale.high: "end"}.get(tick, "middle")
         _add(root, "text", text=scale.label(tick), x=scale.across(tick), y=11, text_anchor=anchor)
     return _markup(root)
+
+
+class Bubble(NamedTuple):
+    x: float
+    y: float
+    radius: float
+    style: str
+    text: str
+
+
+_LETTER, _LINE, _LONGEST_LABEL = 7.2, 14, 24
+"""The room that a label's letter and line take, and the most letters."""
 
 
 class Plot:
@@ -226,6 +259,27 @@ class Plot:
         anchor = "start" if left < 30 else "end" if left > self.width - 30 else "middle"
         offset = 20 if (below and top < self.height - 24) or top < 16 else -12
         _add(self._canvas, "text", "label", text, x=left, y=top + offset, text_anchor=anchor)
+
+    def bubbles(self, bubbles: Sequence[Bubble]) -> None:
+        """The first lie on top, and get their labels first. A label that finds no free room is left out."""
+        for each in reversed(bubbles):
+            self.dots([(each.x, each.y)], each.style, round(each.radius, 1))
+        placed = [(*self._at(each.x, each.y), each) for each in bubbles]
+        taken = [(x - it.radius, y - it.radius, x + it.radius, y + it.radius) for x, y, it in placed]
+        for x, y, each in (it for it in placed if it[2].text):
+            text = each.text if len(each.text) <= _LONGEST_LABEL else f"{each.text[: _LONGEST_LABEL - 3]}..."
+            width, reach = _LETTER * len(text), each.radius + 3
+            beside = [(x + reach, y - _LINE / 2), (x - reach - width, y - _LINE / 2)]
+            for left, top in (*beside, (x - width / 2, y - reach - _LINE), (x - width / 2, y + reach)):
+                box = left, top, left + width, top + _LINE
+                is_free = not any(
+                    box[0] < it[2] and it[0] < box[2] and box[1] < it[3] and it[1] < box[3] for it in taken
+                )
+                if is_free and left >= 0 and box[2] <= self.width + 14 and box[3] <= self.height + 7:
+                    middle = {"x": round(left + width / 2, 1), "y": round(top + _LINE / 2, 1)}
+                    _add(self._canvas, "text", "label", text, **middle, dy="0.35em", text_anchor="middle")
+                    taken.append(box)
+                    break
 
     def event(self, x: float, style: str, text: str = "") -> None:
         """A moment, as a line from top to bottom. Its label needs room above the chart."""

@@ -48,11 +48,15 @@ def redacted_verdict(verdict: Verdict, shown: RedactedEvidence, policies: Sequen
         else _result(each, shown, by_name[each.policy])
         for each in verdict.results
     ]
-    caveats = [_note(each, shown, each.fields.get("attribute")) for each in verdict.caveats]
+    caveats = redacted_caveats(verdict.caveats, shown)
     applied = [each.but(looser=_looser(by_name[each.name], shown)) for each in verdict.policies]
     # A committee needs the finding, not what to type next.
     redacted = reworded(verdict.but(results=results, caveats=caveats, policies=applied), commands=False)
     return redacted.but(notes=list(dict.fromkeys(redacted.notes)))
+
+
+def redacted_caveats(caveats: list[Note], shown: RedactedEvidence) -> list[Note]:
+    return [_note(each, shown, each.fields.get("attribute")) for each in caveats]
 
 
 def is_withheld(result: Result) -> bool:

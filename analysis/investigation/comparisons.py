@@ -1,0 +1,142 @@
+"""Each group against its reference, from the evidence alone. The figures are those that `check` judges."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import hypot
+
+from fairpolicy.analysis.investigation.segments import sides_of
+from fairpolicy.analysis.investigation.significance import fisher_p, holm
+from fairpolicy.core.errors import SettingError
+from fairpolicy.core.formatting import suggestion
+from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.rules import sufficiency
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.disparities import GroupFigure
+from fairpolicy.evidence.metrics.formulas import Rate
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.linear import Unmixing
+from fairpolicy.evidence.metrics.registry import FPR, MEASURES, RATES, TPR
+from fairpolicy.schemas.columns import Columns
+from fairpolicy.schemas.policy import EvidenceNeeds
+from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison
+
+
+def measures_of(columns: Columns) -> list[str]:
+    return [APPROVALS, *([TPR, FPR] if columns.has_outcomes else [])]
+
+
+def ordinary_groups(attribute: AttributeCounts, columns: Columns, needs: EvidenceNeeds) -> list[str]:
+    """Those that can be a reference by default, or lead the finding."""
+    aside = sufficiency.set_aside(attribute, needs)
+    return [name for name in attribute.groups if name not in aside]
+
+
+def choose_references(
+    attributes: Sequence[AttributeCounts], named: Mapping[str, str], columns: Columns, needs: EvidenceNeeds
+) -> dict[str, str]:
+    """By attribute: the group that is named, or else the largest."""
+    references, by_key = {}, {name_key(each.name): each for each in attributes}
+    for attribute in attributes:
+        if ordinary := ordinary_groups(attribute, columns, needs):
+            references[attribute.name] = max(ordinary, key=lambda it: attribute.groups[it].applicants.weight_of())
+    for name, group in named.items():
+        if (found := by_key.get(name_key(name))) is None:
+            hint = suggestion(name, [each.name for each in attributes])
+            raise SettingError("{@reference} names {name!q}, which is no attribute. {hint}", name=name, hint=hint)
+        if not (alike := [each for each in found.groups if name_key(each) == name_key(group)]):
+            cause = "{@reference} names {group!q}, which is no group of {name}. {hint}"
+            raise SettingError(cause, group=group, name=found.name, hint=suggestion(group, found.groups))
+        references[found.name] = alike[0]
+    return references
+
+
+def sound_groups(attribute: AttributeCounts, measure: str, needs: EvidenceNeeds) -> list[str]:
+    """Those whose figure missing or one-sided outcomes do not distort."""
+    groups = attribute.groups
+    if MEASURES[measure].needs != "outcomes of both decisions":
+        return list(groups)
+    reasons = (sufficiency.declined_coded_bad(groups), sufficiency.missing_outcomes(groups, needs))
+    unsound = {name for each in reasons if each for name in each.groups}
+    return [it for it in groups if it not in unsound and not sufficiency.is_distorted(measure, groups[it], needs)]
+
+
+def compare_groups(
+    attribute: AttributeCounts, reference: str, measure: str, needs: EvidenceNeeds, segment: str | None = None
+) -> Iterator[GroupComparison]:
+    """The p-values are not yet adjusted."""
+    figures = {each.group: each for each in attribute.figures(measure, sound_groups(attribute, measure, needs))}
+    if (other := figures.pop(reference, None)) is None:
+        return
+    unmixing = Unmixing.of(attribute.groups) if attribute.estimated else None
+    sign, other_counts = -1 if MEASURES[measure].higher_is_worse else 1, attribute.groups[reference]
+    formula = MEASURES[measure].formula
+    for own in figures.values():
+        counts, gap = attribute.groups[own.group], sign * float(other.value - own.value)
+        found = GroupComparison(
+            attribute=attribute.name,
+            group=own.group,
+            reference=reference,
+            segment=segment,
+            measure=measure,
+            value=float(own.value),
+            reference_value=float(other.value),
+            applicants=formula.base(counts).rows,
+            reference_applicants=formula.base(other_counts).rows,
+            is_small=not sufficiency.has_support(min(own.support, other.support), needs),
+            gap=gap + 0.0,
+            interval=_interval(other, own) if sign > 0 else _interval(own, other),
+            test="welch",
+            p_value=1,
+            adjusted_p_value=1,
+        )
+        if unmixing:
+            first, second = (unmixing.figure(measure, each, attribute.groups) for each in (other, own))
+            if first.support and second.support:
+                found = found.but(linear_gap=sign * float(first.value - second.value))
+        if measure in RATES:
+            yield _with_rates(found, RATES[measure], counts, other_counts, is_estimated=attribute.estimated)
+
+
+def _interval(high: GroupFigure, low: GroupFigure) -> tuple[float, float]:
+    """Of one figure less another, from their own intervals (Zou and Donner's MOVER), as `check` has it."""
+    assert high.interval
+    assert low.interval
+    one, other = float(high.value), float(low.value)
+    down, up = (
+        hypot(one - high.interval[0], low.interval[1] - other),
+        hypot(high.interval[1] - one, other - low.interval[0]),
+    )
+    return one - other - down, one - other + up
+
+
+def _with_rates(
+    found: GroupComparison, rate: Rate, own: GroupCounts, other: GroupCounts, *, is_estimated: bool
+) -> GroupComparison:
+    is_exact = all(it.rows == it.weight == it.squared_weight for each in (own, other) for it in sides_of(rate, each))
+    return found.but(
+        ratio=found.value / found.reference_value if found.reference_value else None,
+        # A shortfall from the narrowed gap of estimated groups would be too small.
+        shortfall=None if is_estimated else max(0.0, found.gap) * rate.base(own).weight,
+        test="fisher" if is_exact else "fisher-effective",
+        p_value=fisher_p(*_effective_counts(rate, own), *_effective_counts(rate, other)),
+    )
+
+
+def _effective_counts(rate: Rate, counts: GroupCounts) -> tuple[int, int]:
+    """Those that the rate counts and all of its base, in an unweighted sample whose rate would be as noisy."""
+    yes, no = sides_of(rate, counts)
+    both = yes.plus(no)
+    share, size = yes.weight / both.weight, both.size
+    if spread := (1 - share) ** 2 * yes.squared_weight + share**2 * no.squared_weight:
+        size = min(both.rows, share * (1 - share) * both.weight**2 / spread)
+    return round(share * size), round(size)
+
+
+def with_adjusted_p(comparisons: Sequence[GroupComparison]) -> list[GroupComparison]:
+    adjusted = holm([each.p_value for each in comparisons])
+    controlled = iter(holm([each.controlled.p_value for each in comparisons if each.controlled]))
+    return [
+        each.but(
+            adjusted_p_value=p, controlled=each.controlled and each.controlled.but(adjusted_p_value=next(controlled))
+        )
+        for each, p in zip(comparisons, adjusted, strict=True)
+    ]

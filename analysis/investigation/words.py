@@ -1,0 +1,265 @@
+"""An investigation in words: its finding, its notes and its figures, the same in the terminal and on the page."""
+
+from collections.abc import Sequence
+
+from fairpolicy.core.formatting import capitalised, count, joined, quoted
+from fairpolicy.core.messages import Spelling, as_option
+from fairpolicy.engine.messages.catalogue import CATALOGUE, in_words
+from fairpolicy.engine.messages.catalogue.wording import Wording
+from fairpolicy.evidence.metrics.registry import FPR, MEASURES, TPR
+from fairpolicy.schemas.base import Interval, Note
+from fairpolicy.schemas.results.investigation import (
+    APPROVALS,
+    SIGNIFICANCE,
+    Driver,
+    DriverFit,
+    ExplainedGap,
+    GroupComparison,
+    Investigation,
+    is_same_pair,
+)
+
+
+def _separation(controls: Sequence[str]) -> str:
+    which = f"The levels of {joined(list(controls))}" if controls else "The controls"
+    return (
+        f"{which} alone decide who is approved (separation), so nothing is left to compare. A score that gives the"
+        " decision is no control."
+    )
+
+
+def _deciding_levels(controls: Sequence[str]) -> str:
+    return (
+        f"In some level of {joined(list(controls)) or 'the controls'}, everybody has the same decision. Those"
+        " applicants count with a gap of 0 after controls."
+    )
+
+
+_WORDINGS = {
+    "too-few-to-control": Wording("The group or its reference has fewer than {least} applicants to fit."),
+    "too-few-of-a-decision": Wording(
+        "The group or its reference has fewer than {least} approved or fewer than {least} declined to fit, which is"
+        " separation or close to it."
+    ),
+    "too-many-terms": Wording("The controls have too many levels for so few applicants.", "Name fewer, or use bands."),
+    "collinear-controls": Wording("The controls {controls!j} are collinear: one follows from the rest.", "Drop one."),
+    "no-overlap": Wording(
+        "The two groups hardly overlap in the controls, so there are too few like applicants to compare."
+        " A control may be a proxy for the group."
+    ),
+    "separation": Wording(_separation),
+    "controls-can-be-proxies": Wording(
+        "A control can itself be a proxy for a group, or the result of earlier discrimination. A gap that the controls"
+        " explain is not thereby justified, and one that remains may come from a factor that was left out."
+    ),
+    "constant-controls": Wording("The same for every applicant, and so no control: {controls!j}."),
+    "deciding-levels": Wording(_deciding_levels),
+    "controls-sampled": Wording("The gaps after controls rest on a random sample of {rows:,} rows (seed {seed})."),
+    "counts-too-many": Wording("The table of counts has too many rows to hold, so no gap after controls is given."),
+    "rows-fetched": Wording(
+        "For the controls and drivers, rows were fetched into memory, without their ids. None was stored."
+    ),
+    "drivers-sampled": Wording("The drivers rest on a random sample of {rows:,} rows (seed {seed})."),
+    "too-few-for-drivers": Wording("There are too few applicants for so many features, so no drivers are given."),
+    "groups-without-drivers": Wording("A group of fewer than {least} scored rows gets no drivers."),
+    "poor-fit": Wording(
+        "The features explain only {r_squared:.0%} of the score's variance, so the shares are rough. The model may"
+        " have other inputs, or features that act together.",
+        "Name all of its features, or give {@contributions}.",
+    ),
+    "poor-fit-of-decisions": Wording(
+        "With no score, the features were fitted to the decisions, and explain {r_squared:.0%} of their variance."
+    ),
+    "contributions-do-not-add-up": Wording(
+        "The contributions explain only {r_squared:.0%} of the score's variance, so no drivers are given.",
+        "Give those of every feature, from the model that gave this score.",
+    ),
+    "tangled-features": Wording("Too correlated to tell apart, so read their shares together: {pairs!j}."),
+    "no-repayment-auc": Wording("Without enough outcomes, nothing shows how well a feature predicts repayment."),
+    "features-absent": Wording("The data lacks registered features, whose part is unexplained: {features!j}."),
+    "not-registered": Wording(
+        "Version {version!q} of {model!q} is not registered, so its features are not known.", "Give {@features:COL}."
+    ),
+    "nobody-to-compare": Wording("{attribute} has no two groups to compare."),
+    "unsound-outcomes": Wording(
+        "For some groups of {attribute}, outcomes are missing or known mostly for one decision, so their approval of"
+        " good and of bad payers is not compared."
+    ),
+    "estimated-not-explained": Wording(
+        "For {attribute}, the gap and its p-value are those of the weighted estimate, and so understate. Shortfalls,"
+        " controls, drivers and the split by segment need each applicant's group, and are not given."
+    ),
+    "effective-counts": Wording(
+        "With weights or estimated groups, p-values rest on the effective numbers of applicants, and are not exact."
+    ),
+    "no-cutoff-for-overrides": Wording("Overrides are not known without the cut-off.", "Give {@cutoff:X}."),
+}
+_CATALOGUE = CATALOGUE | _WORDINGS
+
+TITLES = {
+    APPROVALS: "Approval rate",
+    TPR: "Good payers approved (TPR)",
+    FPR: "Bad payers approved (FPR)",
+}
+TARGETS = {"score": "the score", "log_odds": "the score's log-odds", "decision": "the decisions"}
+
+
+def note_text(note: Note, spelling: Spelling = as_option, *, commands: bool = True) -> str:
+    return in_words(note, spelling=spelling, commands=commands, catalogue=_CATALOGUE)
+
+
+def with_words(found: Investigation, spelling: Spelling = as_option) -> Investigation:
+    return found.but(finding=finding(found), notes=[note_text(each, spelling) for each in found.caveats])
+
+
+def is_rate(measure: str) -> bool:
+    return MEASURES[measure].highest == 1
+
+
+def title(measure: str) -> str:
+    return TITLES.get(measure) or capitalised(MEASURES[measure].label)
+
+
+def value_text(measure: str, value: float) -> str:
+    return f"{value:.1%}" if is_rate(measure) else _number(value)
+
+
+def gap_text(measure: str, gap: float) -> str:
+    """A gap in a rate is in percentage points."""
+    return f"{gap * 100:z.1f}" if is_rate(measure) else _number(gap)
+
+
+def interval_text(measure: str, interval: Interval) -> str:
+    return " to ".join(gap_text(measure, end) for end in interval)
+
+
+def p_text(p_value: float) -> str:
+    if p_value < 0.001:
+        return "<0.001"
+    # So that 0.0496 does not read as if it were not significant.
+    return "0.049" if 0.049 < p_value < SIGNIFICANCE else f"{p_value:.3f}"
+
+
+def share_text(share: float | None) -> str:
+    return "" if share is None else f"{share:z.0%}"
+
+
+def fit_text(fit: DriverFit) -> str:
+    how = "An additive fit on binned features explains" if fit.method == "additive" else "The contributions explain"
+    return f"{how} {fit.r_squared:.0%} of the variance of {TARGETS[fit.target]}."
+
+
+def _number(value: float) -> str:
+    return f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z#.4g}" if abs(value) >= 1e-4 else f"{value:z.2g}"
+
+
+def leading(found: Investigation) -> GroupComparison | None:
+    """The comparison that the finding is about: the widest sure gap in approvals, or else one of another kind."""
+
+    def weight(each: GroupComparison) -> tuple[bool, bool, bool, bool, float]:
+        is_sure = each.is_significant or bool(each.controlled and each.controlled.is_significant)
+        size = abs(each.gap if each.measure == APPROVALS else each.standardized_mean_difference or each.gap)
+        # A gap in the group's favour is one against the reference, and leads where it is much the larger.
+        return not each.is_aside, is_sure, each.measure == APPROVALS, not each.is_small, size / (1 + (each.gap < 0))
+
+    return max((each for each in found.comparisons if each.segment is None), key=weight, default=None)
+
+
+def pairs_by_interest(found: Investigation) -> list[ExplainedGap]:
+    """Those with shares of a gap: the leading pair, and then the widest gaps against a group."""
+    lead, gaps = leading(found), found.driver_fit.gaps if found.driver_fit else []
+    sure = (each for each in gaps if each.unexplained is not None)
+    return sorted(sure, key=lambda each: (not (lead and is_same_pair(each, lead)), -each.gap))
+
+
+def main_drivers(drivers: Sequence[Driver], most: int) -> tuple[list[Driver], list[Driver]]:
+    """Those to name, which are the largest in either direction and each idle proxy, and the others."""
+    largest = sorted(drivers, key=lambda each: -abs(each.part))[: most + (len(drivers) == most + 1)]
+    named = [each for each in drivers if each in largest or each.is_idle_proxy]
+    return named, [each for each in drivers if each not in named]
+
+
+def finding(found: Investigation) -> list[str]:
+    """The gap, what remains of it after the legitimate explanations, and what drives it."""
+    if (lead := leading(found)) is None:
+        return ["No two groups are large enough for a comparison to be shown."]
+    return [_the_gap(lead, found), _what_remains(lead, found), _what_drives(lead, found)]
+
+
+def _with_unit(measure: str, gap: float) -> str:
+    return gap_text(measure, gap) + " percentage points" * is_rate(measure)
+
+
+def _p_clause(p_value: float) -> str:
+    return f"adjusted p {'< 0.001' if p_value < 0.001 else f'= {p_text(p_value)}'}"
+
+
+def _the_gap(lead: GroupComparison, found: Investigation) -> str:
+    own, other = (value_text(lead.measure, each) for each in (lead.value, lead.reference_value))
+    figures = (
+        f"the {MEASURES[lead.measure].label} is {own} for {quoted(lead.group)} and {other} for"
+        f" {quoted(lead.reference)}, a gap of {_with_unit(lead.measure, abs(lead.gap))}"
+    )
+    details = [f"adverse impact ratio {lead.ratio:.2f}"] if lead.measure == APPROVALS and lead.ratio is not None else []
+    if lead.linear_gap is not None:
+        details.append(f"groups estimated, linear estimate {gap_text(lead.measure, abs(lead.linear_gap))}")
+    details.append(_p_clause(lead.adjusted_p_value))
+    if lead.is_significant:
+        people = lead.shortfall if lead.measure == APPROVALS else None
+        shortfall = f" and a shortfall of {count(people)} approvals" if people and people >= 2 else ""
+        return f"By {lead.attribute}, {figures}{shortfall} ({', '.join(details)})."
+    others = any(each.is_significant and not each.is_aside for each in found.comparisons)
+    opening = f"By {lead.attribute}," if others else f"No gap is beyond chance: by {lead.attribute},"
+    return f"{opening} {figures}{' that could be chance' * others} ({', '.join(details)})."
+
+
+def _what_remains(lead: GroupComparison, found: Investigation) -> str:
+    controls = joined(found.controls, 4)
+    if after := lead.controlled:
+        side = " against" if after.gap > 0 else " in favour of" if after.gap else ""
+        gap = _with_unit(lead.measure, abs(after.gap)) + (side and f"{side} {quoted(lead.group)}")
+        odds = [f"odds ratio of a decline {after.decline_odds_ratio:.2f}"] if after.decline_odds_ratio else []
+        details = ", ".join([*odds, _p_clause(after.adjusted_p_value)])
+        if after.is_significant:
+            return f"After controlling for {controls}, a gap of {gap} remains ({details})."
+        return f"After controlling for {controls}, the gap is {gap}, which could be chance ({details})."
+    if lead.not_controlled:
+        reason = note_text(lead.not_controlled, commands=False).partition(". ")[0].rstrip(".")
+        return f"No gap after controls can be given: {reason[0].lower()}{reason[1:]}."
+    for split in found.segment_splits:
+        if is_same_pair(split, lead) and split.measure == lead.measure:
+            sign = -1 if lead.gap < 0 else 1
+            within, mix = (gap_text(lead.measure, sign * each) for each in (split.within, split.mix))
+            return f"Of that gap, {within} points lie within the segments of {split.by}, and {mix} come from their mix."
+    if found.controls:
+        return "This gap was not tested against the controls."
+    return "No controls were named, so it is not known whether legitimate credit factors explain it."
+
+
+def _what_drives(lead: GroupComparison, found: Investigation) -> str:
+    overrides = [
+        f"the {MEASURES[each.measure].label} is {value_text(each.measure, each.value)} against"
+        f" {value_text(each.measure, each.reference_value)}"
+        for each in found.comparisons
+        if each.segment is None and is_same_pair(each, lead) and each.measure != lead.measure
+        if each.measure in OVERRIDES and each.is_significant
+    ]
+    drivers, fit = found.drivers_of(lead), found.driver_fit
+    if not drivers or not fit:
+        features = "No features were measured for these groups, so what drives the score is not known"
+        return f"Overrides differ too: {joined(overrides)}." if overrides else f"{features}."
+    target = TARGETS[fit.target]
+    if drivers[0].share is None:
+        sentence = f"The gap in {target} could be chance, so no feature is named as its driver"
+    else:
+        rest = next(each.unexplained or 0 for each in fit.gaps if is_same_pair(each, lead))
+        top = [drivers[0], *(each for each in drivers[1:3] if (each.share or 0) >= 0.1)]
+        shares = joined([f"{share_text(each.share)} from {each.feature}" for each in top])
+        sentence = f"Of the gap in {target}, {shares.replace(' from ', ' comes from ', 1)}"
+        sentence += f", and {share_text(rest)} is unexplained" if abs(rest) >= 0.1 else ""
+        if idle := [each.feature for each in top if each.is_idle_proxy]:
+            sentence += f"; {idle[0]} tells the groups apart but says little about repayment"
+    return sentence + (f"; overrides differ too: {joined(overrides)}." if overrides else ".")
+
+
+OVERRIDES: tuple[str, ...] = ()

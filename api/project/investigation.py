@@ -1,0 +1,101 @@
+"""Why there is a gap, and whether it survives the legitimate explanations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Unpack
+
+from fairpolicy.core.errors import SettingError
+from fairpolicy.project.arguments import ColumnSettings, Policies, Several, StrPath
+from fairpolicy.project.base import ProjectBase
+
+if TYPE_CHECKING:
+    from fairpolicy.investigations import Investigation
+
+
+class InvestigationMethods(ProjectBase):
+    def investigate(
+        self,
+        data: object = None,
+        *,
+        reference: Several | Mapping[str, str] = None,
+        controls: Several = None,
+        features: Several = None,
+        contributions: str | None = None,
+        model: str | None = None,
+        model_version: str | None = None,
+        policy: Policies = None,
+        seed: int | None = None,
+        output: StrPath | None = None,
+        record: bool = True,
+        progress: Callable[[float], None] | None = None,
+        **columns: Unpack[ColumnSettings],
+    ) -> Investigation:
+        """Compares each group with a reference, before and after `controls`, and splits each gap among `features`.
+
+        `data` and `columns` are as for `measure`. `features` are by default those registered for the version.
+        With `contributions="shap_"`, the column `shap_income` holds the model's own contribution of `income`.
+        `output` gets the page, which is archived in the ledger if the version is registered.
+        """
+        from fairpolicy.analysis.investigation.run import Request, investigate, references_named
+        from fairpolicy.analysis.investigation.words import with_words
+        from fairpolicy.analysis.rows import feature_columns, require_settings
+        from fairpolicy.core.validation_errors import validated
+        from fairpolicy.engine.policy.selection import strictest_needs
+        from fairpolicy.evidence.sources import open_source
+        from fairpolicy.evidence.tally.selection import with_usual_id
+        from fairpolicy.investigations import Investigation
+        from fairpolicy.schemas.base import Note
+        from fairpolicy.schemas.evidence import ModelIdentity, Settings
+
+        if data is None and (controls or features):
+            raise SettingError("{@controls} and {@features} name columns, so give the data as a frame or a file")
+        if bool(model) != bool(model_version):
+            raise SettingError("{@model} and {@model_version} go together")
+        data, named = self._data_and_columns(data, columns)
+        identity = validated(ModelIdentity, {"name": model, "version": model_version})
+        settings = validated(Settings, {"columns": named, "seed": seed})
+        request = Request(
+            references_named(reference), feature_columns(controls), feature_columns(features), contributions
+        )
+        path = None if output is None else self._output(output, data, *self._policy_names(policy))
+        if path:
+            from fairpolicy.reports.archiving import format_of
+
+            format_of(path)
+        policies, caveats = self.policies(policy), []
+        registered = self._registered_features(model, model_version) if not request.features else []
+        if registered is None:
+            caveats.append(Note.of("not-registered", model=model, version=model_version))
+        if contributions and not ((request.features or registered) and named.score):
+            raise SettingError("{@contributions} needs the {@score} that they add up to, and {@features:COL}")
+        extra = [*request.controls, *request.for_drivers]
+        require_settings(named, [*extra, *feature_columns(registered)])
+
+        source = open_source(data, list(dict.fromkeys([*named.names_read, *(each.column for each in extra)])))
+        source.progress, named = progress, with_usual_id(named, source, self._usual_id)
+        if registered:
+            request = request._replace(features=feature_columns(filter(source.has_column, registered)))
+            if absent := [each for each in registered if not source.has_column(each)]:
+                caveats.append(Note.of("features-absent", features=absent))
+        found, evidence = investigate(source, settings.but(columns=named), request, strictest_needs(policies), identity)
+        found = with_words(found.but(caveats=[*found.caveats, *caveats]))
+        if path:
+            from fairpolicy.reports.archiving import save
+            from fairpolicy.reports.context.release import read_release
+            from fairpolicy.reports.investigation import investigation_page
+
+            release = read_release(self.ledger, evidence, policies)
+            page = save(investigation_page(found, release), path, None, release, self.ledger if record else None)
+            found = found.but(page=page)
+        return Investigation.model_construct(**vars(found))
+
+    def _registered_features(self, model: str | None, version: str | None) -> list[str] | None:
+        """None for a version that is named, but not registered."""
+        if model is None:
+            return []
+        from fairpolicy.registry.dossier import read_dossier
+
+        with self.ledger.read_if_any() as reader:
+            registration = read_dossier(reader, model, version).registration if reader else None
+        return list(registration.features) if registration else None
