@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from fairpolicy.frames import Verdict as Verdict
     from fairpolicy.functions import check as check
     from fairpolicy.functions import compare as compare
+    from fairpolicy.functions import investigate as investigate
     from fairpolicy.functions import measure as measure
     from fairpolicy.functions import remediate as remediate
+    from fairpolicy.investigations import Investigation as Investigation
     from fairpolicy.project import Project as Project
     from fairpolicy.reweighing import reweigh as reweigh
 
@@ -27,11 +29,13 @@ _HOMES = {
     "Comparison": "analyses",
     "Evidence": "frames",
     "InputError": "core.errors",
+    "Investigation": "investigations",
     "Project": "project",
     "Remedies": "analyses",
     "Verdict": "frames",
     "check": "functions",
     "compare": "functions",
+    "investigate": "functions",
     "measure": "functions",
     "remediate": "functions",
     "reweigh": "reweighing",

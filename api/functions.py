@@ -1,6 +1,6 @@
 """The calls for a notebook. Each is the method of that name, of a `Project` in the current folder.
 
-`measure` and `remediate` take no columns from fairpolicy.yaml: a call says all that it means.
+`measure`, `investigate` and `remediate` take no columns from fairpolicy.yaml: a call says all that it means.
 """
 
 from __future__ import annotations
@@ -8,13 +8,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Unpack
 
 from fairpolicy.project import Project
-from fairpolicy.project.arguments import Bundle, MeasureSettings, Policies, RemediateSettings
+from fairpolicy.project.arguments import Bundle, InvestigateSettings, MeasureSettings, Policies, RemediateSettings
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.configuration import Configuration
 
 if TYPE_CHECKING:
     from fairpolicy.analyses import Comparison, Remedies
     from fairpolicy.frames import Evidence, Verdict
+    from fairpolicy.investigations import Investigation
 
 
 def measure(data: object = None, **settings: Unpack[MeasureSettings]) -> Evidence:
@@ -35,6 +36,12 @@ def check(evidence: Bundle, policy: Policies = None, *, record: bool = True) -> 
     `policy` is one or more shipped names or files. The default is that of fairpolicy.yaml, else the shipped ones.
     """
     return Project().check(evidence, policy, record=record)
+
+
+def investigate(data: object = None, **settings: Unpack[InvestigateSettings]) -> Investigation:
+    """Finds why there is a gap, as `fairpolicy investigate` does. See `Project.investigate`."""
+    configuration = Configuration() if settings.get("policy") else Project().configuration
+    return Project(config=configuration.but(columns=Columns())).investigate(data, **settings)
 
 
 def remediate(data: object = None, **settings: Unpack[RemediateSettings]) -> Remedies:

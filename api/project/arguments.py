@@ -81,6 +81,19 @@ class RemediateSettings(ColumnSettings, total=False):
     choose: int | None
 
 
+class InvestigateSettings(ColumnSettings, total=False):
+    reference: Several | Mapping[str, str]
+    controls: Several
+    features: Several
+    contributions: str | None
+    model: str | None
+    model_version: str | None
+    policy: Policies
+    seed: int | None
+    output: StrPath | None
+    record: bool
+
+
 def _is(*types: type) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, types)
 

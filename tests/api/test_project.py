@@ -17,7 +17,7 @@ import fairpolicy
 from fairpolicy import InputError, Project
 from fairpolicy.cli.main import app
 from fairpolicy.evidence.portfolio import generate_portfolio, with_times
-from fairpolicy.project.arguments import ColumnSettings, MeasureSettings, RemediateSettings
+from fairpolicy.project.arguments import ColumnSettings, InvestigateSettings, MeasureSettings, RemediateSettings
 from fairpolicy.schemas.columns import Columns
 
 
@@ -119,6 +119,7 @@ JSON_COMMANDS = {
     "check v1.json": "verdict",
     "check v1.json v2.json": "verdicts",
     "compare v1.json v2.json": "comparison",
+    "investigate scored.csv --cutoff 0.25 --control debt_ratio --feature debt_ratio,history": "investigation",
     "remediate scored.csv --cutoff 0.12": "remedies",
     "remediate scored.csv --reweigh": "reweighing",
     "policy impact strict.yaml": "policy-impact",
@@ -208,6 +209,7 @@ def test_an_export_replaces_no_other_kind_of_file():
 
 def test_editors_are_told_of_every_setting():
     assert ColumnSettings.__annotations__.keys() == Columns.model_fields.keys()
-    for settings, method in ((MeasureSettings, Project.measure), (RemediateSettings, Project.remediate)):
+    pairs = (MeasureSettings, Project.measure), (RemediateSettings, Project.remediate)
+    for settings, method in (*pairs, (InvestigateSettings, Project.investigate)):
         own = inspect.signature(method).parameters.keys() - {"self", "data", "progress", "columns"}
         assert settings.__annotations__.keys() == Columns.model_fields.keys() | own
