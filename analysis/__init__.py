@@ -1,1 +1,1 @@
-"""What to do about a gap: fairer cut-offs, training weights, segments, and comparisons of two bundles."""
+"""What to do about a gap: where it comes from, fairer cut-offs and models, and comparisons."""

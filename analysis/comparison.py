@@ -1,11 +1,11 @@
 """Two bundles side by side: each gap and each measure of utility, and whether it moved beyond noise.
 
-The interval of a change is built from the two figures' own intervals (Zou and Donner's MOVER), as if
-the samples were independent. A bundle holds no rows, so it cannot say who is in both. On the same
-applicants that errs towards calling a change noise.
+A bundle holds no rows, so it cannot say who is in both. The interval of a change is then built from the two figures'
+own intervals (Zou and Donner's MOVER), as if the samples were independent. On the same applicants that errs towards
+calling a change noise, and `contest` pairs them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import hypot
 from typing import Literal, TypeVar
 
@@ -17,12 +17,14 @@ from fairpolicy.engine.rules.sufficiency import is_distorted
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import ECE, GAPS, METRICS, TPR
 from fairpolicy.schemas.base import Note
-from fairpolicy.schemas.evidence import Attribute, Evidence, Figure, Group
+from fairpolicy.schemas.evidence import Attribute, Evidence, Figure, Gap, Group
 from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.results.comparison import Change, ComparedBundle, Comparison
 from fairpolicy.schemas.results.remediation import Stakes
 
 T = TypeVar("T")
+PairedReach = Callable[[str, str | None, list[str]], float | None]
+"""From a metric, its attribute and the groups of its gap, to half the width of its change's interval."""
 
 # Whether more of each is better for the lender.
 _UTILITY = {
@@ -37,34 +39,50 @@ _UTILITY = {
 
 
 def compare_evidence(
-    before: Evidence, after: Evidence, needs: EvidenceNeeds, stakes: Stakes | None = None
+    before: Evidence,
+    after: Evidence,
+    needs: EvidenceNeeds,
+    stakes: Stakes | None = None,
+    paired: PairedReach | None = None,
 ) -> Comparison:
     """A figure that only one bundle has, or that missing outcomes distort in the other, is listed with no change."""
     lacking = [_lacks_outcomes([side.overall], needs) for side in (before, after)]
     before, after = (undistorted(side, needs, alike=lacking[0] == lacking[1]) for side in (before, after))
     old, new = ({name_key(each.name): each for each in side.attributes} for side in (before, after))
+
+    def change(metric: str, more_is_better: bool | None, figures: list[Figure | None], of: str | None = None) -> Change:
+        groups = [name for each in figures if isinstance(each, Gap) for name in each.groups]
+        reach = paired(metric, of, groups) if paired and all(figures) else None
+        first, second = (each and Figure(value=each.value, interval=each.interval) for each in figures)
+        return _change(metric, more_is_better, first, second, reach).but(attribute=of)
+
     gaps = [
-        _change(metric, gap.kind == "ratio", _gap(old, key, metric), _gap(new, key, metric)).but(
-            attribute=attribute.name
-        )
+        change(metric, gap.kind == "ratio", figures, attribute.name)
         for key, attribute in (old | new).items()
         for metric, gap in GAPS.items()
-        if _gap(old, key, metric) or _gap(new, key, metric)
+        if any(figures := [_gap(side, key, metric) for side in (old, new)])
     ]
     worth = [_utility(side, stakes) for side in (before, after)]
     utility = [
-        _change(metric, more_is_better, worth[0].get(metric), worth[1].get(metric))
+        change(metric, more_is_better, figures)
         for metric, more_is_better in _UTILITY.items()
-        if any(side.get(metric) for side in worth)
+        if any(figures := [side.get(metric) for side in worth])
     ]
-    notes = [*_notes_on_attributes(old, new), *_notes_on_data(before, after)]
+    notes = [*_notes_on_attributes(old, new), *([Note.of("paired")] if paired else _notes_on_data(before, after))]
     if any(lacking):
         which = "Both bundles know" if all(lacking) else f"The {'earlier' if lacking[0] else 'later'} bundle knows"
         notes.append(Note.of("one-sided-bundles", which=which))
     if stakes and not all(side["profit"] for side in worth):
         notes.append(Note.of("no-profit"))
-    sides = [ComparedBundle(model=side.model, data=side.data, applicants=side.rows.used) for side in (before, after)]
-    return with_notes(Comparison(before=sides[0], after=sides[1], gaps=gaps, utility=utility), notes)
+    first, second = (_side(each) for each in (before, after))
+    return with_notes(Comparison(before=first, after=second, paired=bool(paired), gaps=gaps, utility=utility), notes)
+
+
+def _side(evidence: Evidence) -> ComparedBundle:
+    named, used = evidence.settings.columns, evidence.rows.used
+    return ComparedBundle(
+        model=evidence.model, data=evidence.data, applicants=used, score=named.score, cutoff=named.cutoff
+    )
 
 
 def _lacks_outcomes(groups: Sequence[Group], needs: EvidenceNeeds) -> bool:
@@ -89,8 +107,12 @@ def undistorted(evidence: Evidence, needs: EvidenceNeeds, *, alike: bool = True)
 
 
 def _gap(attributes: dict[str, Attribute], key: str, metric: str) -> Figure | None:
-    gap = attributes[key].gaps.get(metric) if key in attributes else None
-    return Figure(value=gap.value, interval=gap.interval) if gap else None
+    return attributes[key].gaps.get(metric) if key in attributes else None
+
+
+def utility_figures(evidence: Evidence, needs: EvidenceNeeds, stakes: Stakes | None) -> dict[str, Figure | None]:
+    """Those that missing outcomes do not distort."""
+    return _utility(undistorted(evidence, needs), stakes)
 
 
 def _utility(evidence: Evidence, stakes: Stakes | None) -> dict[str, Figure | None]:
@@ -102,13 +124,17 @@ def _utility(evidence: Evidence, stakes: Stakes | None) -> dict[str, Figure | No
     }
 
 
-def _change(metric: str, more_is_better: bool | None, before: Figure | None, after: Figure | None) -> Change:
+def _change(
+    metric: str, more_is_better: bool | None, before: Figure | None, after: Figure | None, reach: float | None
+) -> Change:
     row = Change(metric=metric, label=UTILITY_LABELS.get(metric) or METRICS[metric].label, before=before, after=after)
     if before is None or after is None:
         return row
     change = after.value - before.value
     low = change - hypot(after.value - after.interval[0], before.interval[1] - before.value)
     high = change + hypot(after.interval[1] - after.value, before.value - before.interval[0])
+    if reach is not None:
+        low, high = change - reach, change + reach
     direction = _direction(change, more_is_better)
     beyond_noise = direction != "same" and (low > 0 or high < 0)
     return row.but(change=change, interval=(low, high), beyond_noise=beyond_noise, direction=direction)

@@ -2,17 +2,18 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 
 from fairpolicy.analysis.profit import UTILITY_LABELS
 from fairpolicy.core.errors import DataError, WriteError
 from fairpolicy.core.files import write_text
-from fairpolicy.core.formatting import joined, utility_text
+from fairpolicy.core.formatting import counted, joined, utility_text
 from fairpolicy.engine.messages.verdict import VERBS, names_of
-from fairpolicy.schemas.records.registration import COMMON_CUTOFF, Mitigation, MitigationNote
-from fairpolicy.schemas.records.tradeoff import TradeOff, TradeOffPoint
+from fairpolicy.schemas.records.registration import COMMON_CUTOFF, NO_MITIGATION, Mitigation, MitigationNote
+from fairpolicy.schemas.records.search import Search, Trial
+from fairpolicy.schemas.records.tradeoff import TradeOff, TradeOffPoint, UtilityMeasure
 from fairpolicy.schemas.results.comparison import Change, Comparison
 from fairpolicy.schemas.results.remediation import OBJECTIVES, Candidate, Remedies, Reweighing, Utility, chance_text
 
@@ -41,6 +42,43 @@ def of_candidate(remedies: Remedies, candidate: Candidate) -> Mitigation:
         reason=" ".join(filter(None, sentences)),
         cost_in_utility=_cost(remedies.present, candidate),
         trade_off=candidate.trade_off,
+    )
+
+
+def of_search(search: Search) -> Mitigation:
+    """Of its chosen trial. Where that is the baseline, the method is none, and the search is the reason."""
+    baseline, chosen, focus = search.trials[0], search.trials[search.chosen], search.focus
+    passing = sum(each.outcome == "pass" for each in search.trials[1:])
+    verb, policies = VERBS | {"fail": "misses"}, joined(search.policies)
+    sentences = [
+        f"At an approval rate of {search.approval_rate:.1%}, the baseline {verb[baseline.outcome]} {policies}.",
+        f"Of {counted(len(search.trials) - 1, 'alternative')} tried, {passing or 'none'} passed.",
+        f"The chosen one ({chosen.label}) {verb[chosen.outcome]} the rules."
+        if chosen.number
+        else "The baseline stays.",
+        "It uses a protected attribute in training, and none when it decides." if chosen.uses_attribute else "",
+    ]
+    measure = next(
+        each for each in get_args(UtilityMeasure) if None not in (getattr(baseline, each), getattr(chosen, each))
+    )
+
+    def marked(trial: Trial) -> TradeOffPoint:
+        if trial.gap is None:
+            raise DataError(f"candidate {trial.number} has no figure for {focus.rule}, so it cannot be chosen")
+        return point(trial.gap, getattr(trial, measure), trial.approval_rate, trial.cutoff)
+
+    limit = focus.model_dump(include={"metric", "attribute", "rule", "limit", "bound"})
+    costs = [
+        _phrase(name, getattr(baseline, name), value) for name, value in chosen if name in UTILITY_LABELS and value
+    ]
+    auc = f" The AUC goes from {baseline.auc:.4f} to {chosen.auc:.4f}." if baseline.auc and chosen.auc else ""
+    learner = {} if chosen.method == "score-column" else {"learner": search.learner}
+    return Mitigation(
+        method=chosen.method if chosen.number else NO_MITIGATION,
+        settings={**learner, **chosen.settings} if chosen.number else {},
+        reason=" ".join(filter(None, sentences)),
+        cost_in_utility=f"The {joined(costs)}.{auc}" if chosen.number else None,
+        trade_off=TradeOff(**limit, utility=measure, before=marked(baseline), chosen=marked(chosen), search=search),
     )
 
 

@@ -7,6 +7,7 @@ from fairpolicy.core.messages import Spelling, as_option
 from fairpolicy.engine.messages.catalogue import CATALOGUE, in_words
 from fairpolicy.engine.messages.catalogue.wording import Wording
 from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.results.alternatives import Alternatives
 from fairpolicy.schemas.results.comparison import Comparison
 from fairpolicy.schemas.results.remediation import Remedies, Reweighing
 
@@ -47,10 +48,38 @@ _TEMPLATES = {
         "The bundles count different applicants, so a change may come from who applied and not from the model."
     ),
     "other-bins": "ECE is measured in {before} bins before and {after} after.",
+    "paired": "Both are measured on the same applicants, and the intervals leave out the noise that they share.",
+    "not-scored-by-all": "{rows:,.0f} applicants lack one of the scores, and are left out for all.",
 }
-_CATALOGUE = CATALOGUE | {code: Wording(template) for code, template in _TEMPLATES.items()}
+# These are also stored with a search, and shown on its pages.
+_OF_A_SEARCH = {
+    "sampled-rows": "The rows are too many to hold, so a random {share:.0%} of them were used: {rows:,.0f}.",
+    "other-approval-rate": (
+        "{score!q} has too many tied scores to approve {wanted:.1%}. It approves {reached:.1%},"
+        " so its figures are not like for like."
+    ),
+    "stopped-budget": "The search ran out of its budget before it had tried everything.",
+    "stopped-interrupted": "The search was stopped before it had tried everything.",
+    "none-is-safe": "None passes with a margin for noise, so the cheapest may well fail on the held-out rows.",
+    "trained-with-attribute": (
+        "Some candidates use a protected attribute in training, though none sees one when it decides."
+        " Show counsel such a method before you adopt it. This is not legal advice."
+    ),
+    "scores-as-given": (
+        "Columns of scores are taken as they are. One from a model that was trained on these rows looks more accurate"
+        " than it is, so give scores that were made out of fold."
+    ),
+    "outcomes-one-sided": (
+        "Outcomes are known mostly for one decision, so the models learn from those applicants alone, and the AUC and"
+        " the bad rate describe only them."
+    ),
+    "no-split": "No split confirms that these are training rows, so no held-out rows are known to be untouched.",
+    "takes-no-weights": "{learner} takes no sample weights, so it was trained without any, and not reweighed.",
+    "not-trained": "A candidate of the method {method} is left out, since the learner raised a {error}.",
+}
+_CATALOGUE = CATALOGUE | {code: Wording(template) for code, template in (_TEMPLATES | _OF_A_SEARCH).items()}
 
-R = TypeVar("R", bound=Comparison | Remedies | Reweighing)
+R = TypeVar("R", bound=Alternatives | Comparison | Remedies | Reweighing)
 
 
 def with_notes(result: R, more: Iterable[Note] = (), spelling: Spelling = as_option) -> R:
@@ -58,3 +87,8 @@ def with_notes(result: R, more: Iterable[Note] = (), spelling: Spelling = as_opt
     caveats = [*result.caveats, *more]
     notes = [in_words(each, spelling=spelling, catalogue=_CATALOGUE) for each in caveats]
     return cast(R, result.but(caveats=caveats, notes=notes))
+
+
+def own_notes(caveats: Iterable[Note]) -> list[str]:
+    """Those on how a search was made, in words."""
+    return [in_words(each, catalogue=_CATALOGUE) for each in caveats if each.code in _OF_A_SEARCH]

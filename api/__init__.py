@@ -16,16 +16,21 @@ if TYPE_CHECKING:
     from fairpolicy.core.errors import InputError as InputError
     from fairpolicy.frames import Evidence as Evidence
     from fairpolicy.frames import Verdict as Verdict
+    from fairpolicy.functions import alternatives as alternatives
     from fairpolicy.functions import check as check
     from fairpolicy.functions import compare as compare
+    from fairpolicy.functions import compare_scores as compare_scores
     from fairpolicy.functions import investigate as investigate
     from fairpolicy.functions import measure as measure
     from fairpolicy.functions import remediate as remediate
     from fairpolicy.investigations import Investigation as Investigation
     from fairpolicy.project import Project as Project
     from fairpolicy.reweighing import reweigh as reweigh
+    from fairpolicy.scoring import scorer as scorer
+    from fairpolicy.search import Alternatives as Alternatives
 
 _HOMES = {
+    "Alternatives": "search",
     "Comparison": "analyses",
     "Evidence": "frames",
     "InputError": "core.errors",
@@ -33,12 +38,15 @@ _HOMES = {
     "Project": "project",
     "Remedies": "analyses",
     "Verdict": "frames",
+    "alternatives": "functions",
     "check": "functions",
     "compare": "functions",
+    "compare_scores": "functions",
     "investigate": "functions",
     "measure": "functions",
     "remediate": "functions",
     "reweigh": "reweighing",
+    "scorer": "scoring",
 }
 __all__ = list(_HOMES)
 __version__: str = import_module("fairpolicy.core").VERSION

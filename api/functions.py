@@ -1,11 +1,11 @@
 """The calls for a notebook. Each is the method of that name, of a `Project` in the current folder.
 
-`measure`, `investigate` and `remediate` take no columns from fairpolicy.yaml: a call says all that it means.
+Those that read applications take no columns from fairpolicy.yaml: a call says all that it means.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from fairpolicy.project import Project
 from fairpolicy.project.arguments import Bundle, InvestigateSettings, MeasureSettings, Policies, RemediateSettings
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fairpolicy.analyses import Comparison, Remedies
     from fairpolicy.frames import Evidence, Verdict
     from fairpolicy.investigations import Investigation
+    from fairpolicy.search import Alternatives
 
 
 def measure(data: object = None, **settings: Unpack[MeasureSettings]) -> Evidence:
@@ -40,14 +41,27 @@ def check(evidence: Bundle, policy: Policies = None, *, record: bool = True) -> 
 
 def investigate(data: object = None, **settings: Unpack[InvestigateSettings]) -> Investigation:
     """Finds why there is a gap, as `fairpolicy investigate` does. See `Project.investigate`."""
-    configuration = Configuration() if settings.get("policy") else Project().configuration
-    return Project(config=configuration.but(columns=Columns())).investigate(data, **settings)
+    return _without_columns(settings.get("policy")).investigate(data, **settings)
 
 
 def remediate(data: object = None, **settings: Unpack[RemediateSettings]) -> Remedies:
     """Searches for less discriminatory cut-offs, as `fairpolicy remediate` does. See `Project.remediate`."""
-    configuration = Configuration() if settings.get("policy") else Project().configuration
-    return Project(config=configuration.but(columns=Columns())).remediate(data, **settings)
+    return _without_columns(settings.get("policy")).remediate(data, **settings)
+
+
+def alternatives(data: object, **settings: Any) -> Alternatives:
+    """Searches for a less discriminatory model, as `fairpolicy alternatives` does. See `Project.alternatives`."""
+    return _without_columns(settings.get("policy")).alternatives(data, **settings)
+
+
+def compare_scores(data: object, **settings: Any) -> list[Comparison]:
+    """Sets other scores beside the present decisions, with paired intervals. See `Project.compare_scores`."""
+    return _without_columns(settings.get("policy")).compare_scores(data, **settings)
+
+
+def _without_columns(policy: Policies) -> Project:
+    configuration = Configuration() if policy else Project().configuration
+    return Project(config=configuration.but(columns=Columns()))
 
 
 def compare(

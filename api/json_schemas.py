@@ -22,6 +22,7 @@ from fairpolicy.schemas.policy_tests import PolicyTestFile
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.registration import Registration
 from fairpolicy.schemas.results import audit, comparison, investigation, monitoring, policies, remediation, versions
+from fairpolicy.schemas.results.alternatives import Alternatives
 from fairpolicy.schemas.split import Split
 from fairpolicy.schemas.verdict import Verdict
 
@@ -42,6 +43,8 @@ FILES: dict[str, Any] = {
 
 RESULTS: dict[str, Any] = {
     "investigation": investigation.Investigation,
+    "alternatives": Alternatives,
+    "comparisons": list[comparison.Comparison],
     "live-versions": versions.LiveVersions,
     "monitor-status": monitoring.MonitorStatus,
     "policy-impact": policies.PolicyImpact,

@@ -30,6 +30,7 @@ COMMANDS = (
     "check",
     "investigate",
     "remediate",
+    "alternatives",
     "compare",
     "policy",
     "waiver",

@@ -3,6 +3,7 @@
 A method imports what it needs when it is called, so that a command loads only the libraries that it uses.
 """
 
+from fairpolicy.project.alternatives import AlternativesMethods
 from fairpolicy.project.analysis import AnalysisMethods
 from fairpolicy.project.audit import AuditMethods
 from fairpolicy.project.investigation import InvestigationMethods
@@ -17,6 +18,7 @@ class Project(
     ReleaseMethods,
     InvestigationMethods,
     AnalysisMethods,
+    AlternativesMethods,
     PolicyMethods,
     VersionMethods,
     MonitoringMethods,

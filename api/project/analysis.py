@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from fairpolicy.core.errors import SettingError
 from fairpolicy.core.validation_errors import validated
-from fairpolicy.project.arguments import Amount, Bundle, ColumnSettings, Policies, StrPath
+from fairpolicy.project.arguments import Amount, Bundle, ColumnSettings, Policies, Several, StrPath
 from fairpolicy.project.base import ProjectBase
 
 if TYPE_CHECKING:
     from fairpolicy.analyses import Comparison, Remedies
+    from fairpolicy.schemas.results import comparison
     from fairpolicy.schemas.results.remediation import Reweighing
 
 
@@ -92,15 +95,66 @@ class AnalysisMethods(ProjectBase):
         output: StrPath | None = None,
     ) -> Comparison:
         """Sets two bundles side by side. The policies say when outcomes are too one-sided for a figure."""
-        from fairpolicy.analyses import Comparison
+        return self.compare_all(before, [after], gain=gain, loss=loss, policy=policy, output=output)[0]
+
+    def compare_all(
+        self,
+        before: Bundle,
+        candidates: Sequence[Bundle],
+        *,
+        gain: Amount = None,
+        loss: Amount = None,
+        policy: Policies = None,
+        output: StrPath | None = None,
+    ) -> list[Comparison]:
+        """Sets each of several bundles beside the same earlier one."""
         from fairpolicy.analysis.comparison import compare_evidence
         from fairpolicy.analysis.profit import stakes_of
         from fairpolicy.engine.policy.selection import strictest_needs
         from fairpolicy.evidence.metrics.summary import with_newer_gaps
 
-        first, second = (with_newer_gaps(self._bundle(each)) for each in (before, after))
-        compared = compare_evidence(first, second, strictest_needs(self.policies(policy)), stakes_of(gain, loss))
-        comparison = Comparison.model_construct(**vars(compared))
-        if output is not None:
-            comparison.save_mitigation(self._output(output, self._data(before), self._data(after)))
-        return comparison
+        bundles, needs, stakes = [before, *candidates], strictest_needs(self.policies(policy)), stakes_of(gain, loss)
+        first, *others = (with_newer_gaps(self._bundle(each)) for each in bundles)
+        compared = [compare_evidence(first, each, needs, stakes) for each in others]
+        return _saved(compared, None if output is None else self._output(output, *map(self._data, bundles)))
+
+    def compare_scores(
+        self,
+        data: object,
+        *,
+        candidates: Several = None,
+        gain: Amount = None,
+        loss: Amount = None,
+        policy: Policies = None,
+        output: StrPath | None = None,
+        **columns: Unpack[ColumnSettings],
+    ) -> list[Comparison]:
+        """Sets other scores of the same applicants beside the present decisions, with paired intervals.
+
+        Each of `candidates` is COL[:MEANS][:CUTOFF]. Without a cut-off, it approves as many as are approved now.
+        """
+        from fairpolicy.analysis.contest.comparing import compare_scores
+        from fairpolicy.analysis.contest.reading import score_columns
+        from fairpolicy.analysis.profit import stakes_of
+        from fairpolicy.engine.policy.selection import strictest_needs
+        from fairpolicy.evidence.sources import open_source
+        from fairpolicy.evidence.tally.selection import with_usual_id
+
+        data, named = self._data_and_columns(data, columns)
+        path, others = None if output is None else self._output(output, data), score_columns(candidates, named)
+        # Without a present score, these only say how to read the candidates.
+        named = named if named.score else named.but(score_means=None, odds=None)
+        source = open_source(data, [*named.names_read, *(each.column for each in others)])
+        named, needs = with_usual_id(named, source, self._usual_id), strictest_needs(self.policies(policy))
+        return _saved(compare_scores(source, named, others, needs, stakes_of(gain, loss)), path)
+
+
+def _saved(compared: Sequence[comparison.Comparison], path: Path | None) -> list[Comparison]:
+    from fairpolicy.analyses import Comparison
+
+    comparisons = [Comparison.model_construct(**vars(each)) for each in compared]
+    if path and len(comparisons) != 1:
+        raise SettingError("{@output} takes the trade-off of one candidate, and {count} are given", count=len(compared))
+    if path:
+        comparisons[0].save_mitigation(path)
+    return comparisons

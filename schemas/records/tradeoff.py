@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from fairpolicy.schemas.base import Model, Number, Share, Text
+from fairpolicy.schemas.base import Model, Number, Share, Text, is_none
+from fairpolicy.schemas.records.search import Search
 
 MOST_POINTS = 200
 
@@ -40,6 +41,8 @@ class TradeOff(Model):
     chosen: TradeOffPoint
     curve: list[TradeOffPoint] = Field(default=[], max_length=MOST_POINTS)
     """One common cut-off at each point, strictest first. Empty for a model that was retrained."""
+    search: Search | None = Field(default=None, exclude_if=is_none)
+    """Every model that `alternatives` tried."""
 
     @model_validator(mode="after")
     def _limit_has_a_side(self) -> Self:

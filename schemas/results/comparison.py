@@ -12,6 +12,9 @@ class ComparedBundle(Model):
     model: ModelIdentity
     data: DataIdentity
     applicants: float
+    score: str | None = None
+    """Its column."""
+    cutoff: float | None = None
 
 
 class Change(Model):
@@ -38,6 +41,8 @@ class Comparison(Model):
     format_version: Literal[1] = 1
     before: ComparedBundle
     after: ComparedBundle
+    paired: bool = False
+    """Both were measured on the same rows, and the intervals leave out the noise that they share."""
     gaps: list[Change]
     utility: list[Change]
     notes: list[str] = Field(default=[])

@@ -120,6 +120,8 @@ JSON_COMMANDS = {
     "check v1.json v2.json": "verdicts",
     "compare v1.json v2.json": "comparison",
     "investigate scored.csv --cutoff 0.25 --control debt_ratio --feature debt_ratio,history": "investigation",
+    "compare v1.json v2.json v1.json": "comparisons",
+    "alternatives split/training.csv --feature history --learner logistic --approval-rate 0.5": "alternatives",
     "remediate scored.csv --cutoff 0.12": "remedies",
     "remediate scored.csv --reweigh": "reweighing",
     "policy impact strict.yaml": "policy-impact",

@@ -1,0 +1,147 @@
+"""Looking for a fairer model, and keeping the record of the search."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+from fairpolicy.core.errors import SettingError
+from fairpolicy.core.validation_errors import validated
+from fairpolicy.project.arguments import Amount, ColumnSettings, Policies, Several, StrPath
+from fairpolicy.project.base import ProjectBase
+
+if TYPE_CHECKING:
+    from fairpolicy.evidence.sources.base import Source
+    from fairpolicy.schemas.columns import Columns
+    from fairpolicy.schemas.split import Split
+    from fairpolicy.search import Alternatives
+
+
+class AlternativesMethods(ProjectBase):
+    def alternatives(
+        self,
+        data: object,
+        *,
+        features: Several = None,
+        learner: object = "boosting",
+        grid: Mapping[str, Sequence[Any]] | None = None,
+        candidates: Several = None,
+        trained_with_attribute: Several = None,
+        methods: Several = None,
+        approval_rate: Amount = None,
+        gain: Amount = None,
+        loss: Amount = None,
+        policy: Policies = None,
+        split: StrPath | None = None,
+        folds: int | None = None,
+        seed: int | None = None,
+        jobs: int | None = None,
+        budget: Amount = None,
+        choose: int | None = None,
+        model: str | None = None,
+        model_version: str | None = None,
+        output: StrPath | None = None,
+        mitigation: StrPath | None = None,
+        progress: Callable[[float], None] | None = None,
+        stop: Callable[[], bool] | None = None,
+        **columns: Unpack[ColumnSettings],
+    ) -> Alternatives:
+        """Searches training rows for a less discriminatory model. `data` and `columns` are as for `measure`.
+
+        `learner` is "logistic", "boosting" or any scikit-learn classifier, and `grid` the hyperparameters to try.
+        `candidates` are columns of scores. After `budget` seconds, once `stop` says so, or at Ctrl-C, the search ends
+        with what it has. `output` gets a page, and `mitigation` the choice. With `model` and `model_version`, the
+        search is recorded in the ledger.
+        """
+        import pandas as pd
+
+        from fairpolicy.analysis.alternatives.inputs import ROW_NUMBER
+        from fairpolicy.analysis.alternatives.record import record_search
+        from fairpolicy.analysis.alternatives.run import Plan, Search
+        from fairpolicy.analysis.contest.reading import score_columns
+        from fairpolicy.analysis.mitigation import refuse_losing
+        from fairpolicy.analysis.profit import stakes_of
+        from fairpolicy.analysis.rows import feature_columns
+        from fairpolicy.evidence.sources import open_source
+        from fairpolicy.evidence.tally.selection import with_usual_id
+        from fairpolicy.reports.alternatives import page_format
+        from fairpolicy.schemas.evidence import ModelIdentity
+        from fairpolicy.schemas.results.alternatives import SearchRequest
+        from fairpolicy.search import Alternatives
+
+        started = time.monotonic()
+        if data is None:
+            raise SettingError("a search for models needs {@data}: a frame or a file that holds the features")
+        if (model is None) != (model_version is None):
+            raise SettingError("{@model} and {@model_version} go together")
+        validated(ModelIdentity, {"name": model, "version": model_version})
+        data, named = self._data_and_columns(data, columns)
+        read = data, *self._policy_names(policy)
+        page, choice = (self._output(each, *read) if each else None for each in (output, mitigation))
+        if page:
+            page_format(page)
+        if choice:
+            refuse_losing(choice)
+        asked = {"stakes": stakes_of(gain, loss), "approval_rate": approval_rate, "folds": folds, "seed": seed}
+        asked |= {"jobs": jobs, "budget": budget}
+        names = {"methods": methods, "trained_with_attribute": trained_with_attribute}
+        request = validated(SearchRequest, asked | {key: it and _each_name(it) for key, it in names.items()})
+
+        inputs, own_frame = feature_columns(features), None
+        if isinstance(data, pd.DataFrame) and not isinstance(learner, str) and not any(it.edges for it in inputs):
+            own_frame, data = data, data.assign(**{ROW_NUMBER: range(len(data))})
+        own_split, recorded = self._splits(split, model, model_version)
+        plan = Plan(request, inputs, learner, grid, score_columns(candidates, named), own_frame, own_split, recorded)
+        source = open_source(data, plan.columns_wanted(named))
+        named = with_usual_id(_as_found(named, columns, source), source, self._usual_id)
+        search = Search(source, named, self.policies(policy), plan)
+
+        def why_stop() -> str | None:
+            if stop and stop():
+                return "interrupted"
+            return "budget" if request.budget and time.monotonic() - started > request.budget else None
+
+        found = Alternatives.of(search.run(progress or (lambda share: None), why_stop), search.fit)
+        if choose is not None:
+            found = found.but(chosen=found.trial(choose).number)
+        if page:
+            found.save_page(page)
+        if choice:
+            found.save_mitigation(choice)
+        if model is None or model_version is None:
+            return found
+        with self.ledger.write() as ledger:
+            return found.but(record=record_search(ledger, found, model, model_version).index)
+
+    def _splits(
+        self, split: StrPath | None, model: str | None, version: str | None
+    ) -> tuple[Split | None, list[Split]]:
+        """The one that is named, here or in the version's registration, and all that are on record."""
+        from fairpolicy.analysis.alternatives.record import recorded_splits
+        from fairpolicy.evidence.holdout.manifest import read_split
+        from fairpolicy.registry.dossier import read_dossier
+
+        if split:
+            return read_split(self._path(split)), []
+        with self.ledger.read_if_any() as reader:
+            return (read_dossier(reader, model, version).split, recorded_splits(reader)) if reader else (None, [])
+
+
+def _each_name(given: str | Sequence[str]) -> list[str]:
+    return [name.strip() for text in ([given] if isinstance(given, str) else given) for name in text.split(",")]
+
+
+def _as_found(named: Columns, given: Mapping[str, Any], source: Source) -> Columns:
+    """Training rows often lack the score and the decision that fairpolicy.yaml names for scored ones."""
+    if (
+        named.score
+        and not any(given.get(it) is not None for it in ("score", "cutoff"))
+        and not source.has_column(named.score)
+    ):
+        named = named.but(score=None, score_means=None, odds=None, cutoff=None)
+    decision = named.decision_column
+    if decision and not (given.get("approved") or given.get("declined") or source.has_column(decision)):
+        named = named.but(approved=None, declined=None)
+    # Here it only says how to read the candidates.
+    return named if named.score else named.but(score_means=None, odds=None)
