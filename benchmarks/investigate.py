@@ -33,7 +33,9 @@ def make():
     x = x.round(3)
     risk = np.r_[np.linspace(0.35, 0.01, 29) * (-1) ** (np.arange(29) > 9), 0.25] @ x + 0.2 * x[0] * x[1] - 2.2
     default = (random.random(ROWS) < 1 / (1 + np.exp(-risk))).astype(int)
-    model = lightgbm.train({"objective": "binary", "verbose": -1}, lightgbm.Dataset(x.T[:100_000], default[:100_000]), 300)
+    model = lightgbm.train(
+        {"objective": "binary", "verbose": -1}, lightgbm.Dataset(x.T[:100_000], default[:100_000]), 300
+    )
     model.save_model(MODEL)
     score = model.predict(x.T).round(5)
     table = {  # noqa: F841 (DuckDB reads it by its name)
@@ -68,10 +70,15 @@ def script():
     frame = pd.read_csv(FILE, usecols=["race", "decision", *CONTROLS])
     frame["declined"] = (frame["decision"] == "declined").astype(int)
     counts = pd.crosstab(frame["race"], frame["declined"])
-    fit = smf.logit(f"declined ~ C(race, Treatment('White')) + {' + '.join(CONTROLS)}", frame).fit(cov_type="HC0", disp=0)
+    fit = smf.logit(f"declined ~ C(race, Treatment('White')) + {' + '.join(CONTROLS)}", frame).fit(
+        cov_type="HC0", disp=0
+    )
     found = {}
     for group in ("Hispanic", "Black", "Asian"):
-        effect, log_odds = fit.params[f"C(race, Treatment('White'))[T.{group}]"], fit.fittedvalues[frame["race"] == group]
+        effect, log_odds = (
+            fit.params[f"C(race, Treatment('White'))[T.{group}]"],
+            fit.fittedvalues[frame["race"] == group],
+        )
         gap = (1 / (1 + np.exp(-log_odds)) - 1 / (1 + np.exp(effect - log_odds))).mean()
         found[group] = {"gap": gap, "odds": np.exp(effect), "p": fisher_exact(counts.loc[[group, "White"]]).pvalue}
     print(json.dumps(found))
@@ -90,7 +97,9 @@ def main():
     ours = [FAIRPOLICY, "investigate", str(FILE), *COLUMNS]
     found, theirs = output_of(*ours, *WITH_FEATURES, *WITH_CONTROLS, "--format", "json"), output_of(*me, "script")
     after = next(each["controlled"] for each in found["comparisons"] if each["group"] == "Black")
-    assert abs(after["gap"] - theirs["Black"]["gap"]) + abs(after["decline_odds_ratio"] - theirs["Black"]["odds"]) < 1e-5
+    assert (
+        abs(after["gap"] - theirs["Black"]["gap"]) + abs(after["decline_odds_ratio"] - theirs["Black"]["odds"]) < 1e-5
+    )
     assert next(each["feature"] for each in found["drivers"] if each["group"] == "Black") == "x29"
 
     timed = side_by_side(
@@ -110,7 +119,16 @@ def main():
                     if copy:
                         file.readline()
                     shutil.copyfileobj(file, large)
-    whole = [FAIRPOLICY, "investigate", str(LARGE), *COLUMNS, *WITH_FEATURES, *WITH_CONTROLS, "-o", "investigation.html"]
+    whole = [
+        FAIRPOLICY,
+        "investigate",
+        str(LARGE),
+        *COLUMNS,
+        *WITH_FEATURES,
+        *WITH_CONTROLS,
+        "-o",
+        "investigation.html",
+    ]
     timed["both, and the page, ten million rows"] = run_once(whole)
     for name, (seconds, megabytes) in timed.items():
         report(f"investigate, {name}: {seconds:.1f} s", f"{megabytes:.0f} MB", "under 1 GB", megabytes < 1000)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairpolicy.analysis.rows import Codes, Flags, Floats
+from fairpolicy.evidence.metrics.arithmetic import quotient
 
 _VALUES_IN_A_BLOCK = 200_000
 _ROWS_FOR_A_START = 40_000
@@ -127,12 +128,15 @@ def logistic(log_odds: Floats) -> Floats:
 
 
 def fit_linear(design: Design) -> Fit:
-    """Least squares, with the HC1 covariance."""
+    """Least squares, with the HC3 covariance. The simpler ones give a small group too narrow an interval."""
     inverse = np.linalg.inv(design.products())
     coefficients = inverse @ sum(each.x @ (each.y * each.weight) for each in design.blocks())
-    spread = sum(_products(it.x, it.squared_weight * (it.y - coefficients @ it.x) ** 2) for it in design.blocks())
-    rows = float(design.used.sum() if design.count is None else design.count.sum(where=design.used))
-    return Fit(coefficients, inverse @ spread @ inverse * rows / (rows - len(inverse)))
+    spread = np.zeros_like(inverse)
+    for block in design.blocks():
+        leverage = (block.x * (inverse @ block.x)).sum(axis=0) * quotient(block.squared_weight, block.weight, 0)
+        residual = (block.y - coefficients @ block.x) / np.maximum(1 - leverage, 1e-3)
+        spread += _products(block.x, block.squared_weight * residual**2)
+    return Fit(coefficients, inverse @ spread @ inverse)
 
 
 class Separated(NamedTuple):
