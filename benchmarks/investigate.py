@@ -1,4 +1,4 @@
-"""`investigate` on a million rows with 30 features, beside TreeSHAP and a script with statsmodels, and on ten million."""
+"""`investigate` on a million rows with 30 features, beside TreeSHAP and statsmodels, and on ten million."""
 
 import json
 import shutil

@@ -28,7 +28,7 @@ from fairpolicy.reports.suppression.redacted_investigation import redacted_inves
 from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison, Investigation
 
-_MOST_PAIRS = 8
+_MOST_PAIRS, _MOST_IN_SEGMENTS = 8, 300
 _KEY = Key([("estimate", "Gap"), ("interval", "95% interval"), ("guide", "No gap")])
 
 Cells = list[str | TableCell]
@@ -250,7 +250,11 @@ def _segments(found: Investigation, *, has_withheld: bool) -> Iterator[Block]:
         yield Table(words.title(measure), columns, lines, subtitle="In percentage points.")
     if has_withheld:
         yield Paragraph("A gap is not split here if one of its segments has a figure that is withheld.", "aside")
-    yield from _by_attribute([each for each in found.comparisons if each.segment is not None])
+    within = [each for each in found.comparisons if each.segment is not None]
+    surest = sorted(range(len(within)), key=lambda place: within[place].p_value)[:_MOST_IN_SEGMENTS]
+    yield from _by_attribute([within[place] for place in sorted(surest)])
+    if len(surest) < len(within):
+        yield Paragraph(f"To keep the page small, these are the {len(surest)} surest of {len(within):,} gaps.", "aside")
 
 
 def _method(found: Investigation, release: ReleaseContext) -> Iterator[Block]:

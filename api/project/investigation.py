@@ -46,6 +46,7 @@ class InvestigationMethods(ProjectBase):
         from fairpolicy.evidence.tally.selection import with_usual_id
         from fairpolicy.investigations import Investigation
         from fairpolicy.schemas.base import Note
+        from fairpolicy.schemas.columns import GroupColumn
         from fairpolicy.schemas.evidence import ModelIdentity, Settings
 
         if data is None and (controls or features):
@@ -70,12 +71,12 @@ class InvestigationMethods(ProjectBase):
         if contributions and not ((request.features or registered) and named.score):
             raise SettingError("{@contributions} needs the {@score} that they add up to, and {@features:COL}")
         extra = [*request.controls, *request.for_drivers]
-        require_settings(named, [*extra, *feature_columns(registered)])
+        require_settings(named, [*extra, *map(GroupColumn, registered or ())])
 
         source = open_source(data, list(dict.fromkeys([*named.names_read, *(each.column for each in extra)])))
         source.progress, named = progress, with_usual_id(named, source, self._usual_id)
         if registered:
-            request = request._replace(features=feature_columns(filter(source.has_column, registered)))
+            request = request._replace(features=[GroupColumn(it) for it in registered if source.has_column(it)])
             if absent := [each for each in registered if not source.has_column(each)]:
                 caveats.append(Note.of("features-absent", features=absent))
         found, evidence = investigate(source, settings.but(columns=named), request, strictest_needs(policies), identity)

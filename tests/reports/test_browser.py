@@ -7,13 +7,17 @@ from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from pages import DECISIONS, EVERYTHING, HOSTILE, LONG, THIRTY, TWO, bundle, dashboard, decision_log, page, watch
 from releases import UNFAIR_CUTOFF, check, register
 from running import need
 
+import fairpolicy
+from fairpolicy.evidence.portfolio import generate_portfolio
+
 PAGES = ["release", "model-card", "datasheet", "thirty", "decisions", "dashboard", "dashboard-thirty", "index"]
-PAGES += ["segments"]
+PAGES += ["segments", "investigation"]
 TRADE_OFF = {
     "metric": "demographic_parity_difference",
     "attribute": "race",
@@ -52,6 +56,9 @@ def files(tmp_path_factory):
         made["decisions"] = page("release", output="decisions.html").path
         bundle(TWO | {"Few": 0.0002}, columns=EVERYTHING | {"by": "sex"}, groups=["race"])
         made["segments"] = page("release", output="segments.html").path
+        frame = pd.DataFrame(generate_portfolio(20_000, races=TWO | {LONG: 0.2}, extra_risk={LONG: 0.4}))
+        explained = {"groups": "race", "by": "sex", "controls": "debt_ratio", "features": "debt_ratio,history,age"}
+        made["investigation"] = fairpolicy.investigate(frame, **EVERYTHING, **explained, output="why.html").page.path
         watch(decision_log("2026-06-25", 30, silent=(12, 13), drift=range(20, 24)))
         made["dashboard"] = dashboard().path
         watch(decision_log("2026-01-01", 20, 3000, THIRTY), LONG)

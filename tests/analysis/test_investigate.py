@@ -1,0 +1,317 @@
+"""`investigate`, as people run it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from ledgers import succeed
+from releases import MODEL, register
+from running import run, shared
+from scipy import stats
+from scipy.special import expit
+from tables import NAMED, OPTIONS, load_into_postgres
+
+import fairpolicy
+from fairpolicy import InputError, investigate
+from fairpolicy.analysis.investigation import run as running
+from fairpolicy.evidence.portfolio import generate_portfolio
+
+DECISIONS = {"approved": "decision=approved", "groups": "race"}
+SCORED = NAMED | {"groups": "race"}
+
+
+def portfolio(rows=6000, seed=1):
+    """Black applicants have a worse history, and the model marks them down further, through `area`."""
+    frame = pd.DataFrame(generate_portfolio(rows, seed, extra_risk={"Black": 0.3}))
+    random = np.random.default_rng(seed)
+    frame["area"] = (random.standard_normal(rows) + 1.2 * (frame["race"] == "Black")).round(3)
+    frame["pd"] = expit(np.log(frame["pd"] / (1 - frame["pd"])) + 0.6 * frame["area"]).round(5)
+    frame["decision"] = np.where(frame["pd"] <= 0.25, "approved", "declined")
+    frame["product"] = random.choice(["card", "car"], rows)
+    return frame
+
+
+def one(found, group, measure="approval_rate", segment=None):
+    [match] = (it for it in found.comparisons if (it.group, it.measure, it.segment) == (group, measure, segment))
+    return match
+
+
+def shares(found, group):
+    return {each.feature: each.share for each in found.drivers if each.group == group}
+
+
+def codes(found):
+    return [each.code for each in found.caveats]
+
+
+def test_boston():
+    controls = ["pirat,hirat", "lvrat:0.8,0.9501", "chist,mhist,phist,insurance,selfemp"]
+    options = ["--approved", "deny=no", "--group", "afam", *(it for each in controls for it in ("--control", each))]
+    [found] = json.loads(succeed("investigate", shared("data/boston_hmda.csv"), *options, "--format", "json").stdout)[
+        "comparisons"
+    ]
+    assert (found["group"], found["reference"], found["measure"]) == ("yes", "no", "approval_rate")
+    assert (found["gap"], found["ratio"]) == pytest.approx((0.1906, 0.7900), abs=5e-5)
+    assert found["p_value"] == pytest.approx(2.3e-19, rel=0.01, abs=0)
+    assert found["shortfall"] == pytest.approx(339 * 1852 / 2041 - 243)
+    after = found["controlled"]
+    assert (after["gap"], after["decline_odds_ratio"]) == pytest.approx((0.08376, 1.9906), abs=5e-5)
+    assert np.ptp(np.log(after["decline_odds_interval"])) / 2 / 1.959964 == pytest.approx(0.18209, abs=5e-6)
+
+
+def test_taiwan():
+    features = pd.read_excel(shared("data/taiwan_two_headers.xlsx"), header=1, engine="calamine")
+    names = [each for each in features if each.startswith(("LIMIT", "PAY", "BILL", "EDUCATION"))]
+    scored = pd.read_csv(shared("data/taiwan_scored.csv")).drop(columns=["limit_bal", "pay_0"])
+    frame = scored.merge(features[["ID", *names]], left_on="id", right_on="ID").drop(columns="ID")
+    for columns in (NAMED, DECISIONS):
+        found = investigate(frame, **columns | {"groups": "age:25,62"}, features=names)
+        first, second, *_ = (each for each in found.drivers if each.group == "under 25")
+        assert (first.feature, second.feature, first.reference) == ("LIMIT_BAL", "PAY_0", "25 to 61")
+        assert 0.425 <= first.share <= 0.535
+        assert 0.145 <= second.share <= 0.245
+        assert first.proxy_auc == pytest.approx(0.805, abs=0.002)
+        assert sum(shares(found, "under 25").values()) + found.driver_fit.gaps[0].unexplained == pytest.approx(1)
+
+
+def test_hmda():
+    data = shared("data/hmda_2024_register.csv")
+    found = investigate(
+        data, preset="hmda", by="debt_to_income_ratio:36,43,50", controls="debt_to_income_ratio:36,43,50"
+    )
+    [split] = (each for each in found.segment_splits if each.group == "Hispanic or Latino")
+    assert (split.within, split.mix) == pytest.approx((0.042, 0.077), abs=0.001)
+    assert split.within_interval[0] < 0 < split.mix_interval[0]
+    assert not one(found, "Hispanic or Latino").controlled.is_significant
+    with pytest.raises(InputError, match="nor a range that lies within one band"):
+        investigate(data, preset="hmda", controls="debt_to_income_ratio:25,43")
+
+
+def test_each_gap_is_that_of_the_evidence_and_each_p_value_is_scipys():
+    frame = portfolio()
+    found, evidence = investigate(frame, **NAMED, by="product"), fairpolicy.measure(frame, **NAMED)
+    assert found.references == {"sex": frame["sex"].mode()[0], "race": "White", "age": "25 to 61"}
+    by_sex, gaps = found.comparisons[0], evidence.attributes[0].gaps
+    assert abs(by_sex.gap) == pytest.approx(gaps["demographic_parity_difference"].value)
+    assert max(map(abs, by_sex.interval)) == pytest.approx(gaps["demographic_parity_difference"].interval[1], abs=0.002)
+    for measure, rows in (("approval_rate", frame), ("false_positive_rate", frame[frame["default"] == 1])):
+        for segment, part in ((None, rows), ("car", rows[rows["product"] == "car"])):
+            table = pd.crosstab(part["race"], part["decision"]).loc[["Black", "White"]]
+            each, rates = one(found, "Black", measure, segment), table["approved"] / table.sum(axis=1)
+            assert each.p_value == pytest.approx(stats.fisher_exact(table).pvalue, abs=0, rel=1e-6)
+            assert (each.gap, each.ratio) == pytest.approx(
+                (rates["White"] - rates["Black"], rates["Black"] / rates["White"])
+            )
+            assert each.adjusted_p_value > each.p_value
+
+
+def test_the_finding_names_the_gap_what_remains_and_the_proxy():
+    found = investigate(portfolio(), **NAMED, controls="debt_ratio,history", features="debt_ratio,history,area")
+    gap, remains, drives = found.finding
+    assert gap.startswith("By race, the approval rate is")
+    assert 'against "Black" remains' in remains
+    assert "comes from area" in drives
+    assert "area tells the groups apart but says little about repayment" in drives
+    assert found.driver_fit.target == "log_odds"
+    assert set(shares(found, "Asian").values()) == {None}
+    assert "controlled_gap" in found.to_frame()
+    assert gap in repr(found)
+
+
+def test_with_no_true_gap_the_finding_says_so():
+    found = investigate(pd.DataFrame(generate_portfolio(4000, 2)), **NAMED)
+    assert found.finding[0].startswith("No gap is beyond chance")
+
+
+def test_a_named_reference_turns_the_gap_round():
+    usual, turned = (investigate(portfolio(), **DECISIONS, reference=each) for each in (None, {"RACE": "black"}))
+    assert one(turned, "White").gap == pytest.approx(-one(usual, "Black").gap)
+    assert (one(turned, "White").shortfall, one(turned, "White").reference) == (0, "Black")
+
+
+def test_a_planted_proxy_comes_first_of_thirty_features():
+    from fairpolicy.analysis.investigation.drivers import binned_together, fit_additive
+
+    firsts = []
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        group, x = random.random(4000) < 0.15, random.standard_normal((30, 4000)) + 0.5 * random.standard_normal(4000)
+        x += np.r_[random.uniform(0, 0.2, 29), 0.8][:, None] * group
+        score = expit(2 - np.r_[random.uniform(0, 0.3, 29), 0.2] @ x - 0.1 * x[0] * x[1])
+        found = fit_additive(binned_together(dict(enumerate(x))), score).split_gap(group, ~group).shares
+        firsts.append(max(found, key=found.get))
+    assert np.mean(np.array(firsts) == 29) >= 0.95
+
+
+def test_a_table_of_counts_gives_what_its_rows_give():
+    frame = portfolio().assign(band=lambda it: it["history"] // 50, near=lambda it: it["area"].round())
+    counts = frame.groupby(["race", "decision", "band", "near"]).size().reset_index(name="n")
+    asked = DECISIONS | {"controls": "band", "features": "near"}
+    rows, counted = investigate(frame, **asked), investigate(counts, count="n", **asked)
+    assert one(counted, "Black").p_value == one(rows, "Black").p_value
+    assert one(counted, "Black").controlled.interval == pytest.approx(one(rows, "Black").controlled.interval)
+    assert shares(counted, "Black") == pytest.approx(shares(rows, "Black"), abs=0.01)
+
+
+def test_weights_undo_a_sample_that_keeps_every_decline_and_add_no_support():
+    frame = portfolio(30_000)
+    sample = frame[(frame["decision"] == "declined") | (frame["id"] % 4 == 0)]
+    sample = sample.assign(w=np.where(sample["decision"] == "declined", 100, 400))
+    asked = SCORED | {"controls": "debt_ratio,history", "features": "debt_ratio,history,area"}
+    whole, weighted = investigate(frame, **asked), investigate(sample, weight="w", **asked)
+    true, found = one(whole, "Black"), one(weighted, "Black")
+    assert found.controlled.interval[0] < true.controlled.gap < found.controlled.interval[1]
+    assert np.ptp(found.controlled.interval) > np.ptp(true.controlled.interval)
+    assert (found.test, "effective-counts" in codes(weighted)) == ("fisher-effective", True)
+    assert true.p_value < found.p_value < 0.001
+    assert shares(weighted, "Black") == pytest.approx(shares(whole, "Black"), abs=0.05)
+
+
+def test_weights_for_reject_inference_leave_the_decisions_alone():
+    frame = portfolio().assign(w=lambda it: 1 + it["id"] % 3)
+    asked = SCORED | {"controls": "history", "features": "history,area"}
+    plain, weighted = investigate(frame, **asked), investigate(frame, weight="w", weight_means="outcomes", **asked)
+    assert one(weighted, "Black").controlled == one(plain, "Black").controlled
+    assert shares(weighted, "Black") == shares(plain, "Black")
+
+
+def test_estimated_groups_get_both_estimates_and_nothing_that_needs_the_group():
+    random = np.random.default_rng(0)
+    chance = random.beta(0.5, 0.8, 40_000)
+    approved = random.random(40_000) < 0.8 - 0.15 * (random.random(40_000) < chance)
+    frame = pd.DataFrame({"ok": approved, "minority": chance, "other": 1 - chance, "x": random.random(40_000)})
+    found = investigate(
+        frame, approved="ok=true", group_probabilities="race=minority,other", controls="x", features="x"
+    )
+    each = one(found, "minority")
+    assert each.gap < 0.1
+    assert each.linear_gap == pytest.approx(0.15, abs=0.02)
+    assert (each.controlled, each.shortfall, found.drivers) == (None, None, [])
+    assert "estimated-not-explained" in codes(found)
+
+
+def test_outcomes_of_the_approved_alone_are_not_compared():
+    frame = portfolio().assign(default=lambda it: it["default"].where(it["decision"] == "approved"))
+    frame.loc[:40, "default"] = 0
+    found = investigate(frame, **SCORED)
+    assert {"true_positive_rate", "false_positive_rate"}.isdisjoint(each.measure for each in found.comparisons)
+    assert "unsound-outcomes" in codes(found)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_modellers_own_contributions_take_the_place_of_the_fit(sign):
+    frame = portfolio()
+    terms = {"debt_ratio": 10 * frame["debt_ratio"], "history": -0.015 * frame["history"], "area": 0.6 * frame["area"]}
+    frame = frame.assign(**{f"shap_{name}": sign * term for name, term in terms.items()})
+    found = investigate(frame, **SCORED, features=list(terms), contributions="shap_")
+    means = pd.DataFrame(terms).groupby(frame["race"]).mean()
+    gaps = means.loc["Black"] - means.loc["White"]
+    assert shares(found, "Black") == pytest.approx((gaps / gaps.sum()).to_dict(), abs=0.002)
+    assert (found.driver_fit.method, found.driver_fit.target) == ("contributions", "log_odds")
+    other = investigate(frame.assign(shap_area=frame["age"]), **SCORED, features=list(terms), contributions="shap_")
+    assert (other.drivers, codes(other)[-1]) == ([], "contributions-do-not-add-up")
+
+
+def test_drivers_of_a_large_file_rest_on_a_stated_sample(monkeypatch):
+    monkeypatch.setattr(running, "MOST_ROWS_FOR_DRIVERS", 3000)
+    found = investigate(portfolio(), **SCORED, features="debt_ratio,history,area", seed=5)
+    assert found.driver_fit.is_sample
+    assert f"a random sample of {found.driver_fit.rows:,} rows (seed 5)" in " ".join(found.notes)
+
+
+def test_every_way_of_saving_the_file_gives_one_answer(postgres_url):
+    frame = portfolio(2000)
+    frame.to_csv("plain.csv", index=False)
+    frame[::-1].to_csv("european.csv", index=False, sep=";", decimal=",", encoding="utf-16", lineterminator="\r\n")
+    frame.to_parquet("a.parquet")
+    load_into_postgres(postgres_url, frame)
+    asked = SCORED | {"controls": ["debt_ratio,product", "history:550,650"], "features": "debt_ratio,history,area"}
+    expected = investigate("plain.csv", **asked)
+    for data in ("european.csv", "a.parquet", f"{postgres_url}#applications"):
+        found = investigate(data, **asked)
+        assert found.finding == expected.finding
+        assert one(found, "Black").controlled.interval == pytest.approx(one(expected, "Black").controlled.interval)
+        assert shares(found, "Black") == pytest.approx(shares(expected, "Black"))
+    assert "rows-fetched" in codes(found)
+
+
+def test_the_registered_features_are_the_default_and_the_page_is_archived():
+    register(features=["debt_ratio", "history", "area", "bureau"])
+    portfolio().to_csv("a.csv", index=False)
+    result = succeed("investigate", "a.csv", *OPTIONS, "--model", MODEL, "--model-version", "1", "-o", "why.html")
+    assert "area" in result.stdout
+    assert "lacks registered features, whose part is unexplained: bureau" in " ".join(result.stdout.split())
+    [record] = json.loads(succeed("ledger", "log", "--kind", "report", "--format", "json").stdout)
+    assert (record["version"], list(record["files"])) == ("1", ["investigation.html"])
+    assert f"(record {record['index']})" in result.stderr
+    assert (
+        "is not registered"
+        in succeed("investigate", "a.csv", *OPTIONS, "--model", MODEL, "--model-version", "9").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--reference race=Whte", '--reference names "Whte", which is no group of race. Did you mean "White"?'),
+        ("--reference rase=White", 'which is no attribute. Did you mean "race"?'),
+        ("--reference White", "should be ATTRIBUTE=GROUP"),
+        ("--control histroy", 'has no column "histroy". Did you mean "history"?'),
+        ("--control history:700,600", "should rise"),
+        ("--control bureau", "has 9999, far from all other values, so it looks like a code"),
+        ("--feature name", 'column "name": has more than 200 different texts'),
+        ("--contributions shap_", "--contributions needs the --score that they add up to, and --feature COL"),
+        ("--model card", "--model and --model-version go together"),
+        ("-o why.pdf", "a page's name ends in .html or .md"),
+        ("-o a.csv", "a.csv"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    frame = portfolio(1000)
+    frame.assign(name="n" + frame["id"].astype(str), bureau=frame["history"].mask(frame["id"] < 30, 9999)).to_csv(
+        "a.csv"
+    )
+    result = run("investigate", "a.csv", *OPTIONS, *options.split())
+    assert (result.exit_code, [each.name for each in Path().iterdir()]) == (2, ["a.csv"])
+    assert message in result.stderr
+
+
+def split_of(rows):
+    """Each row is (group, segment, approved, applicants)."""
+    table = [(g, s, d, n) for g, s, yes, of in rows for d, n in (("yes", yes), ("no", of - yes))]
+    frame = pd.DataFrame(table, columns=["group", "product", "approved", "n"])
+    named = {"approved": "approved=yes", "groups": "group", "count": "n", "by": "product", "reference": "group=b"}
+    [found] = investigate(frame, **named).segment_splits
+    return found
+
+
+@pytest.mark.parametrize(
+    ("rows", "within", "mix"),
+    [
+        ([("a", "card", 400, 800), ("a", "home", 180, 200), ("b", "card", 100, 200), ("b", "home", 720, 800)], 0, 0.24),
+        ([("a", "card", 200, 500), ("a", "home", 400, 500), ("b", "card", 300, 500), ("b", "home", 450, 500)], 0.15, 0),
+        (
+            [("a", "car", 320, 800), ("a", "home", 160, 200), ("b", "car", 200, 400), ("b", "home", 600, 600)],
+            0.14,
+            0.18,
+        ),
+        ([("a", "Card", 250, 500), ("a", "", 50, 500), ("b", "card ", 500, 1000)], 0, 0.2),
+    ],
+)
+def test_a_gap_is_split_as_kitagawa_does(rows, within, mix):
+    found = split_of(rows)
+    assert (found.within, found.mix) == pytest.approx((within, mix))
+
+
+def test_the_intervals_of_a_split_are_as_wide_as_its_noise():
+    found = split_of(
+        [("a", "card", 320, 800), ("a", "home", 160, 200), ("b", "card", 200, 400), ("b", "home", 540, 600)]
+    )
+    random, cells = np.random.default_rng(0), ([320, 480, 160, 40], [200, 200, 540, 60])
+    a, b = (random.multinomial(1000, np.array(each) / 1000, 20_000).reshape(-1, 2, 2) for each in cells)
+    within = ((a + b).sum(axis=2) / 2000 * (b[..., 0] / b.sum(axis=2) - a[..., 0] / a.sum(axis=2))).sum(axis=1)
+    mix = (b - a)[..., 0].sum(axis=1) / 1000 - within
+    assert found.within_interval == pytest.approx(np.quantile(within, [0.025, 0.975]), abs=0.002)
+    assert found.mix_interval == pytest.approx(np.quantile(mix, [0.025, 0.975]), abs=0.002)
