@@ -147,7 +147,8 @@ def _ece_ends(totals: GroupCounts, residuals: Draws, generator: np.random.Genera
     deviations = np.maximum(residuals.std(axis=1), totals.calibrated_deviations())
     noise = deviations[:, None] * generator.standard_normal(residuals.shape)
     shares = np.linspace(0, 1, 11)
-    lifted = [_quantile(np.abs(share * observed + noise).sum(axis=0), 1 - _TAIL) for share in shares]
+    errors = shares[:, None, None] * observed + noise
+    lifted = _quantile(np.abs(errors, out=errors).sum(axis=1), 1 - _TAIL)
     lower = ece * float(np.interp(ece, np.maximum.accumulate(lifted), shares))
     return lower, ece + float(_quantile(noise.sum(axis=0), 1 - _TAIL))
 

@@ -1,8 +1,6 @@
 """One pass over a log: from where the monitor stands to where it stands next. It records and sends nothing."""
 
-import gc
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from datetime import datetime
 from functools import partial
@@ -18,6 +16,7 @@ from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.tally.model import add_up
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.monitor.config import Plan
+from fairpolicy.monitor.detection.collector import without_collecting
 from fairpolicy.monitor.detection.incident_state import IncidentChange
 from fairpolicy.monitor.detection.production_rules import breach_result, dashboard_results
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS, moment, seconds_of
@@ -68,19 +67,7 @@ class CatchUp(NamedTuple):
     reached_the_end: bool
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A year's tallies are a million small objects with no cycle, which the collector would walk again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_collecting()
+@without_collecting()
 def catch_up(
     plan: Plan,
     log: Log | None,

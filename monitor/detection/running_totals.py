@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -67,10 +68,10 @@ class Timeline:
         spellings: dict[str, str] = {}
         spelt = cache(lambda group: group and spellings.setdefault(name_key(group), group))
         entries = [
-            (period, spelt(group), slot, sums)
+            (period, spelt(group), counts)
             for period, tally in tallies.items()
             for group, counts in _groups(tally, attribute).items()
-            for slot, sums in counts.items()
+            if counts
         ]
         further = [
             (name, period, spelt(group), sums)
@@ -82,15 +83,17 @@ class Timeline:
         attribute = attribute or EVERYONE
         if not entries:
             return cls(attribute, [], [], step, 0, np.zeros((1, 1, 0, len(Sums._fields))))
-        periods, names, kinds, sums = zip(*entries, strict=True)
+        periods, names, cells = zip(*entries, strict=True)
+        kinds, sums = list(chain.from_iterable(cells)), chain.from_iterable(map(dict.values, cells))
         groups = sorted(set(names) - {None}, key=reading_order)
         slots = sorted(set(kinds), key=Slot.order)
         first = min(periods)
         each = np.zeros((max(periods) - first + 1, len(groups) + 1, len(slots), len(Sums._fields)))
-        amounts = np.array(sums, dtype=float) / UNIT
+        amounts = np.fromiter(chain.from_iterable(sums), float).reshape(len(kinds), -1) / UNIT
         # Whole counts must stay whole, since limits are compared exactly.
         amounts = np.where(np.abs(amounts - amounts.round()) < 1e-15 * amounts, amounts.round(), amounts)
-        each[np.array(periods) - first, _places(names, [*groups, None]), _places(kinds, slots)] = amounts
+        at, whose = np.repeat([periods, _places(names, [*groups, None])], list(map(len, cells)), axis=1)
+        each[at - first, whose, _places(kinds, slots)] = amounts
         quantities = {
             name: np.zeros((len(each) + 1, len(groups) + 1, len(Sums._fields))) for name in {it[0] for it in further}
         }
@@ -154,12 +157,12 @@ class Timeline:
     def _count_window(self, group: int, start: int, end: int) -> GroupCounts:
         """What `GroupCounts.of` makes of the window's cells, without the cost of making those."""
         window, kinds = self._window(group, start, end), np.zeros((len(KINDS), 3))
-        np.add.at(kinds, [KIND_INDEX[slot[:2]] for slot in self.slots], window[:, :3])
+        np.add.at(kinds, self._kinds, window[:, :3])
         sides: dict[int, dict[str, WeightedSums]] = {}
         for slot, sums in zip(self.slots, window.tolist(), strict=True):
             if slot.bin is not None and sums[1]:
-                known = sides.setdefault(slot.bin, {})
-                known[slot.outcome] = WeightedSums(*sums).plus(known.get(slot.outcome, WeightedSums()))
+                known, own = sides.setdefault(slot.bin, {}), WeightedSums._make(sums)
+                known[slot.outcome] = own.plus(known[slot.outcome]) if slot.outcome in known else own
         rows, weight, squared_weight = (
             [int(it) if it.is_integer() else it for it in each] for each in kinds.T.tolist()
         )
@@ -178,6 +181,11 @@ class Timeline:
     def _window(self, group: int, start: int, end: int) -> Floats:
         # Rounding takes off what depends on where the running sum began.
         return np.asarray(np.maximum(0, (self.sums[end, group] - self.sums[start, group]).round(6)))
+
+    @cached_property
+    def _kinds(self) -> Positions:
+        """Of each slot."""
+        return np.array([KIND_INDEX[slot[:2]] for slot in self.slots], dtype=np.int64)
 
     @cached_property
     def _windows(self) -> dict[tuple[int, int, int], GroupCounts]:
@@ -209,4 +217,4 @@ def _groups(tally: Tally, attribute: str | None) -> Mapping[str | None, GroupTal
 
 def _places(values: Sequence[object], order: Sequence[object]) -> list[int]:
     places = {value: place for place, value in enumerate(order)}
-    return [places[value] for value in values]
+    return list(map(places.__getitem__, values))

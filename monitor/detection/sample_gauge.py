@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from functools import lru_cache
 from math import log, sqrt
 
@@ -137,6 +138,11 @@ class SampleGauge(Gauge):
             return of_everyone if of_everyone.outcome == "fail" else result
         return result
 
+    def _is_in_doubt(self, value: Fraction | float) -> bool:
+        """A group that is within a limit of its own needs no interval, unless a marginal pass is none."""
+        rule = self.subject.rule
+        return self._metric.is_gap or rule.marginal_pass == "inconclusive" or breaches(rule, value)
+
     def _with_intervals(self, sample: AttributeCounts, small: Mapping[str, float]) -> AttributeCounts:
         """They hold for all pairs at once: the square of the worst of n standard scores grows by about 2 ln n."""
         measures, count = self._metric.measures, len(sample.groups)
@@ -144,6 +150,8 @@ class SampleGauge(Gauge):
         by_group: dict[str, dict[str, Interval]] = {name: {} for name in sample.groups}
         for measure in measures:
             for name, value, support, _ in sample.figures(measure):
+                if measure not in RATES and not self._is_in_doubt(value):
+                    continue
                 low, high = (
                     score_interval(float(value), support) if measure in RATES else _drawn(sample.groups[name])[measure]
                 )

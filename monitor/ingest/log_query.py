@@ -15,7 +15,7 @@ from fairpolicy.monitor.detection.tick_loop import DeploymentEvent, LedgerSnapsh
 from fairpolicy.monitor.ingest.log_sources import Held, TallyView, View, open_finished
 from fairpolicy.monitor.ingest.row_checks import BINS, RowChecks
 from fairpolicy.monitor.ingest.spoilt_hours import Stretches
-from fairpolicy.monitor.ingest.timed_rows import LATEST, TimedRows, id_in, with_attributes, without_outcomes
+from fairpolicy.monitor.ingest.timed_rows import LATEST, TimedRows, with_attributes, without_outcomes
 from fairpolicy.schemas.columns import Columns, Selection
 
 Detail = Literal["decisions", "outcomes", "scores", "ranking"]
@@ -180,7 +180,12 @@ class LogQuery:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")
         named = {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}
         text, sides = values_by_side(holder, name, named, columns)
-        worst = ", ".join(f"MAX(CASE WHEN fp_value IN ({sides[side]}) THEN fp_value END)" for side in (False, True))
-        given = f"SELECT {id_in(holder, settings.id or '')} AS fp_of, {text} AS fp_value FROM {holder.relation}"
-        known = f"SELECT fp_of, COALESCE({worst}) AS fp_known FROM ({given}) AS given GROUP BY fp_of"
+        ranked = f"MAX(CASE WHEN fp_value IN ({sides[False]}) THEN 2 WHEN fp_value IN ({sides[True]}) THEN 1 END)"
+        # Any spelling of a side stands for it.
+        bad, good = (f"COALESCE({sides[side]}, NULL)" for side in (False, True))
+        worst = f"CASE {ranked} WHEN 2 THEN {bad} WHEN 1 THEN {good} END"
+        given = (
+            f"SELECT {self.rows.id_in(holder, settings.id or '')} AS fp_of, {text} AS fp_value FROM {holder.relation}"
+        )
+        known = f"SELECT fp_of, CAST({worst} AS VARCHAR) AS fp_known FROM ({given}) AS given GROUP BY fp_of"
         return self._source.hold(known, "fp_outcomes") if isinstance(self._source, Held) else known

@@ -69,13 +69,13 @@ class TallyView(View):
 class Held(View):
     """Some columns of files, read once into memory. They go when the source does."""
 
-    def __init__(self, source: Source, kept: Sequence[Column]) -> None:
-        source.run(f"CREATE TEMP TABLE fp_held AS SELECT {', '.join(each.sql for each in kept)} FROM {source.relation}")
+    def __init__(self, source: Source, kept: Sequence[Column], rows: str) -> None:
+        source.run(f"CREATE TEMP TABLE fp_held AS {rows}")
         super().__init__(source, "SELECT * FROM fp_held", [])
         self.columns = list(kept)
 
     def hold(self, rows: str, table: str = "fp_held") -> str:
-        """Holds some rows, by default in place of those that they are made from. Returns SQL for them."""
+        """Holds some rows, by default in place of those that are held. Returns SQL for them."""
         self.run(f"CREATE OR REPLACE TEMP TABLE {table} AS {rows}")
         return f"SELECT * FROM {table}"
 

@@ -4,16 +4,17 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from fairpolicy.core.normalise import column_key, name_key
-from fairpolicy.evidence.sources.base import Source
+from fairpolicy.evidence.sources.base import Column, Source
 from fairpolicy.evidence.sources.timestamps import TimeColumn, find_zone, zone_offset
 from fairpolicy.evidence.tally.selection import known_id
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS
-from fairpolicy.monitor.ingest.log_sources import Held
+from fairpolicy.monitor.ingest.log_sources import Held, View
 from fairpolicy.monitor.ingest.shared_log import ModelColumns, names_one_of
 from fairpolicy.schemas.columns import Columns, DateOrder, Selection
 
 EARLIEST, LATEST = 631_152_000, 4_102_444_800  # 1990 and 2100
+_FIRST_ROWS = 1000
 
 
 class Span(NamedTuple):
@@ -68,24 +69,56 @@ class TimedRows:
         source.use_decimal_mark(columns.decimal_mark)
         model_columns = ModelColumns(source, self.plan, self.wanted, reading.other_models)
         self.kept = list(dict.fromkeys([*map(source.column, self.wanted), *model_columns.suspects]))
-        self.source = source = Held(source, self.kept) if hold else source
-        self.time = source.column(settings.time or "")
-        times = TimeColumn(source, self.time, order)
-        self.order = times.order
-        clock, offset = f"CAST({times.clock} AS DOUBLE)", f"CAST({times.offset} AS BIGINT)"
-        self.clocked = f"SELECT *, {clock} AS fp_clock, {offset} AS fp_offset FROM {times.relation}"
-        self.id_sql = settings.id and id_in(source, settings.id)
-        if isinstance(source, Held):
-            # Times and ids are slow to parse, so they are held as they come out.
-            named = source.column(settings.id).sql if settings.id else None
-            kept = ", ".join(f"{self.id_sql} AS {it.sql}" if it.sql == named else it.sql for it in self.kept)
-            self.clocked = source.hold(f"SELECT {kept}, fp_clock, fp_offset FROM ({self.clocked}) AS clocked")
-            self.id_sql = named
+        self.source: Source
+        self.time, self._is_held = source.column(settings.time or ""), hold
+        self.id_sql = settings.id and self.id_in(source, settings.id)
+        if hold:
+            self._hold(source, order)
+        else:
+            times = TimeColumn(source, self.time, order)
+            self.source, self.order, self.clocked = source, times.order, _clocked(times)
         self.rows_read = 0
         self.rows_untimed = 0
         """The rows that have no time, or no model."""
-        model_columns.refuse_pooling(source)
+        model_columns.refuse_pooling(self.source)
         self.span = self._survey()
+
+    def _hold(self, files: Source, order: DateOrder | None) -> None:
+        """Times and ids are slow to parse, so they are held as they come out."""
+        raw = ", ".join(each.sql for each in self.kept)
+        if self.id_sql:
+            self.kept.append(Column("fp_key", "fp_key", "number"))
+        held = Held(files, self.kept, f"SELECT {raw} FROM {files.relation} LIMIT {_FIRST_ROWS}")
+        kept = f"{raw}, {self.id_sql} AS fp_key" if self.id_sql else raw
+        self.source, self.order, self.id_sql = held, order, self.id_sql and "fp_key"
+        text = f"CAST({self.time.sql} AS VARCHAR)"
+
+        def hold(rows: str) -> None:
+            self.clocked = held.hold(f"SELECT {kept}, fp_clock, fp_offset FROM ({rows}) AS clocked")
+
+        def has_any(condition: str) -> bool:
+            return bool(held.run(f"SELECT 1 FROM {held.relation} WHERE {condition} LIMIT 1"))
+
+        # Most logs write every time as their first rows do, with the year first. Those take one pass, and not two.
+        if has_any(f"NOT REGEXP_MATCHES({text}, '^[0-9]{{4}}-')"):
+            held.hold(f"SELECT {raw} FROM {files.relation}")
+        else:
+            hold(_clocked(TimeColumn(held, self.time, order)).replace(held.relation, files.relation))
+            if not has_any(f"fp_clock IS NULL AND {text} IS NOT NULL"):
+                return
+        times = TimeColumn(View(held, f"SELECT {raw} FROM {held.relation}", []), self.time, order)
+        self.order = times.order
+        hold(_clocked(times))
+
+    def id_in(self, source: Source, name: str) -> str:
+        """SQL for a row's id, in the log or in its outcomes. Most need no tidying, and to see that is much quicker."""
+        text = f"CAST({source.column(name).sql} AS VARCHAR)"
+        is_tidy = f"REGEXP_MATCHES({text}, '^([1-9][0-9]*|[A-Za-z]+[-_]?[0-9]+|[0-9a-f]{{8}}-[-0-9a-f]+)$')"
+        tidied = known_id(source, name)
+        if not self._is_held:
+            return f"CASE WHEN {is_tidy} THEN {text} ELSE {tidied} END"
+        # Numbers are compared twice as fast. Of ten million ids, two share their 64 bits in one log of 300,000.
+        return f"CASE WHEN {is_tidy} THEN HASH({text}) WHEN {tidied} IS NOT NULL THEN HASH({tidied}) END"
 
     def _survey(self) -> Span | None:
         source, settings = self.source, self.plan.settings
@@ -133,11 +166,9 @@ class TimedRows:
         return int(self.source.run(f"SELECT COUNT(*) FROM ({self.timed}) AS timed WHERE {wanted}")[0][0])
 
 
-def id_in(source: Source, name: str) -> str:
-    """SQL for a row's id. Most need no tidying, and to see that is several times quicker than to tidy them."""
-    text = f"CAST({source.column(name).sql} AS VARCHAR)"
-    is_tidy = f"REGEXP_MATCHES({text}, '^([1-9][0-9]*|[A-Za-z]+[-_]?[0-9]+|[0-9a-f]{{8}}-[-0-9a-f]+)$')"
-    return f"CASE WHEN {is_tidy} THEN {text} ELSE {known_id(source, name)} END"
+def _clocked(times: TimeColumn) -> str:
+    clock, offset = f"CAST({times.clock} AS DOUBLE)", f"CAST({times.offset} AS BIGINT)"
+    return f"SELECT *, {clock} AS fp_clock, {offset} AS fp_offset FROM {times.relation}"
 
 
 def _columns_in(source: Source, reading: Reading) -> Columns:
