@@ -123,20 +123,21 @@ def costly_ticks():
         report(f"the tick {name}, against a usual one ({usual:.2f} s)", f"{ratio:.1f}x", "at most 3x", ratio <= 3)
 
 
-def detection(runs=200):
-    """The tables in docs/monitor.md, from counts that are drawn."""
+def detection(runs=200, portfolios=((5_000, 2), (500, 2), (50_000, 2), (5_000, 5))):
+    """The tables in docs/monitor.md, from counts that are drawn, with other seeds than the constants were tuned on."""
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
     import drawn_logs as drawn
 
-    for a_day, group in ((5_000, 2), (500, 2), (50_000, 2), (5_000, 5)):
+    for a_day, group in portfolios:
+        draws = {"a_day": a_day, "first_seed": 100_000}
         for rate in (0.8, 0.5):
             spike, on_a_gap = (drawn.with_spike(rate, gap, group=group) for gap in (0, 0.08))
             quiet = [*(drawn.with_gap(rate, gap, drawn.QUARTER, group) for gap in (0, 0.05, 0.08)), spike, on_a_gap]
-            shares = " ".join(f"{drawn.alerts(runs, rates, a_day=a_day):.1%}" for rates in quiet)
+            shares = " ".join(f"{drawn.alerts(runs, rates, **draws):.1%}" for rates in quiet)
             # Long enough for the group to have so many applicants.
             hours = [min(4000, 72 + int(24 * size / a_day / drawn.SHARES[group])) for size in (3_000, 9_000)]
             large, slight = (
-                drawn.delays(runs, rate, *each, group, a_day=a_day) for each in zip((0.2, 0.12), hours, strict=True)
+                drawn.delays(runs, rate, *each, group, **draws) for each in zip((0.2, 0.12), hours, strict=True)
             )
             setting = f"{a_day:,} a day, {drawn.SHARES[group]:.0%} group, {rate:.0%} approved"
             print(

@@ -1,6 +1,7 @@
 """One pass over a log: from where the monitor stands to where it stands next. It records and sends nothing."""
 
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from datetime import datetime
 from functools import partial
@@ -107,20 +108,26 @@ def catch_up(
         periods = range((run.opened_at - ceil(longest)) // step, (ticks[-1] if ticks else start) // step)
         not_in_log = _survey(plan, log, progress, periods.start * step, periods.stop * step, run.opened_at)
         columns_of = partial(snapshot.columns_of, plan.columns, not_in_log)
-        rows = log.rows(periods.start * step, periods.stop * step) if ticks else None
-        decisions = rows.tally(step, periods, snapshot, "decisions", log.rare_values.append) if rows else {}
-        spoilt = log.spoilt() if rows else []
+        rows = log.rows(periods.start * step, periods.stop * step)
         if recorded:
             recorded.columns_of = columns_of
-        try:
-            days = _days(plan, log, progress, snapshot, ticks, closed, recorded, times.since)
-        except InputError as error:
-            if before.tick is None:
-                raise
-            # A fault in the outcomes must not hide a breach in the approvals.
-            days, log.outcomes_error = None, error
+        count_days = partial(_days, plan, log, progress, snapshot, ticks, closed, recorded, times.since)
+        with ThreadPoolExecutor(1) as beside:
+            if rows and rows.rows.is_held and recorded is None and not log.is_indexed:
+                # A back-test's days are queried while its hours are being filed, which takes only one core.
+                count_days = partial(beside.submit(count_days).result)
+            on_rare = log.rare_values.append
+            decisions = rows.tally(step, periods, snapshot, "decisions", on_rare) if rows and ticks else {}
+            spoilt = log.spoilt() if rows else []
+            try:
+                days = count_days()
+            except InputError as error:
+                if before.tick is None:
+                    raise
+                # A fault in the outcomes must not hide a breach in the approvals.
+                days, log.outcomes_error = None, error
         watching.judge(run, decisions, days, not_in_log, spoilt)
-        progress.notes += _notes(plan, progress, columns_of, spoilt) if ticks else before.notes[len(plan.caveats) :]
+        progress.notes += _notes(plan, progress, columns_of, spoilt)
     elif log:
         log.survey(0, LATEST)
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from functools import lru_cache
 from math import log, sqrt
 
@@ -71,7 +70,8 @@ class SampleGauge(Gauge):
         return _READINGS.get(result.outcome, TickState.HEALTHY) if result else TickState.UNMEASURED
 
     def measure(self, tick: int) -> Measurement:
-        if result := self._result(tick):
+        if self._result(tick):
+            result = self._waived(self._judge(*self._windows[tick]), tick)
             return self._timeline.measurement(result, range(len(self._timeline.groups)), *self._windows[tick])
         days, share = self.monitoring.longest_outcome_window_days, self.monitoring.labelled_share_at_least
         return self._unmeasured(tick, new_reason("not-measured", Note.of("no-labelled-day", days=days, share=share)))
@@ -97,10 +97,10 @@ class SampleGauge(Gauge):
         return reasons | dict.fromkeys(sufficiency.set_aside(sample, needs), "set aside by the policy")
 
     def _result(self, tick: int) -> Result | None:
-        """None where no day is labelled."""
+        """None where no day is labelled. Unless it fails, its interval may be too narrow to show."""
         window = self._windows[tick]
         if window not in self._judged:
-            self._judged[window] = self._judge(*window) if window[0] < window[1] else None
+            self._judged[window] = self._judge(*window, outcome_only=True) if window[0] < window[1] else None
         result = self._judged[window]
         return self._waived(result, tick) if self.waivers and result else result
 
@@ -120,7 +120,7 @@ class SampleGauge(Gauge):
         }
         return {name: size for name, size in sizes.items() if not sufficiency.has_support(size, needs)}
 
-    def _judge(self, start: int, end: int) -> Result:
+    def _judge(self, start: int, end: int, *, outcome_only: bool = False) -> Result:
         policy, rule, sample = self.subject.policy, self.subject.rule, self._sample(start, end)
         small = self._small(sample)
         large = {name: counts for name, counts in sample.groups.items() if name not in small}
@@ -132,25 +132,32 @@ class SampleGauge(Gauge):
         careful = rule.but(marginal_breach="inconclusive")
         # The bootstrap is slow, and most days need no interval.
         if (result.value is not None and breaches(rule, result.value)) or rule.marginal_pass == "inconclusive":
-            result = judge_attribute(policy, careful, self._with_intervals(judged, small))
+            is_settled = False
+            if outcome_only and result.groups and rule.marginal_pass != "inconclusive":
+                # Where the noise of the worst groups alone explains a breach, that of the others changes nothing.
+                result = judge_attribute(policy, careful, self._with_intervals(judged, small, result.groups))
+                is_settled = result.outcome != "fail"
+            if not is_settled:
+                result = judge_attribute(policy, careful, self._with_intervals(judged, small))
         if small and result.outcome != "fail" and RATES.keys() >= set(self._metric.measures):
             of_everyone = judge_attribute(policy, careful, self._with_intervals(sample, small))
             return of_everyone if of_everyone.outcome == "fail" else result
         return result
 
-    def _is_in_doubt(self, value: Fraction | float) -> bool:
-        """A group that is within a limit of its own needs no interval, unless a marginal pass is none."""
-        rule = self.subject.rule
-        return self._metric.is_gap or rule.marginal_pass == "inconclusive" or breaches(rule, value)
+    def _with_intervals(
+        self, sample: AttributeCounts, small: Mapping[str, float], only: Sequence[str] = ()
+    ) -> AttributeCounts:
+        """They hold for all pairs at once: the square of the worst of n standard scores grows by about 2 ln n.
 
-    def _with_intervals(self, sample: AttributeCounts, small: Mapping[str, float]) -> AttributeCounts:
-        """They hold for all pairs at once: the square of the worst of n standard scores grows by about 2 ln n."""
+        With `only`, the figures of the other groups are taken as exact.
+        """
         measures, count = self._metric.measures, len(sample.groups)
         comparisons = max(1, count * (count - 1) // 2 if self._metric.is_gap else count)
         by_group: dict[str, dict[str, Interval]] = {name: {} for name in sample.groups}
         for measure in measures:
             for name, value, support, _ in sample.figures(measure):
-                if measure not in RATES and not self._is_in_doubt(value):
+                if only and name not in only:
+                    by_group[name][measure] = float(value), float(value)
                     continue
                 low, high = (
                     score_interval(float(value), support) if measure in RATES else _drawn(sample.groups[name])[measure]
@@ -183,7 +190,7 @@ class RankingGauge(SampleGauge):
     def speaks_for(self, tick: int, watch: Watch) -> bool:
         return True
 
-    def _judge(self, start: int, end: int) -> Result:
+    def _judge(self, start: int, end: int, *, outcome_only: bool = False) -> Result:
         total = Tally(GroupTally.of(self._timeline.cells(0, start, end)), ranking=Counter())
         for day in range(self._timeline.first + start, self._timeline.first + end):
             total.ranking.update(self._days[day].ranking if day in self._days else {})

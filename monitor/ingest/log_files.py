@@ -167,6 +167,11 @@ class Log:
         return min((spans[each].first for each in changed if each in spans), default=LATEST)
 
     @property
+    def is_indexed(self) -> bool:
+        """Whether its files are opened as they are needed, and not all at once."""
+        return self._spans is not None
+
+    @property
     def tells_changes(self) -> bool:
         """A table does not say which of its rows are new."""
         return bool(self._files)

@@ -47,11 +47,12 @@ class LogQuery:
             counted = self._count(columns, step, periods, snapshot, detail, on_rare, spoilt())
             return self._by_version(counted, snapshot)
 
+        had_failed = self.checks.has_failed
         try:
             tallies = count(self._columns, on_rare)
         except InputError:
             # Most logs have no bad value, and to look for one costs a pass of its own.
-            if self.checks.has_failed or not self.checks.bad_values(0, LATEST):
+            if had_failed or not self.checks.bad_values(0, LATEST):
                 raise
             tallies = count(self._columns, on_rare)
         selected = cache(lambda *where: count(self._columns.but(where=list(where))))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
 from fairpolicy.core.errors import InputError, ReadError
@@ -72,7 +73,12 @@ class Held(View):
     def __init__(self, source: Source, kept: Sequence[Column], rows: str) -> None:
         source.run(f"CREATE TEMP TABLE fp_held AS {rows}")
         super().__init__(source, "SELECT * FROM fp_held", [])
-        self.columns = list(kept)
+        self.columns, self._turn = list(kept), Lock()
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        """Threads take turns."""
+        with self._turn:
+            return super().run(sql)
 
     def hold(self, rows: str, table: str = "fp_held") -> str:
         """Holds some rows, by default in place of those that are held. Returns SQL for them."""

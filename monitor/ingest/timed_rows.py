@@ -70,7 +70,7 @@ class TimedRows:
         model_columns = ModelColumns(source, self.plan, self.wanted, reading.other_models)
         self.kept = list(dict.fromkeys([*map(source.column, self.wanted), *model_columns.suspects]))
         self.source: Source
-        self.time, self._is_held = source.column(settings.time or ""), hold
+        self.time, self.is_held = source.column(settings.time or ""), hold
         self.id_sql = settings.id and self.id_in(source, settings.id)
         if hold:
             self._hold(source, order)
@@ -115,7 +115,7 @@ class TimedRows:
         text = f"CAST({source.column(name).sql} AS VARCHAR)"
         is_tidy = f"REGEXP_MATCHES({text}, '^([1-9][0-9]*|[A-Za-z]+[-_]?[0-9]+|[0-9a-f]{{8}}-[-0-9a-f]+)$')"
         tidied = known_id(source, name)
-        if not self._is_held:
+        if not self.is_held:
             return f"CASE WHEN {is_tidy} THEN {text} ELSE {tidied} END"
         # Numbers are compared twice as fast. Of ten million ids, two share their 64 bits in one log of 300,000.
         return f"CASE WHEN {is_tidy} THEN HASH({text}) WHEN {tidied} IS NOT NULL THEN HASH({tidied}) END"

@@ -194,6 +194,15 @@ def test_typed_times_in_parquet(zone):
     assert story(watch("--time-zone", "America/New_York", log="log.parquet").status) == FIRES
 
 
+@pytest.mark.parametrize("later", ["%Y-%m-%dT%H:%M:%S+05:30", "%d %b %Y %H:%M +0530"])
+def test_times_that_are_written_in_another_way_after_the_first_rows(later):
+    frame = frame_of("200. 26B")
+    usual, other = frame["time"].dt.strftime("%Y-%m-%dT%H:%M:%SZ"), frame["time"].dt.tz_convert("Asia/Kolkata")
+    frame.assign(time=usual.where(frame.index < 1100, other.dt.strftime(later))).to_csv("log.csv", index=False)
+    status = watch("--id", "id").status
+    assert (story(status), status["lapses"]) == ([(200, 225, None)], [])
+
+
 def table_with_outcomes():
     frame = frame_of(BREACH)
     return pd.concat([frame.assign(bad=None), frame.assign(bad=frame["decision"].map({"approved": 0}))])

@@ -21,6 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairpolicy.monitor.detection.accounts import Entries, GroupAccounts, follow
+from fairpolicy.monitor.detection.gauge import TickState
 from fairpolicy.schemas.records.monitoring import Account
 
 RATES = pytest.mark.parametrize("rate", [0.5, 0.8])
@@ -100,6 +101,18 @@ def test_the_rules_on_outcomes_are_quiet_for_a_fair_model(a_day):
 
 def test_and_find_a_group_whose_risk_is_overrated():
     assert first_alert(outcome_gauges(0, 20, overrated=0.05)) < 10 * 24
+
+
+@pytest.mark.parametrize("overrated", [0, 0.04])
+def test_a_days_reading_is_what_its_full_intervals_give(overrated):
+    readings = {"fail": TickState.BREACH, "inconclusive": TickState.UNMEASURED, "pass": TickState.HEALTHY}
+    found = [
+        (gauge.reading(tick), readings[gauge.measure(tick).result.outcome])
+        for gauge in outcome_gauges(1, 20, 2000, overrated)
+        for tick in range(23, 20 * 24, 24)
+    ]
+    assert [quick for quick, _ in found] == [full for _, full in found]
+    assert {quick for quick, _ in found} >= {TickState.UNMEASURED, TickState.BREACH if overrated else TickState.HEALTHY}
 
 
 @given(st.lists(st.integers(-6, 6), min_size=2, max_size=60), st.data())
