@@ -4,9 +4,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 from pydantic.json_schema import SkipJsonSchema
 
+from fairpolicy.core.errors import Problem
 from fairpolicy.core.escaping import printable
 from fairpolicy.core.files import write_text
 from fairpolicy.core.messages import as_argument
@@ -36,6 +37,8 @@ class Evidence(evidence.Evidence):
 
     rare_values: SkipJsonSchema[list[RareValue]] = Field(default=[], exclude=True)
     """Where the data has the labels that are stored as "rare value 1" and so on. The file does not keep this."""
+    not_held_out: SkipJsonSchema[InstanceOf[Problem] | None] = Field(default=None, exclude=True)
+    """Why the data is not the held-out side of the version's registered split. The file does not keep this."""
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

@@ -20,8 +20,18 @@ from fairpolicy.schemas.model_documents import Datasheet, ModelCard
 from fairpolicy.schemas.policy import PolicyFile
 from fairpolicy.schemas.policy_tests import PolicyTestFile
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.records.registration import Registration
-from fairpolicy.schemas.results import audit, comparison, investigation, monitoring, policies, remediation, versions
+from fairpolicy.schemas.records.registration import RegistrationFile
+from fairpolicy.schemas.results import (
+    audit,
+    comparison,
+    investigation,
+    monitoring,
+    policies,
+    remediation,
+    status,
+    team,
+    versions,
+)
 from fairpolicy.schemas.results.alternatives import Alternatives
 from fairpolicy.schemas.split import Split
 from fairpolicy.schemas.verdict import Verdict
@@ -34,7 +44,7 @@ FILES: dict[str, Any] = {
     "evidence": Evidence,
     "model-card": ModelCard,
     "policy": PolicyFile,
-    "registration": Registration,
+    "registration": RegistrationFile,
     "remedies": remediation.Remedies,
     "split": Split,
     "verdict": Verdict,
@@ -45,6 +55,11 @@ RESULTS: dict[str, Any] = {
     "investigation": investigation.Investigation,
     "alternatives": Alternatives,
     "comparisons": list[comparison.Comparison],
+    "adoptions": list[policies.Adoption],
+    "people": team.People,
+    "reproduction": versions.Reproduction,
+    "requests": list[team.RequestItem],
+    "status": status.BankStatus,
     "live-versions": versions.LiveVersions,
     "monitor-status": monitoring.MonitorStatus,
     "policy-impact": policies.PolicyImpact,

@@ -1,6 +1,11 @@
-"""The phrases that front ends share with the pages, so that each result is put the same way everywhere."""
+"""The phrases that front ends share with the pages, so that each result is put the same way everywhere.
 
-from fairpolicy.analysis.investigation import words as investigations
+A module of phrases is imported on first use, since `check` needs few of them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from fairpolicy.engine.messages import incidents as incidents
 from fairpolicy.engine.messages import verdict as verdicts
 from fairpolicy.engine.messages.catalogue import in_words
@@ -9,7 +14,33 @@ from fairpolicy.engine.waivers import extent, until
 from fairpolicy.evidence.metrics.registry import MEASURES
 from fairpolicy.schemas.evidence import Evidence
 
-__all__ = ["MEASURES", "evidence_notes", "extent", "incidents", "investigations", "until", "verdicts"]
+if TYPE_CHECKING:
+    from fairpolicy.analysis.investigation import words as investigations
+    from fairpolicy.engine.messages import requests, standing
+else:
+    _HOMES = {
+        "investigations": "analysis.investigation.words",
+        "requests": "engine.messages.requests",
+        "standing": "engine.messages.standing",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(name)
+        return import_module(f"fairpolicy.{_HOMES[name]}")
+
+
+__all__ = [
+    "MEASURES",
+    "evidence_notes",
+    "extent",
+    "incidents",
+    "investigations",
+    "requests",
+    "standing",
+    "until",
+    "verdicts",
+]
 
 
 def evidence_notes(evidence: Evidence) -> list[str]:

@@ -25,10 +25,12 @@ from fairpolicy.core.formatting import suggestion  # noqa: E402
 COMMANDS = (
     "demo",
     "init",
+    "status",
     "split",
     "evidence",
     "check",
     "investigate",
+    "reproduce",
     "remediate",
     "alternatives",
     "compare",
@@ -37,6 +39,8 @@ COMMANDS = (
     "model",
     "monitor",
     "review",
+    "people",
+    "approval",
     "ledger",
     "report",
 )

@@ -1,6 +1,7 @@
 """Times as the ledger writes them, and as people type them. All are UTC."""
 
 import re
+from calendar import monthrange
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 
@@ -34,6 +35,12 @@ def to_the_minute(moment: datetime) -> str:
 def how_long(length: timedelta) -> str:
     hours = max(0.0, length / HOUR)
     return f"{hours:.3g} h" if hours < 100 else f"{hours / 24:,.0f} d"
+
+
+def months_later(moment: datetime, months: int) -> datetime:
+    """A month after 31 January is the last day of February."""
+    year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
+    return moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))
 
 
 def wall_clock() -> datetime:

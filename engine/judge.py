@@ -30,7 +30,7 @@ def judge(evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | No
     if not policies:
         raise SettingError("there is no policy to judge by")
     attributes = attributes_of(evidence)
-    results = _results(evidence, policies, dossier, attributes)
+    results = _results(evidence, policies, attributes, dossier, now)
     caveats = list(notes_on_evidence(evidence))
     caveats += [note for policy in policies for note in notes_on_groups_set_aside([*attributes.values()], policy)]
     if dossier is not None:
@@ -42,7 +42,7 @@ def judge(evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | No
         outcome=overall_outcome(results),
         model=evidence.model,
         data=evidence.data,
-        policies=[AppliedPolicy(name=each.name, version=each.version, looser=each.looser) for each in policies],
+        policies=list(map(AppliedPolicy.of, policies)),
         notes=[in_words(each) for each in caveats],
         caveats=caveats,
         results=results,
@@ -51,11 +51,15 @@ def judge(evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | No
 
 def judge_figures(evidence: Evidence, policies: Sequence[Policy]) -> list[Result]:
     """For evidence of no version in particular, to which no waiver applies."""
-    return _results(evidence, policies, None, attributes_of(evidence))
+    return _results(evidence, policies, attributes_of(evidence))
 
 
 def _results(
-    evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | None", attributes: dict[str, AttributeCounts]
+    evidence: Evidence,
+    policies: Sequence[Policy],
+    attributes: dict[str, AttributeCounts],
+    dossier: "Dossier | None" = None,
+    now: datetime | None = None,
 ) -> list[Result]:
     parts = {each.name: evidence.of_segment(each.name) for each in evidence.segments}
     counts = {name: attributes_of(part) for name, part in parts.items()}
@@ -63,9 +67,17 @@ def _results(
     for policy in policies:
         results += _required_attributes(policy, attributes)
         for rule in policy.rules:
-            results += _judge_rule(policy, rule, evidence, dossier, attributes)
+            if rule.metric not in METRICS:
+                raise NotFoundError(f"{rule.id} has an {unknown_metric(rule.metric)} It may be from a later fairpolicy")
+            if METRICS[rule.metric].kind == "governance":
+                # The models of registrations and splits take a tenth of a check to load, and other rules need none.
+                from fairpolicy.engine.rules.governance import judge_governance
+
+                results.append(judge_governance(policy, rule, evidence, dossier, now))
+                continue
+            results += _judge_rule(policy, rule, evidence, attributes)
             for name in judged_segments(evidence, policy.evidence) if METRICS[rule.metric].is_measured else ():
-                results += (it.but(segment=name) for it in _judge_rule(policy, rule, parts[name], None, counts[name]))
+                results += (it.but(segment=name) for it in _judge_rule(policy, rule, parts[name], counts[name]))
     return results
 
 
@@ -74,17 +86,10 @@ def overall_outcome(results: Iterable[Result]) -> VerdictOutcome:
 
 
 def _judge_rule(
-    policy: Policy, rule: Rule, evidence: Evidence, dossier: "Dossier | None", attributes: dict[str, AttributeCounts]
+    policy: Policy, rule: Rule, evidence: Evidence, attributes: dict[str, AttributeCounts]
 ) -> Iterator[Result]:
-    if rule.metric not in METRICS:
-        raise NotFoundError(f"{rule.id} has an {unknown_metric(rule.metric)} It may be from a later fairpolicy")
     kind = METRICS[rule.metric].kind
-    if kind == "governance":
-        # The models of registrations and splits take a tenth of a check to load, and fairness rules need none of them.
-        from fairpolicy.engine.rules.governance import judge_governance
-
-        yield judge_governance(policy, rule, evidence, dossier)
-    elif kind == "production":
+    if kind == "production":
         yield inconclusive(policy, rule, None, new_reason("not-measured", Note.of("judged-in-production")))
     elif rule.metric == "auc":
         yield judge_auc(policy, rule, evidence)
@@ -93,9 +98,10 @@ def _judge_rule(
     elif not attributes:
         yield inconclusive(policy, rule, None, new_reason("missing-attribute", Note.of("no-attribute")))
     else:
-        for name in rule.attributes or attributes:
-            counts = attributes.get(name_key(name))
-            yield judge_attribute(policy, rule, counts) if counts else _missing(policy, rule, name)
+        # An attribute with a limit of its own must be there, or a misspelling would leave the looser limit in force.
+        for key, name in {name_key(it): it for it in [*(rule.attributes or attributes), *rule.limit_for]}.items():
+            counts, own = attributes.get(key), rule.for_attribute(name)
+            yield judge_attribute(policy, own, counts) if counts else _missing(policy, own, name)
 
 
 def _required_attributes(policy: Policy, attributes: dict[str, AttributeCounts]) -> Iterator[Result]:

@@ -30,7 +30,7 @@ def apply_waivers(
     ]
     for waiver in reversed(named):
         if shortfall(waiver, result, now) is None:
-            terms = {"approver": waiver.approver, "reason": waiver.reason, "record": waiver.record}
+            terms = {"approver": waiver.approver_text, "reason": waiver.reason, "record": waiver.record}
             granted = Note.of("waived", **terms, until=until(waiver), extent=extent(waiver))
             return _with(granted, result.but(outcome="waived", waiver=waiver))
     if named:

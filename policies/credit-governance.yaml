@@ -1,5 +1,5 @@
 policy: credit-governance
-version: "1"
+version: "2"
 title: The release is the version that was registered, and is documented
 
 rules:
@@ -15,10 +15,44 @@ rules:
     at_most: 0.25
     on_breach: Register the version with its `fairpolicy split`, and measure the held-out rows with `evidence --split`
 
+  - id: no-narrower-test
+    title: The version is tested on all that its split and the version before it were
+    metric: narrowings_of_test
+    at_most: 0
+    on_breach: Register a version that is tested as widely, or ask for a waiver
+    since: 2
+
+  - id: no-prohibited-inputs
+    title: No feature is a prohibited basis, or one of the version's protected attributes
+    metric: prohibited_inputs
+    at_most: 0
+    # Anywhere in a feature's name, as in applicant_race or is_female.
+    prohibited: [race, ethnicity, ethnic, hispanic, skin colour, skin color, religion, national origin, nationality,
+      sex, gender, male, female, marital, marriage, married, public assistance]
+    # As a feature's whole name, since the age of an account is another matter.
+    needs_legal_sign_off: [age, applicant age, customer age, borrower age, age years, age band, age group,
+      date of birth, birth date, birth year, year of birth, dob]
+    on_breach: Train the model without it. For age, register who in the legal function approved
+    source: 12 CFR 1002.2(z) and 1002.6(b)
+    since: 2
+
+  - id: waiver-term
+    title: No waiver is granted for more than a year
+    metric: waiver_days
+    at_most: 366
+    on_breach: Revoke the waiver, and ask for a shorter one
+    since: 2
+
   - id: mitigation-documented
     title: Mitigation, or a reasoned "none", is recorded with its trade-off against utility
     metric: mitigation_documented
     on_breach: Attach the reason and the cost with `fairpolicy model attach --kind mitigation`
+
+  - id: alternatives-searched
+    title: After a failure or with a waiver of a fairness rule, a search for a fairer model is on record
+    metric: alternatives_searched
+    warning: true
+    since: 2
 
   - id: model-card
     title: The version has a model card, with no section empty or left as the template

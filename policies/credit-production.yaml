@@ -44,3 +44,17 @@ rules:
     metric: days_until_dashboard
     at_most: 30
     on_breach: Publish it with `fairpolicy report dashboard`
+
+  - id: yearly-validation
+    title: The live version is validated on newer applications at least once a year
+    metric: months_between_validations
+    at_most: 12
+    on_breach: Measure newer applications with `fairpolicy evidence --date`, and check them
+    since: 2
+
+  - id: timely-review
+    title: Each review is decided within 30 days
+    metric: days_until_review
+    at_most: 30
+    on_breach: Decide it with `fairpolicy review close`
+    since: 2

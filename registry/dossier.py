@@ -8,17 +8,21 @@ import json
 from collections.abc import Callable
 
 from fairpolicy.ledger.log.transactions import Reader
+from fairpolicy.registry.requests import who_acted
 from fairpolicy.schemas.records import kinds
-from fairpolicy.schemas.records.bodies import Attached, Revoked, RolledBack
+from fairpolicy.schemas.records.bodies import Attached, Registered, Revoked, RolledBack
 from fairpolicy.schemas.records.dossier import Attachment, Dossier, Hold
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.monitoring import Incident, Review
 from fairpolicy.schemas.records.registration import MitigationNote, Registration
+from fairpolicy.schemas.records.search import SEARCH, SEARCH_FILE, Search
 from fairpolicy.schemas.records.waiver import Waiver, WaiverTerms
 from fairpolicy.schemas.split import MANIFEST_FILE, Split
 
 REGISTRATION_FILE = "registration.json"
 DOSSIER_FILE = "dossier.json"
+EVIDENCE_FILE = "evidence.json"
+VERDICT_FILE = "verdict.json"
 
 
 def read_dossier(ledger: Reader, model: str | None, version: str | None) -> Dossier:
@@ -36,6 +40,8 @@ def _registered(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
     registration = ledger.parsed(record, REGISTRATION_FILE, Registration)
     for split in map(ledger.record, record.refers_to):
         dossier = dossier.but(split=ledger.parsed(split, MANIFEST_FILE, Split), records=[*dossier.records, split.index])
+    dossier = _with_search_of(registration.mitigation, dossier)
+    dossier = dossier.but(registered_by=record.actor, checked_hashes=record.read(Registered).checked)
     return dossier.but(registration=registration, registration_record=record.index, mitigation=registration.mitigation)
 
 
@@ -53,8 +59,17 @@ def _attached(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
         note, before = MitigationNote.model_validate(content), dossier.mitigation
         reason, cost = note.reason or before.reason, note.cost_in_utility or before.cost_in_utility
         trade_off = note.trade_off or before.trade_off
+        dossier = _with_search_of(note, dossier)
         return dossier.but(mitigation=before.but(reason=reason, cost_in_utility=cost, trade_off=trade_off))
     return dossier.but(documents=dossier.documents | {kind: content})
+
+
+def _with_search_of(mitigation: MitigationNote, dossier: Dossier) -> Dossier:
+    return dossier.but(search=(mitigation.trade_off and mitigation.trade_off.search) or dossier.search)
+
+
+def _searched(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
+    return dossier.but(search=ledger.parsed(record, SEARCH_FILE, Search))
 
 
 def _rolled_back(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
@@ -76,6 +91,8 @@ def _reviewed(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
 
 def _waived(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
     waiver = Waiver(**vars(record.read(WaiverTerms)), record=record.index, granted_at=record.event_at)
+    who = who_acted(ledger, record)
+    waiver = waiver.but(recorded_by=who.actor, approver=who.approved_by or waiver.approver, approval=who.approval)
     return dossier.but(waivers=[*dossier.waivers, waiver])
 
 
@@ -87,6 +104,7 @@ def _revoked(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
 FOLDS: dict[str, Callable[[Dossier, Record, Reader], Dossier]] = {
     kinds.REGISTRATION: _registered,
     kinds.ATTACHMENT: _attached,
+    SEARCH: _searched,
     kinds.ROLLBACK: _rolled_back,
     kinds.INCIDENT: _fired,
     kinds.REVIEW: _reviewed,

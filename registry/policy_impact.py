@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from fairpolicy.core.errors import NotFoundError, RefusedError
 from fairpolicy.engine.judge import judge, overall_outcome
+from fairpolicy.engine.policy.load import looser_than_shipped
+from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.registry.deployment_history import live_version
-from fairpolicy.registry.dossier import DOSSIER_FILE
-from fairpolicy.registry.verdicts import EVIDENCE_FILE, VERDICT_FILE, policy_content, stored_policies
+from fairpolicy.registry.dossier import DOSSIER_FILE, EVIDENCE_FILE, VERDICT_FILE
+from fairpolicy.registry.stored_policies import policy_content, stored_policies
 from fairpolicy.schemas.evidence import Evidence
-from fairpolicy.schemas.policy import Policy
+from fairpolicy.schemas.policy import Loosening, Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.results.policies import ChangedVerdict, PolicyImpact, RuleChange
@@ -60,6 +62,7 @@ def _plan(applied: list[Policy], drafts: Sequence[Policy]) -> _Plan:
 def impact_of(
     ledger: Reader,
     drafts: Sequence[Policy],
+    in_force: Sequence[Policy],
     model: str | None = None,
     since: datetime | None = None,
     progress: Callable[[float], None] = lambda share: None,
@@ -96,8 +99,16 @@ def impact_of(
         judged=judged,
         changed=[each for each in effects if each.would_be != each.was],
         changed_in_rules_only=[each for each in effects if each.would_be == each.was],
+        looser=_looser(drafts, in_force),
         drafts=[each.name for each in drafts],
     )
+
+
+def _looser(drafts: Sequence[Policy], in_force: Sequence[Policy]) -> list[Loosening]:
+    replaced = _plan(list(in_force), drafts).replaced
+    together = [*drafts, *(each for each in in_force if each.name not in replaced)]
+    found = [*loosenings(together, in_force), *looser_than_shipped(together)]
+    return list({(each.rule, each.change): each for each in reversed(found)}.values())[::-1]
 
 
 def _changes(before: list[Result], after: list[Result]) -> list[RuleChange]:

@@ -1,133 +1,90 @@
-"""Good standing, and the two ways into production: promotion and rollback."""
+"""The ways into production: promotion, rollback, and the record of a version that was live before the ledger."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from fairpolicy.core.errors import RefusedError, SettingError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import require_real
 from fairpolicy.core.time import readable
-from fairpolicy.engine.judge import judge
+from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.deployment_history import production_history
-from fairpolicy.registry.dossier import read_dossier
-from fairpolicy.registry.verdicts import judgement_files, policy_content, stored_evidence, stored_policies
+from fairpolicy.registry.dossier import EVIDENCE_FILE
+from fairpolicy.registry.requests import Draft, submit
+from fairpolicy.registry.standing import Assessment, assess
 from fairpolicy.registry.versions import registration_of, registrations
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Deployment, Override, Promoted, RolledBack
-from fairpolicy.schemas.results.versions import Period, Promotion, Rollback, Standing
-from fairpolicy.schemas.verdict import Verdict
-
-
-class Assessment(NamedTuple):
-    standing: Standing
-    files: dict[str, bytes]
-    """The dossier, and the verdict judged again with it, for the record of a deployment."""
-
-    @property
-    def rests_on(self) -> list[int]:
-        dossier, verdict = self.standing.dossier, self.standing.verdict
-        return [*dossier.records, *([verdict.index] if verdict else [])]
-
-
-def assess(ledger: Reader, model: str, version: str, required: Sequence[Policy], now: datetime) -> Assessment:
-    """A version is in good standing when nothing holds it back, and the evidence of its latest verdict
-    passes today's dossier, under both that verdict's policies and those that are required."""
-    dossier, history = read_dossier(ledger, model, version), production_history(ledger, model)
-    reasons = [] if dossier.registration else ["It is not registered."]
-    reasons += [
-        f"No review has cleared the {hold.cause} of {readable(hold.since)} UTC (record {hold.record}): {hold.reason}"
-        for hold in dossier.holds
-    ]
-    unchecked, newer, files = [], [], judgement_files([], dossier, None)
-    if record := ledger.latest(kind=kinds.VERDICT, model=model, version=version):
-        evidence, applied = stored_evidence(ledger, record), stored_policies(ledger, record)
-        verdict, promoted_under = judge(evidence, applied, dossier, now), _format_at_promotion(ledger, history, version)
-        as_promoted = [each.as_of_format(promoted_under or each.format_version) for each in applied]
-        newer += _shortfalls(verdict)
-        reasons += _shortfalls(verdict if as_promoted == applied else judge(evidence, as_promoted, dossier, now))
-        contents, files = [policy_content(policy) for policy in applied], judgement_files(applied, dossier, verdict)
-        for policy in (each for each in required if policy_content(each) not in contents):
-            today = _shortfalls(judge(evidence, [policy], dossier, now))
-            then = policy.as_of_format(promoted_under or policy.format_version)
-            reasons += (
-                today if then is policy else _shortfalls(judge(evidence, [then], dossier, now)) if then.rules else []
-            )
-            newer += today
-            how = "under other rules than those of" if any(each.name == policy.name for each in applied) else "without"
-            unchecked.append(
-                f"Its latest verdict (record {record.index}) was got {how} the required policy"
-                f" {quoted(policy.name)}. Run `fairpolicy check` again."
-            )
-    else:
-        reasons.append("It has no recorded verdict. Run `fairpolicy check` on its evidence.")
-    standing = Standing(
-        version=version,
-        live=bool(history) and history[-1].version == version,
-        good_standing=not (reasons or newer),
-        reasons=[*dict.fromkeys(reasons + newer)],
-        bars_rollback=[*dict.fromkeys(reasons)],
-        unchecked=unchecked,
-        verdict=record,
-        dossier=dossier,
-        production=history,
-    )
-    return Assessment(standing, files)
-
-
-def _format_at_promotion(ledger: Reader, history: Sequence[Period], version: str) -> int | None:
-    """That of the policies under which the version was last promoted, if it ever was."""
-    promotions = [each.record for each in history if each.version == version and each.by != "rollback"]
-    applied = stored_policies(ledger, ledger.record(promotions[-1])) if promotions else []
-    return min((each.format_version for each in applied), default=None)
-
-
-def _shortfalls(verdict: Verdict) -> list[str]:
-    if verdict.outcome == "pass":
-        return []
-    return [
-        f"{each.rule} {'fails' if each.outcome == 'fail' else 'is inconclusive'}"
-        f"{f' for {each.scope}' if each.scope else ''}: {each.message}"
-        for each in verdict.results
-        if each.outcome in ("fail", "inconclusive") and not each.warning
-    ] or [f"Its verdict is {verdict.outcome}."]
+from fairpolicy.schemas.results.versions import Promotion, Rollback, Standing
 
 
 def promote(
-    ledger: Writer, model: str, version: str, required: Sequence[Policy], override: Override | None = None
+    ledger: Writer, model: str, version: str, in_force: PolicySet, override: Override | None = None
 ) -> Promotion:
-    """Records that a version goes live, if it is in good standing under the required policies."""
+    """Records that a version goes live, if it is in good standing and, in a team, an approver has signed."""
     if override:
+        # In a team nobody acts in another's name, and the approver answers for it too.
+        override = override.but(by=ledger.actor) if ledger.team.has_started else override
         require_real("an override", override.reason, override=override.by)
     registration_of(ledger, model, version)
-    found = assess(ledger, model, version, required, ledger.now)
-    objections = found.standing.unchecked + found.standing.reasons
-    failures = list(ledger.records(kind=kinds.VERDICT, model=model, version=version, outcome=("fail", "inconclusive")))
+    found = assess(ledger, model, version, in_force, ledger.now)
+    objections, failures = found.standing.unchecked + found.standing.reasons, found.standing.earlier_failures
     promotion = Promotion(outcome="pass", record=None, objections=objections, earlier_failures=failures)
     if objections and not override:
         return promotion.but(outcome="fail")
     if found.standing.live:
         return promotion
 
-    body = Promoted(**vars(_deployment(found.standing, required)), earlier_failures=[each.index for each in failures])
-    summary = f"Version {version} live, {_basis(found.standing)}"
+    body, summary = _promoted(found.standing, in_force), f"Version {version} live, {_basis(found.standing)}"
     if objections and override:
         body = body.but(override=override.but(objections=[each[:1000] for each in objections[:100]]))
         summary = f"OVERRIDE by {override.by}: {override.reason}. {summary}"
     if failures:
         summary += f". Verdicts that did not pass: {len(failures)}"
-    record = ledger.append(
-        kinds.PROMOTION,
-        summary,
-        body,
-        model=model,
-        version=version,
-        outcome="override" if objections else "pass",
-        files=found.files,
-        refers_to=[*found.rests_on, *body.earlier_failures],
+    return _submitted(ledger, promotion, found, summary, body, "override" if objections else "pass")
+
+
+def record_live(ledger: Writer, model: str, version: str, in_force: PolicySet, since: datetime) -> Promotion:
+    """States a fact, so the version need not be in good standing. Several are recorded oldest first."""
+    registration_of(ledger, model, version)
+    found, began = assess(ledger, model, version, in_force, ledger.now), ledger.record(0).recorded_at
+    standing, history = found.standing, found.standing.production
+    promotion = Promotion(outcome="pass", record=None, objections=[], earlier_failures=standing.earlier_failures)
+    if any((each.version, each.start) == (version, since) for each in history):
+        return promotion
+    if since >= began:
+        cause = f"only what was live before the ledger began, on {readable(began)} UTC, can be recorded late"
+        raise RefusedError(f"{cause}. Use `fairpolicy model promote`")
+    if history and (history[-1].by != "recorded late" or history[-1].start >= since):
+        last = history[-1]
+        raise RefusedError(
+            f"version {quoted(last.version)} is on record as live from {readable(last.start)} UTC already"
+        )
+    if holds := standing.dossier.holds:
+        raise RefusedError(f"its artefact is held back by the {holds[0].cause} in record {holds[0].record}")
+    body = _promoted(standing, in_force).but(live_since=since)
+    summary = f"RECORDED LATE: version {version} live since {readable(since)} UTC, {_basis(standing)}"
+    return _submitted(ledger, promotion, found, summary, body, "recorded late")
+
+
+def _promoted(standing: Standing, in_force: PolicySet) -> Promoted:
+    return Promoted(
+        **vars(_deployment(standing, in_force.release)),
+        earlier_failures=[each.index for each in standing.earlier_failures],
+        evidence=standing.verdict.files[EVIDENCE_FILE] if standing.verdict else None,
+        adoption=in_force.adoption,
     )
+
+
+def _submitted(
+    ledger: Writer, promotion: Promotion, found: Assessment, summary: str, body: Promoted, outcome: str
+) -> Promotion:
+    about, rests_on = (found.standing.model, body.live, outcome), [*found.rests_on, *body.earlier_failures]
+    record = submit(ledger, Draft(kinds.PROMOTION, summary, body, *about, found.files, rests_on, body.live_since))
+    if record.kind == kinds.REQUEST:
+        return promotion.but(outcome="fail", request=record.index)
     return promotion.but(record=record)
 
 
@@ -136,7 +93,7 @@ def plan_rollback(
 ) -> tuple[Rollback, Assessment | None]:
     """To the last version that was in production and is still in good standing, under today's policies.
 
-    A rule or default that came with an upgrade, after a version was promoted, does not count here.
+    An overdue validation does not count here, nor a rule or default that came with an upgrade after the promotion.
     """
     history = production_history(ledger, model)
     if not history:
@@ -145,7 +102,7 @@ def plan_rollback(
     live, *earlier = dict.fromkeys(period.version for period in reversed(history))
     refused = Rollback(outcome="fail", withdrawn=live, restored=None, record=None, passed_over={})
     for version in earlier:
-        found = assess(ledger, model, version, required, now)
+        found = assess(ledger, model, version, PolicySet(list(required), []), now)
         if not found.standing.bars_rollback:
             return refused.but(outcome="pass", restored=version), found
         refused.passed_over[version] = found.standing.bars_rollback
@@ -167,7 +124,8 @@ def roll_back(ledger: Writer, model: str, required: Sequence[Policy], reason: st
         model=model,
         version=withdrawn,
         files=target.files,
-        refers_to=target.rests_on,
+        # An export then has the approval on which the version first went live.
+        refers_to=[*target.rests_on, max(it.record for it in standing.production if it.version == standing.version)],
     )
     return rollback.but(record=record)
 

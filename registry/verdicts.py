@@ -5,16 +5,21 @@ The evidence, the policies and the dossier are its files, and the time is its ev
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from math import isclose
-from typing import Any
 
 from fairpolicy.core import VERSION
-from fairpolicy.core.errors import InputError, NotFoundError
+from fairpolicy.core.errors import InputError, NotFoundError, RefusedError
 from fairpolicy.core.formatting import version_name
+from fairpolicy.core.messages import Message
+from fairpolicy.core.time import DAY
 from fairpolicy.engine.judge import judge
 from fairpolicy.evidence.bundle import evidence_json, parse_evidence
 from fairpolicy.ledger.log.transactions import Reader, Writer
-from fairpolicy.registry.dossier import DOSSIER_FILE, read_dossier
+from fairpolicy.registry.checks import checks_like, failed_figures, refuse_contradiction
+from fairpolicy.registry.dossier import DOSSIER_FILE, EVIDENCE_FILE, VERDICT_FILE
+from fairpolicy.registry.lineage import release_dossier, with_scores_seen
+from fairpolicy.registry.stored_policies import policy_files, stored_policies
 from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy
@@ -25,36 +30,45 @@ from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.results.audit import DifferingVerdict, Replay
 from fairpolicy.schemas.verdict import Result, Verdict
 
-EVIDENCE_FILE = "evidence.json"
-VERDICT_FILE = "verdict.json"
+
+def judge_by_ledger(
+    ledger: Reader, evidence: Evidence, policies: Sequence[Policy], now: datetime
+) -> tuple[Verdict, Dossier]:
+    """Refuses a bundle that cannot be true, given what is on record."""
+    if evidence.period and evidence.period.last > (now + DAY).date():
+        cause = (
+            "the evidence has applications dated up to {last}, which is still to come. Check {@date} and {@date_order}"
+        )
+        raise RefusedError(Message(cause, last=str(evidence.period.last)))
+    others = checks_like(ledger, evidence)
+    dossier = release_dossier(ledger, evidence.model.name, evidence.model.version)
+    dossier = with_scores_seen(ledger, dossier, evidence, others)
+    verdict = judge(evidence, policies, dossier, now)
+    # A failure always goes on record, or whoever checked a false bundle first would keep the true one out.
+    if not failed_figures(verdict.results):
+        refuse_contradiction(evidence, others)
+    return verdict, dossier
 
 
 def record_verdict(ledger: Writer, evidence: Evidence, policies: Sequence[Policy]) -> tuple[Verdict, Record]:
-    name, version, now = evidence.model.name, evidence.model.version, ledger.now
-    dossier = read_dossier(ledger, name, version)
-    verdict = judge(evidence, policies, dossier, now)
-    files = {EVIDENCE_FILE: evidence_json(evidence).encode(), **judgement_files(policies, dossier, verdict)}
+    verdict, dossier = judge_by_ledger(ledger, evidence, policies, ledger.now)
+    hashes = {"data_sha256": evidence.data.sha256, "scores_sha256": evidence.data.scores_sha256}
     record = ledger.append(
         kinds.VERDICT,
         summarise(verdict),
-        Judged(fairpolicy_version=VERSION, policies=[policy.name for policy in policies]),
-        model=name,
-        version=version,
+        Judged(fairpolicy_version=VERSION, policies=[policy.name for policy in policies], **hashes),
+        model=evidence.model.name,
+        version=evidence.model.version,
         outcome=verdict.outcome,
-        files=files,
+        files={EVIDENCE_FILE: evidence_json(evidence).encode(), **judgement_files(policies, dossier, verdict)},
         refers_to=dossier.records,
     )
     return verdict, record
 
 
 def judgement_files(policies: Sequence[Policy], dossier: Dossier, verdict: Verdict | None) -> dict[str, bytes]:
-    models: dict[str, Model] = {_policy_file(number): each for number, each in enumerate(policies)}
-    models |= {DOSSIER_FILE: dossier, VERDICT_FILE: verdict} if verdict else {DOSSIER_FILE: dossier}
-    return {name: model.model_dump_json(indent=2).encode() for name, model in models.items()}
-
-
-def _policy_file(number: int) -> str:
-    return f"policy-{number + 1}.json"
+    models: dict[str, Model] = {DOSSIER_FILE: dossier, VERDICT_FILE: verdict} if verdict else {DOSSIER_FILE: dossier}
+    return policy_files(policies) | {name: model.model_dump_json(indent=2).encode() for name, model in models.items()}
 
 
 def summarise(verdict: Verdict) -> str:
@@ -75,21 +89,6 @@ def _label(result: Result) -> str:
 
 def stored_evidence(ledger: Reader, record: Record) -> Evidence:
     return parse_evidence(ledger.file(record, EVIDENCE_FILE), f"the evidence of record {record.index}")
-
-
-def stored_policies(ledger: Reader, record: Record) -> list[Policy]:
-    names = map(_policy_file, range(len(record.files)))
-    return [ledger.parsed(record, name, Policy) for name in names if name in record.files]
-
-
-def policy_content(policy: Policy) -> dict[str, Any]:
-    """Equal for two policies that ask the same, whatever their names, wording or order of rules.
-
-    A stored policy is read with today's model first, so a field that was added since has its default.
-    """
-    content = policy.model_dump(exclude={"name", "version", "title", "extends", "looser", "rules"})
-    wording = {"title", "on_breach", "source", "limit_from"}
-    return content | {"rules": {rule.id: rule.model_dump(exclude=wording) for rule in policy.rules}}
 
 
 def replay(ledger: Reader, records: Iterable[Record]) -> Replay:

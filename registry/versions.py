@@ -1,7 +1,8 @@
 """Registering a model version, and attaching to it what is written later."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -10,36 +11,20 @@ from fairpolicy.core.errors import InputError, NotFoundError, RefusedError, Sett
 from fairpolicy.core.files import decode, read_bytes
 from fairpolicy.core.formatting import listed, quoted, suggestion
 from fairpolicy.core.normalise import name_key
-from fairpolicy.core.strict_yaml import Document, load_document
-from fairpolicy.evidence.holdout.manifest import read_split
+from fairpolicy.core.strict_yaml import Document
 from fairpolicy.ledger.log.records import MOST_FILE_BYTES
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.dossier import REGISTRATION_FILE, read_dossier
+from fairpolicy.registry.lineage import registered_versions, same_scores_source
 from fairpolicy.registry.splits import find_split
 from fairpolicy.schemas.model_documents import Datasheet, ModelCard
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Attached, AttachmentKind, Registered
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.records.registration import MitigationFile, MitigationNote, Registration
+from fairpolicy.schemas.records.registration import MitigationNote, Registration
 
 
-def load_registration(document: Document, folder: Path) -> Registration:
-    """The files that it names are looked for in `folder`."""
-    named = document.data.get("mitigation") if isinstance(document.data, dict) else None
-    if isinstance(named, str) and named.lower().endswith((".yaml", ".yml")):
-        document.data["mitigation"] = load_document(folder / named, MitigationFile).mitigation
-    manifest = document.data.get("split") if isinstance(document.data, dict) else None
-    if isinstance(manifest, str) and (manifest.lower().endswith(".json") or (folder / manifest[:200]).is_dir()):
-        document.data["split"] = read_split(folder / manifest).sha256
-    registration = document.validate(Registration)
-    for key, cause in registration.mistakes() if registration else ():
-        document.complain((key,), cause)
-    if registration is None or document.problems:
-        raise InputError(document.problems)
-    return registration
-
-
-def register(ledger: Writer, registration: Registration) -> Record:
+def register(ledger: Writer, registration: Registration, checked: Sequence[str] = ()) -> Record:
     """Records a version. The same again changes nothing; anything else under its name is refused."""
     name, version = registration.name, registration.version
     dossier = read_dossier(ledger, name, version)
@@ -55,6 +40,11 @@ def register(ledger: Writer, registration: Registration) -> Record:
     split = find_split(ledger, registration.split) if registration.split else None
     if registration.split and split is None:
         raise NotFoundError(f"the split {registration.split} is not in this ledger. Record it with `fairpolicy split`")
+    if registration.same_scores_as and not same_scores_source(registration, versions := registered_versions(ledger)):
+        hint = suggestion(f"{name} {registration.same_scores_as}", [str(each.name) for each in versions])
+        raise NotFoundError(
+            f"same_scores_as names {quoted(registration.same_scores_as)}, which is not registered. {hint}"
+        )
     cutoff = registration.thresholds.cutoff
     summary = (
         f"Registered with {len(registration.features)} features,"
@@ -62,7 +52,7 @@ def register(ledger: Writer, registration: Registration) -> Record:
         f" mitigation {registration.mitigation.method[:60]}"
     )
     files = {REGISTRATION_FILE: registration.model_dump_json(indent=2).encode()}
-    body = Registered(owner=registration.owner)
+    body = Registered(owner=registration.owner, checked=list(checked))
     return ledger.append(
         kinds.REGISTRATION,
         summary,
@@ -132,8 +122,11 @@ def load_attachment(path: Path, kind: AttachmentKind) -> AttachmentFile:
     return AttachmentFile(kind, path.name, content, parsed)
 
 
-def attach(ledger: Writer, model: str, version: str, file: AttachmentFile) -> Record:
-    registration = registration_of(ledger, model, version)
+def attach(ledger: Writer, model: str, version: str, file: AttachmentFile, *, again: bool = True) -> Record:
+    """Unless `again`, a file that was attached before is not attached anew."""
+    registration, digest = registration_of(ledger, model, version), sha256(file.content).hexdigest()
+    for earlier in () if again else ledger.records(kind=kinds.ATTACHMENT, model=model, version=version, holding=digest):
+        return earlier
     files, body = {file.name: file.content}, Attached(kind=file.kind, name=file.name)
     if file.kind == "mitigation":
         registered = ledger.parsed(registration, REGISTRATION_FILE, Registration).mitigation

@@ -14,11 +14,14 @@ from fairpolicy.core.normalise import name_key, require_real
 from fairpolicy.core.time import DAY, Moment, parse_span
 from fairpolicy.core.validation_errors import validated
 from fairpolicy.engine.limits import breaches
+from fairpolicy.engine.policy.policy_set import PolicySet
+from fairpolicy.engine.rules.production import strictest
 from fairpolicy.engine.waivers import extent, shortfall, until
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.ledger.log.transactions import Reader, Writer
-from fairpolicy.registry.dossier import read_dossier
-from fairpolicy.registry.verdicts import VERDICT_FILE, stored_policies
+from fairpolicy.registry.dossier import VERDICT_FILE, read_dossier
+from fairpolicy.registry.requests import Draft, submit
+from fairpolicy.registry.stored_policies import stored_policies
 from fairpolicy.schemas.columns import Grouping
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.records import kinds
@@ -43,11 +46,14 @@ def expiry(expires: Moment | None, days: int | None, now: datetime) -> datetime:
     return end if end - start == DAY else start
 
 
-def grant(ledger: Writer, asked: dict[str, Any], policies: Sequence[Policy]) -> WaiverStatus:
+def grant(ledger: Writer, asked: dict[str, Any], policies: Sequence[Policy], in_force: PolicySet) -> WaiverStatus:
     """`asked` has the fields of `WaiverTerms` but the metric. A waiver that could never count is refused.
 
     The rule is looked for in `policies`, in those of the version's latest verdict, and in the monitor's.
     """
+    if ledger.team.has_started:
+        # Nobody's name can be given: the approver is whoever signs.
+        asked = asked | {"approver": "whoever approves"}
     require_real("a waiver", asked["reason"], approver=asked["approver"])
     now, terms = ledger.now, validated(WaiverTerms, asked | {"metric": ""})
     dossier = read_dossier(ledger, terms.model, terms.version)
@@ -61,17 +67,18 @@ def grant(ledger: Writer, asked: dict[str, Any], policies: Sequence[Policy]) -> 
     attributes += [each.attribute for each in results if each.attribute]
     attributes += dossier.registration.columns.attribute_names if dossier.registration else []
     terms = terms.but(metric=rules[0].metric, attribute=_attribute(terms, rules[0], attributes))
-    _refuse_useless(terms, rules, now)
+    _refuse_useless(terms, [rule.for_attribute(terms.attribute) for rule in rules], now)
+    _refuse_too_long(terms, in_force, now)
 
     what = f"{terms.rule} ({terms.attribute})" if terms.attribute else terms.rule
-    granted = ledger.append(
-        kinds.WAIVER,
-        f"Waived {what} {until(terms)}, for {extent(terms)}, by {terms.approver[:100]}",
-        terms,
-        model=terms.model,
-        version=terms.version,
+    summary = f"Waived {what} {until(terms)}, for {extent(terms)}"
+    summary += "" if ledger.team.has_started else f", by {terms.approver[:100]}"
+    rests_on = [*filter(None, [dossier.registration_record])]
+    granted = submit(ledger, Draft(kinds.WAIVER, summary, terms, terms.model, terms.version, refers_to=rests_on))
+    waiver = WaiverStatus(
+        **vars(terms), record=granted.index, granted_at=now, recorded_by=granted.actor, state="in force"
     )
-    waiver = WaiverStatus(**vars(terms), record=granted.index, granted_at=now, state="in force")
+    waiver = waiver.but(state="waiting") if granted.kind == kinds.REQUEST else waiver
     about = (it for it in results if (it.rule, it.attribute) == (terms.rule, terms.attribute) and it.outcome != "pass")
     return waiver.but(shortfall=next((shortfall(waiver, each, now) for each in about), None))
 
@@ -155,6 +162,15 @@ def _refuse_useless(terms: WaiverTerms, rules: list[Rule], now: datetime) -> Non
             "has no limit" if rule.limit is None else f"allows {worst:g} already: its limit is {limit_text(rule.limit)}"
         )
         raise SettingError("{rule} {why}, so {@worst} would waive nothing", rule=rule.id, why=why)
+
+
+def _refuse_too_long(terms: WaiverTerms, in_force: PolicySet, now: datetime) -> None:
+    """A file that is not adopted can ask for shorter waivers than the shipped policy, but allow no longer ones."""
+    rule = strictest([*in_force.release, *([] if in_force.adoption else PolicySet.shipped().release)], "waiver_days")
+    if terms.metric == "waiver_days":
+        raise RefusedError(f"{terms.rule} cannot be waived. Adopt a policy that allows longer waivers")
+    if rule and not rule.warning and breaches(rule, days := terms.days_from(now)):
+        raise RefusedError(f"the waiver would last {days:,} days, and the rule {rule.id} allows {rule.at_most:,g}")
 
 
 def revoke(ledger: Writer, number: int, reason: str) -> Record:

@@ -1,8 +1,8 @@
 """The release report."""
 
 from fairpolicy.reports.context.release import ReleaseContext
-from fairpolicy.reports.render.blocks import Block, Bullets, Page, Paragraph, Section
-from fairpolicy.reports.sections import groups, provenance, results, rows, segments
+from fairpolicy.reports.render.blocks import Block, Page, Section
+from fairpolicy.reports.sections import groups, provenance, results, rows, segments, standing
 
 
 def release_report(release: ReleaseContext) -> Page:
@@ -10,9 +10,7 @@ def release_report(release: ReleaseContext) -> Page:
     opening: list[Block] = [results.banner(release.judged), *provenance.other_verdict(release)]
     opening += [*rows.selection(release.evidence), *results.findings(verdict)]
     opening += results.closest(verdict)
-    if holds := release.dossier.holds:
-        opening.append(Paragraph("This version is held out of production until a review clears it.", "notice"))
-        opening.append(Bullets([f"Held by the {each.cause} in record {each.record}." for each in holds]))
+    opening += standing.notice(release)
     opening += [*groups.tiles(shown, release.needs), *results.caveats(verdict)]
     sections: dict[str, list[Block]] = {
         "Each rule against its limit": [*results.measured_rules(verdict), *results.other_rules(verdict)],
@@ -26,6 +24,7 @@ def release_report(release: ReleaseContext) -> Page:
         rows.rows_used(release.evidence),
     ]
     sections[segments.title(release.evidence)] = [*segments.by_segment(release)]
+    sections["The version and its standing"] = [*standing.version(release)]
     sections["Mitigation and its cost"] = [*provenance.mitigation(release)]
     if before := release.shown_before:
         versions = {each.model.version: None for each in (before.evidence, release.evidence) if each.model.version}

@@ -6,7 +6,8 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from fairpolicy.core.normalise import name_key
-from fairpolicy.schemas.base import Model, Names, Number, Share, Text
+from fairpolicy.schemas.base import Model, Names, Number, Share, Text, is_none
+from fairpolicy.schemas.columns import MOST_ATTRIBUTES
 from fairpolicy.schemas.policy_monitoring import Monitoring, MonitoringEntry
 from fairpolicy.schemas.written import Written
 
@@ -29,8 +30,14 @@ class RuleEntry(Written):
     """The lowest value that meets the rule. With no limit, the value has only to be measurable."""
     at_most: Number | None = None
     """The highest value that meets the rule."""
+    limit_for: dict[str, Number] = Field(default={}, max_length=MOST_ATTRIBUTES, exclude_if=not_)
+    """By attribute, a limit of its own. The others keep the rule's."""
     attributes: Names | None = Field(default=None, min_length=1)
-    """Confines the rule to these attributes."""
+    """Confines the rule to these attributes. It no longer applies to any other."""
+    prohibited: Names = Field(default=[], exclude_if=not_)
+    """For prohibited_inputs: words that no feature's name may hold."""
+    needs_legal_sign_off: Names = Field(default=[], exclude_if=not_)
+    """For prohibited_inputs: names of features that take a legal sign-off."""
     warning: bool = False
     """The result is shown, but does not count towards the verdict."""
     marginal_breach: Literal["fail", "fail-beyond-chance", "inconclusive"] = "fail-beyond-chance"
@@ -105,6 +112,11 @@ class Rule(RuleEntry):
     def applies_to(self, attribute: str | None) -> bool:
         return not self.attributes or name_key(attribute) in map(name_key, self.attributes)
 
+    def for_attribute(self, attribute: str | None) -> "Rule":
+        """With the limit that holds for one attribute."""
+        own = {name_key(name): limit for name, limit in self.limit_for.items()}.get(name_key(attribute))
+        return self if own is None or self.bound is None else self.but(**{self.bound: own}, limit_for={})
+
 
 class EvidenceNeeds(Model):
     group_size_at_least: int
@@ -116,7 +128,7 @@ class EvidenceNeeds(Model):
 
 
 class Loosening(Model):
-    """One way in which a policy asks less than a policy that it extends."""
+    """One way in which policies ask less than another."""
 
     rule: str | None
     """Absent where the change applies to all rules."""
@@ -141,6 +153,8 @@ class Policy(Model):
     """Present in a policy for production."""
     rules: list[Rule] = Field(min_length=1)
     looser: list[Loosening] = Field(default=[])
+    adopted_in: int | None = Field(default=None, exclude_if=is_none)
+    """The record of its adoption, where it was read from the ledger as a policy in force."""
 
     def as_of_format(self, version: int) -> "Policy":
         """Without the rules and needs that later formats brought."""

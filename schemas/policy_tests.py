@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from fairpolicy.schemas.base import Model, Number, Share, Text
+from fairpolicy.schemas.columns import MOST_ATTRIBUTES
 from fairpolicy.schemas.evidence import MOST_GROUPS
 
 MOST_CASES = 1000
@@ -65,6 +66,16 @@ class PolicyTest(Model):
     """How long a fairness rule has been in breach in production."""
     days_until_dashboard: Annotated[Number, Field(ge=0, le=10_000)] | None = None
     """How long after a quarter's end its dashboard is still not published."""
+    prohibited_inputs: list[Text] | None = Field(default=None, min_length=1)
+    """The features of a version, for the rule that prohibits some."""
+    narrowings_of_test: int | None = Field(default=None, ge=0, le=MOST_ATTRIBUTES)
+    """How many attributes the version before was tested on, and this one is not."""
+    waiver_days: int | None = Field(default=None, ge=0, le=10_000)
+    """For how long a waiver is granted."""
+    months_between_validations: int | None = Field(default=None, ge=0, le=1200)
+    """How long ago the last validation was."""
+    days_until_review: Annotated[Number, Field(ge=0, le=10_000)] | None = None
+    """How long a review has been open."""
     expect: dict[str, _Outcome] = Field(min_length=1)
     """The outcome of each rule, by its id."""
 

@@ -1,13 +1,13 @@
 """The verdict: what `check --format json` prints."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from fairpolicy.schemas.base import Interval, Model, Note
 from fairpolicy.schemas.evidence import DataIdentity, ModelIdentity
-from fairpolicy.schemas.policy import Loosening
+from fairpolicy.schemas.policy import Loosening, Policy
 from fairpolicy.schemas.records.waiver import WaivableCause, Waiver
 
 VerdictOutcome = Literal["pass", "fail", "inconclusive"]
@@ -93,6 +93,12 @@ class AppliedPolicy(Model):
     name: str
     version: str | None = None
     looser: list[Loosening] = Field(default=[])
+    adopted_in: int | None = None
+    """The record of its adoption. Absent for a policy that was named or configured, and is not adopted."""
+
+    @classmethod
+    def of(cls, policy: Policy) -> Self:
+        return cls(name=policy.name, version=policy.version, looser=policy.looser, adopted_in=policy.adopted_in)
 
 
 class Verdict(Model):

@@ -11,6 +11,7 @@ from fairpolicy.project.monitoring import MonitoringMethods
 from fairpolicy.project.policies import PolicyMethods
 from fairpolicy.project.releases import ReleaseMethods
 from fairpolicy.project.reports import ReportMethods
+from fairpolicy.project.team import TeamMethods
 from fairpolicy.project.versions import VersionMethods
 
 
@@ -23,6 +24,7 @@ class Project(
     VersionMethods,
     MonitoringMethods,
     ReportMethods,
+    TeamMethods,
     AuditMethods,
 ):
     """All that the command line does, in one folder and for one actor.

@@ -33,7 +33,14 @@ class AuditMethods(ProjectBase):
         with self.ledger.read() as ledger:
             return [
                 *ledger.records(
-                    model=model, version=version, kind=kind, outcome=outcome, since=start, until=end, last=last
+                    model=model,
+                    version=version,
+                    kind=kind,
+                    outcome=outcome,
+                    since=start,
+                    until=end,
+                    last=last,
+                    with_void=True,
                 )
             ]
 

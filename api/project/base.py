@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairpolicy.core.errors import NotFoundError, SettingError
 from fairpolicy.core.files import refuse_overwriting
@@ -17,6 +18,7 @@ from fairpolicy.core.validation_errors import validated
 from fairpolicy.engine.policy.load import DEFAULT_POLICIES, is_policy_file, load_policies, policy_beside
 from fairpolicy.evidence.bundle import read_evidence
 from fairpolicy.evidence.validation.integrity import refuse_inconsistent
+from fairpolicy.ledger.log.identity import Identity
 from fairpolicy.ledger.log.ledger import Ledger
 from fairpolicy.ledger.log.location import DEFAULT_LEDGER, Location
 from fairpolicy.project.arguments import Bundle, Policies, StrPath, checked
@@ -25,6 +27,13 @@ from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.configuration import FILE_NAME, Configuration
 from fairpolicy.schemas.monitor_settings import MonitorSettings
 from fairpolicy.schemas.policy import Policy
+
+if TYPE_CHECKING:
+    from fairpolicy.engine.policy.policy_set import PolicySet
+    from fairpolicy.ledger.log.transactions import Reader
+
+USUAL_CLOCK: ContextVar[Clock] = ContextVar("clock", default=wall_clock)
+"""The demo sets it, to tell of a quarter that is past."""
 
 
 class ProjectBase:
@@ -41,19 +50,23 @@ class ProjectBase:
         ledger: StrPath | None = None,
         key: StrPath | None = None,
         actor: str | None = None,
-        clock: Clock = wall_clock,
+        person_key: StrPath | None = None,
+        signed_in: str | None = None,
+        clock: Clock | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> None:
         """What is not given is found as the command line would find it in `folder`, where all paths start.
 
-        `config` is a file or its content, in place of fairpolicy.yaml. `ledger`, `key` and `actor` stand in for
-        FAIRPOLICY_LEDGER, FAIRPOLICY_KEY and FAIRPOLICY_ACTOR. `clock` gives the time, with its zone.
+        `config` is a file or its content, in place of fairpolicy.yaml. `ledger`, `key`, `actor` and `person_key` stand
+        in for FAIRPOLICY_LEDGER, FAIRPOLICY_KEY, FAIRPOLICY_ACTOR and FAIRPOLICY_PERSON_KEY. `signed_in` is the
+        sign-in name for which a console's key acts. `clock` gives the time, with its zone.
         """
         self.folder = Path() if folder is None else Path(folder).expanduser().absolute()
         if not self.folder.is_dir():
             raise NotFoundError("is not a folder", self.folder)
         self._environment = dict(os.environ if environment is None else environment)
-        self._config, self._given_ledger, self._key, self._actor, self._clock = config, ledger, key, actor, clock
+        self._config, self._given_ledger, self._key, self._actor = config, ledger, key, actor
+        self._person_key, self._signed_in, self._clock = person_key, signed_in, clock or USUAL_CLOCK.get()
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -65,7 +78,10 @@ class ProjectBase:
         location = Location.of(os.fspath(database), Path(key), self.folder, setting)
         if self._key:
             location = replace(location, key_setting="key=")
-        return Ledger(location, self._actor or settings.get("FAIRPOLICY_ACTOR") or _user_name(), self._now)
+        own = self._person_key or settings.get("FAIRPOLICY_PERSON_KEY") or Path(home, "fairpolicy", "person-key.pem")
+        setting = "person_key=" if self._person_key else "FAIRPOLICY_PERSON_KEY"
+        identity = Identity(self._path(Path(own).expanduser()), setting, self._signed_in)
+        return Ledger(location, self._actor or settings.get("FAIRPOLICY_ACTOR") or _user_name(), self._now, identity)
 
     def _now(self) -> datetime:
         if (now := self._clock()).tzinfo is None:
@@ -98,9 +114,37 @@ class ProjectBase:
     def _beside_config(self, references: Iterable[str] | None) -> list[str]:
         return [policy_beside(self._config_file, each) for each in references or ()]
 
-    def policies(self, policy: Policies = None) -> list[Policy]:
+    def policies(self, policy: Policies = None, *, model: str | None = None) -> list[Policy]:
         """The policies that a release must meet, or those that are named, with all that they extend worked in."""
-        return load_policies(self._policy_names(policy))
+        if policy is not None:
+            return load_policies(self._policy_names(policy))
+        with self.ledger.read_if_any() as reader:
+            return self._required(reader, model)
+
+    def _required(self, ledger: "Reader | None", model: str | None) -> list[Policy]:
+        adopted = self._adopted(ledger, model)
+        return adopted.release if adopted else load_policies(self._policy_names(None))
+
+    def _in_force(self, ledger: "Reader | None", model: str | None) -> "PolicySet":
+        """The ledger's. The configuration has a say only until some are adopted."""
+        return self._adopted(ledger, model) or self._configured_policies(model)
+
+    def _adopted(self, ledger: "Reader | None", model: str | None) -> "PolicySet | None":
+        if ledger is None:
+            return None
+        from fairpolicy.registry.adoptions import adopted_policies
+
+        return adopted_policies(ledger, model, self._now())
+
+    def _configured_policies(self, model: str | None) -> "PolicySet":
+        from fairpolicy.engine.policy.policy_set import PolicySet
+
+        return PolicySet(load_policies(self._policy_names(None)), load_policies(self._monitor_policy_names(model)))
+
+    def _monitor_policy_names(self, model: str | None) -> list[str]:
+        settings = self.configuration.monitor or MonitorSettings()
+        own = settings.models.get(model or "")
+        return self._beside_config(own.policies if own and own.policies else settings.policies)
 
     def _monitor_policies(self, policy: Policies) -> list[Policy]:
         """Those that are named for the monitor, here or in the configuration. There may be none."""

@@ -86,7 +86,7 @@ class InvestigationMethods(ProjectBase):
             from fairpolicy.reports.context.release import read_release
             from fairpolicy.reports.investigation import investigation_page
 
-            release = read_release(self.ledger, evidence, policies)
+            release = read_release(self.ledger, evidence, policies, self._in_force)
             page = save(investigation_page(found, release), path, None, release, self.ledger if record else None)
             found = found.but(page=page)
         return Investigation.model_construct(**vars(found))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
-from fairpolicy.core.errors import SettingError, WriteError
+from fairpolicy.core.errors import DataError, InputError, SettingError, WriteError
 from fairpolicy.core.files import new_files
 from fairpolicy.core.validation_errors import validated
 from fairpolicy.engine.judge import judge
@@ -18,7 +19,10 @@ from fairpolicy.schemas.evidence import ModelIdentity, Settings
 from fairpolicy.schemas.results.rare_value import RareValue
 
 if TYPE_CHECKING:
+    from fairpolicy.ledger.log.transactions import Writer
+    from fairpolicy.schemas.records.dossier import Dossier
     from fairpolicy.schemas.results.files import RecordedSplit
+    from fairpolicy.schemas.results.versions import Reproduction
 
 
 class ReleaseMethods(ProjectBase):
@@ -93,35 +97,70 @@ class ReleaseMethods(ProjectBase):
 
         `columns` are the keys under `columns:` in fairpolicy.yaml, such as approved, good_payer, score, cutoff and
         groups, and win over that file. docs/data.md lists them. Without `data` they are arrays.
+
+        For a version that is registered, what is not given here is as it was registered.
         """
         from fairpolicy.evidence.build import build_evidence
         from fairpolicy.evidence.holdout.manifest import read_split
 
+        has_data, dossier = data is not None, self._dossier(model, model_version)
         data, named = self._data_and_columns(data, columns)
         path = None if output is None else self._output(output, data)
-        named = named.but(confirm_value=[*named.confirm_value, *self._registered_values(model, model_version)])
+        if dossier and (registration := dossier.registration):
+            from fairpolicy.registry.registered_settings import as_registered
+
+            given = {key for key, value in columns.items() if value is not None}
+            named = self._dated(as_registered(named, given, dossier, has_data=has_data))
+            bins, code_hash = bins or registration.bins, code_hash or registration.hashes.code
         settings = validated(Settings, {"columns": named, "bins": bins, "seed": seed})
         identity = validated(ModelIdentity, {"name": model, "version": model_version, "code_hash": code_hash})
-        manifest = read_split(self._path(split)) if split else None
         rare: list[RareValue] = []
-        built = build_evidence(
-            data, settings, identity, progress, manifest, usual_id=self._usual_id, on_rare=rare.append
+        build = partial(
+            build_evidence, data, settings, identity, progress, usual_id=self._usual_id, on_rare=rare.append
         )
-        evidence = Evidence.model_construct(**vars(built), rare_values=rare)
+        built, not_held_out = None, None
+        # Standard input cannot be read a second time.
+        if not split and dossier and dossier.split and has_data and not (isinstance(data, str) and data == "-"):
+            try:
+                built = build(dossier.split)
+            except InputError as error:
+                not_held_out = None if dossier.live_since and named.date else error.problems[0]
+                rare.clear()
+        built = built or build(read_split(self._path(split)) if split else None)
+        evidence = Evidence.model_construct(**vars(built), rare_values=rare, not_held_out=not_held_out)
         if path:
             evidence.save(path)
         return evidence
 
-    def _registered_values(self, model: str | None, version: str | None) -> list[str]:
+    def _dossier(self, model: str | None, version: str | None) -> Dossier | None:
         if model is None or version is None:
-            return []
+            return None
         with self.ledger.read_if_any() as reader:
             if reader is None:
-                return []
-            from fairpolicy.registry.dossier import read_dossier
+                return None
+            from fairpolicy.registry.lineage import release_dossier
 
-            registration = read_dossier(reader, model, version).registration
-        return registration.confirm_value if registration else []
+            return release_dossier(reader, model, version)
+
+    def reproduce(
+        self, evidence: Bundle, data: object, *, progress: Callable[[float], None] | None = None
+    ) -> Reproduction:
+        """Measures the data again with the bundle's own settings, and records whether the two agree."""
+        from fairpolicy.evidence.build import build_evidence
+        from fairpolicy.registry.reproductions import record_reproduction
+        from fairpolicy.registry.splits import stored_split
+
+        stated = self._bundle(evidence)
+        with self.ledger.read() as reader:
+            split = stored_split(reader, stated.data.held_out_of) if stated.data.held_out_of else None
+        build = partial(build_evidence, self._data(data), stated.settings, stated.model, progress)
+        try:
+            again = build(split)
+        except DataError:
+            # That these are not the held-out rows is a finding, and no mistake of whoever measures.
+            again = build(None)
+        with self.ledger.write(create=False) as ledger:
+            return record_reproduction(ledger, stated, again)
 
     def check(self, evidence: Bundle, policy: Policies = None, *, record: bool = True) -> Verdict:
         """Judges a bundle, or its file, and records the verdict in the ledger."""
@@ -129,21 +168,21 @@ class ReleaseMethods(ProjectBase):
 
     def check_all(self, bundles: Sequence[Bundle], policy: Policies = None, *, record: bool = True) -> list[Verdict]:
         """Judges several. Either all the verdicts are recorded, or none."""
-        policies, evidence = self.policies(policy), list(map(self._bundle, bundles))
-        if record:
-            from fairpolicy.registry.verdicts import record_verdict
+        named, evidence = None if policy is None else self.policies(policy), list(map(self._bundle, bundles))
+        verdicts = []
+        with self.ledger.write() if record else self.ledger.read_if_any() as ledger:
+            for each in evidence:
+                policies, number = named or self._required(ledger, each.model.name), None
+                if ledger is None:
+                    verdict = judge(each, policies, None, self._now())
+                elif record:
+                    from fairpolicy.registry.verdicts import record_verdict
 
-            with self.ledger.write() as ledger:
-                recorded = [record_verdict(ledger, each, policies) for each in evidence]
-            return [Verdict.model_construct(**vars(verdict), record=each.index) for verdict, each in recorded]
-        with self.ledger.read_if_any() as reader:
-            dossiers: list[Any] = [None] * len(evidence)
-            if reader:
-                from fairpolicy.registry.dossier import read_dossier
+                    verdict, recorded = record_verdict(cast("Writer", ledger), each, policies)
+                    number = recorded.index
+                else:
+                    from fairpolicy.registry.verdicts import judge_by_ledger
 
-                dossiers = [read_dossier(reader, each.model.name, each.model.version) for each in evidence]
-        now = self._now()
-        return [
-            Verdict.model_construct(**vars(judge(it, policies, dossier, now)))
-            for it, dossier in zip(evidence, dossiers, strict=True)
-        ]
+                    verdict, _ = judge_by_ledger(ledger, each, policies, self._now())
+                verdicts.append(Verdict.model_construct(**vars(verdict), record=number))
+        return verdicts

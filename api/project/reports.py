@@ -47,7 +47,9 @@ class ReportMethods(ProjectBase):
         name = f"{'release-report' if page == 'release' else page}.{'md' if format == 'markdown' else 'html'}"
         path = self._output(output or name, *map(self._data, (evidence, previous, text)), *self._policy_names(policy))
         before = None if previous is None else self._bundle(previous)
-        release = read_release(self.ledger, self._bundle(evidence), self.policies(policy), before)
+        bundle = self._bundle(evidence)
+        policies = self.policies(policy, model=bundle.model.name)
+        release = read_release(self.ledger, bundle, policies, self._in_force, before)
         ledger = self.ledger if record else None
         if page == "release":
             return save(release_report(release), path, format, release, ledger)
@@ -74,6 +76,8 @@ class ReportMethods(ProjectBase):
         from fairpolicy.reports.publishing import publish
 
         chosen = Quarter.parse(quarter) if quarter else Quarter.of(self._now()).before
-        policies = self.policies(policy) if policy else watched_policies(self.policies(), self._monitor_policies(None))
         models = [model] if isinstance(model, str) else model or []
+        with self.ledger.read() as ledger:
+            in_force = self._in_force(ledger, models[0] if len(models) == 1 else None)
+        policies = self.policies(policy) if policy else watched_policies(*in_force)
         return publish(self.ledger, self._path(output), chosen, models, policies, record=record)

@@ -7,11 +7,12 @@ import os
 from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from fairpolicy.core.errors import SettingError
+from fairpolicy.core.errors import NotFoundError, SettingError
 from fairpolicy.core.strict_yaml import Document
-from fairpolicy.core.time import Moment, parse_span
+from fairpolicy.core.time import INSTANT, Moment, parse_span
 from fairpolicy.project.arguments import Policies, StrPath
 from fairpolicy.project.base import ProjectBase
 
@@ -35,7 +36,8 @@ if TYPE_CHECKING:
 class VersionMethods(ProjectBase):
     def register(self, registration: StrPath | Mapping[str, Any]) -> Record:
         """Registers a version, from its YAML file or from that file's content. None of it can change afterwards."""
-        from fairpolicy.registry.versions import load_registration, register
+        from fairpolicy.registry.registration_files import load_registration
+        from fairpolicy.registry.versions import attach, register
 
         if isinstance(registration, Mapping):
             text = json.dumps(dict(registration), default=_plain, ensure_ascii=False)
@@ -43,7 +45,10 @@ class VersionMethods(ProjectBase):
         else:
             loaded = load_registration(Document.read(self._path(registration)), self._path(registration).parent)
         with self.ledger.write() as ledger:
-            return register(ledger, loaded)
+            record = register(ledger, loaded.registration, loaded.checked)
+            for document in loaded.documents:
+                attach(ledger, loaded.registration.name, loaded.registration.version, document, again=False)
+            return record
 
     def attach(self, model: str, version: str, file: StrPath, *, kind: AttachmentKind = "other") -> Attaching:
         """Attaches a document, for good. A later one of the same kind revises it, and both are kept."""
@@ -60,41 +65,53 @@ class VersionMethods(ProjectBase):
     def promote(self, model: str, version: str, *, override: str | None = None, reason: str | None = None) -> Promotion:
         """Records that a version goes into production. The result is false where it is not in good standing.
 
-        `override` names a person who promotes it in spite of that, for a `reason`.
+        `override` names a person who promotes it in spite of that, for a `reason`. In a team the first call makes a
+        `request`, and is false. Once that is approved, a second call records the promotion.
         """
         from fairpolicy.registry.promotion import promote
         from fairpolicy.schemas.records.bodies import Override
 
         asked = None if override is None and reason is None else Override(by=override or "", reason=reason or "")
-        required = self.policies()
         with self.ledger.write(create=False) as ledger:
-            return promote(ledger, model, version, required, asked)
+            return promote(ledger, model, version, self._in_force(ledger, model), asked)
+
+    def record_live(self, model: str, version: str, *, since: Moment) -> Promotion:
+        """Records that a version has been live since before the ledger began. In a team it goes as a promotion does."""
+        from fairpolicy.registry.promotion import record_live
+
+        with self.ledger.write(create=False) as ledger:
+            return record_live(ledger, model, version, self._in_force(ledger, model), parse_span(since)[0])
 
     def rollback(self, model: str, *, reason: str | None = None) -> Rollback:
         """Records a return to the last version in production that is still in good standing. False if there is none."""
         from fairpolicy.registry.promotion import roll_back
 
-        required = self.policies()
         with self.ledger.write(create=False) as ledger:
+            required = self._required(ledger, model)
             return roll_back(ledger, model, required, "No reason was given." if reason is None else reason)
 
     def versions(self, model: str | None = None) -> list[VersionSummary]:
-        """The registered versions, with their latest verdicts."""
-        from fairpolicy.registry.deployment_history import version_summaries
+        """The registered versions, by model and then oldest first, each with its standing today."""
+        from fairpolicy.registry.standing import assess, version_summary
+        from fairpolicy.registry.versions import registrations
 
         with self.ledger.read() as ledger:
-            return version_summaries(ledger, model)
+            in_force, now, found = cache(partial(self._in_force, ledger)), self._now(), []
+            for record in sorted(registrations(ledger, model), key=lambda each: each.model or ""):
+                assessed = assess(ledger, record.model or "", record.version or "", in_force(record.model), now)
+                found.append(version_summary(assessed.standing, record.event_at))
+            return found
 
     def standing(self, model: str, version: str | None = None) -> Standing:
         """A version's dossier and its standing today. By default that of the live version, or else of the newest."""
         from fairpolicy.registry.deployment_history import live_version
-        from fairpolicy.registry.promotion import assess
+        from fairpolicy.registry.standing import assess
         from fairpolicy.registry.versions import registration_of, registrations
 
         with self.ledger.read() as ledger:
             version = version or live_version(ledger, model) or registrations(ledger, model)[-1].version or ""
             registration_of(ledger, model, version)
-            return assess(ledger, model, version, self.policies(), self._now()).standing
+            return assess(ledger, model, version, self._in_force(ledger, model), self._now()).standing
 
     def live_at(self, model: str, at: Moment) -> LiveVersions:
         """What was in production on a day or at a time, and on which verdict."""
@@ -113,8 +130,8 @@ class VersionMethods(ProjectBase):
         version: str,
         *,
         rule: str,
-        approver: str,
         reason: str,
+        approver: str | None = None,
         attribute: str | None = None,
         worst: float | str | None = None,
         causes: str | Sequence[str] | None = None,
@@ -122,18 +139,23 @@ class VersionMethods(ProjectBase):
         days: int | None = None,
         policy: Policies = None,
     ) -> WaiverStatus:
-        """Lets one version miss one rule: by no more than `worst`, or for these `causes` of an inconclusive result."""
+        """Lets one version miss one rule: by no more than `worst`, or for these `causes` of an inconclusive result.
+
+        In a team it is a request, and its approver is whoever signs that.
+        """
         from fairpolicy.registry.waivers import expiry, grant
 
         asked = {"model": model, "version": version, "rule": rule, "attribute": attribute, "worst": worst}
         signed = {
-            "approver": approver.strip(),
+            "approver": (approver or "").strip(),
             "reason": reason.strip(),
             "causes": [causes] if isinstance(causes, str) else causes,
         }
-        policies, expires_at = self.policies(policy), expiry(expires, days, self._now())
+        named, expires_at = self.policies(policy) if policy else [], expiry(expires, days, self._now())
         with self.ledger.write(create=False) as ledger:
-            return grant(ledger, {**asked, **signed, "expires_at": expires_at}, policies)
+            in_force = self._in_force(ledger, model)
+            policies = named or [*in_force.release, *in_force.monitor]
+            return grant(ledger, {**asked, **signed, "expires_at": expires_at}, policies, in_force)
 
     def revoke_waiver(self, number: int, *, reason: str) -> Record:
         """Ends a waiver now. Verdicts that were recorded under it stay as they are."""
@@ -154,10 +176,26 @@ class VersionMethods(ProjectBase):
         from fairpolicy.registry.reviews import review_items
 
         with self.ledger.read() as ledger:
-            return [each for each in review_items(ledger, model) if closed or each.state == "open"]
+            found = review_items(ledger, model, self._in_force(ledger, model))
+            return [each for each in found if closed or each.state == "open"]
 
-    def close_review(self, *reviews: int, by: str, decision: ReviewDecision, reason: str) -> list[ClosedReviews]:
-        """Records who decided what, and why. Only "cleared" lifts the hold on the version."""
+    def assign_review(self, review: int, *, owner: str | None = None, due: Moment | None = None) -> Record:
+        """Gives a review another owner, or an earlier date. It is due at the end of a day that is named."""
+        from fairpolicy.registry.reviews import assign_review, review_items
+
+        with self.ledger.write(create=False) as ledger:
+            for item in review_items(ledger, None, self._in_force(ledger, None)):
+                if item.review == review:
+                    return assign_review(ledger, item, owner, None if due is None else parse_span(due)[1] - INSTANT)
+        raise NotFoundError(f"there is no review {review}. `fairpolicy review list` shows those that are open")
+
+    def close_review(
+        self, *reviews: int, decision: ReviewDecision, reason: str, by: str | None = None
+    ) -> list[ClosedReviews]:
+        """Records who decided what, and why. Only "cleared" lifts the hold on the version.
+
+        In a team `by` is whoever acts, and clearing is a request.
+        """
         from fairpolicy.registry.reviews import close_reviews
 
         with self.ledger.write(create=False) as ledger:

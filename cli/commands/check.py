@@ -27,13 +27,20 @@ def check(
     Exits with 0 for a pass, 1 for a fail and 3 if inconclusive. Of several bundles, the worst counts.
     """
     files = list(dict.fromkeys(bundles))
-    verdicts = Project(config=config).check_all(files, policy, record=not no_record)
+    project = Project(config=config)
+    verdicts = project.check_all(files, policy, record=not no_record)
     if format == "json":
         show_json(verdicts if len(verdicts) > 1 else verdicts[0])
     else:
         typer.echo(
             import_module(f"fairpolicy.cli.output.{format}").render(dict(zip(map(str, files), verdicts, strict=True)))
         )
+    if (
+        policy is None
+        and not all(it.adopted_in for each in verdicts for it in each.policies)
+        and project.configuration.policies
+    ):
+        say("These policies are those of the configuration, and are not adopted: see `fairpolicy policy adopt`.")
     if not no_record:
         say(f"Recorded in the ledger: {', '.join(f'record {each.record}' for each in verdicts)}.")
     finish(worst_outcome(each.outcome for each in verdicts))

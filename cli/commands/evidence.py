@@ -27,7 +27,9 @@ def evidence(
     data: Annotated[str, typer.Argument(metavar="DATA", help="The scored applications.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The bundle to write.")] = Path("evidence.json"),
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The model that scored them.")] = None,
-    model_version: Annotated[str | None, typer.Option(metavar="V", help="Its version.")] = None,
+    model_version: Annotated[
+        str | None, typer.Option(metavar="V", help="Its version. If it is registered, that gives the other settings.")
+    ] = None,
     code_hash: Annotated[str | None, typer.Option(metavar="HASH", help="The hash or commit of its code.")] = None,
     split: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Confirms that DATA is exactly this split's held-out side.")
@@ -47,6 +49,8 @@ def evidence(
     show([*_groups_table(bundle), *_segments(bundle), *([""] if notes else []), *notes])
     for rare in bundle.rare_values:
         say(f"warning: {rare.text(as_option)}")
+    if bundle.not_held_out:
+        say(f"warning: the version is registered with a split, and {bundle.not_held_out.text(as_option)}.")
     say(f"Wrote {output}. Next: fairpolicy check {shlex.quote(str(output))}")
 
 

@@ -209,6 +209,7 @@ def verification_lines(found: Verification) -> list[str]:
         ("Records", None if found.outcome == "fail" else f"{found.records:,}"),
         ("Keys", ", then ".join(key.split("+")[1] for key in found.keys) or None),
         *(("BREAK", each) for each in found.breaks),
+        *(("VOID", each) for each in found.void),
         *(("Note", each) for each in found.notes),
     ]
     return [*paragraph(f"{heading}: {found.message}"), *fields(facts, indent=2)]

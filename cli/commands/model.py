@@ -6,6 +6,7 @@ from typing import Annotated, cast
 import typer
 
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption
+from fairpolicy.cli.output.requests import waiting_lines
 from fairpolicy.cli.output.versions import live_lines, version_lines, version_table
 from fairpolicy.cli.terminal import bullets, finish, new_app, paragraph, say, show, show_json
 from fairpolicy.core.errors import SettingError
@@ -57,22 +58,50 @@ def promote(
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for an override.")] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Record that a version goes into production. Exits with 1 unless it is in good standing."""
+    """Record that a version goes into production. Exits with 1 unless it is in good standing.
+
+    In a team it asks for an approval and exits with 1. Run it again once that is given.
+    """
     promotion = Project(config=config).promote(name, version, override=override, reason=reason)
+    if promotion.request is not None:
+        show([*waiting_lines(promotion.request, f"promoting {name} {version}"), *bullets(promotion.objections)])
+        finish(promotion.outcome)
     if not promotion:
         heading = f"REFUSED: {name} {version} is not in good standing."
     elif promotion.record is None:
         heading = f"{name} {version} is in production already. Nothing was recorded."
     else:
-        how = f", by the OVERRIDE of {override}" if promotion.objections else ""
+        overridden = promotion.record.body.get("override")
+        how = f", by the OVERRIDE of {overridden['by']}" if overridden else ""
         heading = f"{name} {version} is in production{how} (record {promotion.record.index})."
     lines = [*paragraph(heading), *bullets(promotion.objections)]
     if promotion.earlier_failures:
         failures = promotion.earlier_failures
-        lines += ["", "Its verdicts that did not pass:"]
-        lines += bullets(f"{to_the_minute(r.event_at)} UTC, record {r.index}: {r.summary}" for r in failures)
+        lines += ["", "Verdicts on its artefact that did not pass:"]
+        lines += bullets(
+            f"{r.model} {r.version}, {to_the_minute(r.event_at)} UTC, record {r.index}: {r.summary}" for r in failures
+        )
     show(lines)
     finish(promotion.outcome)
+
+
+@app.command("record-live")
+def record_live(
+    name: Name,
+    version: Version,
+    since: Annotated[str, typer.Option(metavar="DATE", help="When it really went live (UTC).")],
+    config: ConfigOption = None,
+) -> None:
+    """Record a version that was live before the ledger began. It shows as recorded late. Several go oldest first."""
+    done = Project(config=config).record_live(name, version, since=since)
+    if done.request is not None:
+        show(waiting_lines(done.request, f"recording {name} {version} as live"))
+    elif done.record is None:
+        show(paragraph(f"{name} {version} is on record as live since then already."))
+    else:
+        start = to_the_minute(done.record.event_at)
+        show(paragraph(f"{name} {version} is recorded late, as live since {start} UTC (record {done.record.index})."))
+    finish(done.outcome)
 
 
 @app.command()
@@ -101,10 +130,11 @@ def rollback(
 @app.command("list")
 def list_versions(
     name: Annotated[str | None, typer.Argument(help="Only this model.")] = None,
+    config: ConfigOption = None,
     output_format: FormatOption = Format.table,
 ) -> None:
-    """List the registered versions, with their latest verdicts."""
-    states = Project().versions(name)
+    """List the registered versions, with their standing today and the waivers that it rests on."""
+    states = Project(config=config).versions(name)
     if output_format is Format.json:
         show_json(states)
     elif states:

@@ -1,17 +1,30 @@
-"""`fairpolicy policy`: reading, checking and trying a policy before it is adopted."""
+"""`fairpolicy policy`: reading, checking and trying a policy, and adopting it."""
 
 from typing import Annotated
 
 import typer
 
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption
+from fairpolicy.cli.output.requests import waiting_lines
 from fairpolicy.cli.progress import progress_bar
-from fairpolicy.cli.terminal import bullets, finish, new_app, paragraph, say, section, show, show_json
+from fairpolicy.cli.terminal import (
+    bullets,
+    fields,
+    finish,
+    new_app,
+    paragraph,
+    say,
+    section,
+    show,
+    show_each,
+    show_json,
+)
 from fairpolicy.core.formatting import counted
 from fairpolicy.project import Project
 from fairpolicy.project.policies import USUAL_TESTS
+from fairpolicy.schemas.results.policies import Adoption
 
-app = new_app("Lint, explain and test a policy, and see what a draft would change.")
+app = new_app("Lint, explain and test a policy, see what a draft would change, and adopt it.")
 
 Policies = Annotated[
     list[str] | None,
@@ -19,8 +32,13 @@ Policies = Annotated[
 ]
 
 
+Configured = Annotated[
+    list[str] | None, typer.Argument(metavar="[NAME_OR_FILE]...", help="Default: those of the configuration.")
+]
+
+
 @app.command()
-def lint(policies: Policies = None, config: ConfigOption = None) -> None:
+def lint(policies: Configured = None, config: ConfigOption = None) -> None:
     """Find mistakes, and warn of rules that can never fail or that contradict each other.
 
     Exits with 2 for a mistake, and with 0 if there are only warnings.
@@ -90,3 +108,45 @@ def impact(
         show_json(found)
     else:
         show(impact_lines(found))
+
+
+@app.command()
+def adopt(
+    policies: Configured = None,
+    starts: Annotated[str | None, typer.Option("--from", metavar="DATE", help="Default: now. Never earlier.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="For this model alone.")] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Put policies in force. From then on, checks, promotions, rollbacks and the monitor take them from the ledger.
+
+    Name all those for a release, or the one for production, or both. What is not named stays as it is.
+    """
+    adoption = Project(config=config).adopt_policies(policies, starts=starts, model=model, reason=reason)
+    show(_adoption_lines(adoption))
+
+
+@app.command("list")
+def list_adoptions(output_format: FormatOption = Format.table) -> None:
+    """List the policies that are, were or will be in force."""
+    found = Project().adoptions()
+    if output_format is Format.json:
+        show_json(found)
+    elif found:
+        show_each(map(_adoption_lines, found))
+    else:
+        say("No policy is adopted, so those of the configuration apply. Run `fairpolicy policy adopt`.")
+
+
+def _adoption_lines(adoption: Adoption) -> list[str]:
+    from fairpolicy.wording import requests
+
+    whose = adoption.model or "the whole bank"
+    heading = paragraph(f"Policies for {whose}: {adoption.state} (record {adoption.record})")
+    heading = (
+        waiting_lines(adoption.record, f"adopting policies for {whose}") if adoption.state == "waiting" else heading
+    )
+    return [
+        *heading,
+        *fields([*requests.adoption_facts(adoption), ("By", adoption.by), ("Approved by", adoption.approved_by)], 2),
+    ]

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption, PolicyOption
+from fairpolicy.cli.output.requests import waiting_lines
 from fairpolicy.cli.terminal import fields, new_app, paragraph, say, show, show_each, show_json
 from fairpolicy.project import Project
 from fairpolicy.schemas.records.waiver import MOST_WAIVER_DAYS, WAIVABLE_CAUSES
@@ -19,8 +20,10 @@ def grant(
     name: Annotated[str, typer.Argument(help="The model's name.")],
     version: Annotated[str, typer.Argument(help="Its version.")],
     rule: Annotated[str, typer.Option(metavar="ID", help="The rule that is waived.")],
-    approver: Annotated[str, typer.Option(metavar="PERSON", help="Who answers for the waiver.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")],
+    approver: Annotated[
+        str | None, typer.Option(metavar="PERSON", help="Who answers for it. In a team, that is whoever approves it.")
+    ] = None,
     attribute: Annotated[str | None, typer.Option(metavar="NAME", help="The attribute it is waived for.")] = None,
     worst: Annotated[str | None, typer.Option(metavar="VALUE", help="The worst value that is covered.")] = None,
     cause: Annotated[
@@ -42,10 +45,12 @@ def grant(
     waiver = Project(config=config).grant_waiver(
         name, version, rule=rule, approver=approver, reason=reason, policy=policy, **covers
     )
-    show(_lines(waiver))
+    show(
+        waiting_lines(waiver.record, f"a waiver for {name} {version}") if waiver.state == "waiting" else _lines(waiver)
+    )
     if waiver.shortfall:
         say(f"warning: it is not enough for the latest verdict, since it {waiver.shortfall}.")
-    else:
+    elif waiver.state != "waiting":
         say("Run `fairpolicy check` again to record a verdict that shows it.")
 
 
@@ -81,7 +86,7 @@ def _lines(waiver: WaiverStatus) -> list[str]:
         ("Covers", extent(waiver)),
         ("Term", f"from {waiver.granted_at:%Y-%m-%d} {until(waiver)}"),
         ("Revoked", waiver.revoked_at and f"{waiver.revoked_at:%Y-%m-%d %H:%M} UTC"),
-        ("Approver", waiver.approver),
+        ("Approver", waiver.approver_text),
         ("Reason", waiver.reason),
     ]
     heading = f"Waiver {waiver.record} for {waiver.model} {waiver.version} is {waiver.state}."

@@ -1,7 +1,8 @@
 """What a draft policy would change, for the terminal."""
 
-from fairpolicy.cli.terminal import bullets, paragraph
+from fairpolicy.cli.terminal import bullets, paragraph, section
 from fairpolicy.core.formatting import joined, version_name
+from fairpolicy.schemas.policy import Loosening
 from fairpolicy.schemas.results.policies import PolicyImpact, RuleChange
 from fairpolicy.schemas.verdict import Result
 from fairpolicy.wording import verdicts as summary
@@ -26,7 +27,11 @@ def impact_lines(impact: PolicyImpact) -> list[str]:
         lines += ["", f"{len(changed) - _MOST_SHOWN:,} more are in --format json."]
     if others := len(impact.changed_in_rules_only):
         lines += ["", *paragraph(f"In {others:,} more, a rule's outcome would change but the verdict would not.")]
-    return lines
+    return [*lines, *section("Looser", bullets(map(loosening_text, impact.looser)))]
+
+
+def loosening_text(found: Loosening) -> str:
+    return f"{found.rule or 'Every rule'}, than in {found.than}: {found.change}."
 
 
 def _sentence(change: RuleChange) -> str:

@@ -32,6 +32,12 @@ def explain_rule(policy: Policy, rule: Rule) -> Iterator[str]:
     metric = METRICS[rule.metric]
     if metric.limits:
         yield _requirement(rule)
+        for attribute, limit in rule.limit_for.items():
+            yield f"For {attribute}, it must be {bound_text(rule.bound, limit)}."
+        if rule.prohibited:
+            yield f"No feature may be a protected attribute, or be named with {', '.join(rule.prohibited)}."
+        if rule.needs_legal_sign_off:
+            yield f"These take a legal sign-off: {', '.join(rule.needs_legal_sign_off)}."
     elif not rule.title:
         yield f"The version must meet the check {rule.metric}."
     if metric.kind == "support":

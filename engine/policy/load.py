@@ -1,6 +1,6 @@
 """From policy files to a resolved policy. Every path that loads a policy comes through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from fairpolicy import policies
 from fairpolicy.core.errors import InputError, LimitError, NotFoundError, Problem
 from fairpolicy.core.formatting import quoted, suggestion
+from fairpolicy.core.normalise import name_key
 from fairpolicy.core.strict_yaml import Document
 from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.evidence.metrics.registry import METRICS, unknown_metric
-from fairpolicy.schemas.policy import EvidenceEntry, EvidenceNeeds, Policy, PolicyFile, Rule, RuleEntry
+from fairpolicy.schemas.policy import EvidenceEntry, EvidenceNeeds, Loosening, Policy, PolicyFile, Rule, RuleEntry
 from fairpolicy.schemas.policy_monitoring import Monitoring
 
 DEFAULT_POLICIES = ("credit-fairness", "credit-governance")
@@ -33,6 +34,17 @@ class _Layer(NamedTuple):
 
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED_FOLDER.glob("*.yaml"))
+
+
+def shipped_baseline() -> list[Policy]:
+    """What is asked of a release and of production, where a bank says nothing else."""
+    return load_policies([*DEFAULT_POLICIES, PRODUCTION_POLICY])
+
+
+def looser_than_shipped(policies: Sequence[Policy]) -> list[Loosening]:
+    """Against each shipped policy with which they share a metric, so one file is not blamed for what another asks."""
+    metrics = {rule.metric for policy in policies for rule in policy.rules}
+    return loosenings(policies, [it for it in shipped_baseline() if any(rule.metric in metrics for rule in it.rules)])
 
 
 def load_policies(references: Sequence[str | Path]) -> list[Policy]:
@@ -87,7 +99,7 @@ def _load(path: Path) -> Policy:
     for layer, layer_rules in zip(reversed(layers), rules_by_layer, strict=True):
         assert layer.file is not None
         ancestors.insert(0, _resolve(layer.file, layer_rules, ancestors))
-    return ancestors[0].but(looser=loosenings(ancestors[0], ancestors[1:]))
+    return ancestors[0].but(looser=loosenings(ancestors[:1], ancestors[1:]))
 
 
 def _read_chain(path: Path) -> tuple[list[_Layer], list[Problem], bool]:
@@ -147,7 +159,12 @@ def _merge_rules(document: Document, inherited: dict[str, dict[str, Any]], compl
         seen.setdefault(rule_id, document.line(("rules", index)))
         rule = dict(inherited.get(rule_id, {}))
         if changes.keys() & _LIMITS:
-            rule = {key: value for key, value in rule.items() if key not in _LIMITS}
+            # Limits for single attributes stay, unless the rule now holds on the other side of its limit.
+            dropped = _LIMITS if changes.keys() & rule.keys() & set(_LIMITS) else (*_LIMITS, "limit_for")
+            rule = {key: value for key, value in rule.items() if key not in dropped}
+        if "limit_for" in changes:
+            both = rule.get("limit_for", {}) | changes["limit_for"]
+            changes["limit_for"] = dict({name_key(name): (name, limit) for name, limit in both.items()}.values())
         if changes.keys() & _LIMITS or not rule:
             rule["limit_from"] = data.get("policy")
         rules[rule_id] = rule | changes
@@ -162,12 +179,17 @@ def _merge_rules(document: Document, inherited: dict[str, dict[str, Any]], compl
 
 def _valid_part(entry: dict[str, Any]) -> dict[str, Any]:
     try:
-        return RuleEntry.model_validate(entry).model_dump(exclude_unset=True)
+        return _as_written(RuleEntry.model_validate(entry))
     except ValidationError as error:
         wrong = {detail["loc"][0] for detail in error.errors() if detail["loc"]}
     kept = {key: value for key, value in entry.items() if key not in wrong}
-    valid = RuleEntry.model_validate({"id": "unnamed"} | kept).model_dump(exclude_unset=True)
+    valid = _as_written(RuleEntry.model_validate({"id": "unnamed"} | kept))
     return {key: valid[key] for key in kept}
+
+
+def _as_written(entry: RuleEntry) -> dict[str, Any]:
+    """A key that is written with its default, such as `roll_back: false`, still replaces what is inherited."""
+    return {key: getattr(entry, key) for key in entry.model_fields_set}
 
 
 def _rule_mistakes(rule: dict[str, Any], entry: dict[str, Any]) -> list[tuple[str, str]]:
@@ -187,9 +209,23 @@ def _rule_mistakes(rule: dict[str, Any], entry: dict[str, Any]) -> list[tuple[st
     needs_limit = metric.limits and (metric.kind == "support" or not metric.is_measured)
     if needs_limit and not (rule.keys() | entry.keys()) & set(_LIMITS):
         mistakes.append(("metric", f"{name} needs a limit: {metric.limits[0]}"))
-    if "attributes" in rule and not metric.is_by_attribute:
-        mistakes.append(("attributes", f"{name} is about the whole model, so it takes no attributes"))
-    return mistakes
+    for key in ("attributes", "limit_for"):
+        if key in rule and not metric.is_by_attribute:
+            mistakes.append((key, f"{name} is about the whole model, so it takes no {key}"))
+    for key in ("prohibited", "needs_legal_sign_off"):
+        if key in entry and name != "prohibited_inputs":
+            mistakes.append((key, f"only a rule on prohibited_inputs takes {key}"))
+    return mistakes + [("limit_for", cause) for cause in _own_limit_mistakes(rule)]
+
+
+def _own_limit_mistakes(rule: dict[str, Any]) -> Iterator[str]:
+    for attribute, limit in rule.get("limit_for", {}).items():
+        if not rule.keys() & set(_LIMITS):
+            yield "limit_for needs a limit for the other attributes too: at_least or at_most"
+        elif "attributes" in rule and name_key(attribute) not in map(name_key, rule["attributes"]):
+            yield f"the rule has a limit for {quoted(attribute)}, which is not among its attributes"
+        elif cause := METRICS[rule["metric"]].out_of_range(rule["metric"], limit):
+            yield f"for {quoted(attribute)}, the limit {cause}"
 
 
 def _resolve(file: PolicyFile, rules: dict[str, dict[str, Any]], ancestors: list[Policy]) -> Policy:

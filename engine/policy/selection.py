@@ -49,9 +49,8 @@ def rules_on_group(policies: Iterable[Policy], attribute: str, group: str, rows:
     """Those with a limit that a group of so many rows has to meet."""
     for policy in with_rules(policies, lambda metric: metric.is_by_attribute):
         if not is_set_aside(attribute, group, rows, policy.evidence):
-            yield from (
-                it for it in policy.rules if it.applies_to(attribute) and it.limit is not None and not it.warning
-            )
+            rules = (it.for_attribute(attribute) for it in policy.rules if it.applies_to(attribute))
+            yield from (it for it in rules if it.limit is not None and not it.warning)
 
 
 def payers_needed(policies: Iterable[Policy], attribute: str, group: str, rows: float) -> float:

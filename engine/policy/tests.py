@@ -9,7 +9,7 @@ from fairpolicy.core.errors import InputError, NotFoundError, Problem
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.strict_yaml import Document
-from fairpolicy.core.time import DAY, HOUR
+from fairpolicy.core.time import DAY, HOUR, months_later
 from fairpolicy.engine.judge import judge
 from fairpolicy.engine.policy.load import SHIPPED_FOLDER, load_policy, policy_beside, shipped_names
 from fairpolicy.engine.rules import production
@@ -20,9 +20,10 @@ from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import DataIdentity, Evidence, ModelIdentity, Outcome, Settings
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.policy_tests import Decisions, PolicyTest, PolicyTestFile, TestGroup
-from fairpolicy.schemas.records.dossier import Dossier
+from fairpolicy.schemas.records.dossier import Dossier, EarlierTest
 from fairpolicy.schemas.records.monitoring import Incident
 from fairpolicy.schemas.records.registration import Registration
+from fairpolicy.schemas.records.waiver import Waiver
 from fairpolicy.schemas.results.policies import Expectation, PolicyTestRun, PolicyTestSuite
 from fairpolicy.schemas.split import Headcount, Split, SplitSide
 from fairpolicy.schemas.verdict import Result
@@ -114,10 +115,17 @@ def _judge_case(policy: Policy, rules: list[Rule], case: PolicyTest) -> Iterator
         elif rule.metric == "days_until_dashboard":
             now = production.quarter_end(_QUARTER) + (case.days_until_dashboard or 0) * DAY
             yield production.judge_dashboard(policy, rule, _QUARTER, now, measured=True, published=False)
+        elif rule.metric == "months_between_validations":
+            now = months_later(_NOW, case.months_between_validations or 0)
+            yield production.judge_deadline(policy, rule, production.validation_due(rule, _NOW), now)
+        elif rule.metric == "days_until_review":
+            now = _NOW + (case.days_until_review or 0) * DAY
+            yield production.judge_deadline(policy, rule, production.review_due(rule, _NOW), now)
         else:
             # A case's counts are exact, so no gap in them is chance.
             exact = "fail" if rule.marginal_breach == "fail-beyond-chance" else rule.marginal_breach
-            alone = policy.but(rules=[rule.but(attributes=None, marginal_breach=exact)], require_attributes=[])
+            own = rule.for_attribute(case.attribute).but(attributes=None, limit_for={}, marginal_breach=exact)
+            alone = policy.but(rules=[own], require_attributes=[])
             yield from judge(evidence, [alone], dossier, _NOW).results
 
 
@@ -138,11 +146,21 @@ def _dossier(case: PolicyTest) -> Dossier:
         training=side("training"),
         held_out=side("held_out"),
     )
-    registered = {"name": _NAME, "version": _NAME, "owner": _NAME, "features": [_NAME], "mitigation": "none"}
+    registered: dict[str, object] = {"name": _NAME, "version": _NAME, "owner": _NAME, "mitigation": "none"}
+    registered |= {"features": case.prohibited_inputs or [_NAME]}
     hashes = dict.fromkeys(("artefact", "code", "training_data"), "1" * 64)
     tested = {"thresholds": {"cutoff": 0}, "protected_attributes": ["group"], "split": _HASH, "hashes": hashes}
     registration = Registration.model_validate(registered | tested)
-    return Dossier(registration=registration, split=split, retention_months=case.retention_months)
+    wider = Columns.model_construct(groups=[f"attribute {number}" for number in range(case.narrowings_of_test or 0)])
+    terms = dict.fromkeys(("model", "version", "rule", "metric", "approver", "reason"), _NAME)
+    term = {"record": 0, "granted_at": _NOW, "expires_at": _NOW + ((case.waiver_days or 0) + 1) * DAY}
+    return Dossier(
+        registration=registration,
+        split=split,
+        retention_months=case.retention_months,
+        earlier_tests=[EarlierTest(model=_NAME, version="before", columns=wider, bins=registration.bins)],
+        waivers=[Waiver.model_validate(terms | term)],
+    )
 
 
 def _evidence(case: PolicyTest) -> Evidence:

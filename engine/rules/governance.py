@@ -1,23 +1,27 @@
 """Governance rules: the evidence against what the ledger knows of its model version."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from fairpolicy.core.formatting import as_typed, joined, quoted
+from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import is_written, name_key
 from fairpolicy.engine.limits import breaches
-from fairpolicy.engine.rules.holdout import why_not_held_out, worst_imbalance
+from fairpolicy.engine.rules.holdout import is_validation, why_not_held_out, worst_imbalance
 from fairpolicy.engine.rules.model_documents import judge_document
+from fairpolicy.engine.rules.narrowing import narrowings
+from fairpolicy.engine.rules.prohibited_inputs import prohibited_inputs
+from fairpolicy.engine.rules.registration_match import differences
 from fairpolicy.engine.rules.results import inconclusive, new_reason, new_result
+from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.schemas.base import Note
-from fairpolicy.schemas.columns import Grouping, Selection
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.model_documents import ProseKind
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.records.dossier import Dossier
-from fairpolicy.schemas.records.registration import Registration, plain_hash
+from fairpolicy.schemas.records.registration import Registration
 from fairpolicy.schemas.verdict import Result
 
 
@@ -28,6 +32,8 @@ class _Release(NamedTuple):
     evidence: Evidence
     dossier: Dossier
     registration: Registration
+    format_version: int
+    now: datetime | None
 
 
 class _Check(NamedTuple):
@@ -36,95 +42,65 @@ class _Check(NamedTuple):
     value: float | None = None
 
 
-def judge_governance(policy: Policy, rule: Rule, evidence: Evidence, dossier: Dossier | None) -> Result:
+def judge_governance(
+    policy: Policy, rule: Rule, evidence: Evidence, dossier: Dossier | None, now: datetime | None
+) -> Result:
     registration, name, version = dossier and dossier.registration, evidence.model.name, evidence.model.version
     if not dossier or not registration or (registration.name, registration.version) != (name, version):
         note = (
             Note.of("not-registered", model=name, version=version) if name and version else Note.of("unnamed-version")
         )
         return inconclusive(policy, rule, None, new_reason("not-registered", note))
-    holds, statements, value = CHECKS[rule.metric](_Release(rule, evidence, dossier, registration))
+    release = _Release(rule, evidence, dossier, registration, policy.format_version, now)
+    holds, statements, value = CHECKS[rule.metric](release)
     return new_result(policy, rule, "pass" if holds else "fail", statements, value=value)
 
 
 def _matches_registration(release: _Release) -> _Check:
-    differences = [*_other_attributes(release), *_other_rows(release), *_other_cutoff(release), *_other_code(release)]
-    return _Check(not differences, differences or [Note.of("as-registered")])
+    found = [*differences(release.evidence, release.registration, release.dossier, release.format_version)]
+    return _Check(not found, found or [Note.of("as-registered")])
 
 
-def _other_attributes(release: _Release) -> Iterator[Note]:
-    registered, measured = release.registration.columns, release.evidence.settings.columns
-    reported = {name_key(attribute.name) for attribute in release.evidence.attributes}
-    found = {frozenset(_bands(each)): each for each in measured.groupings if name_key(each.name) in reported}
-    columns: dict[str, str] = {}
-    for grouping in registered.groupings:
-        twin = found.get(frozenset(_bands(grouping)))
-        if twin is None:
-            yield Note.of("attribute-left-out", attribute=grouping.name)
-            continue
-        columns |= {name_key(part.column): part.column for part in grouping.parts}
-        if _bands(twin) != _bands(grouping):
-            yield Note.of("other-bands", measured=str(twin), registered=str(grouping))
-    for column in columns.values():
-        allowed, declared = registered.unknown_values(column), measured.unknown_values(column)
-        if extra := sorted(declared - allowed):
-            yield Note.of("more-unknown", values=extra, column=column)
-        if absent := sorted(allowed - declared):
-            yield Note.of("fewer-unknown", values=absent, column=column)
+def _counted(rule: Rule, found: list[Note], if_none: Note, *advice: Note) -> _Check:
+    return _Check(not breaches(rule, len(found)), [*found, *advice] if found else [if_none], len(found))
 
 
-def _bands(grouping: Grouping) -> dict[str, tuple[float, ...]]:
-    return {name_key(part.column): part.edges for part in grouping.parts}
+def _prohibited_inputs(release: _Release) -> _Check:
+    found = [*prohibited_inputs(release.rule, release.registration)]
+    return _counted(release.rule, found, Note.of("no-prohibited-input", features=len(release.registration.features)))
 
 
-def _other_rows(release: _Release) -> Iterator[Note]:
-    """Otherwise the rows, the outcomes or the segments that fail a model could simply be left out."""
-    sides = {"registered": release.registration, "measured": release.evidence.settings.columns}
-    for setting in ("where", "by", "booked", "opened", "matures_after", "as_of", "outcomes_sampled"):
-        given = {side: getattr(each, setting) for side, each in sides.items()}
-        # More segments than were registered only ask more of the model.
-        if meaning_of(given["registered"]) != meaning_of(given["measured"]) and (
-            setting != "by" or given["registered"]
-        ):
-            shown = {side: joined(it) if isinstance(it, list) else str(it or "") for side, it in given.items()}
-            yield Note.of("other-setting", setting=setting, **shown)
+def _narrowings(release: _Release) -> _Check:
+    found, rule = narrowings(release.registration, release.dossier), release.rule
+    advice = Note.of("narrower-needs-waiver", version=_typed_name(release), rule=rule.id, worst=len(found))
+    return _counted(rule, found, Note.of("no-narrower"), advice)
 
 
-def meaning_of(setting: object) -> set[tuple[str, ...]]:
-    """The same in any letter case and order."""
-    texts = setting if isinstance(setting, list) else [str(setting)] if setting else []
-    selections = (Selection.parse(each) if "=" in each else Selection(each, ()) for each in texts)
-    return {(name_key(each.column), *sorted(map(name_key, each.values))) for each in selections}
+def _waiver_days(release: _Release) -> _Check:
+    waivers = (each for each in release.dossier.waivers if release.now and each.state_at(release.now) == "in force")
+    longest = max(waivers, key=lambda each: each.days_from(each.granted_at), default=None)
+    if longest is None:
+        return _Check(True, [Note.of("no-waiver")], 0)
+    days = longest.days_from(longest.granted_at)
+    return _Check(not breaches(release.rule, days), [Note.of("waiver-days", record=longest.record, days=days)], days)
 
 
-def _other_cutoff(release: _Release) -> Iterator[Note]:
-    registered, measured, rows = (
-        release.registration.thresholds,
-        release.evidence.settings.columns,
-        release.evidence.rows,
-    )
-    cutoffs = {"registered": as_typed(registered.cutoff), "measured": as_typed(measured.cutoff)}
-    if registered.cutoff is None:
-        if measured.cutoff is not None:
-            yield Note.of("unregistered-cutoff", **cutoffs)
-    elif measured.cutoff is None:
-        yield Note.of("no-cutoff", **cutoffs)
-    elif measured.cutoff != registered.cutoff:
-        yield Note.of("other-cutoff", **cutoffs)
-    elif registered.score_means not in (None, measured.score_means):
-        yield Note.of("other-score", measured=measured.score_means, registered=registered.score_means)
-    elif rows.against_cutoff or rows.without_score:
-        # Naming the cut-off is not enough: the decisions that were measured must be the ones that it gives.
-        counts = ((rows.against_cutoff, "differ from what it gives"), (rows.without_score, "have no score"))
-        yield Note.of("other-decisions", **cutoffs, found=[f"{count:,.0f} {what}" for count, what in counts if count])
+def _alternatives_searched(release: _Release) -> _Check:
+    dossier = release.dossier
+    if search := dossier.search:
+        return _Check(True, [Note.of("search-on-record", candidates=len(search.trials))])
+    waived = [
+        it.rule
+        for it in dossier.waivers
+        if it.metric in METRICS and METRICS[it.metric].is_measured and not it.revoked_at
+    ]
+    causes = [Note.of("unfair-before", versions=[*map(str, dossier.unfair_before)])] if dossier.unfair_before else []
+    causes += [Note.of("fairness-waived", rules=[*dict.fromkeys(waived)])] if waived else []
+    return _Check(not causes, [*causes, Note.of("no-search" if causes else "no-search-needed")])
 
 
-def _other_code(release: _Release) -> Iterator[Note]:
-    registered, measured = release.registration.hashes.code, release.evidence.model.code_hash
-    if measured is None:
-        yield Note.of("no-code-hash", registered=registered)
-    elif plain_hash(measured) != plain_hash(registered):
-        yield Note.of("other-code-hash", measured=measured, registered=registered)
+def _typed_name(release: _Release) -> str:
+    return shlex.join([release.registration.name, release.registration.version])
 
 
 def _mitigation_documented(release: _Release) -> _Check:
@@ -135,7 +111,7 @@ def _mitigation_documented(release: _Release) -> _Check:
     if not (mitigation.is_none or costed):
         missing.append("cost_in_utility")
     if missing:
-        about = {"kind": "mitigation", "version": shlex.join([release.registration.name, release.registration.version])}
+        about = {"kind": "mitigation", "version": _typed_name(release)}
         lacking = " and no ".join(map(quoted, missing))
         return _Check(False, [Note.of("mitigation-unexplained", **about, method=mitigation.method, missing=lacking)])
     recorded = "its reason" if mitigation.is_none else "its reason and its cost in utility"
@@ -154,7 +130,12 @@ def _retention(release: _Release) -> _Check:
 
 
 def _held_out_split(release: _Release) -> _Check:
-    split = release.dossier.split
+    split, period = release.dossier.split, release.evidence.period
+    if period and is_validation(release.evidence, release.dossier):
+        dates = {"first": str(period.first), "last": str(period.last), "ended": str(release.dossier.training_ended)}
+        return _Check(True, [Note.of("after-training", **dates)])
+    if release.dossier.live_since and not release.evidence.data.held_out_of:
+        return _Check(False, [Note.of("not-after-training", ended=str(release.dossier.training_ended))])
     if split is None:
         return _Check(False, [Note.of("no-split")])
     if cause := why_not_held_out(release.evidence, release.registration, split):
@@ -178,5 +159,9 @@ CHECKS: dict[str, Callable[[_Release], _Check]] = {
     "model_card": partial(_document, "model-card"),
     "datasheet": partial(_document, "datasheet"),
     "retention_months": _retention,
+    "prohibited_inputs": _prohibited_inputs,
+    "narrowings_of_test": _narrowings,
+    "waiver_days": _waiver_days,
+    "alternatives_searched": _alternatives_searched,
 }
 """By metric."""

@@ -6,10 +6,17 @@ from math import sqrt
 from fairpolicy.core.normalise import name_key
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.registration import Registration
 from fairpolicy.schemas.split import Split
 
 _STANDARD_ERRORS = 3
+
+
+def is_validation(evidence: Evidence, dossier: Dossier) -> bool:
+    """Whether it is on applications from after the training data, of a version that is or was live."""
+    period, ended = evidence.period, dossier.training_ended
+    return bool(dossier.live_since and period and ended and period.first > ended and not evidence.data.held_out_of)
 
 
 def why_not_held_out(evidence: Evidence, registration: Registration, split: Split) -> Note | None:

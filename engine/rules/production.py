@@ -1,9 +1,9 @@
 """The rules of a policy for production. Like all judging, this does no I/O and reads no clock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
-from fairpolicy.core.time import DAY, HOUR, to_the_minute
+from fairpolicy.core.time import DAY, HOUR, months_later, to_the_minute
 from fairpolicy.engine.rules.results import inconclusive, new_reason, new_result
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy import Policy, Rule
@@ -61,6 +61,28 @@ def judge_dashboard(
     due, days = dashboard_due(rule, quarter), max(0.0, (now - quarter_end(quarter)) / DAY)
     note = Note.of("dashboard-due" if now <= due else "dashboard-overdue", quarter=quarter, due=to_the_minute(due))
     return new_result(policy, rule, "pass" if now <= due else "fail", [note], value=days)
+
+
+def strictest(policies: Iterable[Policy], metric: str) -> Rule | None:
+    """Of the rules with an upper limit on a metric, one that counts before a warning."""
+    rules = [rule for policy in policies for rule in policy.rules if rule.metric == metric]
+    return min(rules, key=lambda rule: (rule.warning, rule.at_most), default=None)
+
+
+def validation_due(rule: Rule, last: datetime) -> datetime:
+    assert rule.at_most is not None
+    return months_later(last, int(rule.at_most))
+
+
+def review_due(rule: Rule, opened: datetime) -> datetime:
+    assert rule.at_most is not None
+    return opened + rule.at_most * DAY
+
+
+def judge_deadline(policy: Policy, rule: Rule, due: datetime, now: datetime) -> Result:
+    """Of a validation or a review."""
+    note = Note.of("due" if now <= due else "overdue", due=to_the_minute(due))
+    return new_result(policy, rule, "pass" if now <= due else "fail", [note])
 
 
 def _not_measured(policy: Policy, rule: Rule, *statements: Note) -> Result:

@@ -168,6 +168,18 @@ METRICS = {
     "retention_months": Metric(
         "governance", "number of months for which the ledger declares that it keeps records", (), _AT_LEAST, 1, 1200
     ),
+    "prohibited_inputs": Metric("governance", "number of features that are a prohibited basis", (), _AT_MOST, 0, 1000),
+    "narrowings_of_test": Metric(
+        "governance", "number of ways in which the test is narrower than the version before had", (), _AT_MOST, 0, 1000
+    ),
+    "waiver_days": Metric("governance", "number of days for which a waiver is granted", (), _AT_MOST, 0, 3660),
+    "alternatives_searched": Metric("governance", "record of a search for a fairer model", limits=()),
+    "months_between_validations": Metric(
+        "production", "number of months from one validation on new data to the next", (), _AT_MOST, 1, 1200
+    ),
+    "days_until_review": Metric(
+        "production", "number of days from the opening of a review to its decision", (), _AT_MOST, 0, 366
+    ),
     "hours_in_breach": Metric(
         "production", "number of hours for which a fairness rule stays in breach", (), _AT_MOST, 0, 8784
     ),

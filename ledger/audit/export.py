@@ -23,7 +23,7 @@ from fairpolicy.ledger.log.checkpoints import linked_records, signer_at_head
 from fairpolicy.ledger.log.records import LEDGER_KINDS, BrokenError, parse
 from fairpolicy.ledger.log.transactions import Reader, bad_file
 from fairpolicy.schemas.records.entry import IN_TOTO_STATEMENT, PREDICATE_TYPE, ExportFacts, Record, Scope
-from fairpolicy.schemas.records.kinds import PRODUCTION_KINDS
+from fairpolicy.schemas.records.kinds import ADOPTION, PERSON, PRODUCTION_KINDS
 from fairpolicy.schemas.results.audit import Export
 
 
@@ -53,7 +53,8 @@ def export(ledger: Reader, path: Path, scope: Scope, actor: str, now: datetime) 
             _add_records(archive, ledger, selection)
             archive.add(layout.MANIFEST, [Envelope.sign(archive.statement(facts), signer).to_json()])
         verification = verify_export(scratch, Trust())
-        if verification.outcome == "fail":
+        # A record that counts for nothing is what an auditor must be shown.
+        if verification.outcome == "fail" and not verification.is_intact:
             raise BrokenError(verification.message)
     caveat = None if scope.whole else PARTIAL_PROVES
     return Export(path=path, records=len(selection.indices), ledger_records=size, caveat=caveat)
@@ -81,7 +82,8 @@ class _Selection:
             of_model = scope.model in (None, record.model)
             early = scope.since is not None and record.event_at < scope.since
             late = scope.until is not None and record.event_at >= scope.until
-            if record.kind in LEDGER_KINDS or (of_model and not early and not late):
+            is_adoption = record.kind == ADOPTION and (of_model or record.model is None)
+            if record.kind in (*LEDGER_KINDS, PERSON) or is_adoption or (of_model and not early and not late):
                 chosen.add(record.index)
                 referred.update(record.refers_to)
             elif of_model and early and record.kind in PRODUCTION_KINDS:

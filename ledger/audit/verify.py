@@ -7,7 +7,9 @@
 5. The keys that the auditor pinned are the ledger's, and every break is bridged by one.
 6. The auditor's checkpoints are signed by the ledger, and their roots are those of its first records.
 
-Memory does not grow with the number of records.
+7. In a team's ledger, each record has the signatures and the approval that it needs.
+
+Memory grows only with the number of people, versions and requests.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +22,7 @@ from typing import TypeVar
 
 from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.files import MEGABYTE, decode, read_bytes
-from fairpolicy.core.formatting import quoted
+from fairpolicy.core.formatting import joined, quoted
 from fairpolicy.core.time import readable
 from fairpolicy.ledger.crypto.merkle import Frontier
 from fairpolicy.ledger.crypto.signed_note import Checkpoint, VerifierKey
@@ -33,6 +35,7 @@ from fairpolicy.ledger.log.records import (
     parse,
 )
 from fairpolicy.ledger.log.store import Store
+from fairpolicy.ledger.log.team import Team, recovery_text
 from fairpolicy.ledger.log.transactions import Reader, bad_file
 from fairpolicy.schemas.records.bodies import KeyChange
 from fairpolicy.schemas.records.entry import Record
@@ -65,6 +68,7 @@ class Audit:
     def __init__(self, trust: Trust) -> None:
         self.trust = trust
         self.keys = KeyHistory()
+        self.team = Team()
         self.tree = Frontier()
         self.records = 0
         self.notes: list[str] = []
@@ -93,6 +97,7 @@ class Audit:
         self.keys.check(record, entry, signature)  # 2
         if self._before is None or self._before.index == index - 1:
             check_link(record, self._before)  # 1
+        self.team.add(record, entry)  # 7
         self._before = record
         self.records += 1
         return record
@@ -115,6 +120,14 @@ class Audit:
             )
         else:
             self.notes.append(f"The first {covered:,} records are those that the checkpoint saw.")
+        if self.team.has_started:
+            founders = joined([f"{each.name} ({each.role})" for each in self.team.founders], most=20)
+            self.notes.append(f"The ledger is a team's from record {self.team.started_in} on, founded by {founders}.")
+        if void := self.team.void:
+            counts = "1 counts" if len(void) == 1 else f"{len(void):,} count"
+            return self._verification(
+                "fail", f"The records are as they were written, but {counts} for nothing.", min(void)
+            )
         if unvouched:
             return self._verification("inconclusive", f"The records are consistent, but {unvouched}.")
         return self._verification("pass", "The records and their files are as the pinned key signed them.")
@@ -122,7 +135,8 @@ class Audit:
     def failure(self, error: BrokenError) -> Verification:
         if error.index is not None:
             self.records = min(self.records, max(error.index, 0))
-        return self._verification("fail", f"{error.finding[0].upper()}{error.finding[1:]}.", error.index)
+        found = self._verification("fail", f"{error.finding[0].upper()}{error.finding[1:]}.", error.index)
+        return found.but(is_intact=False)
 
     def _check_pinned_keys(self) -> str | None:
         """Why the signer is not vouched for, if it is not. A rotation carries trust both ways."""
@@ -164,16 +178,19 @@ class Audit:
             for key, record in periods
             if record.kind == KEY_REPLACED
         ]
+        breaks += map(recovery_text, self.team.recoveries)
         origin = self.keys.current.name if periods else None
         keys = [str(period.key) for period in periods]
         return Verification(
             outcome=outcome,
             message=message,
             first_bad_record=bad,
+            is_intact=True,
             origin=origin,
             records=self.records,
             keys=keys,
             breaks=breaks,
+            void=[f"Record {index}: {reason}." for index, reason in self.team.void.items()],
             notes=self.notes,
         )
 

@@ -12,11 +12,13 @@ The database and cryptography libraries are loaded only once there is a ledger t
 """
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from fairpolicy.core.errors import InputError
 from fairpolicy.core.time import Clock
+from fairpolicy.ledger.log.identity import Identity
 from fairpolicy.ledger.log.location import Location, NoLedgerError
 
 if TYPE_CHECKING:
@@ -27,8 +29,12 @@ if TYPE_CHECKING:
 class Ledger:
     location: Location
     actor: str
-    """Whose name goes into each record."""
+    """Whose name goes into each record, unless the ledger is a team's."""
     clock: Clock
+    identity: Identity | None = None
+    """In a team's ledger, this says who acts, and signs for them."""
+    admits_strangers: bool = False
+    """Those who are not enrolled may append what needs no signature. Nothing must stop the monitor."""
 
     @contextmanager
     def read(self) -> Iterator["Reader"]:
@@ -64,4 +70,8 @@ class Ledger:
             store.migrate()
             if not create and not store.size():
                 raise NoLedgerError(self.location)
-            yield Writer(store, self.actor, self.clock())
+            writer = Writer(store, self.actor, self.clock())
+            if self.identity and writer.team.has_started:
+                with suppress(*[InputError] * self.admits_strangers):
+                    writer.act_as(*self.identity.among(writer.team))
+            yield writer

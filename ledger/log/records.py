@@ -21,9 +21,10 @@ from fairpolicy.core.files import MEGABYTE
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.time import timestamp
 from fairpolicy.ledger.crypto.merkle import leaf_hash
+from fairpolicy.ledger.crypto.personal import PersonalSigner
 from fairpolicy.ledger.crypto.signed_note import Signer, VerifierKey
 from fairpolicy.schemas.records.bodies import KeyChange
-from fairpolicy.schemas.records.entry import Entry, Record
+from fairpolicy.schemas.records.entry import SIGNED, Entry, Record
 
 CREATED = "ledger-created"
 KEY_ROTATED = "key-rotated"
@@ -66,15 +67,25 @@ def _row(record: Entry, entry: bytes, signature: bytes) -> StoredRecord:
     return StoredRecord(entry, signature, *searched, timestamp(record.event_at))
 
 
-def seal(entry: Entry, *signers: Signer) -> StoredRecord:
-    times = {"recorded_at": timestamp(entry.recorded_at), "event_at": timestamp(entry.event_at)}
-    try:
-        content = rfc8785.dumps(dict(entry) | times)
-    except (rfc8785.CanonicalizationError, UnicodeError) as error:
-        raise RefusedError(f"the {entry.kind} cannot be recorded: {error}") from error
+def seal(entry: Entry, *signers: Signer, person: PersonalSigner | None = None) -> StoredRecord:
+    if person:
+
+        def signed(signature: str) -> Entry:
+            return entry.but(body=entry.body | {SIGNED: {"signature": signature, "console": person.console}})
+
+        entry = signed(person.sign(_canonical(signed(""))))
+    content = _canonical(entry)
     if len(content) > MOST_RECORD_BYTES:
         raise LimitError(f"the {entry.kind} is larger than a record's limit of 1 MB")
     return _row(entry, content, b"".join(signer.sign(content) for signer in signers))
+
+
+def _canonical(entry: Entry) -> bytes:
+    times = {"recorded_at": timestamp(entry.recorded_at), "event_at": timestamp(entry.event_at)}
+    try:
+        return rfc8785.dumps(dict(entry) | times)
+    except (rfc8785.CanonicalizationError, UnicodeError) as error:
+        raise RefusedError(f"the {entry.kind} cannot be recorded: {error}") from error
 
 
 def parse(entry: bytes, index: int) -> Record:

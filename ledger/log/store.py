@@ -117,13 +117,19 @@ class Store:
         since: datetime | None = None,
         until: datetime | None = None,
         last: int | None = None,
+        *,
+        holding: str | None = None,
     ) -> list[int]:
-        """In order, the rows whose search columns have one of these values."""
+        """In order, the rows whose search columns have one of these values, and whose entries hold some text."""
         query = sql.select(_POSITION).where(*(_is_among(RECORDS.c[name], among[name]) for name in among))
         if since:
             query = query.where(RECORDS.c.event_at >= timestamp(since))
         if until:
             query = query.where(RECORDS.c.event_at < timestamp(until))
+        if holding:
+            entry, text = _bytes(RECORDS.c.entry), sql.literal(holding.encode(), sql.LargeBinary)
+            find = sql.func.instr if self._on_sqlite else sql.func.pg_catalog.position
+            query = query.where(find(entry, text) > 0)
         if last is not None:
             query = query.order_by(_POSITION.desc()).limit(last)
         return sorted(row[0] for row in self._run(query))

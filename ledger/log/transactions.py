@@ -12,10 +12,11 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 from pydantic import BaseModel, ValidationError
 
-from fairpolicy.core.errors import LedgerError, LimitError, NotFoundError, SettingError
+from fairpolicy.core.errors import LedgerError, LimitError, NotFoundError, RefusedError, SettingError
 from fairpolicy.core.files import MEGABYTE
 from fairpolicy.core.formatting import quoted
 from fairpolicy.ledger.crypto.keyfile import read_key, read_or_make_key
+from fairpolicy.ledger.crypto.personal import PersonalSigner
 from fairpolicy.ledger.crypto.signed_note import Signer
 from fairpolicy.ledger.log.records import (
     CREATED,
@@ -31,9 +32,12 @@ from fairpolicy.ledger.log.records import (
     seal,
 )
 from fairpolicy.ledger.log.store import Store
+from fairpolicy.ledger.log.team import GUARDED_KINDS, Team
 from fairpolicy.schemas.base import Model
+from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import KeyChange, Retention
-from fairpolicy.schemas.records.entry import MOST_NAME_LENGTH, Entry, Record
+from fairpolicy.schemas.records.entry import APPROVED_IN, MOST_NAME_LENGTH, Entry, Record
+from fairpolicy.schemas.records.team import Person
 
 M = TypeVar("M", bound=Model)
 
@@ -53,6 +57,10 @@ class Search(TypedDict, total=False):
     """By event time, from this moment on."""
     until: datetime | None
     """By event time, before this moment."""
+    holding: str | None
+    """A hash that stands somewhere in the entry."""
+    with_void: bool
+    """Also the records that count for nothing in a team's ledger."""
 
 
 class Reader:
@@ -60,6 +68,7 @@ class Reader:
         self.store = store
         self._keys = KeyHistory()
         self._keys_known_below = 0
+        self._team, self._team_known_below = Team(), 0
 
     @property
     def size(self) -> int:
@@ -71,6 +80,11 @@ class Reader:
         return self._keys
 
     @property
+    def team(self) -> Team:
+        self._learn_team(self.size)
+        return self._team
+
+    @property
     def retention_months(self) -> int:
         *_, declaration = self.records(kind=(CREATED, RETENTION_DECLARED))
         body = declaration.read(KeyChange) if declaration.kind == CREATED else declaration.read(Retention)
@@ -79,11 +93,18 @@ class Reader:
     def records(self, *, last: int | None = None, **search: Unpack[Search]) -> Iterator[Record]:
         """The records that match, or only the last so many, in the order in which they were written."""
         since, until = search.pop("since", None), search.pop("until", None)
+        holding, with_void = search.pop("holding", None), search.pop("with_void", False)
         given: dict[str, Any] = {name: value for name, value in search.items() if value is not None}
         among = {name: [value] if isinstance(value, str) else list(value) for name, value in given.items()}
         for values in among.values():
             values[:] = [each for each in values if each is None or _is_searchable(each)]
-        return map(self._checked, self.store.rows(self.store.positions(among, since, until, last)))
+        positions = self.store.positions(among, since, until, last, holding=holding)
+        if positions and not with_void and GUARDED_KINDS.intersection(among.get("kind", GUARDED_KINDS)):
+            void = self._team.void if positions[-1] < self._team_known_below else self.team.void
+            if void.keys() & positions:
+                every = self.store.positions(among, since, until, holding=holding)
+                positions = [each for each in every if each not in void][-last if last else 0 :]
+        return map(self._checked, self.store.rows(positions))
 
     def latest(self, **search: Unpack[Search]) -> Record | None:
         return next(self.records(last=1, **search), None)
@@ -95,15 +116,22 @@ class Reader:
 
     def file(self, record: Record, name: str) -> bytes:
         digest = record.files[name]
-        content = dict(self.store.files([digest])).get(digest)
-        if content is None or sha256(content).hexdigest() != digest:
-            raise bad_file(record, name, missing=content is None)
-        return content
+        return _sound_file(record, name, dict(self.store.files([digest])).get(digest))
 
     def parsed(self, record: Record, name: str, model: type[M]) -> M:
         """A record's JSON file, as the model that it was written from."""
+        return self.parsed_each([record], name, model)[0]
+
+    def parsed_each(self, records: Sequence[Record], name: str, model: type[M]) -> list[M]:
+        """The same of many records, in few queries. A file that several have is parsed once."""
+        named = {record.files[name]: record for record in reversed(records)}
+        stored = dict(self.store.files(list(named)))
+        parsed = {digest: self._parse(record, name, stored.get(digest), model) for digest, record in named.items()}
+        return [parsed[record.files[name]] for record in records]
+
+    def _parse(self, record: Record, name: str, content: bytes | None, model: type[M]) -> M:
         try:
-            return model.model_validate_json(self.file(record, name))
+            return model.model_validate_json(_sound_file(record, name, content))
         except ValidationError as error:
             cause = f"its {name} is from a later fairpolicy than this one. Upgrade to read it"
             raise LedgerError(cause, self.store.location, f"record {record.index}") from error
@@ -143,6 +171,16 @@ class Reader:
         if not self._keys.periods:
             raise BrokenError("it is missing, or its search columns were changed", 0)
 
+    def _learn_team(self, size: int) -> None:
+        """A ledger in which nobody was ever enrolled has no rule to apply, and is not read."""
+        known = self._team_known_below if self._team.people else 0
+        if size > self._team_known_below and (known or self.store.positions({"kind": [kinds.PERSON]}, last=1)):
+            self._team = self._team if known else Team()
+            guarded = self.store.positions({"kind": GUARDED_KINDS})
+            for row in self.store.rows([position for position in guarded if known <= position < size]):
+                self._team.add(self._checked(row), row.entry)
+        self._team_known_below = max(size, self._team_known_below)
+
     def _checked(self, row: StoredRecord) -> Record:
         if row.position >= self._keys_known_below:
             self._learn_keys()
@@ -157,8 +195,9 @@ class Writer(Reader):
 
     def __init__(self, store: Store, actor: str, now: datetime, signer: Signer | None = None) -> None:
         super().__init__(store)
-        self._actor, self.now = actor, now
+        self.actor, self.now = actor, now
         """The recorded time of all that this transaction appends."""
+        self._person: PersonalSigner | None = None
         size = self.size
         self._head = self.record(size - 1) if size else None
         if self._head:
@@ -168,6 +207,12 @@ class Writer(Reader):
             self._signer = Signer(origin, read_or_make_key(store.location.key_file))
             body = KeyChange(key=str(self._signer.key), retention_months=FIRST_RETENTION_MONTHS)
             self.append_own(CREATED, f"Ledger created under key {self._signer.key.id.hex()}", body)
+
+    def act_as(self, person: Person, signer: PersonalSigner) -> None:
+        """What is appended from here on bears this person's name and signature."""
+        if person.role == "reader":
+            raise RefusedError(f"{quoted(person.name)} has the role reader, and so records nothing")
+        self.actor, self._person = person.name, signer
 
     def append(
         self,
@@ -181,8 +226,12 @@ class Writer(Reader):
         files: Mapping[str, bytes] | None = None,
         event_at: datetime | None = None,
         refers_to: Iterable[int] = (),
+        approval: int | None = None,
     ) -> Record:
-        """Appends a record, and stores those of its files that are new. See `Entry`."""
+        """Appends a record, and stores those of its files that are new. See `Entry`.
+
+        Raises RefusedError, which undoes the transaction, for one that would count for nothing.
+        """
         if kind in LEDGER_KINDS:
             raise ValueError(f"only the ledger itself writes records of kind {kind}")
         for name in (kind, model, version, outcome, *(files or ())):
@@ -190,12 +239,17 @@ class Writer(Reader):
                 cause = f"a name in the ledger has 1 to {MOST_NAME_LENGTH} characters, and no control character"
                 raise LedgerError(f"{quoted(name)} cannot be recorded: {cause}")
         entry = self._next_entry(kind, summary, body)
+        if approval is not None:
+            entry, refers_to = entry.but(body=entry.body | {APPROVED_IN: approval}), [*refers_to, approval]
         earlier = sorted(set(refers_to))
         if not all(0 <= index < entry.index for index in earlier):
             raise ValueError("a record can refer only to earlier records")
         hashes, new_files = self._hash_files(files or {})
         entry = entry.but(model=model, version=version, outcome=outcome, files=hashes, refers_to=earlier)
-        return self._write(entry.but(event_at=event_at or self.now), [self._signer], new_files)
+        record = self._write(entry.but(event_at=event_at or self.now), [self._signer], new_files, self._person)
+        if kind in GUARDED_KINDS and (reason := self.team.void.get(record.index)):
+            raise RefusedError(reason)
+        return record
 
     def append_own(self, kind: str, summary: str, body: Model, new_key: Signer | None = None) -> Record:
         """Appends a record about the ledger itself. A new key signs it too, and all that follows."""
@@ -218,7 +272,7 @@ class Writer(Reader):
             previous=self._head.hash if self._head else None,
             recorded_at=self.now,
             event_at=self.now,
-            actor=self._actor,
+            actor=self.actor,
             kind=kind,
             model=None,
             version=None,
@@ -241,8 +295,14 @@ class Writer(Reader):
                 raise BrokenError(f"the stored file {digest} was changed")
         return hashes, new
 
-    def _write(self, entry: Entry, signers: Sequence[Signer], new_files: Mapping[str, bytes]) -> Record:
-        row = seal(entry, *signers)
+    def _write(
+        self,
+        entry: Entry,
+        signers: Sequence[Signer],
+        new_files: Mapping[str, bytes],
+        person: PersonalSigner | None = None,
+    ) -> Record:
+        row = seal(entry, *signers, person=person)
         # Parsed first: what could not be read back must never go in, since it could never come out.
         record = parse(row.entry, row.position)
         self.store.insert([row], new_files)
@@ -252,6 +312,12 @@ class Writer(Reader):
 
 def _is_searchable(name: str) -> bool:
     return 0 < len(name) <= MOST_NAME_LENGTH and not any(c < " " or "\ud800" <= c <= "\udfff" for c in name)
+
+
+def _sound_file(record: Record, name: str, content: bytes | None) -> bytes:
+    if content is None or sha256(content).hexdigest() != record.files[name]:
+        raise bad_file(record, name, missing=content is None)
+    return content
 
 
 def bad_file(record: Record, name: str, *, missing: bool) -> BrokenError:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fairpolicy.core.formatting import joined
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.messages.catalogue import in_words
-from fairpolicy.engine.rules.governance import meaning_of
+from fairpolicy.engine.rules.registration_match import meaning_of
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns, Selection
 from fairpolicy.schemas.records.monitoring import Watch

@@ -22,3 +22,31 @@ cases:
   - name: For 23 months
     retention_months: 23
     expect: {retention: fail}
+
+  - name: The age of an account is a feature
+    prohibited_inputs: [debt_ratio, age_of_oldest_account]
+    expect: {no-prohibited-inputs: pass}
+
+  - name: The applicant's race is
+    prohibited_inputs: [debt_ratio, Applicant Race]
+    expect: {no-prohibited-inputs: fail}
+
+  - name: The applicant's age is, with no legal sign-off
+    prohibited_inputs: [debt_ratio, age]
+    expect: {no-prohibited-inputs: fail}
+
+  - name: Tested on all that the version before was
+    narrowings_of_test: 0
+    expect: {no-narrower-test: pass}
+
+  - name: On one attribute fewer
+    narrowings_of_test: 1
+    expect: {no-narrower-test: fail}
+
+  - name: A waiver for a leap year
+    waiver_days: 366
+    expect: {waiver-term: pass}
+
+  - name: For a day longer
+    waiver_days: 367
+    expect: {waiver-term: fail}

@@ -17,3 +17,19 @@ cases:
   - name: A little later
     days_until_dashboard: 30.01
     expect: {quarterly-dashboard: fail}
+
+  - name: Validated exactly 12 months ago
+    months_between_validations: 12
+    expect: {yearly-validation: pass}
+
+  - name: 13 months ago
+    months_between_validations: 13
+    expect: {yearly-validation: fail}
+
+  - name: A review that has been open for exactly 30 days
+    days_until_review: 30
+    expect: {timely-review: pass}
+
+  - name: For a little longer than that
+    days_until_review: 30.01
+    expect: {timely-review: fail}

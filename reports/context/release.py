@@ -1,6 +1,6 @@
 """What a page about one release is made from: its evidence, its verdict, and whatever a ledger adds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -8,6 +8,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from fairpolicy.engine.judge import judge, judge_figures
+from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.selection import strictest_needs, with_rules
 from fairpolicy.evidence.bundle import evidence_json
 from fairpolicy.ledger.log.ledger import Ledger
@@ -18,10 +19,15 @@ from fairpolicy.schemas.policy import EvidenceNeeds, Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.results.versions import Standing
 from fairpolicy.schemas.verdict import Verdict
 
 if TYPE_CHECKING:
     from fairpolicy.ledger.log.transactions import Reader
+
+
+InForce = Callable[["Reader", str | None], PolicySet]
+"""Gives the policies in force for a model."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class ReleaseContext:
     previous: Evidence | None = None
     record: Record | None = None
     """The latest verdict that was recorded on this very evidence."""
+    standing: Standing | None = None
+    """Of a version that is registered. It may rest on other evidence than this."""
 
     @cached_property
     def judged(self) -> Verdict:
@@ -70,22 +78,28 @@ class ReleaseContext:
 
 
 def read_release(
-    ledger: Ledger, evidence: Evidence, policies: Sequence[Policy], previous: Evidence | None = None
+    ledger: Ledger, evidence: Evidence, policies: Sequence[Policy], in_force: InForce, previous: Evidence | None = None
 ) -> ReleaseContext:
     """The ledger need not exist, and none is made."""
     release = ReleaseContext(evidence, policies, ledger.clock(), Dossier(), previous)
     with ledger.read_if_any() as reader:
-        return _with_ledger(release, reader) if reader else release
+        return _with_ledger(release, reader, in_force) if reader else release
 
 
-def _with_ledger(release: ReleaseContext, ledger: "Reader") -> ReleaseContext:
-    from fairpolicy.registry.dossier import read_dossier
-    from fairpolicy.registry.verdicts import EVIDENCE_FILE
+def _with_ledger(release: ReleaseContext, ledger: "Reader", in_force: InForce) -> ReleaseContext:
+    from fairpolicy.registry.checks import checks_like
+    from fairpolicy.registry.dossier import EVIDENCE_FILE
+    from fairpolicy.registry.lineage import release_dossier, with_scores_seen
+    from fairpolicy.registry.standing import assess
 
     model = release.evidence.model
     verdicts = ledger.records(kind=kinds.VERDICT, model=model.name, version=[model.version], last=1000)
     recorded = [each for each in verdicts if each.files[EVIDENCE_FILE] == release.evidence_sha256]
-    dossier = read_dossier(ledger, model.name, model.version)
+    dossier = release_dossier(ledger, model.name, model.version)
+    dossier = with_scores_seen(ledger, dossier, release.evidence, checks_like(ledger, release.evidence))
+    if registration := dossier.registration:
+        found = assess(ledger, registration.name, registration.version, in_force(ledger, model.name), release.now)
+        release = replace(release, standing=found.standing)
     previous = release.previous or _previous_evidence(ledger, dossier)
     return replace(release, dossier=dossier, previous=previous, record=recorded[-1] if recorded else None)
 

@@ -11,6 +11,7 @@ from fairpolicy.analysis.notes import with_notes
 from fairpolicy.analysis.profit import UTILITY_LABELS
 from fairpolicy.core.formatting import beside_limit, capitalised, joined, quoted
 from fairpolicy.engine.messages.results import figure_text
+from fairpolicy.engine.messages.standing import hash_status
 from fairpolicy.engine.policy.selection import strictest_needs
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
 from fairpolicy.reports.context.release import ReleaseContext
@@ -176,13 +177,21 @@ def data_hash(evidence: Evidence) -> TableCell:
 
 def hashes(release: ReleaseContext) -> Iterator[Block]:
     evidence, registration, record = release.evidence, release.dossier.registration, release.record
+
+    def status(key: str) -> str:
+        return capitalised(hash_status(release.dossier, key))
+
     entries = [("Evaluation data", data_hash(evidence))]
     if evidence.data.held_out_of:
         entries.append(("Held out of the split", _hash(evidence.data.held_out_of)))
     if registration:
-        entries.append(("Training data", _hash(registration.hashes.training_data)))
-        entries.append(("Model artefact", _hash(registration.hashes.artefact)))
-    entries += [("Code", _hash(evidence.model.code_hash)), ("Evidence bundle", _hash(release.evidence_sha256))]
+        entries.append(("Training data", _hash(registration.hashes.training_data, status("training_data"))))
+        entries.append(("Model artefact", _hash(registration.hashes.artefact, status("artefact"))))
+    # Nothing shows which code gave the scores, whether the evidence's hash was typed or copied.
+    entries += [
+        ("Code", _hash(evidence.model.code_hash, "Stated, not checked")),
+        ("Evidence bundle", _hash(release.evidence_sha256)),
+    ]
     entries += policy_hashes(release.policies)
     if record:
         note = f"Record {record.index} of {record.origin}, {moment_text(record.event_at)}: {record.outcome}"

@@ -74,8 +74,8 @@ def _looser(policy: Policy, shown: RedactedEvidence) -> list[Loosening]:
     for each in policy.evidence.set_aside:
         breakdown = shown.breakdown(each.attribute)
         if breakdown and name_key(each.group) not in {name_key(group.name) for group in breakdown.named}:
-            (named,) = loosenings(setting_aside(each), [setting_aside()])
-            unnamed[named.change] = f"a group of {each.attribute} with {TOO_FEW} applicants is set aside"
+            for named in loosenings([setting_aside(each)], [setting_aside()]):
+                unnamed[named.change] = f"a group of {each.attribute} with {TOO_FEW} applicants is set aside"
     return [each.but(change=unnamed.get(each.change, each.change)) for each in policy.looser]
 
 

@@ -3,9 +3,10 @@
 from operator import not_
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from fairpolicy.schemas.base import Model, is_none
+from fairpolicy.schemas.policy import Loosening
 
 AttachmentKind = Literal["mitigation", "model-card", "datasheet", "other"]
 
@@ -24,6 +25,8 @@ class Retention(Model):
 
 class Registered(Model):
     owner: str
+    checked: list[str] = Field(default=[], exclude_if=not_)
+    """The hashes that were worked out from files. The others were only stated."""
 
 
 class Attached(Model):
@@ -36,6 +39,39 @@ class Attached(Model):
 class Judged(Model):
     fairpolicy_version: str
     policies: list[str]
+    data_sha256: str | None = None
+    scores_sha256: str | None = None
+    """As in the evidence, so that other verdicts on the same data or scores can be found."""
+
+
+class Reproduced(Model):
+    evidence: str
+    """The hash of the bundle."""
+    same_data: bool
+    """Whether the data has the hash that the bundle gives."""
+    differences: list[str]
+    independent: bool
+    """Whoever measured neither registered the version nor had this bundle checked."""
+
+
+class Adopted(Model):
+    """Its files are the policies, resolved: first those for a release, and then the monitor's."""
+
+    release: list[str]
+    monitor: list[str]
+    starts: AwareDatetime | None
+    """Absent for at once. Nothing counts from before it was recorded."""
+    follows: int | None
+    """The record of the adoption before."""
+    looser_than_shipped: list[Loosening]
+    looser_than_before: list[Loosening]
+    reason: str | None = None
+
+
+class Assigned(Model):
+    review: int
+    owner: str | None
+    due: AwareDatetime | None
 
 
 class Override(Model):
@@ -58,6 +94,12 @@ class Deployment(Model):
 class Promoted(Deployment):
     earlier_failures: list[int]
     override: Override | None = Field(default=None, exclude_if=is_none)
+    evidence: str | None = Field(default=None, exclude_if=is_none)
+    """The hash of the verdict's bundle."""
+    adoption: int | None = Field(default=None, exclude_if=is_none)
+    """The record of the policies in force."""
+    live_since: AwareDatetime | None = Field(default=None, exclude_if=is_none)
+    """For a version that was live before the ledger began, and is recorded late."""
 
 
 class RolledBack(Deployment):

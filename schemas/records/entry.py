@@ -10,6 +10,8 @@ from fairpolicy.schemas.base import Model, Sha256
 MOST_NAME_LENGTH = 200
 IN_TOTO_STATEMENT = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:fairpolicy:export:1"
+SIGNED, APPROVED_IN = "signed", "approval"
+"""In a body: the actor's own signature, and the record of the approval that the record rests on."""
 
 Index = Annotated[int, Field(ge=0, lt=2**53, strict=True)]
 M = TypeVar("M", bound=Model)
@@ -47,10 +49,15 @@ class Record(Entry):
 
     hash: Sha256
 
+    @property
+    def content(self) -> dict[str, Any]:
+        """The body, without the two members that any record of a team may have."""
+        return {key: value for key, value in self.body.items() if key not in (SIGNED, APPROVED_IN)}
+
     def read(self, body: type[M]) -> M:
         """The body, as the model that it was written from."""
         try:
-            return body.model_validate(self.body)
+            return body.model_validate(self.content)
         except ValidationError as error:
             cause = f"is a {self.kind} from a later fairpolicy than this one. Upgrade to read it"
             raise LedgerError(cause, None, f"record {self.index}") from error

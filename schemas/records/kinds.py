@@ -30,4 +30,15 @@ REPORT = "report"
 DASHBOARD = "dashboard"
 """A publication for `body.quarter`, such as 2026Q3. With no model, it covers all of them."""
 
+REPRODUCTION = "reproduction"
+"""The data of a bundle was measured again. Its outcome says whether the two agree."""
+ASSIGNMENT = "review-assigned"
+ADOPTION = "adoption"
+"""The policies in force, of one model or, with no model, of the whole bank."""
+PERSON = "person"
+"""An enrolment, a removal, or a change of somebody's key."""
+REQUEST = "request"
+APPROVAL = "approval"
+"""Its outcome is approved, rejected or withdrawn."""
+
 PRODUCTION_KINDS = (PROMOTION, ROLLBACK)

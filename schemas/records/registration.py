@@ -1,7 +1,8 @@
 """What a bank registers of a model version. None of it can change afterwards."""
 
 from datetime import date
-from typing import Annotated, Any, Self
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, model_validator
 
@@ -9,12 +10,19 @@ from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.normalise import name_key, names_a_person
 from fairpolicy.schemas.base import Model, Names, Number, Text
 from fairpolicy.schemas.columns import MOST_ATTRIBUTES, Columns, ScoreMeans, Selection, Selections, SelectionText
+from fairpolicy.schemas.evidence import MOST_BINS
 from fairpolicy.schemas.records.entry import MOST_NAME_LENGTH
 from fairpolicy.schemas.records.sign_off import LegalSignOff, decides_by_group
 from fairpolicy.schemas.records.tradeoff import TradeOff
 
 NO_MITIGATION = "none"
 COMMON_CUTOFF = "common-cutoff"
+USUAL_BINS = 10
+AS_REGISTERED = (
+    *("where", "by", "booked", "opened", "matures_after", "as_of", "outcomes_sampled"),
+    *("weight", "weight_means", "count", "odds"),
+)
+"""The settings of evidence that change who counts, or for how much."""
 
 
 def plain_hash(text: str) -> str:
@@ -25,7 +33,9 @@ def plain_hash(text: str) -> str:
 def _sha256(text: str) -> str:
     digest = plain_hash(text)
     if len(digest) != 64 or digest.strip("0123456789abcdef"):
-        raise ValueError(f"{quoted(text, 80)} should be a SHA-256 hash: the 64 characters that sha256sum prints")
+        raise ValueError(
+            f"{quoted(text, 80)} should be a file that is there, or the 64 characters that sha256sum prints"
+        )
     return digest
 
 
@@ -109,15 +119,15 @@ class Thresholds(Model):
 
 class Hashes(Model):
     artefact: _FileHash
-    """The SHA-256 of the trained model's file."""
+    """The trained model's file or folder, or its SHA-256."""
     code: Text
-    """The hash or commit of its code, as the evidence gives it."""
+    """The file or folder of its code, or a hash or commit."""
     training_data: _FileHash
-    """The SHA-256 of the data that it was trained on."""
+    """The data that it was trained on, or its SHA-256. With a split's manifest, by default its training side."""
 
 
 class Registration(Model):
-    """One version of a model, as `fairpolicy model register` reads it."""
+    """One version of a model, as the ledger keeps it."""
 
     name: _Name
     version: _Name
@@ -128,8 +138,10 @@ class Registration(Model):
     thresholds: Thresholds
     protected_attributes: Names = Field(min_length=1, max_length=MOST_ATTRIBUTES)
     """The attributes to test, as `evidence --group` takes them: sex, "age:25,62", race+sex."""
+    group_probabilities: Selections = Field(default=[], max_length=MOST_ATTRIBUTES)
+    """ATTRIBUTE=COL,COL: those of the attributes that are estimated."""
     unknown: Names = Field(default=[])
-    """COL=V[,V]: the only values that evidence may treat as "group not known"."""
+    """COL=V[,V]: the only values that evidence may treat as not known."""
     confirm_value: Selections = Field(default=[])
     """COL=V[,V]: groups that keep their names in evidence, however few applicants they have."""
     where: Selections = Field(default=[])
@@ -142,18 +154,36 @@ class Registration(Model):
     as_of: date | None = None
     outcomes_sampled: bool = False
     """These five say which outcomes count, and evidence must say the same."""
+    weight: Text | None = None
+    weight_means: Literal["sample", "outcomes"] | None = None
+    count: Text | None = None
+    odds: Text | None = None
+    """These four are as `evidence` takes them, and evidence must say the same."""
+    id: Text | None = None
+    """The column by which evidence may drop repeated applicants, if that is not the split's."""
+    declined: SelectionText | None = None
+    """Needed where evidence leaves out decisions that are neither approved nor declined."""
+    bins: int = Field(default=USUAL_BINS, ge=1, le=MOST_BINS)
+    """The fewest score bins on which calibration may be measured."""
+    trained_until: date | None = None
+    """The last day of its training data. Later evidence validates it, once it has been live."""
+    same_scores_as: Text | None = None
+    """VERSION, or MODEL VERSION: one with another artefact that gives the same scores. They share their holds."""
     mitigation: Annotated[Mitigation, BeforeValidator(_method_alone, json_schema_input_type=Mitigation | Text)]
     """A section, the word none, or the name of a .yaml file that `remediate` wrote."""
     legal_sign_off: LegalSignOff | None = None
-    """Needed where groups have cut-offs of their own."""
+    """Needed where groups have cut-offs of their own, or age is a feature."""
     split: _FileHash | None = None
     """The split that it was trained on: the manifest.json that `fairpolicy split` wrote, or its SHA-256."""
     hashes: Hashes
 
     @property
     def columns(self) -> Columns:
-        """The attributes and unknown values, in the form that evidence has them."""
-        return Columns.model_construct(groups=self.protected_attributes, unknown=self.unknown)
+        """The attributes and who counts, in the form that evidence has them."""
+        estimated = {name_key(Selection.parse(each).column) for each in self.group_probabilities}
+        groups = [each for each in self.protected_attributes if name_key(each) not in estimated]
+        settings = (*AS_REGISTERED, "group_probabilities", "unknown", "confirm_value", "id", "declined")
+        return Columns.model_construct(groups=groups, **{name: getattr(self, name) for name in settings})
 
     def mistakes(self) -> list[tuple[str, str]]:
         """By key, what would keep any evidence from matching. YAML splits [age:25,62] at the comma."""
@@ -182,6 +212,15 @@ class Registration(Model):
             except ValueError:
                 found.append(("unknown", f'{quoted(text)} should be COLUMN=VALUE, such as "race=Other,Blank"'))
                 continue
-            if name_key(column) not in map(name_key, names):
+            # It may be another column than an attribute, such as the score, but not a slip for one.
+            if name_key(column) not in map(name_key, names) and get_close_matches(name_key(column), names):
                 found.append(("unknown", f"{quoted(column)} is not registered. {suggestion(column, names)}"))
         return found
+
+
+class RegistrationFile(Registration):
+    """One version of a model, as `fairpolicy model register` reads it."""
+
+    model_card: Text | None = None
+    datasheet: Text | None = None
+    """These two name files, which are attached."""

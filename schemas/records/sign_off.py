@@ -10,7 +10,7 @@ from fairpolicy.schemas.base import Model, Text
 
 class LegalSignOff(Model):
     name: Text
-    """The person in the legal function who approved the cut-offs per group."""
+    """The person in the legal function who approved the cut-offs per group, or the use of age."""
     reference: Text | None = None
     """Where their opinion is filed."""
 
@@ -23,18 +23,19 @@ def decides_by_group(method: str, settings: dict[str, JsonValue], other: JsonVal
 
     `other` are its further thresholds, and `columns` its protected attributes.
     """
-    whose = {"group", "groups", "groupwise", "optimizer", "optimiser", *(w for each in columns for w in _words(each))}
+    whose = {"group", "groups", "groupwise", "optimizer", "optimiser", *(w for each in columns for w in words_of(each))}
 
     def names_both(text: str) -> bool:
-        return bool(re.search("cut.?off|threshold", text, re.IGNORECASE) and whose & _words(text))
+        return bool(re.search("cut.?off|threshold", text, re.IGNORECASE) and whose.intersection(words_of(text)))
 
     several = isinstance(settings.get("cutoffs") or settings.get("thresholds"), dict)
     named = any(map(names_both, [method, *_keys(settings)]))
-    return several or named or any(whose & _words(key) for key in _keys(other))
+    return several or named or any(whose.intersection(words_of(key)) for key in _keys(other))
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()))
+def words_of(text: str) -> list[str]:
+    """Those of a name such as applicantRace or applicant_race."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
 
 
 def _keys(value: JsonValue) -> Iterator[str]:

@@ -1,10 +1,11 @@
 """A waiver: a named person's permission for one version to miss one rule, by so much, for a while."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, get_args
 
 from pydantic import AwareDatetime, Field
 
+from fairpolicy.core.time import INSTANT
 from fairpolicy.schemas.base import Model, Number, Text
 
 WaivableCause = Literal[
@@ -45,6 +46,10 @@ class WaiverTerms(Model):
     expires_at: AwareDatetime
     """The first moment at which it no longer counts."""
 
+    def days_from(self, start: datetime) -> int:
+        """To its last day, as `waiver grant --days` counts them."""
+        return ((self.expires_at - INSTANT).astimezone(UTC).date() - start.astimezone(UTC).date()).days
+
 
 class Waiver(WaiverTerms):
     """As the ledger knows it."""
@@ -52,6 +57,17 @@ class Waiver(WaiverTerms):
     record: int
     granted_at: AwareDatetime
     revoked_at: AwareDatetime | None = None
+    recorded_by: str | None = None
+    """Who ran the command or, in a team, asked for it."""
+    approval: int | None = None
+    """The record in which the approver signed. Without one, their name was only stated."""
+
+    @property
+    def approver_text(self) -> str:
+        if self.recorded_by is None:
+            return self.approver
+        how = "at the request of" if self.approval is not None else "as stated by"
+        return f"{self.approver}, {how} {self.recorded_by}"
 
     def state_at(self, at: datetime) -> WaiverState:
         if at < self.granted_at:

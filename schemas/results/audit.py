@@ -13,12 +13,16 @@ class Verification(HasOutcome, Model):
     """Inconclusive: consistent, but no key from outside vouches for the signer of all of it."""
     message: str
     first_bad_record: int | None = None
+    is_intact: bool = False
+    """The records are as they were written, though some may be void."""
     origin: str | None = None
     records: int = 0
     """How many were found sound."""
     keys: list[str] = Field(default=[])
     breaks: list[str] = Field(default=[])
-    """Each time that the ledger carried on under a key for which the one before did not vouch."""
+    """Each time that the ledger carried on under a key for which nobody vouched: its own, or a person's."""
+    void: list[str] = Field(default=[])
+    """Each record of a team's that counts for nothing, and why."""
     notes: list[str] = Field(default=[])
 
 

@@ -1,10 +1,13 @@
 """What the tools for policies find."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
 from fairpolicy.schemas.base import IsoTime, Model
+from fairpolicy.schemas.policy import Loosening
+from fairpolicy.schemas.records.bodies import Adopted
 from fairpolicy.schemas.verdict import HasOutcome, Result, VerdictOutcome
 
 
@@ -77,4 +80,19 @@ class PolicyImpact(Model):
     judged: int
     changed: list[ChangedVerdict]
     changed_in_rules_only: list[ChangedVerdict]
+    looser: list[Loosening] = Field(default=[])
+    """Than the policies that the draft would replace, and than the shipped ones."""
     drafts: list[str] = Field(default=[], exclude=True)
+
+
+class Adoption(Adopted):
+    """Policies that are, were or will be in force."""
+
+    record: int
+    """Its own or, while it is waiting, the request's."""
+    state: Literal["waiting", "scheduled", "in force", "replaced"]
+    model: str | None
+    """Absent where they are the whole bank's."""
+    starts: IsoTime | None
+    by: str
+    approved_by: str | None = None

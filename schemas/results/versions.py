@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from fairpolicy.schemas.base import IsoTime, Model, Timestamp
-from fairpolicy.schemas.records.bodies import Override
+from fairpolicy.schemas.records.bodies import Override, Reproduced
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.waiver import Waiver, WaiverState
@@ -17,8 +17,13 @@ class VersionSummary(Model):
     version: str
     registered_at: IsoTime
     verdict: str | None
-    """The outcome of its latest verdict."""
+    """The outcome that was recorded for the verdict that decides its standing. It may no longer be enough."""
     state: Literal["registered", "live", "live, by override", "replaced", "rolled back"]
+    good_standing: bool
+    reasons: list[str]
+    """Why it is not in good standing."""
+    waivers: list[Waiver]
+    """Those in force."""
 
 
 class Period(Model):
@@ -30,10 +35,16 @@ class Period(Model):
     start: Timestamp = Field(alias="from")
     until: Timestamp | None = None
     """The moment at which the next took over. Absent while it is live."""
-    by: Literal["promotion", "override", "rollback"]
+    by: Literal["promotion", "override", "rollback", "recorded late"]
     record: int
     """The promotion or rollback that began it."""
     override: Override | None = None
+    recorded_at: Timestamp
+    actor: str
+    """Who recorded it or, in a team, asked for it."""
+    approved_by: str | None = None
+    approval: int | None = None
+    """The record in which the approver signed."""
 
 
 class LivePeriod(Period):
@@ -41,7 +52,6 @@ class LivePeriod(Period):
     """The one that it went live on."""
     dossier: Dossier
     """As it stood then."""
-    actor: str = Field(default="", exclude=True)
 
 
 class LiveVersions(Model):
@@ -51,8 +61,19 @@ class LiveVersions(Model):
     live: list[LivePeriod]
 
 
+class Reproduction(HasOutcome, Reproduced):
+    """The data of a bundle, measured again."""
+
+    outcome: Literal["pass", "fail"]
+    record: int
+    by: str
+    at: Timestamp
+
+
 class Standing(Model):
     """Whether a version may be in production today."""
+
+    model: str
 
     version: str
     live: bool
@@ -62,9 +83,20 @@ class Standing(Model):
     bars_rollback: list[str]
     """Those that keep a rollback from going to it: all but the rules and defaults that came after its promotion."""
     unchecked: list[str]
-    """What keeps it from promotion besides: required policies that its latest verdict was not got under."""
+    """What keeps it from promotion besides: policies in force that its verdict was not got under, and looser ones
+    that are not adopted."""
     verdict: Record | None
-    """Its latest."""
+    """The one that decides: on the latest period, or else the latest."""
+    adoption: int | None
+    """The record of the policies in force. Absent where they are configured, and not adopted."""
+    waivers: list[Waiver]
+    """Those in force."""
+    validation_due: Timestamp | None
+    """For a version that is or was live."""
+    reproductions: list[Reproduction]
+    """Of the evidence that decides."""
+    earlier_failures: list[Record]
+    """The verdicts that did not pass: its own, and those of versions with the same artefact."""
     dossier: Dossier
     production: list[Period]
     """Of all the model's versions, oldest first."""
@@ -76,11 +108,13 @@ class Standing(Model):
 class Promotion(HasOutcome, Model):
     outcome: Literal["pass", "fail"]
     record: Record | None
-    """Absent where it was refused, or the version was live already."""
+    """Absent where it was refused or is waiting, or the version was live already."""
+    request: int | None = None
+    """In a team, the request that waits for an approver."""
     objections: list[str]
     """Why it was refused, or what the override set aside."""
     earlier_failures: list[Record]
-    """The version's verdicts that did not pass."""
+    """The verdicts that did not pass: the version's, and those of others with its artefact."""
 
 
 class Rollback(HasOutcome, Model):
@@ -100,7 +134,8 @@ class Attaching(Model):
 
 
 class WaiverStatus(Waiver):
-    state: WaiverState
+    state: Literal[WaiverState, "waiting"]
+    """While it is waiting for an approver, `record` is the request."""
     shortfall: str | None = Field(default=None, exclude=True)
     """When it is granted: why it does not cover the version's latest verdict, if it does not."""
 
@@ -116,9 +151,13 @@ class ReviewItem(Model):
     model: str | None
     version: str | None
     about: str
+    owner: str | None = None
+    """Who is to decide it: the version's owner, unless it was assigned."""
+    due: AwareDatetime | None = None
     done: str | None = None
     by: str | None = None
     """Who decided last."""
+    approved_by: str | None = None
     reason: str | None = None
 
 
@@ -126,5 +165,6 @@ class ClosedReviews(Model):
     """One decision on one version."""
 
     record: Record
+    """In a team, clearing is a request, and this is it."""
     reviews: list[int]
     still_held_by: list[int]

@@ -14,7 +14,7 @@ from running import run, shared
 import fairpolicy
 from fairpolicy.core.strict_yaml import Document
 from fairpolicy.evidence.portfolio import generate_portfolio
-from fairpolicy.registry.versions import load_registration
+from fairpolicy.registry.registration_files import load_registration
 
 SCORED = {"score": "pd", "score_means": "default", "good_payer": "default=0", "groups": ["race", "sex"]}
 OPTIONS = [
@@ -311,7 +311,7 @@ def test_the_choice_is_registered_with_its_trade_off_and_satisfies_the_rule():
     )
     assert run("model", "attach", "scorecard", "2", "mitigation.yaml", "--kind", "mitigation").exit_code == 0
 
-    drawn = load_registration(Document.read(Path("model.yaml")), Path()).mitigation.trade_off
+    drawn = load_registration(Document.read(Path("model.yaml")), Path()).registration.mitigation.trade_off
     gaps = [each for each in chosen["results"] if each["rule"] in MOVABLE[1:]]
     tightest = max(gaps, key=lambda each: each["value"] / each["limit"])
     assert (drawn.rule, drawn.attribute, drawn.utility) == (tightest["rule"], "race", "accuracy")

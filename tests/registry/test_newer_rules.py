@@ -40,7 +40,7 @@ def test_a_new_rule_flags_a_version_and_never_bars_a_rollback_to_it(project, che
         assert project.check(stored_evidence(project, "1")).outcome == "fail"
     standing = project.standing(MODEL, "1")
     assert not standing
-    assert [each.partition(" for ")[0] for each in standing.reasons] == ["calibration-each-group fails"]
+    assert [each.partition(" fails")[0] for each in standing.reasons] == ["calibration-each-group", "no-narrower-test"]
     assert not project.promote(MODEL, "1")
     assert project.rollback(MODEL).restored == "1"
 

@@ -8,6 +8,7 @@ from running import run
 
 from fairpolicy.engine.judge import judge
 from fairpolicy.engine.policy.load import load_policies
+from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.registry import waivers
 from fairpolicy.registry.verdicts import record_verdict
 from fairpolicy.schemas.evidence import ModelIdentity
@@ -90,7 +91,7 @@ def test_the_waivers_of_the_day_count():
     terms = {"model": "card", "version": "3", "rule": "tpr", "attribute": "group", "worst": 0.07}
     signed = {"approver": "Head of Model Risk", "reason": "For now.", "expires_at": NOW.replace(month=2)}
     with write_ledger(at=NOW) as ledger:
-        waivers.grant(ledger, terms | signed, [])
+        waivers.grant(ledger, terms | signed, [], PolicySet.shipped())
         assert record_verdict(ledger, bundle("3"), load_policies(["bank.yaml"]))[0].outcome == "pass"
     assert changes(impact("extends: bank.yaml\nrules: [{id: tpr, at_most: 0.045}]")) == {}
 

@@ -15,6 +15,7 @@ from running import run
 import fairpolicy
 from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.registry import verdicts
+from fairpolicy.registry.stored_policies import policy_content
 from fairpolicy.schemas.policy import Policy
 
 
@@ -130,7 +131,7 @@ def test_a_policy_is_compared_by_content_even_after_its_model_gains_a_field():
     policy = load_policy("credit-fairness")
     stored, today = LaterPolicy.model_validate_json(policy.model_dump_json()), LaterPolicy(**dict(policy))
     reworded = today.but(name="ours", version="9", rules=[rule.but(title="Ours") for rule in reversed(today.rules)])
-    content = verdicts.policy_content
+    content = policy_content
     assert content(stored) == content(today) == content(reworded)
     assert content(stored) != content(today.but(tick_hours=2))
     assert content(stored) != content(today.but(evidence=today.evidence.but(set_aside_below=500)))

@@ -47,7 +47,10 @@ def test_a_registration_cannot_change(database):
         ({"unknown": ["race=Other", "Blank"]}, "COLUMN=VALUE"),
         ({"mitigation": "reweighing"}, 'needs its "settings"'),
         ({"mitigation": None}, '"mitigation" is empty'),
-        ({"hashes": {"artefact": "model.pkl", "code": "c", "training_data": "b" * 64}}, "SHA-256"),
+        (
+            {"hashes": {"artefact": "model.pkl", "code": "c", "training_data": "b" * 64}},
+            "should be a file that is there, or the 64 characters",
+        ),
     ],
 )
 def test_a_bad_registration_names_its_line_and_makes_no_ledger(changes, cause):

@@ -16,9 +16,10 @@ from running import run
 import fairpolicy
 from fairpolicy.engine.judge import judge
 from fairpolicy.engine.policy.load import load_policy
+from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.evidence.bundle import evidence_json
 from fairpolicy.registry import waivers
-from fairpolicy.registry.promotion import assess
+from fairpolicy.registry.standing import assess
 from fairpolicy.registry.verdicts import record_verdict
 from fairpolicy.schemas.evidence import ModelIdentity
 from fairpolicy.schemas.records.dossier import Dossier
@@ -138,10 +139,10 @@ def test_an_expired_waiver_still_holds_for_a_replay_but_no_longer_for_standing()
     with write_ledger(at=then) as ledger:
         outcomes = [record_verdict(ledger, evidence, policies)[0].outcome]
     with write_ledger(at=then + DAY) as ledger:
-        waivers.grant(ledger, TERMS | SIGNED | {"expires_at": then + 30 * DAY}, policies)
+        waivers.grant(ledger, TERMS | SIGNED | {"expires_at": then + 30 * DAY}, policies, PolicySet.shipped())
     with write_ledger(at=then + 2 * DAY) as ledger:
         outcomes.append(record_verdict(ledger, evidence, policies)[0].outcome)
-        today = assess(ledger, "card", "1", policies, datetime.now(UTC)).standing
+        today = assess(ledger, "card", "1", PolicySet(policies, []), datetime.now(UTC)).standing
     assert outcomes == ["fail", "pass"]
     assert any("counted only until" in reason for reason in today.reasons)
     assert run("ledger", "replay").exit_code == 0
@@ -160,10 +161,11 @@ def test_another_version_is_not_waived():
 def test_the_last_day_counts_in_full_and_a_waiver_that_is_not_enough_says_so():
     bundle()
     run("check", "evidence.json")
-    result = grant(days=None, expires="2099-03-31", worst="0.78")
-    assert "through 2099-03-31" in result.stdout
+    last = datetime.now(UTC).date() + 100 * DAY
+    result = grant(days=None, expires=last, worst="0.78")
+    assert f"through {last}" in result.stdout
     assert "not enough for the latest verdict" in result.stderr
-    assert json.loads(run("waiver", "list", "--format", "json").stdout)[0]["expires_at"] == "2099-04-01T00:00:00Z"
+    assert json.loads(run("waiver", "list", "--format", "json").stdout)[0]["expires_at"] == f"{last + DAY}T00:00:00Z"
 
 
 @pytest.mark.parametrize(

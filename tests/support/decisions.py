@@ -83,8 +83,8 @@ def story(status, section="incidents"):
 
 def release_on_race(version):
     """Promotes a version that is registered on the one attribute that these logs have."""
-    register(version, protected_attributes=["race"])
-    assert check(version, groups=("race",)).exit_code == 0
+    register(version, protected_attributes=["race"], strata=("race",))
+    assert check(version, groups=("race",), strata=("race",)).exit_code == 0
     assert run("model", "promote", MODEL, version).exit_code == 0
 
 

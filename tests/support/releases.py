@@ -20,6 +20,7 @@ from fairpolicy.schemas.model_documents import SECTIONS
 MODEL = "scorecard"
 RISK = {"Black": 0.35, "Hispanic": 0.15}
 FAIR_CUTOFF, UNFAIR_CUTOFF = 0.4, 0.12
+STRATA = ("sex", "race")
 
 
 def registration(version="1", cutoff=FAIR_CUTOFF, **changes):
@@ -51,9 +52,10 @@ def document(version="1", model=MODEL):
         succeed("model", "attach", model, version, write_yaml(f"{kind}.yaml", prose(kind)), "--kind", kind)
 
 
-def register(version="1", cutoff=FAIR_CUTOFF, *, documented=True, **changes):
+def register(version="1", cutoff=FAIR_CUTOFF, *, documented=True, strata=STRATA, **changes):
     with write_ledger() as ledger:
-        record_split(ledger, split())
+        record_split(ledger, split(strata))
+    changes = {"split": split(strata).sha256} | changes
     result = succeed("model", "register", write_yaml("model.yaml", registration(version, cutoff, **changes)))
     if documented:
         document(version, changes.get("name", MODEL))
@@ -67,10 +69,10 @@ def applications():
 
 
 @cache
-def split():
+def split(strata=STRATA):
     """Its held-out side is the applications."""
     training = pd.DataFrame(generate_portfolio(60_000, seed=2, extra_risk=RISK, first_id=100_000))
-    columns = Columns(good_payer="default=0", groups=["sex", "race"])
+    columns = Columns(good_payer="default=0", groups=list(strata))
     return describe_own_split(*(open_source(side, []) for side in (training, applications())), columns, "id")
 
 
@@ -81,10 +83,12 @@ def _measured(**changes):
     return fairpolicy.measure(applications(), model=MODEL, **given)
 
 
-def evidence(version="1", **changes):
+def evidence(version="1", strata=STRATA, **changes):
     """By default it passes, and matches the default registration."""
     measured = _measured(**changes)
-    return measured.but(model=measured.model.but(version=version), data=measured.data.but(held_out_of=split().sha256))
+    return measured.but(
+        model=measured.model.but(version=version), data=measured.data.but(held_out_of=split(strata).sha256)
+    )
 
 
 def check(version="1", *options, **changes):

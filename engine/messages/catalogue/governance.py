@@ -1,16 +1,17 @@
 """The words for the results of governance rules."""
 
-from fairpolicy.core.formatting import quoted
+from fairpolicy.core.formatting import counted, quoted
 from fairpolicy.engine.messages.catalogue.wording import Wording
 
 _ATTACH = "run `fairpolicy model attach {version} FILE --kind {kind}`."
 
 
-def _other_setting(setting: str, measured: str, registered: str) -> str:
-    def has(value: str) -> str:
-        return f"{setting}: {quoted(value, 200)}" if value else f'no "{setting}"'
+def _setting(name: str, value: str) -> str:
+    return f"{name}: {quoted(value, 200)}" if value else f'no "{name}"'
 
-    return f"The evidence has {has(measured)}, and the registration has {has(registered)}."
+
+def _other_setting(setting: str, measured: str, registered: str) -> str:
+    return f"The evidence has {_setting(setting, measured)}, and the registration has {_setting(setting, registered)}."
 
 
 GOVERNANCE = {
@@ -22,7 +23,9 @@ GOVERNANCE = {
     "not-registered": Wording(
         "Version {version!q} of {model!q} is not registered.", "Run `fairpolicy model register FILE`."
     ),
-    "as-registered": Wording("The attributes, bands, unknown values, cut-off and code hash are as registered."),
+    "as-registered": Wording(
+        "The attributes, who counts and the cut-off are as registered, and so is the stated code hash."
+    ),
     "attribute-left-out": Wording("The evidence leaves out the registered attribute {attribute!q}."),
     "other-bands": Wording("The evidence has the bands {measured!q}, not the registered {registered!q}."),
     "more-unknown": Wording("The evidence treats {values!l} of {column!q} as unknown, which is not registered."),
@@ -44,6 +47,46 @@ GOVERNANCE = {
     ),
     "other-code-hash": Wording(
         'The evidence has the code hash "{measured:.80}", not the registered "{registered:.80}".'
+    ),
+    "fewer-bins": Wording("The evidence has {measured} score bins, and the registration asks for {registered}."),
+    "scores-of-another": Wording(
+        "These very scores were measured before for {versions!j}, which has another artefact.",
+        'Score the applications with this version. If it does give the same scores, register it with "same_scores_as".',
+    ),
+    "prohibited-input": Wording("The feature {feature!q} is named as a prohibited basis."),
+    "attribute-as-input": Wording("The feature {feature!q} is one of the version's protected attributes."),
+    "input-needs-sign-off": Wording(
+        "The feature {feature!q} takes a legal sign-off.", 'Register a version with "legal_sign_off".'
+    ),
+    "no-prohibited-input": Wording(
+        lambda features: f"No prohibited basis is named among its {counted(features, 'feature')}."
+    ),
+    "narrower-attributes": Wording("It is not tested on {attribute!q}, as {than} was."),
+    "narrower-bands": Wording("Its bands merge groups of {attribute!q}, on which {than} was tested."),
+    "narrower-unknown": Wording("It treats {values!l} of {column!q} as unknown, which {than} did not."),
+    "narrower-setting": Wording(
+        lambda setting, value, than: f"It has {_setting(setting, value)}, which is narrower than {than}."
+    ),
+    "narrower-needs-waiver": Wording(
+        "A narrower test needs a waiver.", "Run `fairpolicy waiver grant {version} --rule {rule} --worst {worst}`."
+    ),
+    "no-narrower": Wording("It is tested on all that its split and the version before it were."),
+    "search-on-record": Wording(lambda candidates: f"A search of {counted(candidates, 'candidate')} is on record."),
+    "unfair-before": Wording("{versions!j} failed a fairness rule."),
+    "fairness-waived": Wording("It has a waiver of {rules!j}."),
+    "no-search": Wording(
+        "No search for a fairer model is on record.",
+        "Run `fairpolicy alternatives` with its {@model} and {@model_version}.",
+    ),
+    "no-search-needed": Wording("No fairness rule is waived, and none failed in the version before."),
+    "no-waiver": Wording("No waiver is in force."),
+    "waiver-days": Wording("The longest waiver in force, in record {record}, is for {days:,} days."),
+    "after-training": Wording(
+        "The evidence is on applications from {first} to {last}. The training data had ended by {ended}."
+    ),
+    "not-after-training": Wording(
+        "The evidence is not confirmed as held out, nor dated after {ended}, by when the training data had ended.",
+        "Score later applications and give `evidence` their {@date:COL}, or the held-out rows and their {@split}.",
     ),
     "mitigation-unexplained": Wording(
         "The mitigation {method!q} has no {missing}.", "Write that in a YAML file, and " + _ATTACH

@@ -8,6 +8,8 @@ PRODUCTION = {
     "in-breach": Wording("{rule} has been in breach for {attribute} for {hours:,.4g} hours."),
     "breach-unconfirmed": Wording("The latest tick neither confirms that nor ends it."),
     "empty-quarter": Wording("Nothing was measured in {quarter}, so a dashboard has nothing to show."),
+    "due": Wording("It is due by {due} UTC."),
+    "overdue": Wording("It was due by {due} UTC."),
     "dashboard-published": Wording("The dashboard for {quarter} is published."),
     "dashboard-due": Wording("The dashboard for {quarter} is due by {due} UTC."),
     "dashboard-overdue": Wording(

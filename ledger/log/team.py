@@ -1,0 +1,272 @@
+"""Who is enrolled, and which records count. No I/O. docs/ledger-format.md specifies these rules.
+
+Whoever holds the ledger's key can append anything. Once a ledger is a team's, a record that lacks the signatures
+that it needs is void: readers pass over it, verification names it, and a writer refuses to append it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from fairpolicy.core.errors import LedgerError
+from fairpolicy.core.formatting import quoted
+from fairpolicy.core.normalise import name_key
+from fairpolicy.core.time import readable
+from fairpolicy.ledger.crypto.personal import is_signed_by
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.entry import APPROVED_IN, SIGNED, Record
+from fairpolicy.schemas.records.team import Approval, Decision, Person, PersonChange, Request, Signed
+
+GUARDED_KINDS = frozenset(
+    {
+        *(kinds.PERSON, kinds.REQUEST, kinds.APPROVAL, kinds.REGISTRATION, kinds.ADOPTION),
+        *(kinds.PROMOTION, kinds.ROLLBACK, kinds.WAIVER, kinds.REVIEW, kinds.LOG),
+    }
+)
+"""Those that the rules read."""
+
+_NEED_A_SECOND = ("admin", "approver", "console")
+# What is filled in only when the record is written, and so is no part of what is approved.
+_FILLED_IN = {kinds.WAIVER: ("approver",), kinds.PROMOTION: ("verdict", "earlier_failures")}
+
+
+class _VoidError(Exception):
+    """With the reason."""
+
+
+@dataclass
+class RequestState:
+    record: Record
+    asked: Request
+    decision: Decision | None = None
+    decided_in: Record | None = None
+    carried_out_in: int | None = None
+
+
+def terms_of(kind: str, body: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in body.items() if key not in _FILLED_IN.get(kind, ())}
+
+
+def recovery_text(record: Record) -> str:
+    change = record.read(PersonChange)
+    return (
+        f"At record {record.index} ({readable(record.recorded_at)} UTC), {record.actor} enrolled {change.person.name}"
+        f" as {change.person.role} with nobody's approval, to recover from lost keys: {quoted(change.reason, 300)}"
+    )
+
+
+class Team:
+    """It is fed the records in order."""
+
+    def __init__(self) -> None:
+        self.started_in: int | None = None
+        self.founders: list[Person] = []
+        self.people: dict[str, Person] = {}
+        """Those who are enrolled now, by the key of their name."""
+        self.requests: dict[int, RequestState] = {}
+        self.recoveries: list[Record] = []
+        self.void: dict[int, str] = {}
+        """Why each record that counts for nothing does so."""
+        self._owners: dict[str, str] = {}
+        """Of each key and sign-in name that was ever enrolled."""
+        self._approved: dict[int, RequestState] = {}
+        self._registered_by: dict[tuple[str | None, str | None], str] = {}
+        self._were_live: set[tuple[str | None, str]] = set()
+        self._with_a_log: set[str | None] = set()
+
+    @property
+    def has_started(self) -> bool:
+        return self.started_in is not None
+
+    def add(self, record: Record, entry: bytes) -> None:
+        if record.kind not in GUARDED_KINDS and SIGNED not in record.body:
+            return
+        try:
+            self._admit(record, self._signer(record, entry))
+        except _VoidError as reason:
+            self.void[record.index] = str(reason)
+        except (LedgerError, ValidationError):
+            self.void[record.index] = "its body is not that of its kind"
+
+    def request_behind(self, record: Record) -> RequestState | None:
+        """The one that a record carries out."""
+        number = record.body.get(APPROVED_IN)
+        found = self._approved.get(number) if isinstance(number, int) else None
+        return found if found and found.carried_out_in == record.index else None
+
+    def needs_approval(self, kind: str, model: str | None, body: Mapping[str, Any]) -> bool:
+        if not self.has_started:
+            return False
+        if kind == kinds.PERSON:
+            change = PersonChange.model_validate(body)
+            return change.change == "enrolled" and change.person.role in _NEED_A_SECOND
+        if kind == kinds.REVIEW:
+            return bool(body.get("clears")) or body.get("decision") != "upheld"
+        if kind == kinds.LOG:
+            return model in self._with_a_log or body.get("judge_from") is not None
+        return kind in (kinds.PROMOTION, kinds.WAIVER, kinds.ADOPTION)
+
+    def why_not_approver(self, person: Person, request: RequestState) -> str | None:
+        """Why somebody may neither approve nor reject a request, if so."""
+        record, name = request.record, quoted(person.name)
+        if name_key(person.name) == name_key(record.actor):
+            return f"{name} made the request, and it takes a second person"
+        if name_key(person.name) == self._registered_by.get((record.model, record.version)):
+            return f"{name} registered the version, and it takes a second person"
+        if person.role != "approver" and (person.role, request.asked.kind) != ("admin", kinds.PERSON):
+            return f"{name} has the role {person.role}, and it takes an approver"
+        return None
+
+    def _signer(self, record: Record, entry: bytes) -> Person | None:
+        if SIGNED not in record.body:
+            return None
+        signed, person = Signed.model_validate(record.body[SIGNED]), self.people.get(name_key(record.actor))
+        if person is None or person.role == "console":
+            raise _VoidError(f"its signer {quoted(record.actor)} is not enrolled at that place in the ledger")
+        key = person.key
+        if signed.console is not None:
+            console = self.people.get(name_key(signed.console))
+            key = console.key if console and console.role == "console" and person.sign_in else None
+        if key is None or not is_signed_by(key, entry, signed.signature):
+            raise _VoidError(f"the signature is not that of {quoted(record.actor)} on this record")
+        return person
+
+    def _admit(self, record: Record, signer: Person | None) -> None:
+        """Changes nothing unless the record counts."""
+        kind, version, approved = record.kind, (record.model, record.version), None
+        if APPROVED_IN in record.body or self.needs_approval(kind, record.model, record.content):
+            approved = self._approval_of(record)
+        if kind == kinds.PERSON:
+            self._change_person(record, signer, is_approved=approved is not None)
+        elif kind == kinds.REQUEST:
+            self._add_request(record, _writer(signer))
+        elif kind == kinds.APPROVAL:
+            self._decide(record, _writer(signer))
+        elif kind == kinds.REGISTRATION:
+            if self.has_started and _writer(signer) and version in self._registered_by:
+                raise _VoidError("the version is registered already")
+            self._registered_by[version] = name_key(record.actor)
+        elif kind in kinds.PRODUCTION_KINDS:
+            live = (record.model, str(record.body.get("live")))
+            if self.has_started and kind == kinds.ROLLBACK and live not in self._were_live:
+                raise _VoidError("it goes back to a version that was never live")
+            self._were_live.add(live)
+        elif kind == kinds.LOG:
+            self._with_a_log.add(record.model)
+        if approved:
+            approved.carried_out_in = record.index
+
+    def _approval_of(self, record: Record) -> RequestState:
+        number = record.body.get(APPROVED_IN)
+        request = self._approved.get(number) if isinstance(number, int) else None
+        if request is None:
+            raise _VoidError("it rests on no approval that counts")
+        if request.carried_out_in is not None:
+            raise _VoidError(f"its approval was used already, in record {request.carried_out_in}")
+        asked = (request.asked.kind, request.record.model, request.record.version, request.asked.terms)
+        same_files = record.kind == kinds.PROMOTION or record.files == request.record.files
+        if (
+            asked != (record.kind, record.model, record.version, terms_of(record.kind, record.content))
+            or not same_files
+        ):
+            raise _VoidError(f"it is not what was approved in request {request.record.index}")
+        return request
+
+    def _add_request(self, record: Record, signer: Person) -> None:
+        asked = record.read(Request)
+        if not self.needs_approval(asked.kind, record.model, asked.terms):
+            raise _VoidError("it asks for nothing that needs an approval")
+        if asked.kind == kinds.PERSON:
+            _admin(signer)
+            self._check_newcomer(PersonChange.model_validate(asked.terms).person)
+        self.requests[record.index] = RequestState(record, asked)
+
+    def _decide(self, record: Record, signer: Person) -> None:
+        approval = record.read(Approval)
+        request = self.requests.get(approval.request)
+        if request is None or request.record.hash != approval.request_hash:
+            raise _VoidError(f"record {approval.request} is not the request that it signs")
+        if request.decision:
+            raise _VoidError(f"request {approval.request} was {request.decision} already")
+        if approval.decision == "withdrawn":
+            if name_key(signer.name) != name_key(request.record.actor):
+                raise _VoidError(f"only {quoted(request.record.actor)} can withdraw the request")
+        elif reason := self.why_not_approver(signer, request):
+            raise _VoidError(reason)
+        request.decision, request.decided_in = approval.decision, record
+        if approval.decision == "approved":
+            self._approved[record.index] = request
+
+    def _change_person(self, record: Record, signer: Person | None, *, is_approved: bool) -> None:
+        change = record.read(PersonChange)
+        person, name = change.person, name_key(change.person.name)
+        if change.change in ("enrolled", "removed") and self.has_started and not is_approved:
+            _admin(signer)
+        if change.change == "enrolled":
+            self._check_newcomer(person)
+        elif change.change == "removed":
+            self._check_leaver(name)
+        elif change.change == "rotated":
+            is_own = signer and record.body[SIGNED].get("console") is None and signer.but(key=person.key) == person
+            if not is_own:
+                raise _VoidError("a key is rotated by its owner alone, with the key before")
+            self._check_credentials(person)
+        else:
+            self._check_recovery(person)
+            self.recoveries.append(record)
+        if change.change == "removed":
+            del self.people[name]
+        else:
+            self.people[name] = person
+            self._owners |= dict.fromkeys(_credentials(person), name)
+        if not self.has_started and {"admin", "approver"} <= {each.role for each in self.people.values()}:
+            self.started_in, self.founders = record.index, list(self.people.values())
+
+    def _check_newcomer(self, person: Person) -> None:
+        if name_key(person.name) in self.people:
+            raise _VoidError(f"{quoted(person.name)} is enrolled already. For another role, remove them first")
+        self._check_credentials(person)
+
+    def _check_credentials(self, person: Person) -> None:
+        if person.service and person.role in ("admin", "approver"):
+            raise _VoidError("a service can be neither an admin nor an approver")
+        if person.key is None and (person.sign_in is None or person.service or person.role == "console"):
+            raise _VoidError(f"{quoted(person.name)} has no public key")
+        for credential in _credentials(person):
+            if (owner := self._owners.get(credential, name_key(person.name))) != name_key(person.name):
+                raise _VoidError(f"the key or the sign-in name is that of {quoted(owner)}")
+
+    def _check_leaver(self, name: str) -> None:
+        if name not in self.people:
+            raise _VoidError(f"{quoted(name)} is not enrolled")
+        if self.has_started and not self._has_admin_besides(name):
+            raise _VoidError("the last admin cannot be removed")
+
+    def _check_recovery(self, person: Person) -> None:
+        if not self.has_started:
+            raise _VoidError("the ledger is not a team's yet, so there is nothing to recover")
+        if person.role != "admin" and not self._has_admin_besides(name_key(person.name)):
+            raise _VoidError("the last admin cannot be given another role")
+        self._check_credentials(person)
+
+    def _has_admin_besides(self, name: str) -> bool:
+        return any(each.role == "admin" for key, each in self.people.items() if key != name)
+
+
+def _credentials(person: Person) -> list[str]:
+    return [each for each in (person.key, person.sign_in and f"sign-in {person.sign_in.casefold()}") if each]
+
+
+def _writer(signer: Person | None) -> Person:
+    if signer is None:
+        raise _VoidError("no enrolled person signed it")
+    if signer.role == "reader":
+        raise _VoidError(f"{quoted(signer.name)} has the role reader")
+    return signer
+
+
+def _admin(signer: Person | None) -> None:
+    if (person := _writer(signer)).role != "admin":
+        raise _VoidError(f"{quoted(person.name)} has the role {person.role}, and it takes an admin")
