@@ -10,9 +10,9 @@ from fairpolicy.core.formatting import bound_text, limit_text
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.strict_yaml import Document
 from fairpolicy.engine.limits import as_written
-from fairpolicy.engine.policy.load import is_policy_file, load_policies, load_policy, shipped_names
+from fairpolicy.engine.policy.load import is_policy_file, load_policies, load_policy, looser_than_shipped, shipped_names
 from fairpolicy.evidence.metrics.registry import METRICS
-from fairpolicy.schemas.policy import Policy, Rule
+from fairpolicy.schemas.policy import Loosening, Policy, Rule
 
 _COMPLEMENTS = {"bad_rate_among_approved": "precision"}
 
@@ -32,15 +32,28 @@ def lint(references: Sequence[str]) -> list[Problem]:
     references = list(dict.fromkeys(references))
     warnings: list[Problem] = []
     placed: list[_Placed] = []
-    for reference, policy in zip(references, load_policies(references), strict=True):
+    loaded = dict(zip(references, load_policies(references), strict=True))
+    for reference, policy in loaded.items():
         lines = _rule_lines(reference)
         own = [_Placed(rule, reference, lines.get(rule.id)) for rule in policy.rules]
         warnings += [each.warning(cause) for each in own for cause in _of_rule(each.rule, policy)]
         warnings += [Problem(cause, reference) for cause in _of_policy(policy)]
         warnings += [warning for pair in permutations(own, 2) for warning in _outdone(*pair)]
+        warnings += [_loosening(each, own, reference) for each in policy.looser]
         placed += own
+    for each in looser_than_shipped(list(loaded.values())):
+        if not any((each.rule, each.change) == (it.rule, it.change) for one in loaded.values() for it in one.looser):
+            warnings.append(_loosening(each, placed, ", ".join(references)))
     warnings += [warning for pair in permutations(placed, 2) for warning in _contradiction(*pair)]
     return list(dict.fromkeys(warnings))
+
+
+def _loosening(found: Loosening, placed: list[_Placed], file: str) -> Problem:
+    cause = f"{found.rule or 'every rule'} is looser than in {found.than}: {found.change}"
+    written = next((each for each in placed if each.rule.id == found.rule and each.line), None)
+    if written and written.rule.attributes:
+        cause += ". To give one attribute a limit of its own and keep the rule for the others, write limit_for"
+    return written.warning(cause) if written else Problem(cause, file)
 
 
 def _rule_lines(reference: str) -> dict[str, int]:
@@ -100,6 +113,8 @@ def _outdone(weak: _Placed, strong: _Placed) -> Iterator[Problem]:
     """A rule that is added beside a stricter one was usually meant to replace it."""
     rule, other = weak.rule, strong.rule
     if rule.limit is None or other.limit is None or (other.warning and not rule.warning):
+        return
+    if rule.limit_for or other.limit_for:
         return
     if rule.metric != other.metric or (rule.at_least is None) != (other.at_least is None) or not _covers(other, rule):
         return

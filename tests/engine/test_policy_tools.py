@@ -60,7 +60,7 @@ def test_lint_refuses_exactly_what_check_refuses():
 def test_lint_warns_and_still_exits_with_0(rules, warning):
     printed = said("lint", bank(*rules))
     assert warning in printed
-    assert printed.endswith("1 warning.")
+    assert printed.count("warning: ") - printed.count("is looser than") == 1
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,7 @@ def test_the_shipped_policies_pass_their_tests_on_both_sides_of_each_limit():
 @pytest.mark.parametrize(("name", "rule"), LIMITS, ids=[rule.id for _, rule in LIMITS])
 def test_the_shipped_tests_notice_any_limit_that_moves(name, rule, factor):
     limit = rule.limit + (1 if factor > 1 else -1) if rule.limit > 1 else rule.limit * factor
+    limit = limit or 1  # a count that must be 0 can only move up
     draft = bank(f"id: {rule.id}, {'at_least' if rule.at_least else 'at_most'}: {limit}", extends=name)
     assert f"{rule.id} is" in said("test", name, "--policy", draft, code=1).partition("WRONG")[2]
 
