@@ -75,12 +75,13 @@ def _lone_group(name: str, tally: GroupTally, settings: Settings) -> Group:
 
 def _attribute(name: str, tallies: dict[str | None, GroupTally], settings: Settings) -> Attribute:
     sample, groups = _measured(name, {group: each for group, each in tallies.items() if group}, settings)
+    unknown = _lone_group("not known", tallies[None], settings) if None in tallies else None
     return Attribute(
         name=name,
-        gaps=describe_gaps(sample),
+        gaps=describe_gaps(sample._replace(unknown=GroupCounts.of(unknown.cells if unknown else []))),
         widening=sample.intervals.widening if sample.intervals else {},
         groups=groups,
-        unknown=_lone_group("not known", tallies[None], settings) if None in tallies else None,
+        unknown=unknown,
     )
 
 

@@ -314,6 +314,11 @@ class Columns(Model):
         return bool(self.approved or self.declined) or self.cutoff is not None
 
     @property
+    def can_show_overrides(self) -> bool:
+        """Whether there are recorded decisions, and a cut-off to set them against."""
+        return bool(self.approved or self.declined) and self.cutoff is not None
+
+    @property
     def has_probabilities(self) -> bool:
         return self.score is not None and (self.odds is not None or not self.score_is_points)
 

@@ -20,13 +20,13 @@ Outcome = Literal["good", "bad", "unknown"]
 
 
 class Quantity(Model):
-    """Further sums over some of a cell's applicants, with or without an outcome. docs/formats.md lists them."""
+    """Further sums over some of a group's applicants, with or without an outcome. docs/formats.md lists them."""
 
     rows: Amount
     weight: Amount
     squared_weight: Amount
-    total: float = 0
-    squared_total: Amount = 0
+    total: float = Field(default=0, ge=-1e40, le=1e40)
+    squared_total: float = Field(default=0, ge=0, le=1e40)
 
 
 class Cell(Model):

@@ -6,7 +6,7 @@ from fairpolicy.engine.rules.sufficiency import set_aside
 from fairpolicy.evidence.metrics.arithmetic import quotient
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.sums import EVERYONE, WITH_OUTCOME
+from fairpolicy.evidence.metrics.sums import AMOUNT, APPROVED, EVERYONE, PRICE, WITH_OUTCOME, WeightedSums
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Selection
 from fairpolicy.schemas.evidence import Evidence
@@ -26,6 +26,10 @@ def notes_on_evidence(evidence: Evidence) -> Iterator[Note]:
         "decided-by-cutoff": rows.decided_by_cutoff if columns.approved or columns.declined else 0,
     }
     yield from (Note.of(code, rows=amount) for code, amount in notable.items() if amount)
+    counts = GroupCounts.of(evidence.overall.cells)
+    for quantity, column in ((PRICE, columns.price), (AMOUNT, columns.amount)):
+        if column and (lacking := counts.rows_of(APPROVED) - counts.quantities.get(quantity, WeightedSums()).rows):
+            yield Note.of("without-quantity", quantity=quantity, rows=lacking)
     if columns.opened:
         yield Note.of("matured-only", months=columns.matures_after, as_of=str(columns.as_of))
     if columns.booked:
@@ -35,7 +39,6 @@ def notes_on_evidence(evidence: Evidence) -> Iterator[Note]:
     if columns.confirm_direction:
         yield Note.of("direction-confirmed")
     if columns.weight:
-        counts = GroupCounts.of(evidence.overall.cells)
         code, kinds = ("weights-for-outcomes", WITH_OUTCOME) if counts.weighs_outcomes_only else ("weights", EVERYONE)
         yield Note.of(code, column=columns.weight, rows=counts.rows_of(kinds), size=counts.sums_of(kinds).size)
     for proxy in columns.proxies:

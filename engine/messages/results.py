@@ -3,12 +3,15 @@
 from fractions import Fraction
 
 from fairpolicy.core.formatting import beside_limit, limit_text, listed, quoted
-from fairpolicy.evidence.metrics.registry import MEASURES, METRICS, RATES
+from fairpolicy.evidence.metrics.registry import MEANS, MEASURES, METRICS, OVERRIDES, RATES
 
 
 def figure_text(measure: str, value: Fraction | float) -> str:
-    if measure in RATES:
+    if measure in RATES or measure in OVERRIDES:
         return f"{float(value):.1%}"
+    if measure in MEANS:
+        size = abs(float(value))
+        return f"{value:z,.{0 if size >= 1000 else 1 if size >= 100 else 4 if size < 0.1 else 3}f}"
     return f"{value:+z.3f}" if measure in MEASURES and MEASURES[measure].lowest < 0 else f"{value:.3f}"
 
 
@@ -22,6 +25,7 @@ def describe_figure(
     if METRICS[metric].is_gap:
         figures = " and ".join(f"{figure_text(measure, each)} for {quoted(name)}" for name, each in groups.items())
         sentence = f"{subject} is {figures}: a {'ratio' if kind == 'ratio' else 'gap'} of {shown}"
+        sentence += " standard deviations" * METRICS[metric].standardized
     else:
         sentence = f"{subject}{f' of {listed(groups)}' if kind == 'group' else ''} is {shown}"
     if limit is None or side is None:

@@ -1,6 +1,6 @@
 """Judging one rule on one attribute, or on the model as a whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,9 +9,9 @@ from fairpolicy.engine.rules import sufficiency
 from fairpolicy.engine.rules.estimated_groups import second_estimate
 from fairpolicy.engine.rules.results import inconclusive, new_reason, new_result, statements_of
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
-from fairpolicy.evidence.metrics.disparities import Estimate, GroupFigure, telling_pairs, worst_pair
+from fairpolicy.evidence.metrics.disparities import Estimate, GroupFigure, telling_pairs
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
+from fairpolicy.evidence.metrics.registry import MEANS, MEASURES, METRICS, OVERRIDES
 from fairpolicy.evidence.metrics.sums import BAD, GOOD
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Evidence
@@ -37,9 +37,17 @@ def judge_attribute(policy: Policy, rule: Rule, attribute: AttributeCounts) -> R
     coverage = sufficiency.of_coverage(attribute, compared, needs) if metric.is_by_attribute else []
     if metric.kind == "support":
         return _judge_support(policy, rule, attribute, compared, coverage)
-    assessments = [_assess(policy, rule, each, attribute, compared) for each in metric.measures if compared]
+    assessments = [_assess(policy, rule, each, attribute, compared) for each in _measures(rule, attribute) if compared]
     rows = sum(each.rows_of() for each in (attribute.unknown, *attribute.groups.values()))
     return _conclude(policy, rule, attribute.name if metric.is_by_attribute else None, assessments, coverage, rows)
+
+
+def _measures(rule: Rule, attribute: AttributeCounts) -> Sequence[str]:
+    """A direction in which no decision was overridden has no gap, however few applicants it could have reached."""
+    measures = METRICS[rule.metric].measures
+    if measures != OVERRIDES:
+        return measures
+    return [it for it in measures if any(each.value(it) for each in attribute.groups.values())] or measures
 
 
 def judge_auc(policy: Policy, rule: Rule, evidence: Evidence) -> Result:
@@ -62,7 +70,8 @@ def judge_auc(policy: Policy, rule: Rule, evidence: Evidence) -> Result:
 
 def _assess(policy: Policy, rule: Rule, measure: str, attribute: AttributeCounts, compared: list[str]) -> _Assessment:
     needs = policy.evidence
-    if blocked := sufficiency.of_data(measure, [attribute.groups[name] for name in compared]):
+    groups = [attribute.groups[name] for name in compared]
+    if blocked := sufficiency.of_data(measure, groups) or _not_summed(measure, groups):
         return _Assessment(None, reasons=[blocked])
     compared, reasons, remarks = _with_sound_outcomes(policy, measure, attribute, compared)
 
@@ -72,10 +81,10 @@ def _assess(policy: Policy, rule: Rule, measure: str, attribute: AttributeCounts
     if small:
         reasons.append(sufficiency.small_groups(small, MEASURES[measure].counted, needs.group_size_at_least))
 
-    worst, widening = partial(_worst, rule, measure), attribute.widening(measure)
+    worst, widening = partial(_worst, rule, measure, attribute), attribute.widening(measure)
     of_large = worst([each for each in figures if each.group not in small], widening)
     failures = [of_large] if of_large and _fails(rule, of_large) else []
-    failures += _failures_of_small_groups(rule, measure, figures, set(small), widening)
+    failures += _failures_of_small_groups(rule, figures, set(small), partial(worst, widening=widening))
     estimate = (
         max(failures, key=partial(_badness, rule)) if failures else worst(figures, widening) if small else of_large
     )
@@ -84,6 +93,15 @@ def _assess(policy: Policy, rule: Rule, measure: str, attribute: AttributeCounts
         linear, doubts = second_estimate(rule, measure, attribute, figures, needs, worst)
         reasons += doubts
     return _Assessment(estimate, bool(failures), reasons, remarks, linear)
+
+
+def _not_summed(measure: str, groups: list[GroupCounts]) -> InconclusiveReason | None:
+    if measure not in (*MEANS, *OVERRIDES) or any(each.support(measure) for each in groups):
+        return None
+    if measure in MEANS:
+        return new_reason("not-measured", Note.of(f"no-mean-{MEANS[measure].quantity}"))
+    has_sides = any(each.support(it) for each in groups for it in OVERRIDES)
+    return None if has_sides else new_reason("not-measured", Note.of("no-overrides-counted"))
 
 
 def _with_sound_outcomes(
@@ -117,9 +135,11 @@ def _badness(rule: Rule, estimate: Estimate | GroupFigure) -> float:
     return -float(estimate.value) if lower_is_worse else float(estimate.value)
 
 
-def _worst(rule: Rule, measure: str, figures: list[GroupFigure], widening: float) -> Estimate | None:
+def _worst(
+    rule: Rule, measure: str, attribute: AttributeCounts, figures: list[GroupFigure], widening: float
+) -> Estimate | None:
     if METRICS[rule.metric].is_gap:
-        return worst_pair(METRICS[rule.metric].kind, measure, figures, widening)
+        return attribute.gap(METRICS[rule.metric], measure, figures, widening)
     if not figures:
         return None
     worst = max(figures, key=lambda each: _badness(rule, each))
@@ -138,7 +158,7 @@ def _fails(rule: Rule, estimate: Estimate) -> bool:
 
 
 def _failures_of_small_groups(
-    rule: Rule, measure: str, figures: list[GroupFigure], small: set[str], widening: float
+    rule: Rule, figures: list[GroupFigure], small: set[str], worst: Callable[[list[GroupFigure]], Estimate | None]
 ) -> Iterator[Estimate]:
     """A small group fails a rule only if its whole interval does."""
     if not small or rule.limit is None:
@@ -148,7 +168,7 @@ def _failures_of_small_groups(
     else:
         candidates = [[each] for each in figures if each.group in small]
     for candidate in candidates:
-        estimate = _worst(rule, measure, candidate, widening)
+        estimate = worst(candidate)
         if estimate and wholly_breaches(rule, estimate.interval):
             yield estimate
 

@@ -1,13 +1,15 @@
 """The groups of one attribute, as the bundle describes them and the engine judges them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fairpolicy.core.normalise import name_key
 from fairpolicy.evidence.metrics.arithmetic import Z_95, Numbers, most, quotient, score_interval
-from fairpolicy.evidence.metrics.disparities import GroupFigure
+from fairpolicy.evidence.metrics.disparities import Estimate, GroupFigure, worst_pair
+from fairpolicy.evidence.metrics.formulas import Rate
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import RATES
+from fairpolicy.evidence.metrics.registry import MEASURES, Metric
+from fairpolicy.evidence.metrics.sums import WeightedSums
 from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.evidence import Attribute, Evidence, Group
 
@@ -30,6 +32,8 @@ class AttributeCounts(NamedTuple):
     """The groups are known only as probabilities."""
     recorded: dict[str, GroupCounts] | None = None
     """Where `groups` are under decisions that are only proposed: the same groups as they were measured."""
+    left_out: Sequence[GroupCounts] = ()
+    """Groups that are not compared, but count in the standard deviation of all applicants."""
 
     @property
     def as_measured(self) -> dict[str, GroupCounts]:
@@ -53,10 +57,26 @@ class AttributeCounts(NamedTuple):
             if (value := self.groups[name].value(measure)) is not None:
                 support = self.groups[name].support(measure)
                 interval = self.intervals and self.intervals.by_group[name].get(measure)
-                if self.intervals and not interval and measure in RATES:
+                if self.intervals and not interval and isinstance(MEASURES[measure].formula, Rate):
                     interval = score_interval(float(value), support)
                 figures.append(GroupFigure(name, value, support, interval))
         return figures
+
+    def among(self, names: Iterable[str]) -> "AttributeCounts":
+        """With only some of the groups."""
+        groups = {name: self.groups[name] for name in names}
+        others = (each for name, each in self.groups.items() if name not in groups)
+        return self._replace(groups=groups, left_out=(*self.left_out, *others))
+
+    def deviation(self, measure: str) -> float:
+        """The standard deviation behind a mean, of all applicants together."""
+        everyone = (self.unknown, *self.groups.values(), *self.left_out)
+        return WeightedSums().plus(*map(MEASURES[measure].formula.base, everyone)).deviation
+
+    def gap(self, metric: Metric, measure: str, figures: Sequence[GroupFigure], widening: float) -> Estimate | None:
+        """The worst pair of some figures, in the metric's own unit."""
+        found = worst_pair(metric.kind, measure, figures, widening)
+        return found.standardized(self.deviation(measure)) if found and metric.standardized else found
 
     def unknown_share(self) -> Numbers:
         unknown = self.unknown.applicants.sums_of()

@@ -11,6 +11,7 @@ from fractions import Fraction
 from math import hypot, inf, sqrt
 from typing import NamedTuple
 
+from fairpolicy.evidence.metrics.arithmetic import quotient
 from fairpolicy.evidence.metrics.registry import measure_named
 from fairpolicy.schemas.base import Interval
 
@@ -31,6 +32,11 @@ class Estimate(NamedTuple):
     value: Fraction | float
     interval: Interval | None
     figures: tuple[GroupFigure, ...]
+
+    def standardized(self, deviation: float) -> "Estimate":
+        """A difference in standard deviations. Where everybody has the same value, there is none."""
+        low, high = (quotient(end, deviation, 0.0) for end in self.interval or (0, 0))
+        return self._replace(value=quotient(float(self.value), deviation, 0.0), interval=self.interval and (low, high))
 
 
 class _Reach(NamedTuple):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fairpolicy.evidence.metrics.arithmetic import Numbers, quotient
-from fairpolicy.evidence.metrics.sums import EVERYONE, Kinds, ScoreBin, WeightedSums
+from fairpolicy.evidence.metrics.sums import EVERYONE, KINDS, SIDES_OF_CUTOFF, Kinds, ScoreBin, WeightedSums
 
 if TYPE_CHECKING:
     from fairpolicy.evidence.metrics.group import GroupCounts
@@ -47,6 +47,21 @@ class Rate(Formula):
 
     def combine(self, terms: Sequence[Numbers], weight: Numbers) -> Numbers:
         return quotient(terms[0], weight, exact=True)
+
+
+@dataclass(frozen=True)
+class OverrideRate(Rate):
+    """A rate among those on one side of the cut-off."""
+
+    within: bool
+
+    def weighted(self, counts: "GroupCounts") -> "GroupCounts":
+        """Of those on that side, as if none had an outcome."""
+        names = (SIDES_OF_CUTOFF[decision, self.within] if outcome == "unknown" else "" for decision, outcome in KINDS)
+        rows, weight, squared_weight, *_ = zip(
+            *(counts.quantities.get(it, WeightedSums()) for it in names), strict=True
+        )
+        return type(counts)(rows, weight, squared_weight)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from fairpolicy.evidence.metrics.arithmetic import Numbers
 from fairpolicy.evidence.metrics.disparities import GroupFigure
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import MEASURES
-from fairpolicy.evidence.metrics.sums import ScoreBin, WeightedSums, overlap_with
+from fairpolicy.evidence.metrics.sums import OVERLAP, ScoreBin, WeightedSums, overlap_with
 
 Matrix = list[list[float]]
 
@@ -52,7 +52,12 @@ class Unmixing(NamedTuple):
 
         bins = {number: of_bin(number) for number in sorted({number for each in parts for number in each.bins})}
         rows, weight = unmixed(each.rows for each in parts), unmixed(each.weight for each in parts)
-        return GroupCounts(rows, weight, weight, bins, weighs_outcomes_only=mixed[group].weighs_outcomes_only)
+        quantities = {
+            name: WeightedSums(*unmixed(each.quantities.get(name, WeightedSums()) for each in parts))
+            for name in {name for each in parts for name in each.quantities if not name.startswith(OVERLAP)}
+        }
+        inferred = mixed[group].weighs_outcomes_only
+        return GroupCounts(rows, weight, weight, bins, quantities, weighs_outcomes_only=inferred)
 
     def figure(self, measure: str, weighted: GroupFigure, mixed: Mapping[str, GroupCounts]) -> GroupFigure:
         """A group's linear figure, from its weighted one. Where it rests on nobody, its support is 0."""

@@ -4,20 +4,25 @@ A measure is a figure of one group. A metric is what a rule limits: a measure, a
 about a version. docs/architecture.md shows how to add one.
 """
 
+from math import inf
 from typing import Literal, NamedTuple
 
 from fairpolicy.core.errors import NotFoundError
 from fairpolicy.core.formatting import limit_text, quoted, suggestion
-from fairpolicy.evidence.metrics.formulas import Calibration, Formula, Rate
+from fairpolicy.evidence.metrics.formulas import Calibration, Formula, Mean, OverrideRate, Rate
 from fairpolicy.evidence.metrics.sums import (
+    AMOUNT,
     APPROVED,
     APPROVED_BAD,
     APPROVED_GOOD,
     APPROVED_WITH_OUTCOME,
     BAD,
+    DECLINED,
     DECLINED_BAD,
     EVERYONE,
     GOOD,
+    PRICE,
+    SCORE,
     WITH_OUTCOME,
     ScoreBin,
 )
@@ -26,6 +31,7 @@ Needs = Literal["decisions", "outcomes", "outcomes of both decisions", "probabil
 
 TPR, FPR = "true_positive_rate", "false_positive_rate"
 ECE, BIAS = "expected_calibration_error", "observed_minus_predicted"
+OVERRIDES = "override_up_rate", "override_down_rate"
 
 
 class Measure(NamedTuple):
@@ -52,6 +58,17 @@ def _calibration(formula: Calibration, label: str, short_label: str, lowest: flo
     return Measure(formula, label, short_label, "scored applicants with an outcome", "probabilities", True, lowest)
 
 
+def _mean(quantity: str, counted: str, *, higher_is_worse: bool = False) -> Measure:
+    label = f"mean {quantity}"
+    return Measure(Mean(quantity), label, label, counted, "decisions", higher_is_worse, -inf, inf, since=2)
+
+
+def _overrides(counted: tuple[int, ...], label: str, among: str, *, within: bool) -> Measure:
+    return Measure(
+        OverrideRate(counted, EVERYONE, within), f"rate of {label}", label, among, "decisions", within, since=2
+    )
+
+
 MEASURES = {
     "approval_rate": Measure(Rate(APPROVED, EVERYONE), "approval rate", "approval rate", "applicants", "decisions"),
     TPR: Measure(Rate((APPROVED_GOOD,), GOOD), "approval rate of good payers", "TPR", "good payers", _BOTH),
@@ -72,8 +89,15 @@ MEASURES = {
     "brier_score": _calibration(Calibration(ScoreBin.squared_error), "Brier score", "Brier score"),
     ECE: _calibration(Calibration(ScoreBin.residual, absolute=True), "calibration error (ECE)", "ECE"),
     BIAS: _calibration(Calibration(ScoreBin.residual), "observed minus predicted repayment", "calibration bias", -1),
+    "mean_score": _mean(SCORE, "scored applicants"),
+    "mean_price": _mean(PRICE, "approved with a price", higher_is_worse=True),
+    "mean_amount": _mean(AMOUNT, "approved with an amount"),
+    OVERRIDES[0]: _overrides(APPROVED, "overrides to approve", "applicants whom the cut-off declines", within=False),
+    OVERRIDES[1]: _overrides(DECLINED, "overrides to decline", "applicants whom the cut-off approves", within=True),
 }
-RATES = {name: each.formula for name, each in MEASURES.items() if isinstance(each.formula, Rate)}
+RATES = {name: each.formula for name, each in MEASURES.items() if type(each.formula) is Rate}
+"""Those that follow from decisions and outcomes alone."""
+MEANS = {name: each.formula for name, each in MEASURES.items() if isinstance(each.formula, Mean)}
 
 
 class Metric(NamedTuple):
@@ -85,6 +109,8 @@ class Metric(NamedTuple):
     lowest: float = 0
     highest: float = 1
     since: int = 1
+    standardized: bool = False
+    """A difference, in standard deviations of all applicants."""
 
     @property
     def is_gap(self) -> bool:
@@ -116,6 +142,8 @@ class Metric(NamedTuple):
         """Why no limit can have this value, if none can."""
         if self.lowest <= value <= self.highest:
             return None
+        if self.highest == inf:
+            return f"{value:g} is out of range: {name} is never below {self.lowest:g}."
         meant = f" Did you mean {limit_text(value / 100)}?" if self.highest == 1 < value <= 100 else ""
         return f"{value:g} is out of range: {name} lies between {self.lowest:g} and {self.highest:,.0f}.{meant}"
 
@@ -130,6 +158,10 @@ def ratio(label: str, measure: str, *, since: int = 1) -> Metric:
     return Metric("ratio", label, (measure,), ("at_least",), since=since)
 
 
+def _standardized(quantity: str) -> Metric:
+    return difference(f"standardized {quantity} gap", f"mean_{quantity}", since=2)._replace(standardized=True)
+
+
 GAPS = {
     "disparate_impact_ratio": ratio("approval ratio", "approval_rate"),
     "demographic_parity_difference": difference("approval gap", "approval_rate"),
@@ -141,6 +173,10 @@ GAPS = {
     "brier_score_difference": difference("Brier gap", "brier_score"),
     "expected_calibration_error_difference": difference("ECE gap", ECE),
     "calibration_bias_difference": difference("calibration bias gap", BIAS),
+    "score_standardized_mean_difference": _standardized(SCORE),
+    "price_standardized_mean_difference": _standardized(PRICE),
+    "amount_standardized_mean_difference": _standardized(AMOUNT),
+    "override_rate_difference": difference("override gap", *OVERRIDES, since=2),
 }
 
 
@@ -188,8 +224,7 @@ METRICS = {
     ),
 }
 
-# Format 2 brought no metric, but segments and the cells' quantities.
-EVIDENCE_FORMAT = max(2, *(each.since for each in METRICS.values()))
+EVIDENCE_FORMAT = max(each.since for each in METRICS.values())
 """The format in which new bundles are written. A stored one has the metrics of its own format, and no later ones."""
 
 

@@ -2,7 +2,6 @@
 
 from fairpolicy.evidence.metrics.arithmetic import score_interval
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
-from fairpolicy.evidence.metrics.disparities import worst_pair
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import EVIDENCE_FORMAT, GAPS, MEASURES
 from fairpolicy.evidence.metrics.sums import APPROVED, BAD, DECLINED, EVERYONE, GOOD
@@ -43,7 +42,7 @@ def values_of(counts: GroupCounts, version: int) -> dict[str, float]:
 def describe_gaps(attribute: AttributeCounts, version: int = EVIDENCE_FORMAT) -> dict[str, Gap]:
     gaps = {}
     for name, metric in GAPS.items():
-        pairs = [worst_pair(metric.kind, it, attribute.figures(it), attribute.widening(it)) for it in metric.measures]
+        pairs = [attribute.gap(metric, it, attribute.figures(it), attribute.widening(it)) for it in metric.measures]
         if metric.since <= version and all(each and each.interval for each in pairs):
             worst = max(filter(None, pairs), key=lambda each: each.value)
             lows, highs = zip(*(each.interval for each in pairs if each and each.interval), strict=True)

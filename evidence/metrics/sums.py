@@ -1,8 +1,9 @@
 """The kinds of applicant, and the sums that the tally keeps of them."""
 
+from math import sqrt
 from typing import NamedTuple
 
-from fairpolicy.evidence.metrics.arithmetic import Numbers, effective_size
+from fairpolicy.evidence.metrics.arithmetic import Numbers, effective_size, quotient
 
 KINDS = [(decision, outcome) for decision in ("approved", "declined") for outcome in ("good", "bad", "unknown")]
 """The six kinds of applicant, in the order of every list of six."""
@@ -22,11 +23,20 @@ ROUNDING = 1e-11
 """The most by which one applicant can make some sums disagree, since each term is rounded to twelve decimals."""
 EXCUSED = "excused"
 """The quantity of approved applicants who are not expected to have an outcome: not booked, matured or sampled."""
+SCORE, PRICE, AMOUNT = "score", "price", "amount"
+"""Quantities. The score is turned so that higher is better. Only the approved have a price or an amount."""
+SIDES_OF_CUTOFF = {
+    (decision, within): f"{decision}_{'within' if within else 'beyond'}_cutoff"
+    for decision in ("approved", "declined")
+    for within in (True, False)
+}
+"""The quantities that count applicants by their decision, and by whether the cut-off would approve them."""
+OVERLAP = "overlap:"
 
 
 def overlap_with(group: str) -> str:
     """The quantity of an estimated group that holds the products of its probability with another group's."""
-    return f"overlap:{group}"
+    return OVERLAP + group
 
 
 class WeightedSums(NamedTuple):
@@ -42,6 +52,12 @@ class WeightedSums(NamedTuple):
     def size(self) -> Numbers:
         """How many unweighted applicants would give as much support."""
         return effective_size(self.rows, self.weight, self.squared_weight)
+
+    @property
+    def deviation(self) -> float:
+        """The standard deviation of single numbers, and 0 of none."""
+        mean, mean_square = (quotient(each, self.weight, 0) for each in (self.total, self.squared_total))
+        return sqrt(max(0, mean_square - mean**2))
 
     def plus(self, *others: "WeightedSums") -> "WeightedSums":
         return WeightedSums._make(map(sum, zip(self, *others, strict=True)))

@@ -12,7 +12,8 @@ The fingerprint is the SHA-256 of the text "fairpolicy-rows-1 ROWS TOTAL", where
 That is a sum of products, so it can be taken row by row within the tally's query, or with one MD5 for each
 combination of labels. It shows a change of data, but is no defence against rows that are built to collide.
 
-The scores have a fingerprint of their own, for a file too. Each score becomes k as above, and then
+The scores have a fingerprint of their own, for a file too. Each score x becomes k, the whole number nearest to
+x * 10^9 (to x, from 9 * 10^9 on) with halves going to the even one, and then
 s = ((k mod 2^31) * 1583458089 + 1) mod 2^31, where a remainder is never negative. It is the SHA-256 of the text
 "fairpolicy-scores-1 SCORES TOTAL", where TOTAL is the sum of s * s. That takes no division, which would be slow.
 """
@@ -41,7 +42,12 @@ class Fingerprint:
     def _whole(self, column: Column) -> str:
         if column.type in ("TINYINT", "SMALLINT", "INTEGER"):
             return f"COALESCE(CAST({column.sql} AS BIGINT) * 1000000000, -1)"
-        return _as_whole(self._source.number(column))
+        number = self._source.number(column)
+        scaled = f"FLOOR({number} * {number_literal(1e9)} + {number_literal(0.5)})"
+        return (
+            f"CASE WHEN ABS({number}) < {number_literal(9e9)} THEN CAST({scaled} AS BIGINT) "
+            f"WHEN ABS({number}) < {number_literal(9e18)} THEN CAST(FLOOR({number}) AS BIGINT) ELSE -1 END"
+        )
 
     def _of_labels(self, labels: Sequence[str]) -> str:
         texts = [f"COALESCE(CAST({each} AS VARCHAR), '')" for each in labels]
@@ -69,17 +75,12 @@ def fingerprint_of(rows: int, total: int) -> str:
     return hashlib.sha256(f"fairpolicy-rows-1 {rows} {total}".encode()).hexdigest()
 
 
-def _as_whole(number: str) -> str:
-    scaled = f"FLOOR({number} * {number_literal(1e9)} + {number_literal(0.5)})"
-    return (
-        f"CASE WHEN ABS({number}) < {number_literal(9e9)} THEN CAST({scaled} AS BIGINT) "
-        f"WHEN ABS({number}) < {number_literal(9e18)} THEN CAST(FLOOR({number}) AS BIGINT) ELSE -1 END"
-    )
-
-
-def scrambled_score(score: str) -> str:
+def scrambled_score(score: str, *, may_be_large: bool) -> str:
     """SQL for s. The tally's query adds up its squares."""
-    return f"(((({_as_whole(score)}) & {_LOW_BITS}) * {_MULTIPLIER} + 1) & {_LOW_BITS})"
+    whole = f"CAST({score} * {number_literal(1e9)} AS BIGINT)"
+    if may_be_large:
+        whole = f"CASE WHEN ABS({score}) < {number_literal(9e9)} THEN {whole} ELSE CAST({score} AS BIGINT) END"
+    return f"(((({whole}) & {_LOW_BITS}) * {_MULTIPLIER} + 1) & {_LOW_BITS})"
 
 
 def fingerprint_of_scores(scores: int, total: int) -> str:

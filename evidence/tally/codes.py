@@ -1,10 +1,10 @@
 """Codes among real numbers, such as 9999 for no score, 8888 for no age and -9 for no record at a bureau."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
@@ -93,27 +93,41 @@ def refuse_codes(source: Source, query: TallyQuery, columns: Columns, rows: list
             ]
         elif found and may_hold_codes(min(it[0] for it in found), max(it[1] for it in found), edges[column]):
             buckets = [
-                Bucket(low, high, int(applicants or 0)) for low, high, applicants in source.run(query.histogram(column))
+                Bucket(low, high, int(applicants or 0)) for low, high, applicants in source.run(query.histogram(alias))
             ]
             if all(each.lowest > 2 * edges[column][-1] for each in buckets):
                 # In a column of ranges, codes may be the only numbers. The bands show where the rest lie.
                 buckets.append(Bucket(edges[column][0], edges[column][-1], 0))
         else:
             continue
-        confirmed = columns.confirmed_values(column)
-        if codes := [
-            each
-            for each in find_codes(buckets, is_score=column == columns.score)
-            if f"{each.lowest:.15g}" not in confirmed
-        ]:
-            cause = (
-                "{applicants:,} applicants have {values!j}, far from all other values, so it looks like a code. If it"
-                " means not known, give {@unknown:{named}}. If it is real, give {@confirm_value:{named}}"
-            )
-            values = [f"{each.lowest:.15g}" for each in codes]
-            fields = {
-                "applicants": sum(it.applicants for it in codes),
-                "values": values,
-                "named": f"{column}={','.join(values)}",
-            }
-            raise DataError(Message(cause, **fields), source.name, f"column {quoted(column)}")
+        _refuse(buckets, column, columns, source)
+
+
+def refuse_codes_in_terms(
+    source: Source, query: TallyQuery, columns: Columns, is_approved: Callable[[Any, bool | None], bool | None]
+) -> None:
+    """In a price or an amount. The declined may have any, such as 0, since theirs is not used."""
+    for column, alias in query.terms.items():
+        applicants: Counter[tuple[float, float]] = Counter()
+        for low, high, count, decision, within in source.run(query.histogram(alias, by_decision=True)):
+            if count and is_approved(decision, within):
+                applicants[low, high] += int(count)
+        _refuse([Bucket(*ends, count) for ends, count in applicants.items()], column, columns, source)
+
+
+def _refuse(buckets: list[Bucket], column: str, columns: Columns, source: Source) -> None:
+    confirmed = columns.confirmed_values(column)
+    if codes := [
+        each for each in find_codes(buckets, is_score=column == columns.score) if f"{each.lowest:.15g}" not in confirmed
+    ]:
+        cause = (
+            "{applicants:,} applicants have {values!j}, far from all other values, so it looks like a code. If it"
+            " means not known, give {@unknown:{named}}. If it is real, give {@confirm_value:{named}}"
+        )
+        values = [f"{each.lowest:.15g}" for each in codes]
+        fields = {
+            "applicants": sum(it.applicants for it in codes),
+            "values": values,
+            "named": f"{column}={','.join(values)}",
+        }
+        raise DataError(Message(cause, **fields), source.name, f"column {quoted(column)}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fairpolicy.core.errors import LimitError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import is_blank, name_key
-from fairpolicy.evidence.metrics.sums import EXCUSED, overlap_with
+from fairpolicy.evidence.metrics.sums import EXCUSED, OVERLAP, SCORE, SIDES_OF_CUTOFF, overlap_with
 from fairpolicy.evidence.tally.labels import (
     Found,
     is_total,
@@ -19,6 +19,7 @@ from fairpolicy.evidence.tally.labels import (
     written,
 )
 from fairpolicy.evidence.tally.model import INTERSECTION, UNIT, GroupTally, Slot, Sums, Tally
+from fairpolicy.evidence.tally.quantities import QuantityPlaces, unweighted
 from fairpolicy.evidence.tally.query import TallyQuery
 from fairpolicy.evidence.tally.result_rows import TallyRow
 from fairpolicy.evidence.tally.selection import NO_OUTCOME_YET, REPEATED
@@ -29,6 +30,8 @@ Values = tuple[Any, ...]
 
 _DECISIONS: dict[bool, Decision] = {True: "approved", False: "declined"}
 _OUTCOMES: dict[bool | None, Outcome] = {True: "good", False: "bad", None: "unknown"}
+_DECIDED = {decision: Slot(decision, "unknown") for decision in _DECISIONS.values()}
+_OF_SCORES = (SCORE, unweighted(SCORE))
 
 REPEATS = "they repeat an id"
 """A reason for leaving rows out."""
@@ -92,6 +95,7 @@ class TallyBuilder:
         self._other_decisions = self._name_other_decisions()
         self._segments = self._name_segments(columns.segment_column) if columns.segment_column else {}
         self._attribute_names = columns.attribute_names
+        self._may_override = columns.can_show_overrides
         self._slots: dict[Values, Slot | None] = {}
         self._tallies: dict[Values, Tally] = defaultdict(self._new_tally)
 
@@ -125,6 +129,8 @@ class TallyBuilder:
         starts = accumulate((len(each.parts) for each in groupings), initial=0)
         for index, (grouping, start) in enumerate(zip(groupings, starts, strict=False)):
             self._add_groups(grouping, by_attribute[index], slice(start, start + len(grouping.parts)))
+        for tally in self._tallies.values() if self._columns.score_is_points else ():
+            _drop_partial_scores(tally)
         return dict(self._tallies)
 
     def _found(self, rows: list[TallyRow], value_in: Callable[[TallyRow], Any], column: str) -> Found:
@@ -135,11 +141,15 @@ class TallyBuilder:
         refuse_identifiers(column, len(set(known.values())), sum(found[value] for value in known), self._file)
         return found
 
+    def is_approved(self, decision: Any, within_cutoff: bool | None) -> bool | None:
+        """A recorded decision wins over the cut-off."""
+        return within_cutoff if decision in self._unrecorded else self._decisions.get(decision)
+
     def slot(self, row: TallyRow) -> Slot | None:
-        """None for applicants with no decision. A recorded decision wins over the cut-off."""
+        """None for applicants with no decision."""
         values = row.decision, row.outcome, row.within_cutoff, row.score_bin, row.state
         if values not in self._slots:
-            approved = row.within_cutoff if row.decision in self._unrecorded else self._decisions[row.decision]
+            approved = self.is_approved(row.decision, row.within_cutoff)
             outcome = "unknown" if row.state == NO_OUTCOME_YET else self._outcomes[row.outcome]
             number = None if row.score_bin is None or outcome == "unknown" else int(row.score_bin) or 1
             self._slots[values] = None if approved is None else Slot(_DECISIONS[approved], outcome, number)
@@ -185,8 +195,17 @@ class TallyBuilder:
         found = self._found(self._overall, lambda row: row.decision, column)
         return self._without_rare(column, found, {it: name_key(written(it)) if it in others else None for it in found})
 
-    def _add(self, group: GroupTally, row: TallyRow, slot: Slot, sums: Sums) -> None:
+    def _add(
+        self, group: GroupTally, row: TallyRow, slot: Slot, sums: Sums, quantities: dict[str, QuantityPlaces]
+    ) -> None:
         group.add(slot, sums)
+        # These are kept by decision alone, so that the bundle stays small.
+        decided = _DECIDED[slot.decision]
+        for name, places in quantities.items():
+            if (slot.decision == "approved" or name in _OF_SCORES) and (further := places.sums(row)) and further.rows:
+                group.quantity(name).add(decided, further)
+        if self._may_override and row.within_cutoff is not None:
+            group.quantity(SIDES_OF_CUTOFF[slot.decision, row.within_cutoff]).add(decided, Sums(*sums[:3]))
         if slot[:2] == ("approved", "unknown") and (row.state == NO_OUTCOME_YET or self._columns.outcomes_sampled):
             group.quantity(EXCUSED).add(slot, sums)
 
@@ -203,14 +222,15 @@ class TallyBuilder:
             if slot := self.slot(row):
                 sums, name = everyone.sums(row, slot), groups[row.labels[parts]]
                 for tally in self._tallies_of(row):
-                    self._add(tally.group(attribute, name), row, slot, sums)
+                    self._add(tally.group(attribute, name), row, slot, sums, self._query.quantities)
 
     def _add_overall(self, row: TallyRow, slot: Slot, tally: Tally) -> None:
         sums = self._query.everyone.sums(row, slot)
-        self._add(tally.overall, row, slot, sums)
+        self._add(tally.overall, row, slot, sums, self._query.quantities)
         for (attribute, group), share in self._query.shares.items():
             if (part := share.sums(row, slot)).rows:
-                self._add(tally.group(attribute, group), row, slot, part)
+                quantities = self._query.shares_of_quantities[attribute, group]
+                self._add(tally.group(attribute, group), row, slot, part, quantities)
         for (attribute, one, other), overlap in self._query.overlaps.items():
             if (part := overlap.sums(row, slot)).rows:
                 for group, partner in {one: other, other: one}.items():
@@ -238,7 +258,15 @@ def _group_name(values: Values, names: list[dict[Any, str | None]]) -> str | Non
 def _gather_overlaps(group: GroupTally) -> None:
     """Only their totals matter, so they are kept on the group's first cell, and the bundle stays small."""
     for name, spread in list(group.quantities.items()):
-        if name != EXCUSED:
+        if name.startswith(OVERLAP):
             group.quantities[name], first = GroupTally(), min(group, key=Slot.order)
             for sums in spread.values():
                 group.quantities[name].add(first, sums)
+
+
+def _drop_partial_scores(tally: Tally) -> None:
+    """Points can be too large to add up, and a mean of the rest would mislead."""
+    summed = tally.overall.quantities.get(SCORE)
+    if summed and summed.rows() < tally.overall.rows() - tally.notable["without_score"]:
+        for group in tally.every_group():
+            group.quantities = {name: each for name, each in group.quantities.items() if name not in _OF_SCORES}

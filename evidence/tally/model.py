@@ -65,7 +65,9 @@ class GroupTally(dict[Slot, Sums]):
         return tally
 
     def quantity(self, name: str) -> "GroupTally":
-        return self.quantities.setdefault(name, GroupTally())
+        if name not in self.quantities:
+            self.quantities[name] = GroupTally()
+        return self.quantities[name]
 
     def add(self, slot: Slot, sums: Sums) -> None:
         known = self.get(slot)
@@ -83,16 +85,24 @@ class GroupTally(dict[Slot, Sums]):
         return sum(sums.rows for slot, sums in self.items() if not outcomes or slot.outcome in outcomes)
 
     def cells(self) -> list[Cell]:
-        cells = []
-        for slot in sorted(self, key=Slot.order):
+        cells, slots = [], sorted(self, key=Slot.order)
+        further = {name: each._placed_among(slots) for name, each in sorted(self.quantities.items())}
+        for slot in slots:
             quantities = {
                 name: dict(zip(Quantity.model_fields, map(amount, each[slot]), strict=True))
-                for name, each in self.quantities.items()
+                for name, each in further.items()
                 if slot in each
             }
             amounts = list(map(amount, self[slot]))
             cells.append(new_cell(slot, amounts, weighs_outcomes_only=self.weighs_outcomes_only, quantities=quantities))
         return cells
+
+    def _placed_among(self, slots: Sequence[Slot]) -> "GroupTally":
+        """Sums that have no cell of their own go on the first one with their decision."""
+        placed = GroupTally()
+        for slot, sums in self.items():
+            placed.add(slot if slot in slots else next(it for it in slots if it.decision == slot.decision), sums)
+        return placed
 
 
 def new_cell(slot: Slot, amounts: Sequence[float], **others: Any) -> Cell:

@@ -19,10 +19,12 @@ from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import NOT_AVAILABLE
+from fairpolicy.evidence.metrics.sums import AMOUNT, PRICE, SCORE
 from fairpolicy.evidence.sources.base import Source, number_literal
 from fairpolicy.evidence.sources.fingerprint import scrambled_score
 from fairpolicy.evidence.tally.bands import band_index, is_bandable, known_text, number_codes, why_no_band
 from fairpolicy.evidence.tally.model import UNIT
+from fairpolicy.evidence.tally.quantities import BLOCK, MOST_TERM, QuantityPlaces, unweighted
 from fairpolicy.evidence.tally.result_rows import Check, SumPlaces, TallyRow
 from fairpolicy.evidence.tally.selection import NOT_SELECTED, RowSelection, known_number
 from fairpolicy.schemas.columns import Columns, GroupColumn, Odds, Selection
@@ -32,17 +34,25 @@ FINE_BINS = 1000
 
 _MOST_COUNT = 10**12
 _MOST_WEIGHT = 10**6
+_MOST_QUANTITY = 10**12
 # Enough for six probabilities that were each rounded to two decimals.
 _PROBABILITY_SLACK = 0.03
 _EARLIEST, _LATEST = -631_152_000, 4_102_444_800  # 1950 and 2100
 _UNIT = number_literal(float(UNIT))
-_SCORE_SUMS = ("score_sum", "squared_score_sum")
 
 
 def _four_digits(number: str) -> str:
     """SQL for a number with four significant digits, which keep a scorecard's points apart whatever its scale."""
     step = f"POWER(10, FLOOR(LOG10(GREATEST(ABS({number}), 1))) - 3)"
-    return f"FLOOR({number} / {step} + 1e-6) * {step}"
+    rounded = f"FLOOR({number} / {{0}} + 1e-6) * {{0}}".format
+    # Most scorecards have three digits, and a logarithm is slow.
+    usual = f"ABS({number}) BETWEEN 100 AND 999"
+    return f"CASE WHEN {usual} THEN {rounded(number_literal(0.1))} ELSE {rounded(step)} END"
+
+
+def _bin_among(bins: int) -> str:
+    """SQL for the bin of a probability. Doubles hold these whole numbers exactly, and divide faster."""
+    return f"CEIL(CAST(repay_units AS DOUBLE) * {bins} / {_UNIT})"
 
 
 class TallyQuery:
@@ -103,15 +113,23 @@ class TallyQuery:
         self.weightless: tuple[int, Check] | None = None
         """The place of the count of rows whose weight is blank, and the check that finds them."""
         weight = self._weight(outcome)
-        if weight:
-            self.everyone = self._share(None, weight)
-        else:
-            self.everyone = SumPlaces(**{name: self._summed(scored[name]) for name in _SCORE_SUMS if name in scored})
+        self.everyone = self._share(None, weight) if weight or columns.has_probabilities else SumPlaces()
         estimated = {proxy.column: self._probabilities(proxy) for proxy in columns.proxies}
         self.shares = {
             (name, group): self._share(it, weight) for name, groups in estimated.items() for group, it in groups.items()
         }
         """By estimated attribute and group. None is the group of those without probabilities."""
+        self._weight_alias = weight
+        self.terms: dict[str, str] = {}
+        """The aliases of the price and the amount, by column name."""
+        values = self._terms() | ({SCORE: scored["value"]} if scored and ranks else {})
+        self.quantities = self._quantities(values, None)
+        """Of all of a row's applicants, by name."""
+        self.shares_of_quantities = {
+            (name, group): self._quantities(values, it)
+            for name, groups in estimated.items()
+            for group, it in groups.items()
+        }
         self.overlaps = {
             (name, one, other): self._overlap(f"{groups[one]} * {groups[other]}", weight)
             for name, groups in estimated.items()
@@ -159,12 +177,18 @@ class TallyQuery:
             rows = f"SELECT *, {sql} AS {alias} FROM ({rows}) AS before_{alias}"
         return rows
 
-    def histogram(self, column: str) -> str:
-        """A query for the lowest value, the highest and the applicants, of each narrow range of one of `numbers`."""
-        number, applicants = self.numbers[column], self._fields["applicants"] or 1
+    def histogram(self, number: str, *, by_decision: bool = False) -> str:
+        """A query for the lowest value, the highest and the applicants, of each narrow range of a number.
+
+        `by_decision` divides them by two more columns: the decision as written, and the side of the cut-off.
+        """
+        applicants = self._fields["applicants"] or 1
+        divided = [self._fields[each] for each in ("decision", "side") if by_decision]
         counted = f" AND COALESCE({self.state}, 0) < {NOT_SELECTED}" if self.state else ""
         rows = f"({self.rows}) AS source_rows WHERE {is_bandable(number)}{counted}"
-        return f"SELECT MIN({number}), MAX({number}), SUM({applicants}) FROM {rows} GROUP BY {_four_digits(number)}"
+        selected = [f"MIN({number})", f"MAX({number})", f"SUM({applicants})", *(each or "NULL" for each in divided)]
+        grouped = ", ".join([_four_digits(number), *filter(None, divided)])
+        return f"SELECT {', '.join(selected)} FROM {rows} GROUP BY {grouped}"
 
     def extremes(self, alias: str, row: TallyRow) -> tuple[float | None, float | None]:
         """The lowest and the highest value of `score`, `clock` or one of `numbers`."""
@@ -253,9 +277,11 @@ class TallyQuery:
         weighted = self._in_units(f"{product} * {weight}" if weight else product)
         return SumPlaces(rows=self._in_units(product), weight=weighted, squared_weight=weighted)
 
-    def _share(self, probability: str | None, weight: str | None) -> SumPlaces:
-        in_units = self._in_units
+    def _share(self, probability: str | None, weight: str | None, *, scores: bool = True) -> SumPlaces:
+        in_units, scores = self._in_units, scores and "repay" in self._derived
         part = " * ".join(filter(None, (probability, weight)))
+        if not part:
+            return SumPlaces(score_sum=self._summed("repay_units"), squared_score_sum=in_units("repay * repay"))
         square = f"({part}) * ({part})"
         whole = f"FLOOR({square})" if weight else "0"
         return SumPlaces(
@@ -264,9 +290,56 @@ class TallyQuery:
             # Rounded up, so that a small weight never looks like much support.
             squared_weight=self._summed(f"CAST(CEIL(({square} - {whole}) * {_UNIT}) AS BIGINT)"),
             whole_squared_weight=self._summed(f"CAST({whole} AS BIGINT)") if weight else None,
-            score_sum=in_units(f"{part} * repay") if "repay" in self._derived else None,
-            squared_score_sum=in_units(f"{part} * repay * repay") if "repay" in self._derived else None,
+            score_sum=in_units(f"{part} * repay") if scores else None,
+            squared_score_sum=in_units(f"{part} * repay * repay") if scores else None,
         )
+
+    def _terms(self) -> dict[str, str]:
+        """By quantity, the aliases of the price and the amount."""
+        aliases = {}
+        for quantity, name in ((PRICE, self._columns.price), (AMOUNT, self._columns.amount)):
+            if name:
+                value, number = self._value_and_number(name)
+                cause = Message("is not a number. If it means not known, give {@unknown:{name}=VALUE}", name=name)
+                self._check(name, value, is_bandable(number), self._is_unknown(name), cause)
+                cause = Message("is too large to add up. Give the column in thousands")
+                self._check(
+                    name, value, self._can_be_summed(number), f"NOT COALESCE({is_bandable(number)}, FALSE)", cause
+                )
+                aliases[quantity] = self.terms[name] = number
+        return aliases
+
+    def _can_be_summed(self, number: str) -> str:
+        within = f"ABS({number}) <= {_MOST_QUANTITY}"
+        if not self._weight_alias:
+            return within
+        return f"CASE WHEN {within} THEN {self._weight_alias} * {number} * {number} <= {MOST_TERM} ELSE FALSE END"
+
+    def _quantities(self, values: Mapping[str, str], probability: str | None) -> dict[str, QuantityPlaces]:
+        weight = self._weight_alias
+        found = {name: self._quantity(value, probability, weight) for name, value in values.items()}
+        if weight and self._columns.has_outcomes and self._columns.weight_means != "sample":
+            found |= {unweighted(name): self._quantity(value, probability, None) for name, value in values.items()}
+        return found
+
+    def _quantity(self, number: str, probability: str | None, weight: str | None) -> QuantityPlaces:
+        if number == "repay":
+            # Calibration needs the same sums.
+            return QuantityPlaces(self._share(probability, weight))
+        value = self._derive(f"CASE WHEN {self._can_be_summed(number)} THEN {number} END")
+        if probability or weight:
+            has_value = f"CASE WHEN {value} IS NULL THEN 0 ELSE {probability or number_literal(1.0)} END"
+            sizes = self._share(has_value, weight, scores=False)
+        else:
+            sizes = SumPlaces(rows=self._summed(f"CAST(CASE WHEN {value} IS NULL THEN 0 ELSE {UNIT} END AS BIGINT)"))
+        term = " * ".join(filter(None, (probability, weight, value)))
+        (total, total_blocks), (squared, squared_blocks) = map(self._in_blocks, (term, f"{term} * {value}"))
+        return QuantityPlaces(sizes._replace(score_sum=total, squared_score_sum=squared), total_blocks, squared_blocks)
+
+    def _in_blocks(self, term: str) -> tuple[int, int]:
+        """The places of the sum of what is left over, and of that of the whole blocks."""
+        blocks = f"CAST({term} * {number_literal(1 / BLOCK)} AS BIGINT)"
+        return self._in_units(f"({term} - {blocks} * {number_literal(float(BLOCK))})"), self._summed(blocks)
 
     def _weight(self, outcome: str | None) -> str | None:
         name = self._columns.weight
@@ -350,7 +423,7 @@ class TallyQuery:
         if columns.score_is_points:
             valid, cause = f"{score} BETWEEN -1e15 AND 1e15", Message("is not a number")
             points, repay = score if columns.higher_score_is_better else f"(-{score})", None
-            fields = {"fine": f"CASE WHEN {valid} THEN {_four_digits(points)} END"}
+            fields = {"fine": f"CASE WHEN {valid} THEN {_four_digits(points)} END", "value": points}
             self.numbers[name] = self._with_extremes(score)
             if columns.odds:
                 odds, sign = Odds.parse(columns.odds), 1 if columns.higher_score_is_better else -1
@@ -364,19 +437,20 @@ class TallyQuery:
                 " For a code that means not known, give {@unknown:{name}=VALUE}",
                 name=name,
             )
-            fields = {"fine": f"(repay_units + {UNIT // FINE_BINS - 1}) // {UNIT // FINE_BINS}"}
+            fields = {"fine": _bin_among(FINE_BINS), "value": "repay"}
         if repay:
             self._derived["repay"] = f"CASE WHEN {valid} THEN {repay} END"
             # Rounding first keeps 1 - 0.3 in the bin that ends at 0.7.
             self._derived["repay_units"] = f"CAST(repay * {_UNIT} AS BIGINT)"
-            fields["score_sum"], fields["squared_score_sum"] = "repay_units", f"CAST(repay * repay * {_UNIT} AS BIGINT)"
-            fields["score_bin"] = f"(repay_units * {bins} + {UNIT - 1}) // {UNIT}"
+            fields["score_bin"] = _bin_among(bins)
         if columns.cutoff is not None:
             approves = ">=" if columns.higher_score_is_better else "<="
             fields["side"] = f"CASE WHEN {valid} THEN {score} {approves} {number_literal(columns.cutoff)} END"
         if self._is_whole:
             self.score = None if columns.cutoff is None else self._with_extremes(score)
-            scrambled = self._derive(f"CASE WHEN {valid} THEN {scrambled_score(score)} END")
+            scrambled = self._derive(
+                f"CASE WHEN {valid} THEN {scrambled_score(score, may_be_large=columns.score_is_points)} END"
+            )
             self.score_hashes = self._summed(f"{scrambled} * {scrambled}")
         self._check(name, value, valid, self._is_unknown(name), cause)
         return fields

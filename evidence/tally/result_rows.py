@@ -15,7 +15,7 @@ class TallyRow(NamedTuple):
     decision: Any
     outcome: Any
     within_cutoff: bool | None
-    score_bin: int | None
+    score_bin: float | None
     state: int | None
     """Why the row does not simply count. See `selection`."""
     segment: Any
@@ -57,12 +57,16 @@ class SumPlaces(NamedTuple):
             if slot.bin is None or self.score_sum is None or self.squared_score_sum is None:
                 return Sums(rows, rows, rows)
             return Sums(rows, rows, rows, int(row.sums[self.score_sum]), int(row.sums[self.squared_score_sum]))
-
-        def at(place: int | None, otherwise: int = 0) -> int:
-            return otherwise if place is None else int(row.sums[place] or 0)
-
-        rows = at(self.rows, row.applicants * UNIT)
-        weights = at(self.weight, rows), at(self.squared_weight, rows) + at(self.whole_squared_weight) * UNIT
         if slot.bin is None:
-            return Sums(rows, *weights)
-        return Sums(rows, *weights, at(self.score_sum), at(self.squared_score_sum))
+            return Sums(*self.sizes(row))
+        return Sums(*self.sizes(row), _at(row, self.score_sum), _at(row, self.squared_score_sum))
+
+    def sizes(self, row: TallyRow) -> tuple[int, int, int]:
+        """The rows, their weight and its square."""
+        rows = _at(row, self.rows, row.applicants * UNIT)
+        squared = _at(row, self.squared_weight, rows) + _at(row, self.whole_squared_weight) * UNIT
+        return rows, _at(row, self.weight, rows), squared
+
+
+def _at(row: TallyRow, place: int | None, otherwise: int = 0) -> int:
+    return otherwise if place is None else int(row.sums[place] or 0)

@@ -11,7 +11,7 @@ from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message
 from fairpolicy.evidence.sources.base import Source, number_literal, text_literal
 from fairpolicy.evidence.sources.numbers import AMBIGUOUS
-from fairpolicy.evidence.tally.codes import refuse_codes
+from fairpolicy.evidence.tally.codes import refuse_codes, refuse_codes_in_terms
 from fairpolicy.evidence.tally.extent import extent_of
 from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
 from fairpolicy.evidence.tally.labels import refuse_identifiers, written
@@ -62,7 +62,8 @@ def count_in_parts(
     Where the columns name no decision, as in training data, everybody is counted as approved. `on_rare` is told
     where the labels are that are not stored. `may_lack_a_side` is for a stretch of a log: a value that is named need
     not occur, and none is refused for looking like a code or a total. `among` counts the rows of a split, where these
-    are one side of it: a label is rare among them all. Without `ranks`, the result is far smaller, and gives no AUC.
+    are one side of it: a label is rare among them all. Without `ranks`, the result is far smaller, and gives no AUC
+    and no mean score.
     """
     require_usable(columns)
     source.require(columns.names_read)
@@ -92,6 +93,8 @@ def count_in_parts(
         refuse_codes(source, query, columns, counted[None])
     lenient, among = may_lack_a_side or not counted[None], max(among, sum(row.applicants for row in by_set[None]))
     builder = TallyBuilder(query, columns, counted[None], source.name, lenient=lenient, among=among)
+    if not may_lack_a_side:
+        refuse_codes_in_terms(source, query, columns, builder.is_approved)
     tallies = builder.build({index: counted[number] for number, each in enumerate(sets) for index in each}, left_out)
     for label in () if may_lack_a_side else builder.totals:
         raise total_error(label.stored_as, label.column, source.name, _place_of(source, query, label))

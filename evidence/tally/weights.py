@@ -12,6 +12,7 @@ from typing import Literal
 from fairpolicy.core.errors import DataError, SettingError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.evidence.tally.model import UNIT, GroupTally, Sums, Tally
+from fairpolicy.evidence.tally.quantities import settle_quantities
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import Decision
 
@@ -42,11 +43,11 @@ def settle_weights(tallies: Collection[Tally], columns: Columns, file: str) -> L
             "counts each row once, or {@weight_means:sample} if they count in the approval rate too"
         )
         raise SettingError(cause, file, place)
-    if meaning == "outcomes":
-        inferred = {decision for decision, sums in known.items() if sums.weight}
-        for tally in tallies:
-            for group in tally.every_group():
-                _weigh_outcomes_only(group, inferred)
+    inferred = {decision for decision, sums in known.items() if sums.weight}
+    for group in (group for tally in tallies for group in tally.every_group()):
+        settle_quantities(group, weighted=meaning == "sample")
+        if meaning == "outcomes":
+            _weigh_outcomes_only(group, inferred)
     return meaning
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from fairpolicy.core.formatting import as_typed
-from fairpolicy.evidence.metrics.sums import ROUNDING
+from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.sums import ROUNDING, SIDES_OF_CUTOFF
 from fairpolicy.schemas.columns import Columns, Odds
 from fairpolicy.schemas.evidence import Cell, Evidence
 
@@ -17,6 +18,19 @@ def against_cutoff(evidence: Evidence) -> Iterator[str]:
     yield from _of_nearest_scores(evidence, columns)
     if columns.cutoff is not None and columns.has_probabilities:
         yield from _of_bins(evidence, columns, columns.cutoff)
+    yield from _of_overrides(evidence)
+
+
+def _of_overrides(evidence: Evidence) -> Iterator[str]:
+    sides = GroupCounts.of(evidence.overall.cells).quantities
+    if sides.keys().isdisjoint(SIDES_OF_CUTOFF.values()):
+        return
+    overridden = (SIDES_OF_CUTOFF["approved", False], SIDES_OF_CUTOFF["declined", True])
+    found, stated = sum(sides[name].rows for name in overridden if name in sides), evidence.rows.against_cutoff
+    if not evidence.settings.columns.can_show_overrides:
+        yield "recorded decisions were set against a cut-off, and the settings name no such thing"
+    elif abs(found - stated) > _SLACK:
+        yield f"by the cells, {found:,.0f} decisions differ from what it gives, and the bundle counts {stated:,.0f}"
 
 
 def _of_nearest_scores(evidence: Evidence, columns: Columns) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from math import isclose
+from math import isclose, sqrt
 from typing import Any
 
 from fairpolicy.core.errors import InputError
@@ -10,9 +10,16 @@ from fairpolicy.core.formatting import quoted
 from fairpolicy.evidence.metrics.arithmetic import area_under_curve, score_interval
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import METRICS, RATES, Metric
+from fairpolicy.evidence.metrics.registry import MEANS, METRICS, RATES, Metric
 from fairpolicy.evidence.metrics.summary import describe_gaps, describe_group, values_of
-from fairpolicy.evidence.metrics.sums import EXCUSED, ROUNDING, WITH_OUTCOME, WITHOUT_OUTCOME
+from fairpolicy.evidence.metrics.sums import (
+    EXCUSED,
+    ROUNDING,
+    SIDES_OF_CUTOFF,
+    WITH_OUTCOME,
+    WITHOUT_OUTCOME,
+    WeightedSums,
+)
 from fairpolicy.evidence.validation.cutoff import against_cutoff
 from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.evidence import Attribute, Cell, Evidence, Figure, Group
@@ -21,6 +28,7 @@ Disagreements = Iterator[tuple[str, str]]
 """Places, each with what is wrong there. Only the first is taken, so later checks may rely on earlier ones."""
 
 _SLACK = 1e-6
+_ADDED_UP = (*(each.quantity for each in MEANS.values()), *SIDES_OF_CUTOFF.values())
 
 
 def refuse_inconsistent(evidence: Evidence, file: object) -> None:
@@ -95,9 +103,19 @@ def _adds_up(parts: list[GroupCounts], whole: GroupCounts) -> bool:
     # Not the scored rows, which leave out a cell that weighs nothing.
     sums = ([*it.rows, *it.weight, it.scored.weight, it.scored.total] for it in (whole, *parts))
     slack = _SLACK + ROUNDING * len(parts) * whole.rows_of()
-    return all(
-        isclose(sum(its_parts), total, rel_tol=1e-9, abs_tol=slack) for total, *its_parts in zip(*sums, strict=True)
-    )
+    if not all(isclose(sum(each), total, rel_tol=1e-9, abs_tol=slack) for total, *each in zip(*sums, strict=True)):
+        return False
+    for name in _ADDED_UP:
+        stated = whole.quantities.get(name, WeightedSums())
+        found = WeightedSums().plus(*(each.quantities.get(name, WeightedSums()) for each in parts))
+        # Large terms of both signs can cancel, so the total is only as exact as they are.
+        noise = slack + 1e-9 * sqrt(stated.squared_total * stated.weight)
+        pairs = ((stated.rows, found.rows), (stated.weight, found.weight), (stated.squared_total, found.squared_total))
+        if abs(stated.total - found.total) > noise or not all(
+            isclose(*it, rel_tol=1e-9, abs_tol=slack) for it in pairs
+        ):
+            return False
+    return True
 
 
 def _of_cells(place: str, group: Group, bins: int, everyone: GroupCounts) -> Disagreements:
@@ -135,6 +153,8 @@ def _is_possible(cell: Cell, bins: int, rounding: float) -> bool:
     if weight and not (cell.rows and cell.squared_weight != 0):
         return False
     if EXCUSED in cell.quantities and (cell.outcome != "unknown" or cell.quantities[EXCUSED].rows > cell.rows + _SLACK):
+        return False
+    if any(each.weight and not (each.rows and each.squared_weight) for each in cell.quantities.values()):
         return False
     if cell.bin is None:
         return not cell.score_sum and not cell.squared_score_sum

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fairpolicy.core.formatting import count, counted, joined
+from fairpolicy.core.formatting import capitalised, count, counted, joined
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.policy.selection import payers_needed
 from fairpolicy.engine.rules.sufficiency import is_distorted, set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
-from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, GAPS, MEASURES, TPR
+from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, GAPS, MEANS, MEASURES, OVERRIDES, TPR
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import (
     Block,
@@ -43,6 +43,12 @@ from fairpolicy.schemas.policy import EvidenceNeeds, Policy
 MOST_DIAGRAMS = 72
 """On one page. Past that, those of the largest groups are drawn."""
 MOST_STRIPS = 400
+_SCORES = {
+    "repay": "The score is the probability of repaying.",
+    "default": "The score is shown as the probability of repaying.",
+    "points": "The score is in points, and higher is better.",
+    "risk": "The score is shown with its sign reversed, so that higher is better.",
+}
 NO_OUTCOMES = Paragraph("The evidence holds no repayment outcomes, so this cannot be measured.", "notice")
 
 
@@ -97,6 +103,38 @@ def decisions(shown: RedactedEvidence) -> Iterator[Block]:
     yield Paragraph("Under each figure is its 95% interval.", "aside")
     for each in shown.breakdowns:
         yield group_table(f"Decisions by {each.name}", each, columns, cells, shown)
+    yield from _means(shown)
+    if any(figure.value for name, figure in shown.evidence.overall.metrics.items() if name in OVERRIDES):
+        yield Paragraph(
+            "An override is a recorded decision that differs from the cut-off's. Those to approve are a share of the"
+            " applicants whom the cut-off declines, and those to decline of the applicants whom it approves."
+        )
+        yield from _tables("Overrides", OVERRIDES, shown)
+
+
+def _means(shown: RedactedEvidence) -> Iterator[Block]:
+    measures = [each for each in MEANS if each in shown.evidence.overall.metrics]
+    quantities, columns = [MEANS[each].quantity for each in measures], shown.evidence.settings.columns
+    if not measures:
+        return
+    if shown.segment is None:
+        meanings = {
+            "score": _SCORES.get(columns.score_means or ""),
+            "price": f"The price is {columns.price}, among the approved.",
+            "amount": f"The amount is {columns.amount}, among the approved.",
+        }
+        yield Paragraph(" ".join(filter(None, map(meanings.get, quantities))))
+    yield from _tables(capitalised(joined(quantities)), measures, shown)
+
+
+def _tables(title: str, measures: Sequence[str], shown: RedactedEvidence) -> Iterator[Block]:
+    columns = [TableColumn(capitalised(MEASURES[each].short_label)) for each in measures]
+
+    def cells(group: ShownGroup) -> RowCells:
+        return [measure_cell(group, each) for each in measures]
+
+    for each in shown.breakdowns:
+        yield group_table(f"{title} by {each.name}", each, columns, cells, shown)
 
 
 def outcomes(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:

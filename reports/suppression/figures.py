@@ -18,7 +18,9 @@ from fairpolicy.evidence.metrics.sums import (
     EVERYONE,
     GOOD,
     KINDS,
+    SCORE,
     WITH_OUTCOME,
+    WITHOUT_OUTCOME,
     Kinds,
 )
 from fairpolicy.reports.suppression.equations import Equation, combined
@@ -38,6 +40,7 @@ Part = str | Span | None
 
 # Where a score errs the same way in every bin, the ECE is the size of the bias. So the two share an unknown.
 _MEANS = [name for name in MEASURES if name not in RATES and name != ECE]
+_MEAN_SCORE = f"mean_{SCORE}"
 UNKNOWNS_EACH = len(KINDS) + len(_MEANS)
 _SEEN_IF_EMPTY = (GOOD, BAD, APPROVED, DECLINED, APPROVED_WITH_OUTCOME, (DECLINED_GOOD, DECLINED_BAD))
 
@@ -87,11 +90,24 @@ class Unknowns:
         self.counts, self._first = counts, first
         # A page shows that a sum is 0, and then each of its terms is 0 too.
         self._empty = _empty_kinds(everybody) | _empty_kinds(counts)
-        if not everybody.bins:
-            self._empty |= set(range(len(KINDS), UNKNOWNS_EACH))
+        self._empty |= {_unknown_of(name) for name in _MEANS if not MEASURES[name].formula.base(everybody).rows}
+        self._is_calibrated = bool(everybody.bins)
+        if everybody.bins and self._empty >= set(WITHOUT_OUTCOME):
+            self._empty.add(_unknown_of(_MEAN_SCORE))
 
     def sum_of(self, kinds: Kinds) -> Equation:
         return {self._first + kind: 1 for kind in kinds if kind not in self._empty}
+
+    def numerator(self, figure: str) -> Equation:
+        own = self.sum_of(_fraction(figure)[0])
+        if figure != _MEAN_SCORE or not self._is_calibrated:
+            return own
+        # The scores of those with an outcome add up to the good payers less the bias. Only the rest are unknown.
+        return combined([(1, own), (1, self.sum_of(GOOD)), (-1, self.sum_of((_unknown_of(BIAS),)))])
+
+
+def _unknown_of(measure: str) -> int:
+    return len(KINDS) + _MEANS.index(BIAS if measure == ECE else measure)
 
 
 def _empty_kinds(counts: GroupCounts) -> set[int]:
@@ -110,8 +126,10 @@ def _fraction(figure: str) -> tuple[Kinds, Kinds]:
     """The unknowns of a measure's numerator, and those of its denominator."""
     if figure in RATES:
         return RATES[figure].counted, RATES[figure].among
-    among = WITH_OUTCOME if isinstance(MEASURES[figure].formula, Calibration) else EVERYONE
-    return (len(KINDS) + _MEANS.index(BIAS if figure == ECE else figure),), among
+    if isinstance(MEASURES[figure].formula, Calibration):
+        return (_unknown_of(figure),), WITH_OUTCOME
+    # A reader is taken to know how many a mean or a rate of overrides rests on: among a few, she could try each number.
+    return (_unknown_of(figure),), EVERYONE
 
 
 def equation_of(people: Sequence[Unknowns], figure: str) -> Equation:
@@ -125,7 +143,7 @@ def equation_of(people: Sequence[Unknowns], figure: str) -> Equation:
         formula = MEASURES[BIAS if figure == ECE else figure].formula
         above = sum(exact(sum(formula.terms(each.counts))) for each in people)
     below = sum(exact(each.counts.rows_of(among)) for each in people)
-    return combined([(below, sum_over(people, counted)), (-above, sum_over(people, among))])
+    return combined([*((below, each.numerator(figure)) for each in people), (-above, sum_over(people, among))])
 
 
 def numerators(figure: str) -> Iterator[Kinds]:

@@ -133,7 +133,7 @@ class RedactedEvidence:
         counts = AttributeCounts.of(breakdown.attribute)
         aside = set_aside(counts, needs)
         compared = {name: each for name, each in counts.groups.items() if name not in aside}
-        gaps = describe_gaps(counts._replace(groups=compared))
+        gaps = describe_gaps(counts.among(compared))
         if missing_outcomes(compared, needs):
             gaps = {metric: gap for metric, gap in gaps.items() if not METRICS[metric].needs_outcomes}
         for metric in gaps:
@@ -225,8 +225,7 @@ def breach_among(
     if attribute is None or result.outcome not in ("fail", "waived"):
         return None
     rule, counts = next(each for each in policy.rules if each.id == result.rule), AttributeCounts.of(attribute)
-    groups = {name: each for name, each in counts.groups.items() if is_shown(name, measure)}
-    among = judge_attribute(policy, rule, counts._replace(groups=groups))
+    among = judge_attribute(policy, rule, counts.among(name for name in counts.groups if is_shown(name, measure)))
     notes = among.statements if among.outcome == "fail" else []
     figures = (each for each in notes if each.code == "figure" and each.fields["measure"] == measure)
     return next((each for each in figures if breaches(rule, each.fields["value"])), None)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from datetime import date
-from math import floor
 
 import numpy as np
 import pandas as pd
@@ -58,7 +57,7 @@ def fingerprint(data=TABLE, **more):
 
 
 def test_the_fingerprint_is_as_specified_and_depends_on_the_scores_alone():
-    scrambled = [(floor(x * 1e9 + 0.5) % 2**31 * 1583458089 + 1) % 2**31 for x in TABLE.pd.dropna()]
+    scrambled = [(round(x * 1e9) % 2**31 * 1583458089 + 1) % 2**31 for x in TABLE.pd.dropna()]
     expected = hashlib.sha256(f"fairpolicy-scores-1 {len(scrambled)} {sum(s * s for s in scrambled)}".encode())
     TABLE.sample(frac=1, random_state=0).rename(columns={"pd": "risk"}).to_csv("other.csv", sep=";", decimal=",")
     counted = TABLE.groupby(["pd", "sex"], as_index=False).size()
@@ -155,6 +154,7 @@ def test_an_honest_bundle_is_never_refused(seed, means, decimals):
             "sex": np.resize(["F", "M"], rows),
             "w": random.lognormal(0, 3, rows).clip(0.01, 1e6) * (random.random(rows) > 0.05),
             "n": random.integers(1, 10**6, rows),
+            "price": random.normal(0, random.choice([1e-3, 1e8]), rows),
             "a": (share := random.random(rows) ** 8),
             "b": 1 - share,
         }
@@ -163,9 +163,11 @@ def test_an_honest_bundle_is_never_refused(seed, means, decimals):
         {"approved": "ok=1", "declined": "ok=0"},
         {"good_payer": "bad=0", "bad_payer": "bad=1"},
         {"weight": "w", "weight_means": "sample"},
+        {"weight": "w", "weight_means": "outcomes", "good_payer": "bad=0", "bad_payer": "bad=1"},
         {"count": "n"},
         {"group_probabilities": "race=a,b"},
         {"bins": 100},
+        {"price": "price", "amount": "n"},
         {"odds": "100:2:50"} if is_points else {},
     ]
     more = {key: value for each in options if random.random() < 0.6 for key, value in each.items()}

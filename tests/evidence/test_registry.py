@@ -52,7 +52,6 @@ def python_with(**entries):
     registry = Path("later/fairpolicy/evidence/metrics/registry.py")
     for table, entry in entries.items():
         registry.write_text(registry.read_text().replace(f"\n{table} = {{\n", f"\n{table} = {{\n    {entry}\n"))
-    registry.write_text(registry.read_text().replace("import Calibration,", "import Mean, Calibration,"))
 
     def python(*arguments):
         done = subprocess.run(
@@ -99,32 +98,3 @@ def test_the_entry_in_the_docs_adds_a_gap_everywhere_and_format_1_still_opens_re
     Path("stored.json").write_text(command("ledger show 6 --file evidence.json"))
     assert command("check stored.json").startswith("PASS")
     assert "scorecard 1 is in production (record" in command("model promote scorecard 1")
-
-
-PRICES = """
-from fairpolicy.evidence.bundle import evidence_json
-from fairpolicy.evidence.measure import measure_tally
-from fairpolicy.evidence.tally.model import Slot, Sums, Tally
-from fairpolicy.schemas.columns import Columns
-from fairpolicy.schemas.evidence import Settings
-
-tally, slot = Tally(), Slot("approved", "unknown")
-for group, mean in (("A", -20), ("B", 180.5)):
-    for each in (tally.overall, tally.group("race", group)):
-        each.add(slot, Sums.of_rows(400))
-        each.quantity("price").add(slot, Sums.of_amounts(400, 400, 400, 400 * mean, 400 * (mean**2 + 100**2)))
-print(evidence_json(measure_tally(tally, Settings(columns=Columns(groups=["race"])))))
-"""
-
-
-def test_there_is_room_for_a_mean_of_any_size_over_rows_without_an_outcome():
-    price = 'Mean("price"), "mean price", "price", "applicants", "decisions", True, float("-inf"), float("inf"), 9'
-    python = python_with(
-        MEASURES=f'"price": Measure({price}),', GAPS='"price_gap": difference("price gap", "price", since=9),'
-    )
-    Path("prices.json").write_text(python("-c", PRICES))
-    Path("bank.yaml").write_text("policy: bank\nrules: [{id: prices, metric: price_gap, at_most: 25}]")
-    printed = python("-c", "import fairpolicy; print(fairpolicy.check('prices.json', 'bank.yaml').model_dump_json())")
-    [result] = json.loads(printed)["results"]
-    assert (result["outcome"], result["value"], result["groups"]) == ("fail", 200.5, ["B", "A"])
-    assert result["interval"] == pytest.approx([200.5 - 13.86, 200.5 + 13.86], abs=1)

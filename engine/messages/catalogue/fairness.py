@@ -55,6 +55,13 @@ REASONS = {
     "no-probabilities": Wording(
         "No probability is known.", "Give {@score:COL} with {@score_means:repay} or default, or a scorecard's {@odds}."
     ),
+    "no-mean-score": Wording("The evidence has no mean score.", "Make it again with {@score:COL}."),
+    "no-mean-price": Wording("No approved applicant has a price.", "Make the evidence with {@price:COL}."),
+    "no-mean-amount": Wording("No approved applicant has an amount.", "Make the evidence with {@amount:COL}."),
+    "no-overrides-counted": Wording(
+        "The evidence does not say whose decisions differ from the cut-off.",
+        "Make it again with {@approved:COL=VALUE}, {@score:COL} and {@cutoff:X}.",
+    ),
     "one-decision": Wording("Every applicant compared was {decision}. Give data that holds the {other} too."),
     "one-sided-outcomes": Wording(_one_sided),
     "declined-coded-bad": Wording(
@@ -87,6 +94,9 @@ CAVEATS = {
     "left-out": Wording("Left out, {rows:,.0f} of {read:,.0f} rows: {reason}."),
     "without-outcome": Wording("No outcome is known for {rows:,.0f} applicants, who count in approval rates alone."),
     "without-score": Wording("There is no score for {rows:,.0f} applicants, who count in neither calibration nor AUC."),
+    "without-quantity": Wording(
+        "There is no {quantity} for {rows:,.0f} of the approved, who do not count in its mean."
+    ),
     "against-cutoff": Wording(
         "The recorded decision differs from the cut-off's for {rows:,.0f} applicants. The recorded one was used."
     ),
