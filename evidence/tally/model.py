@@ -136,7 +136,7 @@ class Tally:
     """Rows that are used, by the name of the field of `Rows` that reports them."""
     segments: dict[str, "Tally"] = field(default_factory=dict)
     """The same tally of each segment, by its name."""
-    extent: Extent = field(default_factory=Extent)
+    extent: Extent = field(default_factory=Extent, compare=False)
 
     def group(self, attribute: str, name: str | None) -> GroupTally:
         groups = self.attributes.setdefault(attribute, {})

@@ -137,12 +137,14 @@ def test_standard_input(pack):
     Path("a.csv").write_bytes(content)
     piped = bundle_of("-", stdin=content)
     assert figures(piped) == figures(bundle_of("a.csv"))
+    del piped["data"]["scores_sha256"]
     assert piped["data"] == {"source": "standard input", "kind": "file", "sha256": hashlib.sha256(content).hexdigest()}
 
 
 def test_a_folders_hash_is_that_of_its_files_sorted_hashes():
     data = bundle_of(folder())["data"]
     hashes = sorted(hashlib.sha256(path.read_bytes()).hexdigest() + "\n" for path in Path("log").rglob("[1-4].*"))
+    del data["scores_sha256"]
     assert data == {"source": "log", "kind": "files", "sha256": hashlib.sha256("".join(hashes).encode()).hexdigest()}
 
 

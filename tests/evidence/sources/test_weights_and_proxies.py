@@ -39,7 +39,8 @@ def without_overlaps(bundle):
     """Only estimated groups have these sums."""
     for group in (group for each in bundle["attributes"] for group in each["groups"]):
         for cell in group["cells"]:
-            cell.pop("quantities", None)
+            kept = {name: it for name, it in cell.pop("quantities", {}).items() if not name.startswith("overlap:")}
+            cell |= {"quantities": kept} if kept else {}
     return bundle
 
 
