@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fairpolicy.analysis.investigation import words
 from fairpolicy.core.formatting import count, joined
+from fairpolicy.evidence.metrics.registry import OVERRIDES
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.investigation_charts import driver_blocks
 from fairpolicy.reports.render import charts
@@ -47,12 +48,12 @@ def investigation_page(whole: Investigation, release: ReleaseContext) -> Page:
     withheld = [Paragraph(_withheld(whole, found), "aside")] if len(found.comparisons) < len(whole.comparisons) else []
     sections: dict[str, list[Block]] = {
         "Each group against its control group": [
-            *_comparisons([each for each in overall if each.measure not in words.OVERRIDES]),
+            *_comparisons([each for each in overall if each.measure not in OVERRIDES]),
             *withheld,
         ],
         "After controls": [*_after_controls(found, overall)],
         "Drivers": [*_drivers(found)],
-        "Overrides": [*_overrides([each for each in overall if each.measure in words.OVERRIDES])],
+        "Overrides": [*_overrides([each for each in overall if each.measure in OVERRIDES])],
         "By segment": [*_segments(found, has_withheld=len(found.segment_splits) < len(whole.segment_splits))],
         "Data and method": [*_method(found, release)],
     }
@@ -168,8 +169,9 @@ def _comparisons(comparisons: Sequence[GroupComparison]) -> Iterator[Block]:
 def _overrides(comparisons: Sequence[GroupComparison]) -> Iterator[Block]:
     if comparisons:
         yield Paragraph(
-            "An override is a recorded decision that differs from the cut-off's. Fewer overrides up, or more"
-            " overrides down, are worse for a group."
+            "An override is a recorded decision that differs from the cut-off's. Up is the share approved of those whom"
+            " the cut-off declines, and down the share declined of those whom it approves. Fewer overrides up, or more"
+            " down, are worse for a group."
         )
         yield from _by_attribute(comparisons)
 

@@ -2,26 +2,32 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import hypot
+from typing import Any
 
 from fairpolicy.analysis.investigation.segments import sides_of
-from fairpolicy.analysis.investigation.significance import fisher_p, holm
+from fairpolicy.analysis.investigation.significance import fisher_p, holm, welch_test
 from fairpolicy.core.errors import SettingError
 from fairpolicy.core.formatting import suggestion
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules import sufficiency
+from fairpolicy.evidence.metrics.arithmetic import quotient
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.disparities import GroupFigure
 from fairpolicy.evidence.metrics.formulas import Rate
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.linear import Unmixing
-from fairpolicy.evidence.metrics.registry import FPR, MEASURES, RATES, TPR
+from fairpolicy.evidence.metrics.registry import FPR, MEANS, MEASURES, OVERRIDES, TPR
 from fairpolicy.schemas.columns import Columns
+from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison
 
 
-def measures_of(columns: Columns) -> list[str]:
-    return [APPROVALS, *([TPR, FPR] if columns.has_outcomes else [])]
+def measures_of(evidence: Evidence) -> list[str]:
+    """Those that the data has. A kind of override counts only if it ever occurs."""
+    found = evidence.overall.metrics
+    overrides = (each for each in OVERRIDES if each in found and found[each].value)
+    return [APPROVALS, TPR, FPR, *(each for each in MEANS if each in found), *overrides]
 
 
 def ordinary_groups(attribute: AttributeCounts, columns: Columns, needs: EvidenceNeeds) -> list[str]:
@@ -63,15 +69,32 @@ def compare_groups(
     attribute: AttributeCounts, reference: str, measure: str, needs: EvidenceNeeds, segment: str | None = None
 ) -> Iterator[GroupComparison]:
     """The p-values are not yet adjusted."""
-    figures = {each.group: each for each in attribute.figures(measure, sound_groups(attribute, measure, needs))}
+    formula, sign = MEASURES[measure].formula, -1 if MEASURES[measure].higher_is_worse else 1
+    found = attribute.figures(measure, sound_groups(attribute, measure, needs))
+    # The mean of one applicant has no interval, and would be her own value.
+    figures = {each.group: each for each in found if isinstance(formula, Rate) or each.support >= 2}
     if (other := figures.pop(reference, None)) is None:
         return
     unmixing = Unmixing.of(attribute.groups) if attribute.estimated else None
-    sign, other_counts = -1 if MEASURES[measure].higher_is_worse else 1, attribute.groups[reference]
-    formula = MEASURES[measure].formula
     for own in figures.values():
-        counts, gap = attribute.groups[own.group], sign * float(other.value - own.value)
-        found = GroupComparison(
+        gap, counts = sign * float(other.value - own.value) + 0.0, [attribute.groups[it.group] for it in (own, other)]
+        bases = [formula.base(each) for each in counts]
+        if isinstance(formula, Rate):
+            tested = _test_of_rates(formula, *counts)
+            tested["interval"] = _interval(other, own) if sign > 0 else _interval(own, other)
+            tested["ratio"] = float(own.value / other.value) if other.value else None
+            # A shortfall from the narrowed gap of estimated groups would be too small.
+            tested["shortfall"] = None if attribute.estimated else max(0.0, gap) * bases[0].weight
+        else:
+            p_value, interval = welch_test(gap, *bases)
+            tested = {"test": "welch", "p_value": p_value, "interval": interval}
+            tested["standardized_mean_difference"] = quotient(gap, attribute.deviation(measure), 0.0)
+        if unmixing:
+            first, second = (unmixing.figure(measure, each, attribute.groups) for each in (other, own))
+            tested["linear_gap"] = (
+                sign * float(first.value - second.value) if first.support and second.support else None
+            )
+        yield GroupComparison(
             attribute=attribute.name,
             group=own.group,
             reference=reference,
@@ -79,21 +102,13 @@ def compare_groups(
             measure=measure,
             value=float(own.value),
             reference_value=float(other.value),
-            applicants=formula.base(counts).rows,
-            reference_applicants=formula.base(other_counts).rows,
+            applicants=bases[0].rows,
+            reference_applicants=bases[1].rows,
             is_small=not sufficiency.has_support(min(own.support, other.support), needs),
-            gap=gap + 0.0,
-            interval=_interval(other, own) if sign > 0 else _interval(own, other),
-            test="welch",
-            p_value=1,
-            adjusted_p_value=1,
+            gap=gap,
+            adjusted_p_value=tested["p_value"],
+            **tested,
         )
-        if unmixing:
-            first, second = (unmixing.figure(measure, each, attribute.groups) for each in (other, own))
-            if first.support and second.support:
-                found = found.but(linear_gap=sign * float(first.value - second.value))
-        if measure in RATES:
-            yield _with_rates(found, RATES[measure], counts, other_counts, is_estimated=attribute.estimated)
 
 
 def _interval(high: GroupFigure, low: GroupFigure) -> tuple[float, float]:
@@ -108,17 +123,10 @@ def _interval(high: GroupFigure, low: GroupFigure) -> tuple[float, float]:
     return one - other - down, one - other + up
 
 
-def _with_rates(
-    found: GroupComparison, rate: Rate, own: GroupCounts, other: GroupCounts, *, is_estimated: bool
-) -> GroupComparison:
+def _test_of_rates(rate: Rate, own: GroupCounts, other: GroupCounts) -> dict[str, Any]:
     is_exact = all(it.rows == it.weight == it.squared_weight for each in (own, other) for it in sides_of(rate, each))
-    return found.but(
-        ratio=found.value / found.reference_value if found.reference_value else None,
-        # A shortfall from the narrowed gap of estimated groups would be too small.
-        shortfall=None if is_estimated else max(0.0, found.gap) * rate.base(own).weight,
-        test="fisher" if is_exact else "fisher-effective",
-        p_value=fisher_p(*_effective_counts(rate, own), *_effective_counts(rate, other)),
-    )
+    p_value = fisher_p(*_effective_counts(rate, own), *_effective_counts(rate, other))
+    return {"test": "fisher" if is_exact else "fisher-effective", "p_value": p_value}
 
 
 def _effective_counts(rate: Rate, counts: GroupCounts) -> tuple[int, int]:

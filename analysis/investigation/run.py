@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from fairpolicy.analysis.investigation.attribution import Attribution, find_drivers
 from fairpolicy.analysis.investigation.comparisons import (
     choose_references,
@@ -20,7 +22,8 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.messages.caveats import notes_on_evidence
 from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.attribute import AttributeCounts, attributes_of
-from fairpolicy.evidence.metrics.registry import FPR, TPR
+from fairpolicy.evidence.metrics.registry import FPR, MEASURES, OVERRIDES, TPR
+from fairpolicy.evidence.metrics.sums import AMOUNT, PRICE
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.model import Tally
 from fairpolicy.evidence.tally.run import count_applications
@@ -75,11 +78,11 @@ def investigate(
     refuse_backwards(evidence, source.name)
     attributes = list(attributes_of(evidence).values())
     references = choose_references(attributes, request.references, columns, needs)
-    overall = list(_compare(attributes, references, columns, needs))
+    overall = list(_compare(attributes, references, evidence, needs))
     if not overall:
         raise DataError("has no attribute with two groups to compare", source.name)
     parts = {each.name: attributes_of(evidence.of_segment(each.name)) for each in evidence.segments}
-    within = [it for name, each in parts.items() for it in _compare([*each.values()], references, columns, needs, name)]
+    within = [it for name, each in parts.items() for it in _compare(each.values(), references, evidence, needs, name)]
     caveats = [*notes_on_evidence(evidence), *_caveats(attributes, overall, columns, needs)]
 
     estimated = {each.name for each in attributes if each.estimated}
@@ -118,15 +121,15 @@ def _pair(of: Pair) -> Pair:
 
 
 def _compare(
-    attributes: Sequence[AttributeCounts],
+    attributes: Iterable[AttributeCounts],
     references: Mapping[str, str],
-    columns: Columns,
+    whole: Evidence,
     needs: EvidenceNeeds,
     segment: str | None = None,
 ) -> Iterator[GroupComparison]:
     for attribute in attributes:
-        ordinary = ordinary_groups(attribute, columns, needs)
-        for measure in measures_of(columns) if attribute.name in references else ():
+        ordinary = ordinary_groups(attribute, whole.settings.columns, needs)
+        for measure in measures_of(whole) if attribute.name in references else ():
             for each in compare_groups(attribute, references[attribute.name], measure, needs, segment):
                 yield each.but(is_aside=each.group not in ordinary)
 
@@ -183,7 +186,13 @@ def _with_controls(
 
 
 def _targets(rows: Rows) -> dict[str, Target]:
-    return {APPROVALS: Target(rows.approved)}
+    """Only the approved have a price or an amount."""
+    targets = {APPROVALS: Target(rows.approved)}
+    for measure, values in ((f"mean_{PRICE}", rows.price), (f"mean_{AMOUNT}", rows.amount)):
+        if values is not None:
+            values[~rows.approved] = np.nan
+            targets[measure] = Target(values, -1 if MEASURES[measure].higher_is_worse else 1)
+    return targets
 
 
 def _caveats(
@@ -203,3 +212,7 @@ def _caveats(
         yield Note.of("effective-counts")
     if columns.score and columns.decision_column and columns.cutoff is None:
         yield Note.of("no-cutoff-for-overrides")
+    if columns.can_show_overrides and not any(each.measure in OVERRIDES for each in overall):
+        yield Note.of("no-overrides")
+    if columns.score and not columns.higher_score_is_better:
+        yield Note.of("points-turned" if columns.score_is_points else "score-turned", score=columns.score)

@@ -5,6 +5,10 @@ from math import erfc, exp, lgamma, log, log1p, sqrt
 
 import numpy as np
 
+from fairpolicy.evidence.metrics.arithmetic import Z_95
+from fairpolicy.evidence.metrics.sums import WeightedSums
+from fairpolicy.schemas.base import Interval
+
 _WIDEST_EXACT = 2000
 """The standard deviation of a count past which the exact distribution is the normal one, to three digits."""
 
@@ -41,12 +45,29 @@ def student_p(t: float, freedom: float) -> float:
     return _incomplete_beta(freedom / 2, 0.5, freedom / (freedom + t * t))
 
 
-def welch_p(gap: float, variances: Sequence[float], sizes: Sequence[float]) -> float:
-    """Welch's test of a gap between two means. `variances` are those of the means themselves."""
-    if not sum(variances):
-        return 0.0 if gap else 1.0
-    freedom = sum(variances) ** 2 / sum(each**2 / (size - 1) for each, size in zip(variances, sizes, strict=True))
-    return student_p(gap / sqrt(sum(variances)), freedom)
+def student_reach(freedom: float) -> float:
+    """The standard errors that a 95% interval reaches to either side."""
+    if freedom > 200:
+        # Abramowitz and Stegun 26.7.5, which is right to six digits here.
+        z = Z_95
+        return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    low, high = Z_95, 13.0
+    while high - low > 1e-7:
+        middle = (low + high) / 2
+        low, high = (middle, high) if student_p(middle, freedom) > 0.05 else (low, middle)
+    return high
+
+
+def welch_test(gap: float, one: WeightedSums, other: WeightedSums) -> tuple[float, Interval]:
+    """The p-value and the 95% interval of a gap between two means, each of at least two applicants."""
+    variances = [each.deviation**2 / (each.size - 1) for each in (one, other)]
+    # Where all have the same value, what is left of the gap and its noise is rounding.
+    rounding = 1e-7 * max(abs(each.total / each.weight) for each in (one, other))
+    if (error := sqrt(sum(variances))) <= rounding:
+        return float(abs(gap) <= rounding), (gap, gap)
+    freedom = error**4 / sum(it**2 / (each.size - 1) for it, each in zip(variances, (one, other), strict=True))
+    reach = student_reach(freedom) * error
+    return student_p(gap / error, freedom), (gap - reach, gap + reach)
 
 
 def _incomplete_beta(a: float, b: float, x: float) -> float:

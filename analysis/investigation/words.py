@@ -6,7 +6,8 @@ from fairpolicy.core.formatting import capitalised, count, joined, quoted
 from fairpolicy.core.messages import Spelling, as_option
 from fairpolicy.engine.messages.catalogue import CATALOGUE, in_words
 from fairpolicy.engine.messages.catalogue.wording import Wording
-from fairpolicy.evidence.metrics.registry import FPR, MEASURES, TPR
+from fairpolicy.engine.messages.results import figure_text
+from fairpolicy.evidence.metrics.registry import FPR, MEANS, MEASURES, OVERRIDES, TPR
 from fairpolicy.schemas.base import Interval, Note
 from fairpolicy.schemas.results.investigation import (
     APPROVALS,
@@ -92,6 +93,9 @@ _WORDINGS = {
     "effective-counts": Wording(
         "With weights or estimated groups, p-values rest on the effective numbers of applicants, and are not exact."
     ),
+    "no-overrides": Wording("No overrides were found to compare."),
+    "score-turned": Wording("The mean score is that of 1 less {score}, so that higher is better."),
+    "points-turned": Wording("The mean score is that of {score} with a minus sign, so that higher is better."),
     "no-cutoff-for-overrides": Wording("Overrides are not known without the cut-off.", "Give {@cutoff:X}."),
 }
 _CATALOGUE = CATALOGUE | _WORDINGS
@@ -100,6 +104,8 @@ TITLES = {
     APPROVALS: "Approval rate",
     TPR: "Good payers approved (TPR)",
     FPR: "Bad payers approved (FPR)",
+    OVERRIDES[0]: "Overrides up",
+    OVERRIDES[1]: "Overrides down",
 }
 TARGETS = {"score": "the score", "log_odds": "the score's log-odds", "decision": "the decisions"}
 
@@ -113,7 +119,7 @@ def with_words(found: Investigation, spelling: Spelling = as_option) -> Investig
 
 
 def is_rate(measure: str) -> bool:
-    return MEASURES[measure].highest == 1
+    return measure not in MEANS
 
 
 def title(measure: str) -> str:
@@ -121,12 +127,12 @@ def title(measure: str) -> str:
 
 
 def value_text(measure: str, value: float) -> str:
-    return f"{value:.1%}" if is_rate(measure) else _number(value)
+    return figure_text(measure, value)
 
 
 def gap_text(measure: str, gap: float) -> str:
     """A gap in a rate is in percentage points."""
-    return f"{gap * 100:z.1f}" if is_rate(measure) else _number(gap)
+    return f"{gap * 100:z.1f}" if is_rate(measure) else figure_text(measure, gap)
 
 
 def interval_text(measure: str, interval: Interval) -> str:
@@ -147,10 +153,6 @@ def share_text(share: float | None) -> str:
 def fit_text(fit: DriverFit) -> str:
     how = "An additive fit on binned features explains" if fit.method == "additive" else "The contributions explain"
     return f"{how} {fit.r_squared:.0%} of the variance of {TARGETS[fit.target]}."
-
-
-def _number(value: float) -> str:
-    return f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z#.4g}" if abs(value) >= 1e-4 else f"{value:z.2g}"
 
 
 def leading(found: Investigation) -> GroupComparison | None:
@@ -260,6 +262,3 @@ def _what_drives(lead: GroupComparison, found: Investigation) -> str:
         if idle := [each.feature for each in top if each.is_idle_proxy]:
             sentence += f"; {idle[0]} tells the groups apart but says little about repayment"
     return sentence + (f"; overrides differ too: {joined(overrides)}." if overrides else ".")
-
-
-OVERRIDES: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from fairpolicy.analysis.investigation import words
 from fairpolicy.evidence.metrics.registry import FPR, TPR
+from fairpolicy.evidence.metrics.sums import SCORE
 from fairpolicy.reports.suppression.redacted_verdict import redacted_caveats
 from fairpolicy.reports.suppression.redacted_view import RedactedEvidence, ShownGroup
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison, Investigation, Pair, SegmentSplit
@@ -31,8 +32,11 @@ def redacted_investigation(found: Investigation, shown: RedactedEvidence) -> Inv
         return all(shows(split, split.measure, view) for view in (shown, *shown.segments.values()))
 
     fit = found.driver_fit
-    # A gap in the decisions is that in the approval rate.
-    explained = [each for each in fit.gaps if shows(each, APPROVALS)] if fit else []
+    explained = (
+        [each for each in fit.gaps if shows(each, APPROVALS if fit.target == "decision" else f"mean_{SCORE}")]
+        if fit
+        else []
+    )
     kept = {(each.attribute, each.group) for each in explained}
     visible = found.but(
         comparisons=list(filter(None, map(redacted, found.comparisons))),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from ledgers import succeed
-from releases import MODEL, register
+from releases import MODEL, register, write_yaml
 from running import run, shared
 from scipy import stats
 from scipy.special import expit
@@ -74,6 +74,72 @@ def test_taiwan():
         assert 0.145 <= second.share <= 0.245
         assert first.proxy_auc == pytest.approx(0.805, abs=0.002)
         assert sum(shares(found, "under 25").values()) + found.driver_fit.gaps[0].unexplained == pytest.approx(1)
+
+
+def test_the_standardized_difference_of_taiwans_score():
+    found = investigate(shared("data/taiwan_scored.csv"), **NAMED | {"groups": "age:25,62"})
+    assert one(found, "under 25", "mean_score").standardized_mean_difference == pytest.approx(0.3312, abs=5e-5)
+
+
+def test_hmdas_prices():
+    found = investigate(shared("data/hmda_2024_register.csv"), preset="hmda", price="rate_spread", controls="income")
+    each = one(found, "Female", "mean_price")
+    assert (each.reference, each.applicants, each.reference_applicants) == ("Male", 129, 160)
+    assert (each.value, each.reference_value, each.gap) == pytest.approx((1.1947, 1.3682, -0.1735), abs=1e-4)
+    assert each.controlled.interval[0] < each.gap < each.controlled.interval[1]
+    assert '"Joint"' not in found.finding[0]
+
+
+@pytest.mark.parametrize("rows", [60, 6000])
+def test_prices_and_amounts_are_tested_as_scipy_does_and_are_worse_in_opposite_directions(rows):
+    frame, random = portfolio(rows), np.random.default_rng(0)
+    frame["rate"] = 9 - frame["history"] / 200 + 0.3 * (frame["sex"] == "male") + random.normal(0, 0.2, rows)
+    asked = {"groups": "sex", "reference": "sex=female", "price": "rate", "amount": "limit", "controls": "history"}
+    found = investigate(frame.assign(limit=frame["rate"] * 1000), approved="decision=approved", **asked)
+    price, amount = one(found, "male", "mean_price"), one(found, "male", "mean_amount")
+    lent = frame[frame["decision"] == "approved"]
+    test = stats.ttest_ind(*(lent["rate"][lent["sex"] == it] for it in ("male", "female")), equal_var=False)
+    assert (price.p_value, *price.interval) == pytest.approx((test.pvalue, *test.confidence_interval()), rel=1e-5)
+    assert amount.gap == pytest.approx(-1000 * price.gap)
+    if rows > 1000:
+        assert (price.controlled.gap, amount.controlled.gap) == pytest.approx((0.3, -300), rel=0.05)
+
+
+def overridden():
+    """179 men whom the cut-off declines are approved, and no women."""
+    frame = pd.DataFrame(generate_portfolio(20_000, 3))
+    frame.loc[frame.index[(frame["sex"] == "male") & (frame["pd"] > 0.25)][:179], "decision"] = "approved"
+    return frame.assign(rate=5 + 10 * frame["pd"], limit=frame["history"] * 10)
+
+
+def test_overrides_for_one_group_are_found():
+    frame = overridden()
+    found = investigate(frame, **NAMED, cutoff=0.25, reference="sex=male")
+    each, declined = one(found, "female", "override_up_rate"), frame["sex"][frame["pd"] > 0.25].value_counts()
+    assert (each.value, each.reference_value) == (0, 179 / declined["male"])
+    assert each.is_significant
+    assert each.shortfall == pytest.approx(179 / declined["male"] * declined["female"])
+    assert "rate of overrides to approve" in " ".join(found.finding)
+    assert "override_down_rate" not in {each.measure for each in found.comparisons}
+
+
+def test_check_and_investigate_give_one_answer():
+    measures = {
+        "demographic_parity_difference": "approval_rate",
+        "equal_opportunity_difference": "true_positive_rate",
+        "override_rate_difference": "override_up_rate",
+        **{f"{each}_standardized_mean_difference": f"mean_{each}" for each in ("score", "price", "amount")},
+    }
+    rules = [{"id": name.replace("_", "-"), "title": name, "metric": name, "at_most": 0.05} for name in measures]
+    write_yaml("all.yaml", {"policy": "all", "extends": "credit-fairness", "rules": rules})
+    frame = overridden().assign(w=lambda it: 1 + it["id"] % 3, sex=lambda it: it["sex"].mask(it["id"] % 50 == 0))
+    columns = NAMED | {"groups": "sex", "cutoff": 0.25, "price": "rate", "amount": "limit", "weight": "w"}
+    verdict = fairpolicy.check(fairpolicy.measure(frame, **columns), "all.yaml", record=False)
+    found = {each.measure: each for each in investigate(frame, **columns).comparisons}
+    judged = {each.metric: each.value for each in verdict.results if each.metric in measures}
+    assert judged == pytest.approx(
+        {name: abs(found[it].standardized_mean_difference or found[it].gap) for name, it in measures.items()}
+    )
 
 
 def test_hmda():
