@@ -26,7 +26,7 @@ Batch = dict[str, NDArray[Any]]
 
 _FIRST_ROWS = 2000
 _MOST_VALUES_AT_ONCE = 20_000_000
-_VALUES_IN_A_BATCH = 2_000_000
+_VALUES_IN_A_BATCH = 500_000
 _VECTOR = 2048
 """DuckDB hands over rows in multiples of this."""
 
@@ -38,7 +38,14 @@ class Field(NamedTuple):
 
 
 class RowQuery(TallyQuery):
-    def __init__(self, source: Source, columns: Columns, features: Sequence[GroupColumn], texts: Collection[str]):
+    def __init__(
+        self,
+        source: Source,
+        columns: Columns,
+        features: Sequence[GroupColumn],
+        texts: Collection[str],
+        without: Collection[str],
+    ) -> None:
         """The features that are named in `texts` are read as labels, and the others as numbers or in bands."""
         super().__init__(source, columns, bins=10, ranks=False, lenient=True)
         self.source_name = source.name
@@ -61,6 +68,7 @@ class RowQuery(TallyQuery):
         for attribute, proxy in enumerate(columns.proxies):
             shares = self._probabilities(proxy)
             self.fields |= {f"share{attribute}_{i}": Field(shares[it], "number") for i, it in enumerate(proxy.values)}
+        self.fields = {name: field for name, field in self.fields.items() if name not in without}
         settled = len(self.checks)
         for index, part in enumerate(features):
             is_number = not part.edges and part.column not in texts

@@ -39,6 +39,9 @@ MOST_BYTES = 520_000_000
 """Of the arrays. Past it, numbers keep seven digits, and past that the rows are a sample."""
 MOST_VALUES_FETCHED = 6_000_000
 """From a database or Spark. Past it, the rows are a sample."""
+_AT_ONCE = 500_000
+_EXACT = ("score", "weight", "count")
+"""These always keep all their digits."""
 
 
 class Categories(NamedTuple):
@@ -100,36 +103,44 @@ def read_rows(
     *,
     most: int | None = None,
     seed: int = 0,
+    without: Collection[str] = (),
 ) -> Rows:
     """`tally` is that of the same source and columns. Past `most` rows, about so many are drawn at random.
 
     A feature with bands gives categories. Any other gives numbers if it holds nothing else, and otherwise categories.
+    `without` names what is not needed, of score, price, amount, outcome and segment, to save time and memory.
     """
     if len(features) > MOST_FEATURES:
         raise LimitError(f"{len(features):,} columns are named; the limit is {MOST_FEATURES}")
     source.require([each.column for each in features])
     source.use_decimal_mark(columns.decimal_mark)
     try:
-        return _read(source, columns, tally, features, most, seed)
+        return _read(source, columns, tally, features, most, seed, without)
     except ReadError:
         # A column that the tally did not read may need its file cleaned, which `run` sees to.
         counts = "".join(f", COUNT({source.column(each.column).sql})" for each in features)
         source.run(f"SELECT COUNT(*){counts} FROM {source.relation}")
-        return _read(source, columns, tally, features, most, seed)
+        return _read(source, columns, tally, features, most, seed, without)
 
 
 def _read(
-    source: Source, columns: Columns, tally: Tally, features: Sequence[GroupColumn], most: int | None, seed: int
+    source: Source,
+    columns: Columns,
+    tally: Tally,
+    features: Sequence[GroupColumn],
+    most: int | None,
+    seed: int,
+    without: Collection[str],
 ) -> Rows:
     plain = [each.column for each in features if not each.edges]
-    as_numbers = RowQuery(source, columns, features, ())
+    as_numbers = RowQuery(source, columns, features, (), without)
     shares = dict(zip(plain, as_numbers.shares_of_numbers(plain), strict=True)) if plain else {}
     texts = {name for name, share in shares.items() if share < 1}
     rows = (tally.overall.rows() + tally.left_out.total()) // UNIT
     if columns.count or columns.where or columns.id:
         rows = as_numbers.count_rows()
     while True:
-        query = RowQuery(source, columns, features, texts) if texts else as_numbers
+        query = RowQuery(source, columns, features, texts, without) if texts else as_numbers
         try:
             held = _Held(query, rows, most, seed, is_remote=source.is_remote)
         except _TooManyLabels as found:
@@ -162,8 +173,7 @@ class _Held:
     def __init__(self, query: RowQuery, rows: int, most: int | None, seed: int, *, is_remote: bool) -> None:
         fields = query.fields
         wanted = min(rows, most or rows, MOST_VALUES_FETCHED // len(fields) if is_remote else rows)
-        # The score, a weight and a count keep all their digits.
-        exact = sum(it.kind == "number" and not name.startswith(("feature", "share")) for name, it in fields.items())
+        exact = sum(it.kind == "number" and name in _EXACT for name, it in fields.items())
         other = sum(it.kind == "number" for it in fields.values()) - exact
         fixed = 8 * exact + 2 * (len(fields) - exact - other)
         precision = np.float64 if wanted * (fixed + 8 * other) <= MOST_BYTES else np.float32
@@ -174,7 +184,7 @@ class _Held:
         def kind_of(name: str) -> type:
             if fields[name].kind != "number":
                 return np.int16
-            return precision if name.startswith(("feature", "share")) else np.float64
+            return np.float64 if name in _EXACT else precision
 
         self.arrays: dict[str, NDArray[Any]] = {name: np.empty(room, kind_of(name)) for name in fields}
         places: dict[str, dict[str, int]] = {
@@ -211,7 +221,7 @@ class _Namer:
         # Labels are named first, since the tally names them among all rows, with a decision or not.
         decision, outcome = self._decisions(), self._outcomes()
         groups = {each.name: self._groups(index, each.name, each.parts) for index, each in enumerate(columns.groupings)}
-        segment = self._segments(columns.segment_column) if columns.segment_column else None
+        segment = self._segments(columns.segment_column) if columns.segment_column and "segment" in arrays else None
         named = {
             part.column: self._feature(f"feature{index}", part)
             for index, part in enumerate(features)
@@ -251,7 +261,7 @@ class _Namer:
 
     def _found(self, field: str) -> Found:
         labels = self._held.labels[field]
-        applicants = np.bincount(self._arrays[field], self._arrays.get("count"), len(labels))
+        applicants = totals_by_code(self._arrays[field], len(labels), self._arrays.get("count"))[1:]
         return Counter({label: int(rows) for label, rows in zip(labels, applicants, strict=True) if rows})
 
     def _sides(self, field: str, column: str, named: dict[str, str | None]) -> Codes:
@@ -274,7 +284,7 @@ class _Namer:
 
     def _outcomes(self) -> Codes:
         columns = self._columns
-        if not (column := columns.outcome_column):
+        if not (column := columns.outcome_column) or "outcome" not in self._arrays:
             return np.full(self._held.size, NOT_KNOWN, np.int8)
         outcomes = self._sides("outcome", column, {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer})
         if "state" in self._arrays:
@@ -310,6 +320,17 @@ class _Namer:
         blank = len(found.names)
         named = Categories(np.where(found.codes < 0, blank, found.codes), [*found.names, NO_SEGMENT])
         return _as_tallied(named, self._tally.segments)
+
+
+def totals_by_code(codes: Codes, size: int, *factors: NDArray[Any] | None) -> Floats:
+    """For each code from -1, the sum over its rows of the product of the factors. It works in parts, to save memory."""
+    totals = np.zeros(size + 1)
+    for start in range(0, len(codes), _AT_ONCE):
+        rows, product = slice(start, start + _AT_ONCE), None
+        for factor in (each for each in factors if each is not None):
+            product = factor[rows] if product is None else product * factor[rows]
+        totals += np.bincount(codes[rows].astype(np.intp) + 1, product, size + 1)
+    return totals
 
 
 def _looked_up(table: Sequence[int], places: Codes, kind: type) -> Codes:

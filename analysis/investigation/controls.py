@@ -26,7 +26,7 @@ from fairpolicy.analysis.investigation.regression import (
     logistic,
 )
 from fairpolicy.analysis.investigation.significance import normal_p
-from fairpolicy.analysis.rows import Categories, Codes, Feature, Flags, Floats
+from fairpolicy.analysis.rows import Categories, Codes, Feature, Flags, Floats, totals_by_code
 from fairpolicy.core.errors import DataError, LimitError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message
@@ -45,7 +45,6 @@ _ROWS_FOR_CODES = 200_000
 _ROWS_FOR_OVERLAP = 10_000
 _BEYOND_THE_OTHER_AT_MOST = 2 / 3
 """The share of a group that may be more typical of it than all but 1% of the reference are."""
-_AT_ONCE = 1_000_000
 
 
 class Control(NamedTuple):
@@ -57,7 +56,7 @@ class Control(NamedTuple):
     @classmethod
     def of(cls, name: str, feature: Feature) -> "Control":
         if isinstance(feature, Categories):
-            sizes = _totals(feature.codes, len(feature.names))
+            sizes = totals_by_code(feature.codes, len(feature.names))
             present = [int(code) - 1 for code in np.flatnonzero(sizes) if code != sizes.argmax()]
             return cls(name, [Level(feature.codes, code) for code in present], feature.codes)
         is_missing = np.isnan(feature)
@@ -193,10 +192,12 @@ class Regressions:
 
     def _too_few(self, groups: Categories, target: Target, used: Flags) -> Iterator[tuple[int, Note]]:
         def sizes(among: Flags) -> Floats:
-            rows = _totals(groups.codes, len(groups.names), among, self._count)[1:]
+            rows = totals_by_code(groups.codes, len(groups.names), among, self._count)[1:]
             if self._weight is None:
                 return rows
-            sums = (_totals(groups.codes, len(rows), among, self._count, *[self._weight] * it)[1:] for it in (1, 2))
+            sums = (
+                totals_by_code(groups.codes, len(rows), among, self._count, *[self._weight] * it)[1:] for it in (1, 2)
+            )
             return np.asarray(effective_size(rows, *sums))
 
         everyone = sizes(used)
@@ -232,7 +233,7 @@ class Regressions:
         for name, _, levels in self.controls:
             if levels is not None:
                 size = int(levels.max()) + 1
-                yes, no = (_totals(levels, size, used & side) for side in (approved, ~approved))
+                yes, no = (totals_by_code(levels, size, used & side) for side in (approved, ~approved))
                 if (is_decided := (yes == 0) != (no == 0)).any():
                     used &= ~np.roll(is_decided, -1)[levels]
                     deciding.append(name)
@@ -261,17 +262,6 @@ def refuse_codes(controls: Mapping[str, Feature], count: Floats | None, columns:
 
 def _is_of_missing(term: Term) -> bool:
     return isinstance(term, Missing) or (isinstance(term, Level) and term.code < 0)
-
-
-def _totals(codes: Codes, size: int, *factors: NDArray[Any] | None) -> Floats:
-    """For each code from -1, the sum over its rows of the product of the factors."""
-    totals = np.zeros(size + 1)
-    for start in range(0, len(codes), _AT_ONCE):
-        rows, product = slice(start, start + _AT_ONCE), None
-        for factor in (each for each in factors if each is not None):
-            product = factor[rows] if product is None else product * factor[rows]
-        totals += np.bincount(codes[rows].astype(np.intp) + 1, product, size + 1)
-    return totals
 
 
 def _some_of(design: Design, members: Flags) -> tuple[Floats, Floats]:

@@ -93,7 +93,8 @@ def investigate(
     attribution = Attribution([], None, [])
     if request.features and known:
         most = min(MOST_ROWS_FOR_DRIVERS, _MOST_VALUES_FOR_DRIVERS // len(request.for_drivers))
-        rows = read_rows(source, columns.but(by=None), tally, request.for_drivers, most=most, seed=seed)
+        unread = ("price", "amount", "segment")
+        rows = read_rows(source, columns, tally, request.for_drivers, most=most, seed=seed, without=unread)
         pairs = [_pair(each) for each in known if each.measure == APPROVALS]
         names = [each.column for each in request.features]
         attribution = find_drivers(rows, columns, names, request.contributions, pairs, seed)
@@ -157,7 +158,7 @@ def _with_controls(
     seed: int,
 ) -> tuple[list[GroupComparison], list[Note]]:
     """The rows are let go on return, before those for the drivers are read."""
-    rows = read_rows(source, columns.but(by=None), tally, controls, seed=seed)
+    rows = read_rows(source, columns, tally, controls, seed=seed, without=("score", "outcome", "segment"))
     if rows.share < 1 and rows.count is not None:
         return list(overall), [Note.of("counts-too-many")]
     refuse_codes(rows.features, rows.count, columns, source.name)
