@@ -1,6 +1,7 @@
 """The page of an investigation: the finding in three sentences, then the charts, then the tables behind them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 
 from fairpolicy.analysis.investigation import words
 from fairpolicy.core.formatting import count, joined
@@ -41,7 +42,8 @@ def investigation_page(whole: Investigation, release: ReleaseContext) -> Page:
     lead, pairs = words.leading(found), words.pairs_by_interest(found)
     opening: list[Block] = [_banner(found, lead), *rows.selection(release.evidence)]
     if lead:
-        alike = [each for each in overall if (each.attribute, each.measure) == (lead.attribute, lead.measure)]
+        key = attrgetter("attribute", "measure", "segment")
+        alike = [each for each in found.comparisons if key(each) == key(lead)]
         opening += [_before_and_after(alike), _KEY]
     if pairs:
         opening += driver_blocks(found, pairs[0])
@@ -117,7 +119,8 @@ def _before_and_after(comparisons: Sequence[GroupComparison]) -> Table:
     ]
     scale = _scale(first.measure, [figure.interval for _, figure in gaps])
     lines = [[name, *_gap_cells(first.measure, scale, it.gap, it.interval)] for name, it in gaps]
-    caption = f"{words.title(first.measure)} by {first.attribute}: the gap to {first.reference}"
+    where = f" in {first.segment}" if first.segment else ""
+    caption = f"{words.title(first.measure)} by {first.attribute}{where}: the gap to {first.reference}"
     columns = [TableColumn("Group", "text"), *_gap_columns(first.measure, scale)]
     return Table(caption, columns, lines, style="rule", subtitle="Above 0 is worse for the group.")
 

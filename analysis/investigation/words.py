@@ -136,7 +136,10 @@ def gap_text(measure: str, gap: float) -> str:
 
 
 def interval_text(measure: str, interval: Interval) -> str:
-    return " to ".join(gap_text(measure, end) for end in interval)
+    if is_rate(measure):
+        return " to ".join(gap_text(measure, end) for end in interval)
+    decimals = len(figure_text(measure, max(map(abs, interval))).partition(".")[2])
+    return " to ".join(f"{end:z,.{decimals}f}" for end in interval)
 
 
 def p_text(p_value: float) -> str:
@@ -158,13 +161,17 @@ def fit_text(fit: DriverFit) -> str:
 def leading(found: Investigation) -> GroupComparison | None:
     """The comparison that the finding is about: the widest sure gap in approvals, or else one of another kind."""
 
-    def weight(each: GroupComparison) -> tuple[bool, bool, bool, bool, float]:
-        is_sure = each.is_significant or bool(each.controlled and each.controlled.is_significant)
+    def weight(each: GroupComparison) -> tuple[float, ...]:
         size = abs(each.gap if each.measure == APPROVALS else each.standardized_mean_difference or each.gap)
         # A gap in the group's favour is one against the reference, and leads where it is much the larger.
-        return not each.is_aside, is_sure, each.measure == APPROVALS, not each.is_small, size / (1 + (each.gap < 0))
+        size /= 1 + (each.gap < 0)
+        return not each.is_aside, _is_sure(each), not each.segment, each.measure == APPROVALS, not each.is_small, size
 
-    return max((each for each in found.comparisons if each.segment is None), key=weight, default=None)
+    return max(found.comparisons, key=weight, default=None)
+
+
+def _is_sure(each: GroupComparison) -> bool:
+    return each.is_significant or bool(each.controlled and each.controlled.is_significant)
 
 
 def pairs_by_interest(found: Investigation) -> list[ExplainedGap]:
@@ -209,10 +216,11 @@ def _the_gap(lead: GroupComparison, found: Investigation) -> str:
     if lead.is_significant:
         people = lead.shortfall if lead.measure == APPROVALS else None
         shortfall = f" and a shortfall of {count(people)} approvals" if people and people >= 2 else ""
-        return f"By {lead.attribute}, {figures}{shortfall} ({', '.join(details)})."
-    others = any(each.is_significant and not each.is_aside for each in found.comparisons)
-    opening = f"By {lead.attribute}," if others else f"No gap is beyond chance: by {lead.attribute},"
-    return f"{opening} {figures}{' that could be chance' * others} ({', '.join(details)})."
+        where = f" in the segment {quoted(lead.segment)}" if lead.segment else ""
+        return f"By {lead.attribute}{where}, {figures}{shortfall} ({', '.join(details)})."
+    if any(map(_is_sure, found.comparisons)):
+        return f"By {lead.attribute}, {figures} that could be chance ({', '.join(details)})."
+    return f"No gap is beyond chance: by {lead.attribute}, {figures} ({', '.join(details)})."
 
 
 def _what_remains(lead: GroupComparison, found: Investigation) -> str:
@@ -228,7 +236,7 @@ def _what_remains(lead: GroupComparison, found: Investigation) -> str:
     if lead.not_controlled:
         reason = note_text(lead.not_controlled, commands=False).partition(". ")[0].rstrip(".")
         return f"No gap after controls can be given: {reason[0].lower()}{reason[1:]}."
-    for split in found.segment_splits:
+    for split in () if lead.segment else found.segment_splits:
         if is_same_pair(split, lead) and split.measure == lead.measure:
             sign = -1 if lead.gap < 0 else 1
             within, mix = (gap_text(lead.measure, sign * each) for each in (split.within, split.mix))
@@ -248,7 +256,7 @@ def _what_drives(lead: GroupComparison, found: Investigation) -> str:
     ]
     drivers, fit = found.drivers_of(lead), found.driver_fit
     if not drivers or not fit:
-        features = "No features were measured for these groups, so what drives the score is not known"
+        features = "No features were measured for these groups, so what drives the gap is not known"
         return f"Overrides differ too: {joined(overrides)}." if overrides else f"{features}."
     target = TARGETS[fit.target]
     if drivers[0].share is None:

@@ -7,7 +7,7 @@ from fairpolicy.reports.suppression.redacted_verdict import redacted_caveats
 from fairpolicy.reports.suppression.redacted_view import RedactedEvidence, ShownGroup
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison, Investigation, Pair, SegmentSplit
 
-_COUNTED = {APPROVALS: "rows", TPR: "good", FPR: "bad"}
+_COUNTED = {TPR: "good", FPR: "bad"}
 """A shortfall over its gap gives this count."""
 
 
@@ -23,9 +23,7 @@ def redacted_investigation(found: Investigation, shown: RedactedEvidence) -> Inv
         view = shown if each.segment is None else shown.segments[each.segment]
         if not shows(each, each.measure, view):
             return None
-        return (
-            each if each.measure in _COUNTED and shows(each, _COUNTED[each.measure], view) else each.but(shortfall=None)
-        )
+        return each if shows(each, _COUNTED.get(each.measure, "rows"), view) else each.but(shortfall=None)
 
     def shows_split(split: SegmentSplit) -> bool:
         """It is one more equation in the rates of the segments."""

@@ -344,13 +344,12 @@ def test_mistakes_are_named(options, message):
     assert message in result.stderr
 
 
-def split_of(rows):
+def by_segment(rows):
     """Each row is (group, segment, approved, applicants)."""
     table = [(g, s, d, n) for g, s, yes, of in rows for d, n in (("yes", yes), ("no", of - yes))]
     frame = pd.DataFrame(table, columns=["group", "product", "approved", "n"])
     named = {"approved": "approved=yes", "groups": "group", "count": "n", "by": "product", "reference": "group=b"}
-    [found] = investigate(frame, **named).segment_splits
-    return found
+    return investigate(frame, **named)
 
 
 @pytest.mark.parametrize(
@@ -367,14 +366,19 @@ def split_of(rows):
     ],
 )
 def test_a_gap_is_split_as_kitagawa_does(rows, within, mix):
-    found = split_of(rows)
+    [found] = by_segment(rows).segment_splits
     assert (found.within, found.mix) == pytest.approx((within, mix))
 
 
+def test_gaps_that_cancel_between_segments_still_lead_the_finding():
+    rows = [("a", "card", 200, 500), ("a", "home", 400, 500), ("b", "card", 300, 500), ("b", "home", 300, 500)]
+    assert by_segment(rows).finding[0].startswith('By group in the segment "card", the approval rate is 40.0% for "a"')
+
+
 def test_the_intervals_of_a_split_are_as_wide_as_its_noise():
-    found = split_of(
+    [found] = by_segment(
         [("a", "card", 320, 800), ("a", "home", 160, 200), ("b", "card", 200, 400), ("b", "home", 540, 600)]
-    )
+    ).segment_splits
     random, cells = np.random.default_rng(0), ([320, 480, 160, 40], [200, 200, 540, 60])
     a, b = (random.multinomial(1000, np.array(each) / 1000, 20_000).reshape(-1, 2, 2) for each in cells)
     within = ((a + b).sum(axis=2) / 2000 * (b[..., 0] / b.sum(axis=2) - a[..., 0] / a.sum(axis=2))).sum(axis=1)
