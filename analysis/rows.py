@@ -39,6 +39,8 @@ MOST_BYTES = 520_000_000
 """Of the arrays. Past it, numbers keep seven digits, and past that the rows are a sample."""
 MOST_VALUES_FETCHED = 6_000_000
 """From a database or Spark. Past it, the rows are a sample."""
+_MOST_NUMBERED_CATEGORIES = 30
+"""A column with more values, most of them numbers, is a measurement in which any text is a slip."""
 _AT_ONCE = 500_000
 _EXACT = ("score", "weight", "count")
 """These always keep all their digits."""
@@ -146,6 +148,9 @@ def _read(
         except _TooManyLabels as found:
             name = features[int(found.args[0].removeprefix("feature"))].column
             raise as_numbers.stray_value(name) if shares[name] > 0.5 else _like_an_id(name, source.name) from None
+        for index, part in enumerate(features):
+            if len(held.labels.get(f"feature{index}", ())) > _MOST_NUMBERED_CATEGORIES and shares[part.column] > 0.5:
+                raise as_numbers.stray_value(part.column)
         # A text that came after the first rows turns its column into one of categories.
         strays = {
             part.column

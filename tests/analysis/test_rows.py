@@ -101,7 +101,9 @@ def test_features_are_numbers_bands_or_categories():
 
 
 def test_a_late_text_makes_categories_of_few_values_and_an_error_of_many():
-    frame = applications(3000).assign(grade=lambda it: (it["id"] % 4).astype(str), debt=lambda it: it["w"].astype(str))
+    frame = applications(3000).assign(
+        grade=lambda it: (it["id"] % 4).astype(str), debt=lambda it: (it["id"] % 50).astype(str)
+    )
     frame.loc[2900, ["grade", "debt"]] = "Exempt"
     frame.to_csv("a.csv", index=False)
     grade = read("a.csv", NAMED, "grade")[0].features["grade"]
