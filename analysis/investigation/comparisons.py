@@ -17,7 +17,7 @@ from fairpolicy.evidence.metrics.formulas import Rate
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.linear import Unmixing
 from fairpolicy.evidence.metrics.registry import FPR, MEANS, MEASURES, OVERRIDES, TPR
-from fairpolicy.schemas.columns import Columns
+from fairpolicy.evidence.tally.model import INTERSECTION
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison
@@ -30,19 +30,24 @@ def measures_of(evidence: Evidence) -> list[str]:
     return [APPROVALS, TPR, FPR, *(each for each in MEANS if each in found), *overrides]
 
 
-def ordinary_groups(attribute: AttributeCounts, columns: Columns, needs: EvidenceNeeds) -> list[str]:
+def ordinary_groups(attribute: AttributeCounts, needs: EvidenceNeeds) -> list[str]:
     """Those that can be a reference by default, or lead the finding."""
     aside = sufficiency.set_aside(attribute, needs)
-    return [name for name in attribute.groups if name not in aside]
+    return [name for name in attribute.groups if name not in aside and not _is_joint(attribute.name, name)]
+
+
+def _is_joint(attribute: str, group: str) -> bool:
+    """In the HMDA register, that is two applicants who differ, and no sex or race."""
+    return "derived_" in name_key(attribute) and "joint" in name_key(group).split(INTERSECTION)
 
 
 def choose_references(
-    attributes: Sequence[AttributeCounts], named: Mapping[str, str], columns: Columns, needs: EvidenceNeeds
+    attributes: Sequence[AttributeCounts], named: Mapping[str, str], needs: EvidenceNeeds
 ) -> dict[str, str]:
     """By attribute: the group that is named, or else the largest."""
     references, by_key = {}, {name_key(each.name): each for each in attributes}
     for attribute in attributes:
-        if ordinary := ordinary_groups(attribute, columns, needs):
+        if ordinary := ordinary_groups(attribute, needs):
             references[attribute.name] = max(ordinary, key=lambda it: attribute.groups[it].applicants.weight_of())
     for name, group in named.items():
         if (found := by_key.get(name_key(name))) is None:

@@ -77,7 +77,7 @@ def investigate(
     evidence = measure_tally(tally, settings, model=model)
     refuse_backwards(evidence, source.name)
     attributes = list(attributes_of(evidence).values())
-    references = choose_references(attributes, request.references, columns, needs)
+    references = choose_references(attributes, request.references, needs)
     overall = list(_compare(attributes, references, evidence, needs))
     if not overall:
         raise DataError("has no attribute with two groups to compare", source.name)
@@ -129,7 +129,7 @@ def _compare(
     segment: str | None = None,
 ) -> Iterator[GroupComparison]:
     for attribute in attributes:
-        ordinary = ordinary_groups(attribute, whole.settings.columns, needs)
+        ordinary = ordinary_groups(attribute, needs)
         for measure in measures_of(whole) if attribute.name in references else ():
             for each in compare_groups(attribute, references[attribute.name], measure, needs, segment):
                 yield each.but(is_aside=each.group not in ordinary)
