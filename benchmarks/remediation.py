@@ -1,6 +1,6 @@
-"""The search per group against error-parity, and `policy impact` against `opa eval`.
+"""`remediate` against `evidence`, the search per group against error-parity, and `policy impact` against `opa eval`.
 
-    python benchmarks/remediation.py [search] [impact]
+    python benchmarks/remediation.py [cost] [search] [impact]
 
 `impact` needs OPA:
     micromamba create -y -p benchmarks/work/opa -c conda-forge opa
@@ -15,7 +15,7 @@ import sys
 import time
 
 import numpy as np
-from timing import FAIRPOLICY, PEERS_PYTHON, WORK, install_peers, report, run_once, side_by_side
+from timing import COLUMNS, FAIRPOLICY, PEERS_PYTHON, WORK, install_peers, report, run_once, side_by_side
 
 ROWS, BUNDLES, ROUNDS = 1_000_000, 10_000, 5
 RACES = {"a": 0.45, "b": 0.2, "c": 0.13, "d": 0.1, "e": 0.07, "f": 0.05}
@@ -54,6 +54,30 @@ def timed(work):
         result = work()
         seconds.append(time.perf_counter() - started)
     return statistics.median(seconds[1:]), result
+
+
+def write_many_groups():
+    from fairpolicy.evidence.portfolio import generate_portfolio, write_portfolio
+
+    portfolio, generator = generate_portfolio(ROWS, seed=7, extra_risk={"Black": 0.35}), np.random.default_rng(7)
+    for name, groups in {"a": 4, "b": 5, "c": 3, "d": 6, "region": 100}.items():
+        portfolio[name] = np.array([f"{name}{at}" for at in range(groups)], object)[
+            generator.integers(groups, size=ROWS)
+        ]
+    write_portfolio(portfolio, WORK / "many-groups.csv")
+
+
+def cost():
+    # In another process: a child's peak memory would otherwise start from this one's.
+    subprocess.run([sys.executable, __file__, "many-groups"], check=True)
+    scored = ["many-groups.csv", *COLUMNS[: COLUMNS.index("--group")]]
+    for name, groups in (("seven attributes", ["sex", "race", "age:25,62", *"abcd"]), ("100 groups", ["region"])):
+        options = [*scored, *(word for each in groups for word in ("--group", each))]
+        timings = side_by_side({each: [FAIRPOLICY, each, *options] for each in ("evidence", "remediate")})
+        (plain, _), (seconds, megabytes) = timings.values()
+        print(f"A million rows, {name}: evidence {plain:.2f} s, remediate {seconds:.2f} s")
+        report("  time, against evidence", f"{seconds / plain:.1f}x", "<= 5x", seconds <= 5 * plain)
+        report("  memory", f"{megabytes:.0f} MB", "<= 500 MB", megabytes <= 500)
 
 
 def peer(constraint):
@@ -105,9 +129,7 @@ def search():
         report("  the search alone, on the tally", f"{theirs / alone:.0f}x", ">= 10x", theirs >= 10 * alone)
         lost = 100 * (accuracy - best.accuracy)
         met = lost <= 0.5 and best.cutoff_outcome == "pass"
-        report(
-            f"  accuracy given up (ours {best.cutoff_outcome}es on held-out rows)", f"{lost:.2f} pt", "<= 0.5 pt", met
-        )
+        report(f"  accuracy given up (ours {best.cutoff_outcome}es)", f"{lost:.2f} pt", "<= 0.5 pt", met)
 
 
 def fill_ledger(folder):
@@ -116,12 +138,12 @@ def fill_ledger(folder):
 
     import fairpolicy
     from fairpolicy.engine.policy.load import DEFAULT_POLICIES, load_policies
+    from fairpolicy.evidence import portfolio
     from fairpolicy.evidence.bundle import evidence_json
-    from fairpolicy.evidence.portfolio import COLUMNS, generate_portfolio
     from fairpolicy.registry.verdicts import record_verdict
 
-    columns = COLUMNS.model_dump(exclude_defaults=True)
-    portfolios = (generate_portfolio(40_000, seed, extra_risk={"Black": seed / 200}) for seed in range(50))
+    columns = portfolio.COLUMNS.model_dump(exclude_defaults=True)
+    portfolios = (portfolio.generate_portfolio(40_000, seed, extra_risk={"Black": seed / 200}) for seed in range(50))
     bundles = [fairpolicy.measure(pd.DataFrame(each), **columns) for each in portfolios]
     policies = load_policies(DEFAULT_POLICIES)
     with fairpolicy.Project().ledger.write() as ledger:
@@ -152,7 +174,9 @@ def impact():
 if __name__ == "__main__":
     if sys.argv[1:2] == ["peer"]:
         peer(sys.argv[2])
+    elif sys.argv[1:2] == ["many-groups"]:
+        write_many_groups()
     else:
         WORK.mkdir(exist_ok=True)
-        for part in sys.argv[1:] or ["search", "impact"]:
-            {"search": search, "impact": impact}[part]()
+        for part in sys.argv[1:] or ["cost", "search", "impact"]:
+            {"cost": cost, "search": search, "impact": impact}[part]()
