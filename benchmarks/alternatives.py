@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests/support"))
 from proxies import COLUMNS, FEATURES, RATES_ONLY, applicants  # noqa: E402
 
-FOLDS, ROWS, RUNS = 5, 20_000, int(os.environ.get("RUNS", 100))
+FOLDS, SEEDS, ROWS, RUNS = 5, 3, 20_000, int(os.environ.get("RUNS", 60))
 TPR_ONLY = "policy: tpr\nrules: [{id: equal-opportunity, metric: equal_opportunity_difference, at_most: 0.05}]\n"
 
 
@@ -48,12 +48,12 @@ def data_sets():
     yield "generated, with a proxy", frame.assign(protected=frame["race"] == "B"), FEATURES, 0.7
 
 
-def exponentiated_gradient(frame, features, cutoff):
+def exponentiated_gradient(frame, features, cutoff, seed):
     """Out of fold, with our learner and our folds. Its costs make it decide at about the baseline's cut-off."""
     from fairlearn.reductions import ErrorRate, ExponentiatedGradient, TruePositiveRateParity
 
     inputs, good = frame[features].astype(float), 1 - frame["default"].to_numpy()
-    learner, dealt = learner_of("boosting", inputs, 0, None), deal_folds(inputs, good, FOLDS, 0)
+    learner, dealt = learner_of("boosting", inputs, seed, None), deal_folds(inputs, good, FOLDS, seed)
     scores = np.empty(len(frame))
     for fold in range(FOLDS):
         seen = dealt != fold
@@ -73,38 +73,38 @@ def signed_gap(trial):
     return trial.gap if trial.results[0].groups[0].lower() == "true" else -trial.gap
 
 
-def fairlearn():
-    for name, frame, features, rate in data_sets():
-        asked = {
-            "bad_payer": "default=1",
-            "groups": "protected",
-            "approval_rate": rate,
-            "policy": policy_file(TPR_ONLY),
-        }
-        # Loads the libraries.
-        fairpolicy.alternatives(frame[:2000], features=features, folds=2, methods="seed", **asked)
-        started = time.process_time()
-        found = fairpolicy.alternatives(frame, features=features, methods="reweighing", jobs=1, **asked)
-        ours, started = time.process_time() - started, time.process_time()
-        scores = exponentiated_gradient(frame, features, found.baseline.cutoff)
-        theirs = time.process_time() - started
-        as_column = {"score": "theirs", "score_means": "repay", "candidates": "theirs"}
-        peer = fairpolicy.alternatives(frame.assign(theirs=scores), **as_column, **asked).baseline
+def side_by_side(frame, features, rate, seed):
+    """Our seconds of CPU, theirs, and by how much our AUC is higher at their gap."""
+    asked = {"bad_payer": "default=1", "groups": "protected", "approval_rate": rate, "policy": policy_file(TPR_ONLY)}
+    # Loads the libraries.
+    fairpolicy.alternatives(frame[:2000], features=features, folds=2, methods="seed", **asked)
+    started = time.process_time()
+    found = fairpolicy.alternatives(frame, features=features, methods="reweighing", jobs=1, seed=seed, **asked)
+    ours, started = time.process_time() - started, time.process_time()
+    scores = exponentiated_gradient(frame, features, found.baseline.cutoff, seed)
+    theirs = time.process_time() - started
+    as_column = {"score": "theirs", "score_means": "repay", "candidates": "theirs"}
+    peer = fairpolicy.alternatives(frame.assign(theirs=scores), **as_column, **asked).baseline
 
-        curve = sorted(found.trials, key=lambda each: each.settings.get("strength", 0))
-        print(f"{name}: our curve {ours:.1f} s of CPU, their point {theirs:.1f} s")
-        for label, each in [*((each.label, each) for each in curve), ("ExponentiatedGradient", peer)]:
-            print(f"  {label:<24} TPR gap {signed_gap(each):+.4f}  AUC {each.auc:.4f}")
+    curve = sorted(found.trials, key=lambda each: each.settings.get("strength", 0))
+    # Between the two points of the curve where it first comes down to their gap. A curve that does not, loses.
+    past, lead = next((at for at, each in enumerate(curve) if signed_gap(each) <= peer.gap), None), -np.inf
+    if past is not None:
+        ends = [curve[past], curve[max(0, past - 1)]]
+        lead = np.interp(peer.gap, [*map(signed_gap, ends)], [each.auc for each in ends]) - peer.auc
+    print(f"  Seed {seed}: our curve {ours:.1f} s, their point {theirs:.1f} s, our lead in AUC {lead:+.4f}")
+    for label, each in [*((each.label, each) for each in curve), ("ExponentiatedGradient", peer)]:
+        print(f"    {label:<24} TPR gap {signed_gap(each):+.4f}  AUC {each.auc:.4f}", flush=True)
+    return ours, theirs, lead
+
+
+def fairlearn():
+    for name, *given in data_sets():
+        print(name)
+        ours, theirs, lead = np.mean([side_by_side(*given, seed) for seed in range(SEEDS)], axis=0)
         report(
             "  time of the whole curve, against their one point", f"{ours / theirs:.2f}", "<= 0.33", ours <= theirs / 3
         )
-        # Between the two points of the curve where it first comes down to their gap.
-        past = next((at for at, each in enumerate(curve) if signed_gap(each) <= peer.gap), None)
-        if past is None:
-            report("  our AUC at their gap, less theirs", "not reached", ">= -0.002", False)
-            continue
-        ends = [curve[past], curve[max(0, past - 1)]]
-        lead = np.interp(peer.gap, [*map(signed_gap, ends)], [each.auc for each in ends]) - peer.auc
         report("  our AUC at their gap, less theirs", f"{lead:+.4f}", ">= -0.002", lead >= -0.002)
 
 

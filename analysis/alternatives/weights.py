@@ -19,7 +19,7 @@ from fairpolicy.schemas.policy import EvidenceNeeds
 
 POINTS = 5
 _FIRST, _MOST_STRENGTH = 2.0, 100
-_CLOSED = 0.05
+_CLOSED = 0.1
 """The share of a gap that is as good as none."""
 _MOST_FACTOR = 100
 
