@@ -77,13 +77,13 @@ def side_by_side(frame, features, rate, seed):
     """Our seconds of CPU, theirs, and by how much our AUC is higher at their gap."""
     asked = {"bad_payer": "default=1", "groups": "protected", "approval_rate": rate, "policy": policy_file(TPR_ONLY)}
     # Loads the libraries.
-    fairpolicy.alternatives(frame[:2000], features=features, folds=2, methods="seed", **asked)
+    fairpolicy.alternatives(frame[:2000], features=features, folds=2, method="seed", **asked)
     started = time.process_time()
-    found = fairpolicy.alternatives(frame, features=features, methods="reweighing", jobs=1, seed=seed, **asked)
+    found = fairpolicy.alternatives(frame, features=features, method="reweighing", jobs=1, seed=seed, **asked)
     ours, started = time.process_time() - started, time.process_time()
     scores = exponentiated_gradient(frame, features, found.baseline.cutoff, seed)
     theirs = time.process_time() - started
-    as_column = {"score": "theirs", "score_means": "repay", "candidates": "theirs"}
+    as_column = {"score": "theirs", "score_means": "repay", "candidate": "theirs"}
     peer = fairpolicy.alternatives(frame.assign(theirs=scores), **as_column, **asked).baseline
 
     curve = sorted(found.trials, key=lambda each: each.settings.get("strength", 0))

@@ -87,7 +87,7 @@ def conclusion(search: Search) -> str:
             if nearest.outcome == "fail"
             else ("is shown to meet", "fails nothing, but is inconclusive on")
         )
-        sentences = [f"None of {tried} {verb} {policies} at {rate}.", f"The nearest is {priced(nearest.number)}."]
+        sentences = [f"Of {tried}, none {verb} {policies} at {rate}.", f"The nearest is {priced(nearest.number)}."]
         sentences.append(f"It {trouble} {unmet}.")
     elif search.cheapest == 0:
         sentences = [f"The baseline already meets {policies} at {rate}.", f"The search tried {tried}."]
@@ -99,7 +99,9 @@ def conclusion(search: Search) -> str:
         sentences.append(f"The cheapest that is safe against noise is {priced(search.safe)}.")
     elif search.safe:
         sentences.append("It is also safe against noise.")
-    if search.chosen not in (search.safe, search.cheapest or 0):
+    if search.chosen in (search.safe, search.cheapest) and search.safe not in (None, search.cheapest):
+        sentences.append(f"The choice is {named(search.chosen)}.")
+    elif search.chosen != (search.cheapest or 0):
         sentences.append(f"The choice is {priced(search.chosen)}.")
     return " ".join(sentences)
 

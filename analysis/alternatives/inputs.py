@@ -27,7 +27,7 @@ def refuse_forbidden(features: Sequence[str], columns: Columns, id_columns: Sequ
         taken = {column_key(name) for name in names if name}
         for name in features:
             if column_key(name) in taken:
-                raise SettingError("{@feature} names {name!q}, but that is {role}", name=name, role=role)
+                raise SettingError("{@features} names {name!q}, but that is {role}", name=name, role=role)
 
 
 def inputs_of(rows: Rows, features: Sequence[str], own_frame: pd.DataFrame | None) -> pd.DataFrame:

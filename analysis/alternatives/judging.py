@@ -25,6 +25,7 @@ from fairpolicy.schemas.results.remediation import Stakes
 from fairpolicy.schemas.verdict import WORST_FIRST, Result
 
 _MOST_ATTRIBUTES_AIMED_AT = 3
+_MOST_AUC_FOR_SAFETY = 0.02
 _UTILITY = {"auc": "auc", "accuracy": "accuracy", "bad_rate": "bad_rate_among_approved", "profit": "profit"}
 
 
@@ -154,7 +155,7 @@ class Scoreboard:
             "cheapest": cheapest,
             "safe": safe,
             "nearest": min(trials, key=_distance).number if cheapest is None else None,
-            "chosen": (cheapest or 0) if safe is None else safe,
+            "chosen": safe if safe is not None and _is_worth_it(trials[safe], trials[cheapest or 0]) else cheapest or 0,
         }
 
     def _beats(self, one: Alternative, other: Alternative) -> bool:
@@ -165,6 +166,11 @@ class Scoreboard:
 
         pairs = list(zip(merits(one), merits(other), strict=True))
         return all(mine >= its for mine, its in pairs) and any(mine > its for mine, its in pairs)
+
+
+def _is_worth_it(safe: Alternative, cheapest: Alternative) -> bool:
+    """A model that hardly ranks anybody is very safe, and nobody would want it chosen for them."""
+    return (cheapest.auc or 0) - (safe.auc or 0) <= _MOST_AUC_FOR_SAFETY
 
 
 def _worth(trial: Alternative) -> tuple[float, float]:

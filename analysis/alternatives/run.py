@@ -103,7 +103,7 @@ class Search:
             raise SettingError("a search for models needs the outcome: give {@good_payer:COL=VALUE}")
         if not plan.features and not (plan.brought and columns.score):
             raise SettingError(
-                "name the model's inputs with {@feature:COL}, or compare columns of scores:"
+                "name the model's inputs with {@features:COL}, or compare columns of scores:"
                 " the present one as {@score:COL}, and each other as {@candidate:COL}"
             )
         if self._request.approval_rate is None and not columns.has_decisions:
@@ -171,7 +171,7 @@ class Search:
             "monotone": lambda: recipes.with_monotone_effects(learner.monotone, trainer.inputs, applicants),
             "seed": lambda: recipes.with_seeds(learner.seeded, self._request.seed),
         }
-        methods = self._request.methods or get_args(TrainedMethod)
+        methods = self._request.method or get_args(TrainedMethod)
         others = [recipe for method, way in ways.items() if method in methods for recipe in way()]
         reweighs = bool("reweighing" in methods and gaps and learner.weights_argument)
         self._planned = len(self._board.trials) + len(others) + weights.POINTS * reweighs

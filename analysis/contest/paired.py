@@ -5,7 +5,7 @@ noise that they share cancels, and a thousand resamples cost little more than on
 """
 
 from collections.abc import Iterable
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class Pairing:
         self._buckets = generator.permutation(len(rows)) % _BUCKETS
         self._draws = generator.standard_exponential((_BUCKETS, _RESAMPLES))
         self._outcomes = np.select([rows.outcome == GOOD, rows.outcome == BAD], [0, 1], 2)
-        self._counts, self._auc = cache(self._draw_counts), cache(self._draw_auc)
+        # Enough to keep the baseline's, and not so many that every entrant's scores stay in memory.
+        self._counts, self._auc = lru_cache(32)(self._draw_counts), lru_cache(2)(self._draw_auc)
 
     def reach(
         self,

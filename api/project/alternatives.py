@@ -7,13 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fairpolicy.core.errors import SettingError
+from fairpolicy.core.normalise import name_key
 from fairpolicy.core.validation_errors import validated
 from fairpolicy.project.arguments import Amount, ColumnSettings, Policies, Several, StrPath
 from fairpolicy.project.base import ProjectBase
+from fairpolicy.schemas.columns import Columns, Selection
 
 if TYPE_CHECKING:
     from fairpolicy.evidence.sources.base import Source
-    from fairpolicy.schemas.columns import Columns
     from fairpolicy.schemas.split import Split
     from fairpolicy.search import Alternatives
 
@@ -26,9 +27,9 @@ class AlternativesMethods(ProjectBase):
         features: Several = None,
         learner: object = "boosting",
         grid: Mapping[str, Sequence[Any]] | None = None,
-        candidates: Several = None,
+        candidate: Several = None,
         trained_with_attribute: Several = None,
-        methods: Several = None,
+        method: Several = None,
         approval_rate: Amount = None,
         gain: Amount = None,
         loss: Amount = None,
@@ -50,7 +51,7 @@ class AlternativesMethods(ProjectBase):
         """Searches training rows for a less discriminatory model. `data` and `columns` are as for `measure`.
 
         `learner` is "logistic", "boosting" or any scikit-learn classifier, and `grid` the hyperparameters to try.
-        `candidates` are columns of scores. After `budget` seconds, once `stop` says so, or at Ctrl-C, the search ends
+        `candidate` names columns of scores. After `budget` seconds, once `stop` says so, or at Ctrl-C, the search ends
         with what it has. `output` gets a page, and `mitigation` the choice. With `model` and `model_version`, the
         search is recorded in the ledger.
         """
@@ -85,14 +86,14 @@ class AlternativesMethods(ProjectBase):
             refuse_losing(choice)
         asked = {"stakes": stakes_of(gain, loss), "approval_rate": approval_rate, "folds": folds, "seed": seed}
         asked |= {"jobs": jobs, "budget": budget}
-        names = {"methods": methods, "trained_with_attribute": trained_with_attribute}
+        names = {"method": method, "trained_with_attribute": trained_with_attribute}
         request = validated(SearchRequest, asked | {key: it and _each_name(it) for key, it in names.items()})
 
         inputs, own_frame = feature_columns(features), None
         if isinstance(data, pd.DataFrame) and not isinstance(learner, str) and not any(it.edges for it in inputs):
             own_frame, data = data, data.assign(**{ROW_NUMBER: range(len(data))})
         own_split, recorded = self._splits(split, model, model_version)
-        plan = Plan(request, inputs, learner, grid, score_columns(candidates, named), own_frame, own_split, recorded)
+        plan = Plan(request, inputs, learner, grid, score_columns(candidate, named), own_frame, own_split, recorded)
         source = open_source(data, plan.columns_wanted(named))
         named = with_usual_id(_as_found(named, columns, source), source, self._usual_id)
         search = Search(source, named, self.policies(policy), plan)
@@ -134,14 +135,18 @@ def _each_name(given: str | Sequence[str]) -> list[str]:
 
 def _as_found(named: Columns, given: Mapping[str, Any], source: Source) -> Columns:
     """Training rows often lack the score and the decision that fairpolicy.yaml names for scored ones."""
-    if (
-        named.score
-        and not any(given.get(it) is not None for it in ("score", "cutoff"))
-        and not source.has_column(named.score)
-    ):
+
+    def is_absent(column: str | None, *settings: str) -> bool:
+        return (
+            column is not None and all(given.get(each) is None for each in settings) and not source.has_column(column)
+        )
+
+    read = named.names_read
+    if is_absent(named.score, "score", "cutoff"):
         named = named.but(score=None, score_means=None, odds=None, cutoff=None)
-    decision = named.decision_column
-    if decision and not (given.get("approved") or given.get("declined") or source.has_column(decision)):
+    if is_absent(named.decision_column, "approved", "declined"):
         named = named.but(approved=None, declined=None)
+    dropped = {name_key(each) for each in read if each not in named.names_read}
+    named = named.but(unknown=[it for it in named.unknown if name_key(Selection.parse(it).column) not in dropped])
     # Here it only says how to read the candidates.
     return named if named.score else named.but(score_means=None, odds=None)

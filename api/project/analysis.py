@@ -122,7 +122,7 @@ class AnalysisMethods(ProjectBase):
         self,
         data: object,
         *,
-        candidates: Several = None,
+        candidate: Several = None,
         gain: Amount = None,
         loss: Amount = None,
         policy: Policies = None,
@@ -131,7 +131,7 @@ class AnalysisMethods(ProjectBase):
     ) -> list[Comparison]:
         """Sets other scores of the same applicants beside the present decisions, with paired intervals.
 
-        Each of `candidates` is COL[:MEANS][:CUTOFF]. Without a cut-off, it approves as many as are approved now.
+        Each entry of `candidate` is COL[:MEANS][:CUTOFF]. Without a cut-off, it approves as many as are approved now.
         """
         from fairpolicy.analysis.contest.comparing import compare_scores
         from fairpolicy.analysis.contest.reading import score_columns
@@ -141,7 +141,7 @@ class AnalysisMethods(ProjectBase):
         from fairpolicy.evidence.tally.selection import with_usual_id
 
         data, named = self._data_and_columns(data, columns)
-        path, others = None if output is None else self._output(output, data), score_columns(candidates, named)
+        path, others = None if output is None else self._output(output, data), score_columns(candidate, named)
         # Without a present score, these only say how to read the candidates.
         named = named if named.score else named.but(score_means=None, odds=None)
         source = open_source(data, [*named.names_read, *(each.column for each in others)])

@@ -40,7 +40,7 @@ def compare(
     if after and not candidate and all(each is None for each in columns.values()):
         comparisons = project.compare_all(before, after, **asked)
     elif candidate and not after:
-        comparisons = project.compare_scores(before, candidates=candidate, **asked, **columns)
+        comparisons = project.compare_scores(before, candidate=candidate, **asked, **columns)
     else:
         raise SettingError("give two or more bundles, or else the data with its columns and --candidate COL")
     if output_format is Format.json:

@@ -132,7 +132,7 @@ class SearchFacts(Model):
     nearest: int | None = None
     """Where none passes, the one that comes closest."""
     chosen: int = 0
-    """The one that was asked for, or else the safe one, the cheapest or the baseline."""
+    """The one that was asked for, or else the safe one if it costs little more, the cheapest, or the baseline."""
     stopped: Literal["budget", "interrupted"] | None = None
     """Why the search ended before it had tried everything."""
     notes: list[str] = Field(default=[])

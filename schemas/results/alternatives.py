@@ -20,7 +20,7 @@ _MOST_UNMET, _MOST_MOVES = 20, 3000
 class SearchRequest(Model):
     stakes: Stakes | None = None
     approval_rate: Share | None = Field(default=None, gt=0, lt=1)
-    methods: list[TrainedMethod] | None = None
+    method: list[TrainedMethod] | None = None
     """By default, all that the learner allows."""
     trained_with_attribute: Names = Field(default=[])
     """The columns of scores whose training used a protected attribute."""

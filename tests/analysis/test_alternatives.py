@@ -1,6 +1,7 @@
 """`alternatives` as it is used. What it finds is held against `check`, scikit-learn and pandas."""
 
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -51,7 +52,7 @@ def with_blind_score(frame):
 
 
 def of_scores(frame, **settings):
-    given = {"score": "risk", "score_means": "default", "candidates": "blind", "features": None}
+    given = {"score": "risk", "score_means": "default", "candidate": "blind", "features": None}
     return search(with_blind_score(frame), **given | settings)
 
 
@@ -69,7 +70,7 @@ def test_on_taiwan_weights_close_the_gap_for_little_auc():
     features += [f"{kind}_AMT{month}" for kind in ("BILL", "PAY") for month in range(1, 7)]
     columns = {"bad_payer": "default payment next month=1", "groups": "AGE:25", "approval_rate": 0.73}
     data = shared("data/taiwan_two_headers.xlsx")
-    found = fairpolicy.alternatives(data, **columns, features=features, methods="reweighing", folds=3)
+    found = fairpolicy.alternatives(data, **columns, features=features, method="reweighing", folds=3)
     assert (found.focus.rule, found.baseline.outcome) == ("equal-opportunity", "fail")
     assert (found.baseline.gap, found.baseline.auc) == (pytest.approx(0.079, abs=0.01), pytest.approx(0.784, abs=0.004))
     assert any(each.gap <= 0.05 and found.baseline.auc - each.auc <= 0.004 for each in found.candidates)
@@ -77,7 +78,7 @@ def test_on_taiwan_weights_close_the_gap_for_little_auc():
 
 def test_dropping_a_planted_proxy_mends_the_gap_and_the_fitted_model_does_without_it():
     frame, new = people(20_000, direct=0.7), people(100_000, 1, direct=0.7)
-    found = search(frame, methods="drop-features")
+    found = search(frame, method="drop-features")
     chosen = found.trial(found.chosen)
     assert (found.baseline.outcome, chosen.safe, chosen.settings) == ("fail", True, {"without": ["area"]})
     assert (chosen.uses_attribute, chosen.on_frontier) == (False, True)
@@ -93,7 +94,7 @@ def test_where_nothing_can_mend_the_gap_it_says_so_and_the_search_is_kept():
     data = saved(people(6000, direct=0.0, through_history=1.5, proxy=0.0))
     result = run("alternatives", data, *TRAINED, "--mitigation", "choice.yaml")
     assert result.exit_code == 0
-    assert words(result.stdout).startswith("FAIL None of")
+    assert re.match(r"FAIL Of \d+ alternatives, none meets credit-fairness", words(result.stdout))
     assert max(map(len, result.stdout.splitlines())) <= 80
     written = yaml.safe_load(Path("choice.yaml").read_text())["mitigation"]
     assert (written["method"], "none passed" in written["reason"]) == ("none", True)
@@ -103,10 +104,17 @@ def test_where_nothing_can_mend_the_gap_it_says_so_and_the_search_is_kept():
 def test_a_fix_for_one_attribute_that_harms_another_does_not_pass():
     frame = people(20_000, direct=0.5)
     frame = frame.assign(other=with_blind_score(frame)["blind"] * np.where(frame["sex"] == "f", 1, 0.5))
-    found = of_scores(frame, candidates="blind,other", groups=["race", "sex"])
+    found = of_scores(frame, candidate="blind,other", groups=["race", "sex"])
     blind, other = found.candidates
     assert (blind.outcome, other.outcome, other.gap < 0.05) == ("pass", "fail", True)
     assert {each.attribute for each in other.unmet} == {"sex"}
+
+
+def test_a_model_that_is_safe_because_it_hardly_ranks_is_not_chosen():
+    frame = with_blind_score(people(20_000, direct=0.7))
+    frame = frame.assign(close=0.6 * frame["risk"] + 0.4 * frame["blind"], poor=1 / (1 + np.exp(-frame["debt"])))
+    found = of_scores(frame, candidate="close,poor")
+    assert (found.cheapest, found.safe, found.chosen) == (1, 2, 1), found.to_frame().gap
 
 
 def with_weights(frame):
@@ -141,7 +149,7 @@ def test_each_candidate_is_judged_as_check_judges_its_scores(change):
         assert (trial.outcome, trial.results) == (verdict.outcome, verdict.results)
         assert trial.approval_rate == pytest.approx(evidence.overall.metrics["approval_rate"].value)
         assert trial.approval_rate == pytest.approx(0.7, abs=0.001)
-    weighted = search(frame, **more, methods="reweighing")
+    weighted = search(frame, **more, method="reweighing")
     assert min(each.gap for each in weighted.candidates) < weighted.baseline.gap / 2
 
 
@@ -161,16 +169,16 @@ def test_the_price_and_who_gains_and_loses_are_those_of_the_decisions():
 
 def test_scores_are_out_of_fold_and_do_not_depend_on_the_order_of_the_rows():
     frame = people(3000)
-    found = search(frame, learner=DecisionTreeClassifier(), methods="seed", confirm_direction=True)
+    found = search(frame, learner=DecisionTreeClassifier(), method="seed", confirm_direction=True)
     assert found.baseline.auc < 0.7 < roc_auc_score(frame["default"], found.fit(0).predict(frame[FEATURES])) == 1
-    one, other = (search(each, methods="reweighing").to_frame() for each in (frame, frame[::-1]))
+    one, other = (search(each, method="reweighing").to_frame() for each in (frame, frame[::-1]))
     pd.testing.assert_frame_equal(one, other)
 
 
 def test_at_power_one_the_weights_are_those_of_reweigh(monkeypatch):
     monkeypatch.setattr("fairpolicy.analysis.alternatives.weights._FIRST", 1.0)
     frame = people(3000)
-    found = search(frame, learner=LogisticRegression(), methods="reweighing")
+    found = search(frame, learner=LogisticRegression(), method="reweighing")
     weights = fairpolicy.reweigh(frame["default"], frame["race"])
     by_hand = LogisticRegression().fit(frame[FEATURES], frame["default"], sample_weight=weights)
     assert found.fit(1).coef_ == pytest.approx(by_hand.coef_)
@@ -196,7 +204,7 @@ def test_learners_without_weights_or_probabilities_are_searched_as_far_as_they_g
     neighbours = search(people(2000), learner=KNeighborsClassifier(50))
     assert "takes-no-weights" in [each.code for each in neighbours.caveats]
     assert {each.method for each in neighbours.candidates} == {"drop-features"}
-    ridge = search(people(2000), learner=RidgeClassifier(), methods="seed")
+    ridge = search(people(2000), learner=RidgeClassifier(), method="seed")
     assert (ridge.baseline.score_means, ridge.baseline.auc > 0.7) == ("risk", True)
 
 
@@ -204,7 +212,7 @@ def test_learners_without_weights_or_probabilities_are_searched_as_far_as_they_g
 def test_our_learners_take_labels_and_blanks_however_they_are_written(learner):
     frame = people(3000).assign(**{"debt [%]": lambda each: each["debt"].mask(each["id"] % 10 == 0)})
     frame["owns"] = frame["history"] > 0
-    found = search(frame, learner=learner, features=["owns", "debt [%]", "area"], methods=["monotone"])
+    found = search(frame, learner=learner, features=["owns", "debt [%]", "area"], method=["monotone"])
     assert [each.method for each in found.candidates] == ["monotone"] * (learner == "boosting")
     model = found.fit(len(found.candidates))
     risks = model.predict_proba(frame)[:, 1]
@@ -257,7 +265,9 @@ def test_the_held_out_side_is_refused():
 
 
 def test_training_rows_need_not_have_the_score_that_the_configuration_names():
-    Path("fairpolicy.yaml").write_text("columns: {score: pd, score_means: default, cutoff: 0.2, approved: ok=1}")
+    Path("fairpolicy.yaml").write_text(
+        "columns: {score: pd, score_means: default, cutoff: 0.2, approved: ok=1, unknown: pd=9}"
+    )
     found = json.loads(run("alternatives", saved(), *TRAINED, "--method", "seed", "--format", "json").stdout)
     assert found["baseline"]["method"] == "unchanged"
     assert 'no column "pd"' in run("alternatives", "rows.csv", *TRAINED, "--score", "pd").stderr
@@ -300,7 +310,7 @@ def test_the_example_finds_its_proxy_and_the_held_out_side_confirms_the_choice()
 def test_the_page_hides_small_groups_and_keeps_names_as_text():
     frame = with_blind_score(people(6000)).assign(**{"<b>new</b>": lambda each: each["blind"]})
     frame.loc[frame["risk"].nlargest(400).index[::60], "race"] = "Tiny"
-    found = of_scores(frame, candidates="<b>new</b>", output="page.html", choose=1)
+    found = of_scores(frame, candidate="<b>new</b>", output="page.html", choose=1)
     text = Read(Path("page.html")).text
     assert "Tiny" in found.baseline.results[0].groups
     assert "Tiny" not in Path("page.html").read_text()

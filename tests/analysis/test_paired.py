@@ -26,7 +26,7 @@ def by_metric(comparison):
 
 def test_a_change_that_bundles_cannot_settle_is_settled_on_the_rows():
     frame = scored(20_000)
-    [paired] = fairpolicy.compare_scores(frame, **COLUMNS, **PRESENT, candidates="risk:0.16", gain=1000, loss=3000)
+    [paired] = fairpolicy.compare_scores(frame, **COLUMNS, **PRESENT, candidate="risk:0.16", gain=1000, loss=3000)
     bundles = (fairpolicy.measure(frame, **COLUMNS, **PRESENT | {"cutoff": cutoff}) for cutoff in (0.2, 0.16))
     apart = by_metric(fairpolicy.compare(*bundles, gain=1000, loss=3000))
     for metric, change in by_metric(paired).items():
@@ -57,7 +57,7 @@ def test_paired_intervals_are_as_wide_as_the_changes_vary_between_samples():
 
     samples = [scored(5000, seed) for seed in range(150)]
     spread = pd.DataFrame(figures(it, "blind") for it in samples) - pd.DataFrame(figures(it, "risk") for it in samples)
-    found = by_metric(fairpolicy.compare_scores(samples[0], **COLUMNS, **PRESENT, candidates="blind:0.2")[0])
+    found = by_metric(fairpolicy.compare_scores(samples[0], **COLUMNS, **PRESENT, candidate="blind:0.2")[0])
     for metric, deviation in spread.std().items():
         assert np.ptp(found[metric].interval) / 2 == pytest.approx(1.96 * deviation, rel=0.25), metric
 
@@ -95,6 +95,6 @@ def test_any_number_of_candidates_are_compared():
 
 def test_recorded_decisions_with_no_score_are_a_baseline():
     frame = scored(4000).assign(decision=lambda each: each["risk"] <= 0.2)
-    [found] = fairpolicy.compare_scores(frame, **COLUMNS, approved="decision=true", candidates="blind:default")
+    [found] = fairpolicy.compare_scores(frame, **COLUMNS, approved="decision=true", candidate="blind:default")
     changes = by_metric(found)
     assert (changes["auc"].before, changes["equal_opportunity_difference"].direction) == (None, "better")
