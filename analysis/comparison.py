@@ -54,7 +54,7 @@ def compare_evidence(
         groups = [name for each in figures if isinstance(each, Gap) for name in each.groups]
         reach = paired(metric, of, groups) if paired and all(figures) else None
         first, second = (each and Figure(value=each.value, interval=each.interval) for each in figures)
-        return _change(metric, more_is_better, first, second, reach).but(attribute=of)
+        return _change(metric, more_is_better, first, second, reach).but(attribute=of, paired=reach is not None)
 
     gaps = [
         change(metric, gap.kind == "ratio", figures, attribute.name)

@@ -48,7 +48,7 @@ _TEMPLATES = {
         "The bundles count different applicants, so a change may come from who applied and not from the model."
     ),
     "other-bins": "ECE is measured in {before} bins before and {after} after.",
-    "paired": "Both are measured on the same applicants, and the intervals leave out the noise that they share.",
+    "paired": "Both are measured on the same applicants, so paired intervals leave out the noise that they share.",
     "not-scored-by-all": "{rows:,.0f} applicants lack one of the scores, and are left out for all.",
 }
 # These are also stored with a search, and shown on its pages.

@@ -96,7 +96,7 @@ class AlternativesMethods(ProjectBase):
         plan = Plan(request, inputs, learner, grid, score_columns(candidate, named), own_frame, own_split, recorded)
         source = open_source(data, plan.columns_wanted(named))
         named = with_usual_id(_as_found(named, columns, source), source, self._usual_id)
-        search = Search(source, named, self.policies(policy), plan)
+        search = Search(source, named, self.policies(policy, model=model), plan)
 
         def why_stop() -> str | None:
             if stop and stop():

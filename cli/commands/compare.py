@@ -85,8 +85,8 @@ def _row(change: Change, comparison: Comparison) -> list[str]:
     figures = [f"{each.value:,.3f}" if each else "" for each in (change.before, change.after)]
     if change.change is None or change.interval is None:
         return [f"  {change.label}", *figures, "", "not comparable"]
-    unclear = "not settled" if _is_unpaired(comparison) else "within noise"
+    unclear = "not settled" if _is_unpaired(comparison) or comparison.paired != change.paired else "within noise"
     verdict = f"{change.direction}, beyond noise" if change.beyond_noise else unclear
-    reach = f" +/-{change.interval[1] - change.change:,.3f}" if comparison.paired else ""
+    reach = f" +/-{change.interval[1] - change.change:,.3f}" if change.paired and change.direction != "same" else ""
     moved = f"{change.change:+z,.3f}{reach}"
     return [f"  {change.label}", *figures, moved, "same" if change.direction == "same" else verdict]

@@ -31,6 +31,8 @@ class Change(Model):
     """After minus before."""
     interval: Interval | None = None
     """The 95% interval of the change."""
+    paired: bool = False
+    """The interval leaves out the noise that both figures share."""
     beyond_noise: bool | None = None
     """The interval leaves out zero."""
     direction: Literal["better", "worse", "higher", "lower", "same"] | None = None
@@ -42,7 +44,7 @@ class Comparison(Model):
     before: ComparedBundle
     after: ComparedBundle
     paired: bool = False
-    """Both were measured on the same rows, and the intervals leave out the noise that they share."""
+    """Both were measured on the same rows, so that a change can be paired."""
     gaps: list[Change]
     utility: list[Change]
     notes: list[str] = Field(default=[])

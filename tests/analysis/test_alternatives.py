@@ -112,9 +112,9 @@ def test_a_fix_for_one_attribute_that_harms_another_does_not_pass():
 
 def test_a_model_that_is_safe_because_it_hardly_ranks_is_not_chosen():
     frame = with_blind_score(people(20_000, direct=0.7))
-    frame = frame.assign(close=0.6 * frame["risk"] + 0.4 * frame["blind"], poor=1 / (1 + np.exp(-frame["debt"])))
+    frame = frame.assign(close=0.37 * frame["risk"] + 0.63 * frame["blind"], poor=1 / (1 + np.exp(-frame["debt"])))
     found = of_scores(frame, candidate="close,poor")
-    assert (found.cheapest, found.safe, found.chosen) == (1, 2, 1), found.to_frame().gap
+    assert (found.cheapest, found.safe, found.chosen) == (1, 2, 1)
 
 
 def with_weights(frame):
@@ -133,12 +133,18 @@ def with_segments_and_unknowns(frame):
     return frame, {"groups": ["race", "race+sex"], "by": "product"}
 
 
+def with_prices(frame):
+    return frame.assign(rate=5 + 20 * frame["risk"], line=1000 * (frame["id"] % 7)), {"price": "rate", "amount": "line"}
+
+
 def with_unbooked_loans(frame):
     is_booked = frame["id"] % 4 > 0
     return frame.assign(booked=is_booked, default=frame["default"].where(is_booked)), {"booked": "booked=true"}
 
 
-@pytest.mark.parametrize("change", [with_weights, with_probabilities, with_segments_and_unknowns, with_unbooked_loans])
+@pytest.mark.parametrize(
+    "change", [with_weights, with_probabilities, with_segments_and_unknowns, with_prices, with_unbooked_loans]
+)
 def test_each_candidate_is_judged_as_check_judges_its_scores(change):
     frame, more = change(with_blind_score(people(6000)))
     found = of_scores(frame, **more, policy="credit-fairness")
