@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpolicy.analysis.rows import Categories, Feature, Floats
+from fairpolicy.analysis.rows import MOST_FEATURES, Categories, Feature, Floats
 from fairpolicy.core.errors import LimitError
 from fairpolicy.evidence.metrics.arithmetic import area_under_curve, quotient
 
@@ -41,8 +41,9 @@ class Binned(NamedTuple):
         return np.bincount(self.codes, weights, self.size).astype(float)
 
 
-def bins_for(rows: int) -> int:
-    return int(np.clip(rows**0.5 / 5, 4, MOST_BINS))
+def bins_for(rows: int, features: int = MOST_FEATURES) -> int:
+    """Wide bins flatten a steep effect, and narrow ones fit noise."""
+    return int(np.clip(max(rows**0.5 / 5, min(rows / 25, rows / 5 / features)), 4, MOST_BINS))
 
 
 def binned(feature: Feature, bins: int | None = None) -> Binned:
@@ -72,7 +73,7 @@ def binned_together(features: Mapping[str, Feature]) -> dict[str, Binned]:
     """The more features there are, the fewer bins each gets, so that their fit stays small."""
     room = MOST_BINS_IN_ALL // 2 // len(features)
     return {
-        name: binned(each, None if isinstance(each, Categories) else min(room, bins_for(len(each))))
+        name: binned(each, None if isinstance(each, Categories) else min(room, bins_for(len(each), len(features))))
         for name, each in features.items()
     }
 

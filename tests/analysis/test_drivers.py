@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from fairpolicy.analysis.investigation.drivers import auc_alone, binned, fit_additive
+from fairpolicy.analysis.investigation.drivers import auc_alone, binned, binned_together, fit_additive
 from fairpolicy.analysis.rows import Categories
 
 
 def fitted(features, target, weights=None):
-    return fit_additive({name: binned(values) for name, values in features.items()}, target, weights)
+    return fit_additive(binned_together(features), target, weights)
 
 
 @pytest.mark.parametrize("seed", range(5))
