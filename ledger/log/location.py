@@ -1,5 +1,6 @@
 """Where the ledger and its key are. Nothing here loads a database or cryptography library."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -7,6 +8,17 @@ from typing import Self
 from fairpolicy.core.errors import LedgerError, SettingError
 
 DEFAULT_LEDGER = ".fairpolicy/ledger.db"
+
+_MISTYPED_URL = re.compile(
+    r"""^["']?(
+        [a-z][a-z0-9+.-]+:[/\\]  # one letter would be a drive
+        | (postgres|sqlite|jdbc)[a-z0-9+]*\s*(:|;|//)
+        | //[^/]*[:@]
+    )
+    | [^/\\]:[^/\\]*@  # USER:PASSWORD@HOST
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,10 @@ def _database(given: str, setting: str) -> Path | str:
         given = rest.removeprefix("/").partition("?")[0]
     if given in ("", ":memory:"):
         raise SettingError("names a database in memory, which would keep nothing", setting)
-    if "password=" in given:
+    # Neither is quoted, nor taken for a path: a folder would be made with the password in its name.
+    if re.search(r"(password|\bpwd)\s*=|^(host|dbname|user)=\S+\s+\w+=", given, re.IGNORECASE):
         raise SettingError("should be a postgresql:// URL, not a list of keywords", setting)
+    if _MISTYPED_URL.search(given):
+        cause = "looks like a URL, but is not one. Write postgresql://USER@HOST/DATABASE, sqlite:///FILE or a path"
+        raise SettingError(cause, setting)
     return Path(given).expanduser()
