@@ -19,7 +19,6 @@ from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.model_documents import Datasheet, ModelCard
 from fairpolicy.schemas.policy import PolicyFile
 from fairpolicy.schemas.policy_tests import PolicyTestFile
-from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.registration import RegistrationFile
 from fairpolicy.schemas.results import (
     audit,
@@ -63,8 +62,8 @@ RESULTS: dict[str, Any] = {
     "live-versions": versions.LiveVersions,
     "monitor-status": monitoring.MonitorStatus,
     "policy-impact": policies.PolicyImpact,
-    "record": Record,
-    "records": list[Record],
+    "record": audit.LoggedRecord,
+    "records": list[audit.LoggedRecord],
     "replay": audit.Replay,
     "reviews": list[versions.ReviewItem],
     "reweighing": remediation.Reweighing,

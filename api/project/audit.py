@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from fairpolicy.core.errors import NotFoundError, SettingError
+from fairpolicy.core.errors import NotFoundError, SettingError, WriteError
+from fairpolicy.core.files import write_text
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.time import Moment, parse_period
 from fairpolicy.project.arguments import StrPath
 from fairpolicy.project.base import ProjectBase, listed_paths
 
 if TYPE_CHECKING:
+    from fairpolicy.ledger.audit.verify import Trust
+    from fairpolicy.project.exported import ExportedProject
     from fairpolicy.schemas.records.entry import Record
-    from fairpolicy.schemas.results.audit import Export, PublicKey, Replay, Verification
+    from fairpolicy.schemas.results.audit import Export, LoggedRecord, PublicKey, Replay, Verification
 
 
 class AuditMethods(ProjectBase):
@@ -27,22 +33,23 @@ class AuditMethods(ProjectBase):
         since: Moment | None = None,
         until: Moment | None = None,
         last: int | None = None,
-    ) -> list[Record]:
+    ) -> list[LoggedRecord]:
         """The records that match, or the last so many, oldest first. `until` includes the day that it names."""
+        from fairpolicy.ledger.audit.signers import with_signers
+
         start, end = parse_period(since, until)
         with self.ledger.read() as ledger:
-            return [
-                *ledger.records(
-                    model=model,
-                    version=version,
-                    kind=kind,
-                    outcome=outcome,
-                    since=start,
-                    until=end,
-                    last=last,
-                    with_void=True,
-                )
-            ]
+            found = ledger.records(
+                model=model,
+                version=version,
+                kind=kind,
+                outcome=outcome,
+                since=start,
+                until=end,
+                last=last,
+                with_void=True,
+            )
+            return with_signers(ledger, [*found])
 
     def recorded_values(self, of: Literal["model", "version", "kind", "outcome"]) -> list[str]:
         """Those that `records` can search for."""
@@ -51,9 +58,11 @@ class AuditMethods(ProjectBase):
         with self.ledger.read() as ledger:
             return ledger.store.values(of)
 
-    def record(self, index: int) -> Record:
+    def record(self, index: int) -> LoggedRecord:
+        from fairpolicy.ledger.audit.signers import with_signers
+
         with self.ledger.read() as ledger:
-            return ledger.record(index)
+            return with_signers(ledger, [ledger.record(index)])[0]
 
     def record_file(self, index: int, name: str) -> bytes:
         with self.ledger.read() as ledger:
@@ -61,13 +70,26 @@ class AuditMethods(ProjectBase):
                 raise NotFoundError(f"record {index} has no file {quoted(name)}. {suggestion(name, record.files)}")
             return ledger.file(record, name)
 
-    def public_key(self) -> PublicKey:
+    def public_key(self, *, output: StrPath | None = None) -> PublicKey:
+        """With `output`, it is also written to a file, as `verify` takes it."""
         from fairpolicy.ledger.log.key_rotation import holds_another_key
         from fairpolicy.schemas.results.audit import PublicKey
 
         with self.ledger.read() as ledger:
             other = self.ledger.location.key_file if holds_another_key(ledger) else None
-            return PublicKey(key=str(ledger.keys.current), other_key_file=other)
+            public = PublicKey(key=str(ledger.keys.current), other_key_file=other)
+        if output is not None:
+            write_text(self._text_output(output), f"{public.key}\n")
+        return public
+
+    def _text_output(self, output: StrPath) -> Path:
+        """A slip of the hand must not cost anybody a private key, or a ledger."""
+        path = self._output(output)
+        if path.is_file():
+            with suppress(OSError), path.open("rb") as file:
+                if b"PRIVATE KEY" in (start := file.read(1000)) or start.startswith((b"SQLite", b"PK")):
+                    raise WriteError("is a private key, a ledger or an export, and will not be overwritten", path)
+        return path
 
     def rotate_key(self, to: StrPath) -> Record:
         """Hands the ledger over to the key in a file, which is made if it is absent. Later projects need that key."""
@@ -81,12 +103,20 @@ class AuditMethods(ProjectBase):
 
         return replace_lost_key(self.ledger, reason)
 
-    def checkpoint(self) -> str:
-        """Signs the ledger as it stands. Keep the text outside the database, for `verify`."""
-        from fairpolicy.ledger.log.checkpoints import checkpoint
+    def checkpoint(self, *, timestamp: str | None = None, output: StrPath | None = None) -> str:
+        """Signs the ledger as it stands. Keep the text outside the database, for `verify`.
 
+        `timestamp` is the URL of an RFC 3161 authority, which is sent a hash and nothing else.
+        """
+        from fairpolicy.ledger.log.checkpoints import checkpoint, stamped
+
+        path = None if output is None else self._text_output(output)
         with self.ledger.read() as ledger:
-            return str(checkpoint(ledger))
+            signed = checkpoint(ledger)
+        text = str(signed if timestamp is None else stamped(signed, timestamp))
+        if path:
+            write_text(path, text)
+        return text
 
     def retention(self) -> int:
         """The months for which the bank has declared that it keeps the ledger."""
@@ -118,13 +148,32 @@ class AuditMethods(ProjectBase):
     ) -> Export:
         """Writes one ZIP file that an auditor can verify alone: the whole ledger, or one model or period."""
         from fairpolicy.ledger.audit.export import export
+        from fairpolicy.reports.export.site import export_pages
         from fairpolicy.schemas.records.entry import Scope
 
         start, end = parse_period(since, until)
+        scope, pages = Scope(model=model, since=start, until=end), partial(export_pages, self._configured_policies)
         with self.ledger.read() as ledger:
-            return export(
-                ledger, self._path(output), Scope(model=model, since=start, until=end), self.ledger.actor, self._now()
-            )
+            return export(ledger, self._path(output), scope, self.ledger.actor, self._now(), pages)
+
+    def open_export(
+        self,
+        export: StrPath,
+        *,
+        keys: StrPath | Iterable[StrPath] = (),
+        checkpoints: StrPath | Iterable[StrPath] = (),
+        authorities: StrPath | Iterable[StrPath] = (),
+    ) -> ExportedProject:
+        """A project that reads an export in place of a ledger, as of the time at which it was made.
+
+        One that was changed is refused. Its `verification` is what `verify` finds.
+        """
+        from fairpolicy.ledger.audit.opened import open_export
+        from fairpolicy.project.exported import ExportedProject
+
+        return ExportedProject(
+            self.folder, open_export(self._path(export), self._trust(keys, checkpoints, authorities))
+        )
 
     def verify(
         self,
@@ -132,13 +181,22 @@ class AuditMethods(ProjectBase):
         *,
         keys: StrPath | Iterable[StrPath] = (),
         checkpoints: StrPath | Iterable[StrPath] = (),
+        authorities: StrPath | Iterable[StrPath] = (),
     ) -> Verification:
-        """Checks that an export, or else the ledger, is as it was written. `keys` and `checkpoints` are files."""
-        from fairpolicy.ledger.audit.verify import Trust, verify_ledger
+        """Checks that an export, or else the ledger, is as it was written.
+
+        `keys` and `checkpoints` are files, and so are `authorities`: the certificates to trust for timestamps.
+        """
+        from fairpolicy.ledger.audit.verify import verify_ledger
         from fairpolicy.ledger.audit.verify_export import verify_export
 
-        trust = Trust.read(map(self._path, listed_paths(keys)), map(self._path, listed_paths(checkpoints)))
+        trust = self._trust(keys, checkpoints, authorities)
         if export is not None:
             return verify_export(self._path(export), trust)
         with self.ledger.read() as ledger:
             return verify_ledger(ledger, trust)
+
+    def _trust(self, *files: StrPath | Iterable[StrPath]) -> Trust:
+        from fairpolicy.ledger.audit.verify import Trust
+
+        return Trust.read(*(map(self._path, listed_paths(each)) for each in files))

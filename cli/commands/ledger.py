@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from fairpolicy.cli.options import Format, FormatOption
+from fairpolicy.cli.exports import ExportOption, project_or_export
+from fairpolicy.cli.options import ConfigOption, Format, FormatOption
 from fairpolicy.cli.output.records import record_details, record_table
 from fairpolicy.cli.terminal import bullets, fields, finish, new_app, paragraph, say, show, show_json
 from fairpolicy.core.errors import InputError, NotFoundError, SettingError
 from fairpolicy.core.escaping import printable
 from fairpolicy.core.formatting import joined, quoted, suggestion
 from fairpolicy.project import Project
-from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.results.audit import Verification
+from fairpolicy.schemas.results.audit import LoggedRecord, Verification
 
 app = new_app("Read, export and verify the signed ledger. FAIRPOLICY_LEDGER says where it is.")
 
@@ -24,6 +24,9 @@ Outcome = Annotated[str | None, typer.Option("--outcome", metavar="OUTCOME", hel
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="From this day or time on, in UTC.")]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to and including this day or time.")]
 Last = Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the last N that match.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it to this file.")]
+
+PAGE = 50
 
 
 def _point_out_slips(project: Project, **filters: Any) -> None:
@@ -33,8 +36,7 @@ def _point_out_slips(project: Project, **filters: Any) -> None:
             say(f"No record has the {name} {quoted(value)}. {suggestion(value, known)}")
 
 
-def _search(**filters: Any) -> list[Record]:
-    project = Project()
+def _search(project: Project, **filters: Any) -> list[LoggedRecord]:
     if not (records := project.records(**filters)):
         _point_out_slips(project, **filters)
     return records
@@ -49,14 +51,22 @@ def log(
     since: Since = None,
     until: Until = None,
     last: Last = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every record that matches.")] = False,
+    export: ExportOption = None,
     output_format: FormatOption = Format.table,
 ) -> None:
-    """List the records, oldest first."""
-    records = _search(model=model, version=version, kind=kind, outcome=outcome, since=since, until=until, last=last)
+    """List the records, oldest first. A table has the latest 50, unless --last or --all is given."""
+    if everything and last:
+        raise SettingError("give --last or --all, not both")
+    is_paged = output_format is Format.table and not (everything or last)
+    filters = {"model": model, "version": version, "kind": kind, "outcome": outcome, "since": since, "until": until}
+    records = _search(project_or_export(export), **filters, last=PAGE + 1 if is_paged else last)
     if output_format is Format.json:
         show_json(records)
     elif records:
-        show(record_table(records))
+        show(record_table(records[-PAGE:] if is_paged else records))
+        if is_paged and len(records) > PAGE:
+            say(f"These are the latest {PAGE}. For more, give --last N or --all, or narrow the search.")
     else:
         say("No record matches.")
 
@@ -71,16 +81,18 @@ def show_record(
     since: Since = None,
     until: Until = None,
     file: Annotated[str | None, typer.Option(metavar="NAME", help="Print this file of the record.")] = None,
+    export: ExportOption = None,
     output_format: FormatOption = Format.table,
 ) -> None:
     """Show one record in full, or one of its files."""
     filters = {"model": model, "version": version, "kind": kind, "outcome": outcome, "since": since, "until": until}
     if index is not None and any(filters.values()):
         raise SettingError("give a record's number or filters, not both")
-    if not (found := _search(**filters, last=1) if index is None else [Project().record(index)]):
+    project = project_or_export(export)
+    if not (found := _search(project, **filters, last=1) if index is None else [project.record(index)]):
         raise NotFoundError("no record matches")
     if file is not None:
-        _print_file(Project().record_file(found[0].index, file))
+        _print_file(project.record_file(found[0].index, file))
     elif output_format is Format.json:
         show_json(found[0])
     else:
@@ -104,6 +116,7 @@ def key(
         typer.Option("--lost", help="Carry on under a new key. Verification reports the break ever after."),
     ] = False,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="With --lost: what happened.")] = None,
+    output: Output = None,
 ) -> None:
     """Print the ledger's public key, for `verify --key`, or change the key."""
     project = Project()
@@ -113,16 +126,28 @@ def key(
         record = project.rotate_key(rotate_to) if rotate_to else project.replace_lost_key(reason=reason or "")
         say(f"{record.summary} (record {record.index}).")
         say(f"Set FAIRPOLICY_KEY to {rotate_to} wherever records are written." if rotate_to else "Tell your auditor.")
-    public = project.public_key()
+    public = project.public_key(output=output)
     if public.other_key_file and not rotate_to:
         say(f"warning: this is not the key in {public.other_key_file}. Confirm it before you pin it.")
-    show([printable(public.key)])
+    if output:
+        say(f"Wrote {output}.")
+    else:
+        show([printable(public.key)])
 
 
 @app.command()
-def checkpoint() -> None:
+def checkpoint(
+    timestamp: Annotated[
+        str | None, typer.Option(metavar="URL", help="Have this RFC 3161 authority stamp it. It is sent only a hash.")
+    ] = None,
+    output: Output = None,
+) -> None:
     """Print a signed checkpoint, to keep outside the database for `verify --checkpoint`."""
-    typer.echo(Project().checkpoint().encode(), nl=False)
+    text = Project().checkpoint(timestamp=timestamp, output=output)
+    if output:
+        say(f"Wrote {output}.")
+    else:
+        typer.echo(text.encode(), nl=False)
 
 
 @app.command()
@@ -164,9 +189,10 @@ def export(
     model: ModelName = None,
     since: Since = None,
     until: Until = None,
+    config: ConfigOption = None,
 ) -> None:
     """Write one file that an auditor can verify alone: the whole ledger, or one model or period."""
-    written = Project().export(output, model=model, since=since, until=until)
+    written = Project(config=config).export(output, model=model, since=since, until=until)
     say(f"Wrote {output}: {written.records:,} of {written.ledger_records:,} records.")
     if written.caveat:
         say(f"This export is partial. {written.caveat}")
@@ -183,13 +209,19 @@ def verify(
         list[Path] | None,
         typer.Option("--checkpoint", metavar="FILE", help="An earlier checkpoint. Repeatable."),
     ] = None,
+    authorities: Annotated[
+        list[Path] | None,
+        typer.Option("--authority", metavar="FILE", help="The root certificate to trust for timestamps. Repeatable."),
+    ] = None,
     output_format: FormatOption = Format.table,
 ) -> None:
     """Check that nothing was changed. Needs no network and no private key.
 
     Exit codes: 0 verified, 1 changed, 2 unusable input, 3 consistent but with no --key to tell who signed.
     """
-    verification = Project().verify(archive, keys=keys or (), checkpoints=checkpoints or ())
+    verification = Project().verify(
+        archive, keys=keys or (), checkpoints=checkpoints or (), authorities=authorities or ()
+    )
     if output_format is Format.json:
         show_json(verification)
     else:
@@ -210,6 +242,7 @@ def verification_lines(found: Verification) -> list[str]:
         ("Keys", ", then ".join(key.split("+")[1] for key in found.keys) or None),
         *(("BREAK", each) for each in found.breaks),
         *(("VOID", each) for each in found.void),
+        *(("TIME", each) for each in found.false_times),
         *(("Note", each) for each in found.notes),
     ]
     return [*paragraph(f"{heading}: {found.message}"), *fields(facts, indent=2)]

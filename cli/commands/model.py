@@ -5,6 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
+from fairpolicy.cli.exports import ExportOption, project_or_export
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption
 from fairpolicy.cli.output.requests import waiting_lines
 from fairpolicy.cli.output.versions import live_lines, version_lines, version_table
@@ -131,10 +132,11 @@ def rollback(
 def list_versions(
     name: Annotated[str | None, typer.Argument(help="Only this model.")] = None,
     config: ConfigOption = None,
+    export: ExportOption = None,
     output_format: FormatOption = Format.table,
 ) -> None:
     """List the registered versions, with their standing today and the waivers that it rests on."""
-    states = Project(config=config).versions(name)
+    states = project_or_export(export, config).versions(name)
     if output_format is Format.json:
         show_json(states)
     elif states:
@@ -151,12 +153,13 @@ def show_model(
         str | None, typer.Option(metavar="DATE", help="Say what was live on this day, or at this time (UTC).")
     ] = None,
     config: ConfigOption = None,
+    export: ExportOption = None,
     output_format: FormatOption = Format.table,
 ) -> None:
     """Show a version and its standing, or what was live at some time and on which verdict."""
     if at is not None and version is not None:
         raise SettingError("give a version or --at, not both")
-    project = Project(config=config)
+    project = project_or_export(export, config)
     found = project.standing(name, version) if at is None else project.live_at(name, at)
     if output_format is Format.json:
         show_json(found)

@@ -1,7 +1,8 @@
 """Writing an export: one file that an auditor can verify alone. See `layout` for what is in it."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
@@ -13,6 +14,7 @@ from fairpolicy.core.files import replacing
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.ledger.audit import layout
 from fairpolicy.ledger.audit.csv import csv_lines
+from fairpolicy.ledger.audit.excerpt import Excerpt
 from fairpolicy.ledger.audit.readme import PARTIAL_PROVES, instructions
 from fairpolicy.ledger.audit.verify import Trust
 from fairpolicy.ledger.audit.verify_export import verify_export
@@ -21,13 +23,17 @@ from fairpolicy.ledger.crypto.merkle import Frontier, Tree
 from fairpolicy.ledger.crypto.signed_note import Checkpoint, to_base64
 from fairpolicy.ledger.log.checkpoints import linked_records, signer_at_head
 from fairpolicy.ledger.log.records import LEDGER_KINDS, BrokenError, parse
+from fairpolicy.ledger.log.team import GUARDED_KINDS, Team
 from fairpolicy.ledger.log.transactions import Reader, bad_file
 from fairpolicy.schemas.records.entry import IN_TOTO_STATEMENT, PREDICATE_TYPE, ExportFacts, Record, Scope
 from fairpolicy.schemas.records.kinds import ADOPTION, PERSON, PRODUCTION_KINDS
 from fairpolicy.schemas.results.audit import Export
 
+Pages = Callable[[Reader, ExportFacts, Team], Iterable[tuple[str, bytes]]]
+"""Gives more files by name. It sees only the records of the export, and the team as a verifier will find it."""
 
-def export(ledger: Reader, path: Path, scope: Scope, actor: str, now: datetime) -> Export:
+
+def export(ledger: Reader, path: Path, scope: Scope, actor: str, now: datetime, pages: Pages) -> Export:
     """Writes the archive, whole or not at all. It is verified before it takes its name."""
     location = ledger.store.location
     if path.resolve() in (Path(location.database).resolve(), location.key_file.resolve()):
@@ -50,7 +56,10 @@ def export(ledger: Reader, path: Path, scope: Scope, actor: str, now: datetime) 
             page = instructions(facts, len(selection.indices), size, ledger.keys)
             archive.add(layout.INSTRUCTIONS, [page.encode()])
             archive.add(layout.CHECKPOINT, [str(checkpoint).encode()])
-            _add_records(archive, ledger, selection)
+            with closing(Excerpt(location, ledger.store.files)) as excerpt:
+                team = _add_records(archive, ledger, selection, excerpt)
+                for name, content in pages(Reader(excerpt), facts, team):
+                    archive.add(name, [content])
             archive.add(layout.MANIFEST, [Envelope.sign(archive.statement(facts), signer).to_json()])
         verification = verify_export(scratch, Trust())
         # A record that counts for nothing is what an auditor must be shown.
@@ -71,7 +80,9 @@ class _Selection:
         referred: set[int] = set()
         live_at_start: dict[str | None, int] = {}
         models: set[str] = set()
-        whole = scope.whole
+        guarded: list[int] = []
+        last_guarded, whole = 0, scope.whole
+        void = {} if whole else ledger.team.void
         for record in linked_records(ledger, size):
             leaf = bytes.fromhex(record.hash)
             self.tree.add(leaf)
@@ -83,14 +94,20 @@ class _Selection:
             early = scope.since is not None and record.event_at < scope.since
             late = scope.until is not None and record.event_at >= scope.until
             is_adoption = record.kind == ADOPTION and (of_model or record.model is None)
+            if of_model and record.kind in GUARDED_KINDS:
+                guarded.append(record.index)
+                last_guarded = last_guarded if late else record.index
             if record.kind in (*LEDGER_KINDS, PERSON) or is_adoption or (of_model and not early and not late):
                 chosen.add(record.index)
                 referred.update(record.refers_to)
-            elif of_model and early and record.kind in PRODUCTION_KINDS:
+            elif of_model and early and record.kind in PRODUCTION_KINDS and record.index not in void:
                 live_at_start[record.model] = record.index
         if scope.model is not None and scope.model not in models - {""}:
             hint = suggestion(scope.model, sorted(models - {""}))
             raise NotFoundError(f"the ledger has no record of a model {quoted(scope.model)}. {hint}")
+        if not whole and ledger.team.has_started:
+            # Whether a team's record counts depends on those before it, and must come out as it does in the ledger.
+            referred.update(index for index in guarded if index <= last_guarded)
         missing = referred.union(live_at_start.values()) - chosen
         while missing:
             chosen |= missing
@@ -130,12 +147,16 @@ class _Archive:
         return json.dumps(head | {"predicate": facts.model_dump(mode="json"), "subject": subject}).encode()
 
 
-def _add_records(archive: _Archive, ledger: Reader, selection: _Selection) -> None:
+def _add_records(archive: _Archive, ledger: Reader, selection: _Selection, excerpt: Excerpt) -> Team:
+    team = Team()
     paths: dict[str, set[str]] = {}
     first_named: dict[str, tuple[int, str]] = {}
 
     def noting_files() -> Iterator[Record]:
-        for record in _read(ledger, selection.indices):
+        for row in ledger.store.rows(selection.indices):
+            record = parse(row.entry, row.position)
+            excerpt.add(record, row.entry, row.signature)
+            team.add(record, row.entry)
             for name, digest in record.files.items():
                 paths.setdefault(digest, set()).add(layout.stored_path(name, digest))
                 first_named.setdefault(digest, (record.index, name))
@@ -152,6 +173,7 @@ def _add_records(archive: _Archive, ledger: Reader, selection: _Selection) -> No
     for digest in paths:
         index, name = first_named[digest]
         raise bad_file(ledger.record(index), name, missing=True)
+    return team
 
 
 def _signature_lines(ledger: Reader, selection: _Selection) -> Iterator[bytes]:

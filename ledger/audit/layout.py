@@ -15,6 +15,9 @@ SPREADSHEET = "records.csv"
 INSTRUCTIONS = "README.txt"
 MANIFEST = "manifest.dsse.json"
 STORED = "files/"
+INDEX, PAGES = "index.html", "pages/"
+POLICIES = "policies.json"
+"""By model, those that were configured when the export was made. Absent where all are adopted, and so recorded."""
 
 MOST_BYTES = 20_000 * MEGABYTE
 """Of all files together, unpacked."""

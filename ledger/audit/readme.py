@@ -33,17 +33,22 @@ How to check it
        fairpolicy ledger verify audit.zip --key key.txt
 
    If you were given a checkpoint at an earlier date, add --checkpoint FILE. Only that can show
-   that records were cut from the end, or rewritten by the holder of the key.
+   that records were cut from the end, or rewritten by the holder of the key. If it has a
+   timestamp, add --authority FILE, with the root certificate of the timestamp authority.
 
-Exit code 0 means verified. 1 means changed, and the first bad record is named. 2 means that the
-input cannot be used. 3 means consistent, but with no key to tell who signed it.
+Exit code 0 means verified. 1 means that a record was changed, lacks an approval or gives a false
+time, and the first is named. 2 means that the input cannot be used. 3 means consistent, but
+with no key to tell who signed it.
 
 Keep checkpoint.txt, and give it to --checkpoint when you check the next export.
 
 What is in it
 -------------
 
-records.csv          The records, for a spreadsheet. Start here. Times are UTC. An apostrophe is
+index.html           Start here, in any browser: the models, the team and the policies.
+pages/               Each model's timeline, and a page for each version.
+policies.json        Only if no policies were adopted: those configured at the export.
+records.csv          The records, for a spreadsheet. Times are UTC. An apostrophe is
                      put before any text that a spreadsheet would run as a formula.
 files/               The evidence, policies, verdicts and documents that the records name, each
                      under its SHA-256 hash. The "files" column of records.csv says which is which.
@@ -55,10 +60,15 @@ manifest.dsse.json   The hash of every other file, signed (an in-toto statement 
 Which model decided a loan?
 ---------------------------
 
-In records.csv, find the last "promotion" or "rollback" of the model before the loan's date. Its
-summary names the version that went live, and the record of the verdict on which it did. That
-version's "registration" has its features, thresholds and mitigation, and its "verdict" records
-say what was known of its fairness.
+Unpack the whole ZIP file and open index.html. Click the model, and find the loan's date in its
+timeline, which names the version and who approved it. Click the version for its features,
+thresholds, mitigation and verdicts.
+
+The pages were made by whoever exported. To work the answer out from the signed records, run:
+
+    fairpolicy model show MODEL --at 2026-03-31 --export audit.zip
+
+The pages withhold figures that rest on few people. The records and their files do not.
 
 What it cannot show
 -------------------

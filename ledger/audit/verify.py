@@ -6,8 +6,8 @@
 4. In a database, the search columns say what the signed entry says.
 5. The keys that the auditor pinned are the ledger's, and every break is bridged by one.
 6. The auditor's checkpoints are signed by the ledger, and their roots are those of its first records.
-
 7. In a team's ledger, each record has the signatures and the approval that it needs.
+8. A checkpoint's timestamp is by an authority that the auditor pinned, and no record's time contradicts it.
 
 Memory grows only with the number of people, versions and requests.
 """
@@ -24,6 +24,7 @@ from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.files import MEGABYTE, decode, read_bytes
 from fairpolicy.core.formatting import joined, quoted
 from fairpolicy.core.time import readable
+from fairpolicy.ledger.audit.stamped_times import StampedTimes, read_authorities
 from fairpolicy.ledger.crypto.merkle import Frontier
 from fairpolicy.ledger.crypto.signed_note import Checkpoint, VerifierKey
 from fairpolicy.ledger.log.records import (
@@ -53,12 +54,17 @@ class Trust:
 
     keys: Sequence[VerifierKey] = ()
     checkpoints: Sequence[Checkpoint] = ()
+    authorities: Sequence[bytes] = ()
+    """The certificates of timestamp authorities, in DER."""
 
     @classmethod
-    def read(cls, key_files: Iterable[Path] = (), checkpoint_files: Iterable[Path] = ()) -> "Trust":
+    def read(
+        cls, key_files: Iterable[Path] = (), checkpoint_files: Iterable[Path] = (), authority_files: Iterable[Path] = ()
+    ) -> "Trust":
         return cls(
             [key for path in key_files for key in _read_keys(path)],
             [*map(_read_checkpoint, checkpoint_files)],
+            [certificate for path in authority_files for certificate in read_authorities(path)],
         )
 
 
@@ -69,6 +75,7 @@ class Audit:
         self.trust = trust
         self.keys = KeyHistory()
         self.team = Team()
+        self.times = StampedTimes(trust.checkpoints, trust.authorities)
         self.tree = Frontier()
         self.records = 0
         self.notes: list[str] = []
@@ -98,6 +105,7 @@ class Audit:
         if self._before is None or self._before.index == index - 1:
             check_link(record, self._before)  # 1
         self.team.add(record, entry)  # 7
+        self.times.add(record)  # 8
         self._before = record
         self.records += 1
         return record
@@ -108,7 +116,7 @@ class Audit:
             self._roots[self.tree.size] = self.tree.root()
 
     def conclude(self) -> Verification:
-        """Steps 5 and 6, once all is fed. Raises BrokenError."""
+        """Steps 5 to 8, once all is fed. Raises BrokenError."""
         unvouched = self._check_pinned_keys()  # 5
         for checkpoint in self.trust.checkpoints:  # 6
             self._check_checkpoint(checkpoint)
@@ -120,6 +128,7 @@ class Audit:
             )
         else:
             self.notes.append(f"The first {covered:,} records are those that the checkpoint saw.")
+        self.notes += self.times.notes()  # 8
         if self.team.has_started:
             founders = joined([f"{each.name} ({each.role})" for each in self.team.founders], most=20)
             self.notes.append(f"The ledger is a team's from record {self.team.started_in} on, founded by {founders}.")
@@ -128,6 +137,9 @@ class Audit:
             return self._verification(
                 "fail", f"The records are as they were written, but {counts} for nothing.", min(void)
             )
+        if (first := self.times.first_contradicted) is not None:
+            message = "The records are as they were written, but a timestamp contradicts the times that they give."
+            return self._verification("fail", message, first)
         if unvouched:
             return self._verification("inconclusive", f"The records are consistent, but {unvouched}.")
         return self._verification("pass", "The records and their files are as the pinned key signed them.")
@@ -172,13 +184,6 @@ class Audit:
 
     def _verification(self, outcome: VerdictOutcome, message: str, bad: int | None = None) -> Verification:
         periods = self.keys.periods
-        breaks = [
-            f"At record {record.index} ({readable(record.recorded_at)} UTC), {record.actor} declared the key"
-            f" lost and carried on under key {key.id.hex()}: {quoted(record.read(KeyChange).reason, 300)}"
-            for key, record in periods
-            if record.kind == KEY_REPLACED
-        ]
-        breaks += map(recovery_text, self.team.recoveries)
         origin = self.keys.current.name if periods else None
         keys = [str(period.key) for period in periods]
         return Verification(
@@ -189,10 +194,21 @@ class Audit:
             origin=origin,
             records=self.records,
             keys=keys,
-            breaks=breaks,
+            breaks=break_texts(self.keys, self.team),
             void=[f"Record {index}: {reason}." for index, reason in self.team.void.items()],
+            false_times=self.times.contradictions(),
             notes=self.notes,
         )
+
+
+def break_texts(keys: KeyHistory, team: Team) -> list[str]:
+    lost = [
+        f"At record {record.index} ({readable(record.recorded_at)} UTC), {record.actor} declared the key"
+        f" lost and carried on under key {key.id.hex()}: {quoted(record.read(KeyChange).reason, 300)}"
+        for key, record in keys.periods
+        if record.kind == KEY_REPLACED
+    ]
+    return [*lost, *map(recovery_text, team.recoveries)]
 
 
 def verify_ledger(ledger: Reader, trust: Trust) -> Verification:

@@ -10,7 +10,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from io import BufferedReader
@@ -32,34 +32,46 @@ from fairpolicy.ledger.crypto.merkle import is_included
 from fairpolicy.ledger.crypto.signed_note import Checkpoint, from_base64
 from fairpolicy.ledger.log.records import MOST_FILE_BYTES, MOST_RECORD_BYTES, BrokenError
 from fairpolicy.ledger.log.transactions import bad_file
-from fairpolicy.schemas.records.entry import Manifest, Record
+from fairpolicy.schemas.records.entry import ExportFacts, Manifest, Record
 from fairpolicy.schemas.results.audit import Verification
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeError, OverflowError)
-_SIZE_LIMITS = {layout.MANIFEST: layout.MOST_MANIFEST_BYTES, layout.CHECKPOINT: MEGABYTE}
+_SIZE_LIMITS = {
+    layout.MANIFEST: layout.MOST_MANIFEST_BYTES,
+    layout.POLICIES: MOST_FILE_BYTES,
+    layout.CHECKPOINT: MEGABYTE,
+}
+
+Keep = Callable[[Record, bytes, bytes], None]
+"""Is given each sound record, with its entry and its signature."""
 
 
 def verify_export(path: Path, trust: Trust) -> Verification:
     """Raises InputError for what is not an export at all, or is past the limits."""
     audit = Audit(trust)
-    with _open_zip(path) as zip_file:
+    with open_zip(path) as zip_file:
         try:
-            archive = _Archive(zip_file, path)  # 1
-            envelope, manifest = _read_manifest(archive)
-            checkpoint = _read_checkpoint(archive)
-            scope = manifest.predicate.scope
-            _check_records(archive, audit, checkpoint, whole=scope.whole)  # 2
-            _check_checkpoint(audit, checkpoint)  # 3
-            _check_manifest(archive, audit, envelope, manifest)  # 4
-            if not scope.whole:
-                held = f"{audit.records:,} of {checkpoint.size:,}"
-                audit.notes.append(f"This export is partial ({held}): {describe_scope(scope)}. {PARTIAL_PROVES}")
+            check_archive(Archive(zip_file, path), audit)  # 1
             return audit.conclude()  # 5
         except BrokenError as error:
             return audit.failure(error)
 
 
-def _open_zip(path: Path) -> ZipFile:
+def check_archive(archive: "Archive", audit: Audit, keep: Keep | None = None) -> ExportFacts:
+    """Steps 2 to 4. Raises BrokenError."""
+    envelope, manifest = _read_manifest(archive)
+    checkpoint = _read_checkpoint(archive)
+    scope = manifest.predicate.scope
+    _check_records(archive, audit, checkpoint, keep, whole=scope.whole)  # 2
+    _check_checkpoint(audit, checkpoint)  # 3
+    _check_manifest(archive, audit, envelope, manifest)  # 4
+    if not scope.whole:
+        held = f"{audit.records:,} of {checkpoint.size:,}"
+        audit.notes.append(f"This export is partial ({held}): {describe_scope(scope)}. {PARTIAL_PROVES}")
+    return manifest.predicate
+
+
+def open_zip(path: Path) -> ZipFile:
     try:
         if path.stat().st_size > layout.MOST_BYTES:
             raise LimitError(f"is past {layout.LIMITS}", path)
@@ -71,12 +83,13 @@ def _open_zip(path: Path) -> ZipFile:
         raise ReadError(cause, path) from error
 
 
-class _Archive:
+class Archive:
     def __init__(self, zip_file: ZipFile, path: Path) -> None:
         self._zip_file = zip_file
         self._hashes: dict[str, str] = {}
-        # Other ZIP programs add an entry for the one folder.
-        members = [each for each in zip_file.infolist() if each.filename != layout.STORED or each.file_size]
+        # Other ZIP programs add an entry for each folder.
+        folders = (layout.STORED, layout.PAGES)
+        members = [each for each in zip_file.infolist() if each.filename not in folders or each.file_size]
         self.names = {each.orig_filename for each in members}
         if not self.names & {layout.MANIFEST, layout.RECORDS}:
             raise ReadError(f"is not an export: it has neither {layout.MANIFEST} nor {layout.RECORDS}", path)
@@ -106,7 +119,7 @@ class _Archive:
 
     def read(self, name: str) -> bytes:
         with self.open(name) as file:
-            return file.read(_SIZE_LIMITS[name])
+            return file.read(_SIZE_LIMITS.get(name, MOST_FILE_BYTES))
 
     def lines(self, name: str) -> Iterator[bytes]:
         """A line that is too long comes in pieces, none of which is a valid line."""
@@ -125,7 +138,7 @@ class _Archive:
         return self._hashes[name]
 
 
-def _read_manifest(archive: _Archive) -> tuple[Envelope, Manifest]:
+def _read_manifest(archive: Archive) -> tuple[Envelope, Manifest]:
     content = archive.read(layout.MANIFEST)
     try:
         envelope = Envelope.parse(content)
@@ -137,7 +150,7 @@ def _read_manifest(archive: _Archive) -> tuple[Envelope, Manifest]:
     raise BrokenError(f"the file {quoted(layout.MANIFEST)} was changed: it is not a manifest of format 1")
 
 
-def _read_checkpoint(archive: _Archive) -> Checkpoint:
+def _read_checkpoint(archive: Archive) -> Checkpoint:
     content = archive.read(layout.CHECKPOINT)
     try:
         return Checkpoint.parse(content.decode())
@@ -145,7 +158,7 @@ def _read_checkpoint(archive: _Archive) -> Checkpoint:
         raise BrokenError(f"the file {quoted(layout.CHECKPOINT)} was changed: it is malformed") from error
 
 
-def _check_records(archive: _Archive, audit: Audit, checkpoint: Checkpoint, *, whole: bool) -> None:
+def _check_records(archive: Archive, audit: Audit, checkpoint: Checkpoint, keep: Keep | None, *, whole: bool) -> None:
     index = -1
     lines = zip_longest(archive.lines(layout.RECORDS), archive.lines(layout.SIGNATURES))
     for entry, line in audit.looking_ahead(lines, _entry_and_signature):
@@ -163,6 +176,8 @@ def _check_records(archive: _Archive, audit: Audit, checkpoint: Checkpoint, *, w
         elif not is_included(leaf, index, checkpoint.size, proof, checkpoint.root):
             raise BrokenError("its inclusion proof does not lead to the export's checkpoint", index)
         _check_files(archive, record)
+        if keep:
+            keep(record, entry, signature)
     if not audit.records:
         raise BrokenError(f"it is missing from {layout.RECORDS}", 0)
     if not whole:
@@ -186,7 +201,7 @@ def _signature_line(line: bytes | None, expected: int) -> tuple[int, bytes, list
     raise BrokenError(f"its line in {layout.SIGNATURES} is missing or was changed", expected)
 
 
-def _check_files(archive: _Archive, record: Record) -> None:
+def _check_files(archive: Archive, record: Record) -> None:
     for name, digest in record.files.items():
         path = layout.stored_path(name, digest)
         try:
@@ -197,7 +212,7 @@ def _check_files(archive: _Archive, record: Record) -> None:
             raise bad_file(record, name, missing=path not in archive.names)
 
 
-def _add_leaves(archive: _Archive, audit: Audit) -> None:
+def _add_leaves(archive: Archive, audit: Audit) -> None:
     for line in archive.lines(layout.LEAVES):
         if len(line) != 64 or line.strip(b"0123456789abcdef"):
             raise BrokenError(f"the file {quoted(layout.LEAVES)} was changed: a line is not a hash")
@@ -214,7 +229,7 @@ def _check_checkpoint(audit: Audit, checkpoint: Checkpoint) -> None:
         raise BrokenError("the records are not those of the export's checkpoint")
 
 
-def _check_manifest(archive: _Archive, audit: Audit, envelope: Envelope, manifest: Manifest) -> None:
+def _check_manifest(archive: Archive, audit: Audit, envelope: Envelope, manifest: Manifest) -> None:
     key = audit.keys.current
     if not envelope.is_signed_by(key) or manifest.predicate.origin != key.name:
         raise BrokenError(f"the file {quoted(layout.MANIFEST)} was changed: its signature does not match")

@@ -1,4 +1,7 @@
-"""Signing the ledger's size and Merkle root."""
+"""Signing the ledger's size and Merkle root.
+
+A timestamp stands in a checkpoint as one more signature line, which a verifier of signed notes passes over.
+"""
 
 from collections.abc import Iterator
 
@@ -7,6 +10,8 @@ from fairpolicy.ledger.crypto.signed_note import Checkpoint, Signer
 from fairpolicy.ledger.log.records import BrokenError, check_columns, check_link, parse
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.schemas.records.entry import Record
+
+STAMP_NAME, _STAMP_ID = "rfc3161", bytes(4)
 
 
 def signer_at_head(ledger: Reader) -> tuple[Signer, int]:
@@ -35,3 +40,15 @@ def checkpoint(ledger: Reader) -> Checkpoint:
     for record in linked_records(ledger, size):
         tree.add(bytes.fromhex(record.hash))
     return Checkpoint.sign(size, tree.root(), signer)
+
+
+def stamped(signed: Checkpoint, url: str) -> Checkpoint:
+    """With an authority's timestamp of its three lines."""
+    from fairpolicy.ledger.crypto.timestamps import fetch_stamp
+
+    line = (STAMP_NAME, _STAMP_ID + fetch_stamp(url, signed.note.text.encode()))
+    return signed._replace(note=signed.note._replace(signatures=(*signed.note.signatures, line)))
+
+
+def stamps_of(signed: Checkpoint) -> list[bytes]:
+    return [content[len(_STAMP_ID) :] for name, content in signed.note.signatures if name == STAMP_NAME]

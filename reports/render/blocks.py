@@ -30,6 +30,8 @@ class TableCell(NamedTuple):
     code: bool = False
     muted: bool = False
     """Words that stand in place of a figure."""
+    link: str = ""
+    """The path of another page, from this one."""
 
 
 class Facts(NamedTuple):

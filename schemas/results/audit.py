@@ -4,8 +4,22 @@ from pathlib import Path
 
 from pydantic import Field
 
-from fairpolicy.schemas.base import Model
+from fairpolicy.schemas.base import Model, is_none
+from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.verdict import HasOutcome, VerdictOutcome
+
+
+class LoggedRecord(Record):
+    """A record, with what the signatures of a team say of it. None of these is a member of the signed entry."""
+
+    void: str | None = Field(default=None, exclude_if=is_none)
+    """Why it counts for nothing."""
+    signed_by: str | None = Field(default=None, exclude_if=is_none)
+    """Its actor, where that is proven by their own signature or a console's."""
+    console: str | None = Field(default=None, exclude_if=is_none)
+    asked_by: str | None = Field(default=None, exclude_if=is_none)
+    approved_by: str | None = Field(default=None, exclude_if=is_none)
+    """These two are of the request that it carries out."""
 
 
 class Verification(HasOutcome, Model):
@@ -23,6 +37,8 @@ class Verification(HasOutcome, Model):
     """Each time that the ledger carried on under a key for which nobody vouched: its own, or a person's."""
     void: list[str] = Field(default=[])
     """Each record of a team's that counts for nothing, and why."""
+    false_times: list[str] = Field(default=[])
+    """The records whose recorded time a timestamp contradicts."""
     notes: list[str] = Field(default=[])
 
 
