@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from fairpolicy.core.errors import NotFoundError, SettingError
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.messages.catalogue import in_words
-from fairpolicy.engine.messages.caveats import notes_on_evidence, notes_on_groups_set_aside
-from fairpolicy.engine.rules.fairness import judge_attribute, judge_auc
+from fairpolicy.engine.messages.caveats import notes_on_evidence, notes_on_groups
+from fairpolicy.engine.rules.fairness import is_skipped, judge_attribute, judge_auc
 from fairpolicy.engine.rules.results import inconclusive, new_reason
 from fairpolicy.engine.rules.sufficiency import judged_segments
 from fairpolicy.engine.waivers import apply_waivers
@@ -32,7 +32,8 @@ def judge(evidence: Evidence, policies: Sequence[Policy], dossier: "Dossier | No
     attributes = attributes_of(evidence)
     results = _results(evidence, policies, attributes, dossier, now)
     caveats = list(notes_on_evidence(evidence))
-    caveats += [note for policy in policies for note in notes_on_groups_set_aside([*attributes.values()], policy)]
+    caveats += [note for policy in policies for note in notes_on_groups([*attributes.values()], policy)]
+    caveats = list({repr(each): each for each in caveats}.values())
     if dossier is not None:
         name, version = evidence.model.name, evidence.model.version
         results = [apply_waivers(result, dossier.waivers, name, version, now) for result in results]
@@ -74,6 +75,8 @@ def _results(
                 from fairpolicy.engine.rules.governance import judge_governance
 
                 results.append(judge_governance(policy, rule, evidence, dossier, now))
+                continue
+            if is_skipped(rule, evidence.settings.columns, overridden=evidence.rows.against_cutoff > 0):
                 continue
             results += _judge_rule(policy, rule, evidence, attributes)
             for name in judged_segments(evidence, policy.evidence) if METRICS[rule.metric].is_measured else ():

@@ -10,6 +10,7 @@ from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.policy.load import PRODUCTION_POLICY, load_policy
 from fairpolicy.engine.policy.selection import watched_policies
+from fairpolicy.engine.rules.fairness import is_skipped
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.schemas.base import Note
@@ -73,7 +74,9 @@ class Plan:
         # The monitor drops repeats itself, by time, and the two kinds of date are written alike.
         settings = settings.but(id=settings.id or columns.id, date_order=settings.date_order or columns.date_order)
         order = columns.date_order or (settings.date_order if columns.opened else None)
-        columns = columns.but(id=None, by=None, date_order=order)
+        watched = watched_policies(required, given)
+        caveats += [Note.of("rules-not-watched", rules=rules) for rules in [_not_watched(watched, columns)] if rules]
+        columns = columns.but(id=None, by=None, date=None, price=None, amount=None, date_order=order)
         if settings.model_column and name_key(settings.model_column) == name_key(settings.version_column):
             raise SettingError("{@model_column} and {@version_column} should name different columns")
         if version and settings.version_column:
@@ -90,7 +93,6 @@ class Plan:
         if not any(rule.metric == "hours_in_breach" for rule in production[0].rules):
             cause = f"the policy {quoted(production[0].name)} says how to monitor, but has no rule on hours_in_breach"
             raise InputError(f"{cause}. Put `monitoring` in a policy that extends {PRODUCTION_POLICY}")
-        watched = watched_policies(required, given)
         if not any(_can_fail_on_a_log(rule) for policy in watched for rule in policy.rules):
             raise InputError("no policy has a limit on a figure of the applications, so there is nothing to watch")
         return cls(model, columns, settings, production[0], watched, required, version, caveats)
@@ -158,4 +160,12 @@ class Plan:
 
 
 def _can_fail_on_a_log(rule: Rule) -> bool:
-    return rule.limit is not None and METRICS[rule.metric].kind in ("ratio", "difference", "group", "model")
+    metric = METRICS[rule.metric]
+    is_watched = metric.kind in ("ratio", "difference", "group", "model") and not metric.is_on_quantities
+    return rule.limit is not None and is_watched
+
+
+def _not_watched(policies: Sequence[Policy], columns: Columns) -> list[str]:
+    """The limits on means and overrides, apart from those that would be skipped on such a log anyway."""
+    rules = (rule for policy in policies for rule in policy.rules if rule.limit is not None)
+    return sorted({it.id for it in rules if METRICS[it.metric].is_on_quantities and not is_skipped(it, columns)})

@@ -69,3 +69,11 @@ rules:
     title: Every group has enough good and bad payers to be judged
     metric: good_and_bad_payers
     at_least: 100
+
+  - id: overrides
+    title: The cut-off is overridden about equally often for every group
+    metric: override_rate_difference
+    at_most: 0.02
+    skip_if_absent: true
+    on_breach: Review who overrode these decisions, and why
+    since: 2

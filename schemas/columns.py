@@ -3,6 +3,7 @@
 import csv
 import datetime
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 from math import isfinite, pow
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -42,6 +43,14 @@ _PRESETS: dict[str, dict[str, Any]] = {
         ],
     }
 }
+JOINT_COLUMNS = ("derived_race", "derived_ethnicity", "derived_sex")
+
+
+@lru_cache(maxsize=4096)
+def is_joint(attribute: str, group: str) -> bool:
+    """In the HMDA register, "Joint" is two applicants who differ. It is no race or sex, and so no reference."""
+    parts = zip(attribute.split("+"), group.split(" + "), strict=False)
+    return any(name_key(column) in JOINT_COLUMNS and name_key(label) == "joint" for column, label in parts)
 
 
 class Selection(NamedTuple):

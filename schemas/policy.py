@@ -38,6 +38,8 @@ class RuleEntry(Written):
     """For prohibited_inputs: words that no feature's name may hold."""
     needs_legal_sign_off: Names = Field(default=[], exclude_if=not_)
     """For prohibited_inputs: names of features that take a legal sign-off."""
+    skip_if_absent: bool = Field(default=False, exclude_if=not_)
+    """For a rule on a score, a price, an amount or overrides: it is not judged where the evidence has none."""
     warning: bool = False
     """The result is shown, but does not count towards the verdict."""
     marginal_breach: Literal["fail", "fail-beyond-chance", "inconclusive"] = "fail-beyond-chance"
@@ -76,6 +78,10 @@ class EvidenceEntry(Written):
     """Groups with fewer applicants than this are named, and not compared."""
     set_aside: list[SetAside] | None = None
     """Groups that are named, and not compared."""
+    reference_groups: dict[str, Names] | None = Field(default=None, max_length=MOST_ATTRIBUTES)
+    """By attribute. The other groups are compared with these, and not with each other."""
+    may_be_favoured: dict[str, Names] | None = Field(default=None, max_length=MOST_ATTRIBUTES)
+    """By attribute, groups that may fare better than others, but not worse."""
 
 
 class PolicyFile(Written):
@@ -125,6 +131,8 @@ class EvidenceNeeds(Model):
     outcome_share_at_least: float = Field(default=0, exclude_if=not_)
     set_aside_below: int
     set_aside: list[SetAside]
+    reference_groups: dict[str, list[str]] = Field(default={}, exclude_if=not_)
+    may_be_favoured: dict[str, list[str]] = Field(default={}, exclude_if=not_)
 
 
 class Loosening(Model):

@@ -22,6 +22,11 @@ class Decisions(Model):
     declined: _Count = 0
 
 
+class Spread(Model):
+    mean: Annotated[Number, Field(ge=-1e12, le=1e12)]
+    standard_deviation: Annotated[Number, Field(ge=0, le=1e12)]
+
+
 class TestGroup(Decisions):
     """`approved` and `declined` count applicants whose outcome is not known, besides the good and bad payers."""
 
@@ -29,9 +34,24 @@ class TestGroup(Decisions):
     bad_payers: Decisions | None = None
     predicted_repayment: Share | None = None
     """The probability of repaying that the model gives each of the good and bad payers."""
+    score: Spread | None = None
+    """Of all of the group. Higher is better."""
+    price: Spread | None = None
+    """Of its approved, as is the amount."""
+    amount: Spread | None = None
+    overridden_to_approve: _Count = 0
+    """How many of its approved the cut-off declines."""
+    overridden_to_decline: _Count = 0
+
+    def all_who_were(self, decision: Literal["approved", "declined"]) -> int:
+        return sum(getattr(each, decision) for each in (self, self.good_payers, self.bad_payers) if each)
 
     @model_validator(mode="after")
     def _counts_somebody(self) -> Self:
+        if self.overridden_to_approve > self.all_who_were("approved"):
+            raise ValueError('"overridden_to_approve" counts some of the approved, and there are not so many')
+        if self.overridden_to_decline > self.all_who_were("declined"):
+            raise ValueError('"overridden_to_decline" counts some of the declined, and there are not so many')
         payers = [each.approved + each.declined for each in (self.good_payers, self.bad_payers) if each]
         if self.predicted_repayment is not None and not any(payers):
             raise ValueError('"predicted_repayment" needs "good_payers" or "bad_payers" to be set against')

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.rules.pairs import named_for, pairs_of
 from fairpolicy.engine.rules.sufficiency import set_aside
 from fairpolicy.evidence.metrics.arithmetic import quotient
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import GAPS
 from fairpolicy.evidence.metrics.sums import AMOUNT, APPROVED, EVERYONE, PRICE, WITH_OUTCOME, WeightedSums
 from fairpolicy.schemas.base import Note
-from fairpolicy.schemas.columns import Selection
+from fairpolicy.schemas.columns import JOINT_COLUMNS, Selection
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy
 
@@ -49,7 +52,28 @@ def notes_on_evidence(evidence: Evidence) -> Iterator[Note]:
             yield Note.of("not-known", attribute=attribute.name, rows=unknown, share=quotient(unknown, rows.used, 1))
 
 
-def notes_on_groups_set_aside(attributes: Sequence[AttributeCounts], policy: Policy) -> Iterator[Note]:
+def notes_on_groups(attributes: Sequence[AttributeCounts], policy: Policy) -> Iterator[Note]:
+    """Which groups the policy does not compare, or compares only in some ways."""
+    yield from _groups_set_aside(attributes, policy)
+    if any(rule.metric in GAPS for rule in policy.rules):
+        yield from _pairs(attributes, policy)
+
+
+def _pairs(attributes: Sequence[AttributeCounts], policy: Policy) -> Iterator[Note]:
+    """These name what the policy names, present or not, and so give no small group away."""
+    for each in attributes:
+        whose = {"policy": policy.name, "attribute": each.name}
+        if named := named_for(each.name, policy.evidence.reference_groups):
+            code = "reference-groups" if pairs_of(each, policy).references else "no-reference-group"
+            yield Note.of(code, **whose, groups=named)
+        if named := named_for(each.name, policy.evidence.may_be_favoured):
+            yield Note.of("may-be-favoured", **whose, groups=named)
+    columns = {name_key(column) for each in attributes for column in each.name.split("+")}
+    if policy.format_version > 1 and not columns.isdisjoint(JOINT_COLUMNS):
+        yield Note.of("joint")
+
+
+def _groups_set_aside(attributes: Sequence[AttributeCounts], policy: Policy) -> Iterator[Note]:
     for each in attributes:
         for name, reason in set_aside(each, policy.evidence).items():
             rows = each.groups[name].rows_of()

@@ -26,6 +26,8 @@ def describe_figure(
         figures = " and ".join(f"{figure_text(measure, each)} for {quoted(name)}" for name, each in groups.items())
         sentence = f"{subject} is {figures}: a {'ratio' if kind == 'ratio' else 'gap'} of {shown}"
         sentence += " standard deviations" * METRICS[metric].standardized
+        if value == (kind == "ratio") and len({figure_text(measure, each) for each in groups.values()}) > 1:
+            return f"{subject} is {figures}. That is no gap, since {quoted(next(iter(groups)))} may fare better."
     else:
         sentence = f"{subject}{f' of {listed(groups)}' if kind == 'group' else ''} is {shown}"
     if limit is None or side is None:

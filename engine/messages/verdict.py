@@ -7,11 +7,14 @@ from functools import partial
 from fairpolicy.core.formatting import beside_limit, joined, limit_text
 from fairpolicy.core.messages import Spelling, as_option
 from fairpolicy.engine.messages.catalogue import in_words
+from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.verdict import Result, Verdict
 
 RESULT_HEADER = ("Rule", "Attribute", "Value", "Limit", "95% interval", "Outcome")
 MARGINAL_MARK = "*"
 MARGINAL_KEY = f"{MARGINAL_MARK} marginal: the 95% interval crosses the limit"
+_NO_OUTCOMES = Note.of("no-outcomes")
 VERBS = {"pass": "meets", "fail": "misses", "inconclusive": "is not yet shown to meet"}
 
 
@@ -65,8 +68,10 @@ def result_cells(result: Result) -> list[str]:
 
 def result_rows(verdict: Verdict) -> list[list[str]]:
     """A result on estimated groups has a second row, for its linear estimate."""
-    rows = []
+    rows, lacking = [], _lacking_outcomes(verdict)
     for result in verdict.results:
+        if result.key in lacking:
+            continue
         rows.append(result_cells(result))
         if result.linear_value is not None:
             _, _, value, _, interval, _ = result_cells(
@@ -76,12 +81,30 @@ def result_rows(verdict: Verdict) -> list[list[str]]:
     return rows
 
 
+def _lacking_outcomes(verdict: Verdict) -> dict[tuple[str | None, ...], Result]:
+    """Where the data has no outcome at all, the results that wait for one. They are told of once, and get no row."""
+    if any(
+        each.value is not None and each.metric in METRICS and METRICS[each.metric].needs_outcomes
+        for each in verdict.results
+    ):
+        return {}
+    waiting = (each for each in verdict.results if each.outcome == "inconclusive" and not each.warning)
+    return {each.key: each for each in waiting if _NO_OUTCOMES in each.statements}
+
+
 def results_to_explain(verdict: Verdict) -> dict[str, list[list[Result]]]:
     """By heading, the results that did not pass. Those with the same explanation are together."""
     headings = {"fail": "Failed", "inconclusive": "Inconclusive", "waived": "Waived", "warning": "Warnings"}
     sections: dict[str, dict[str, list[Result]]] = {heading: {} for heading in headings.values()}
+    lacking = _lacking_outcomes(verdict)
+    if lacking:
+        # In the words of the result that has least else to say.
+        message = min((each.message for each in lacking.values()), key=len)
+        sections["Inconclusive"][message] = [
+            each.but(attribute=None, segment=None, message=message) for each in lacking.values()
+        ]
     for result in verdict.results:
-        if result.outcome != "pass":
+        if result.outcome != "pass" and result.key not in lacking:
             heading = headings["warning" if result.warning else result.outcome]
             sections[heading].setdefault(result.message, []).append(result)
     return {heading: list(alike.values()) for heading, alike in sections.items() if alike}

@@ -48,6 +48,8 @@ def explain_rule(policy: Policy, rule: Rule) -> Iterator[str]:
         yield "A breach that cannot be told from no gap at all is inconclusive."
     if rule.marginal_pass == "inconclusive":
         yield "A pass that may be noise is inconclusive."
+    if rule.skip_if_absent:
+        yield "It is skipped where the evidence has nothing for it to measure."
     if rule.warning:
         yield "It is only a warning, and does not count towards the verdict."
     yield f"The {'rule' if rule.limit is None else 'limit'} comes from {rule.limit_from}."
@@ -65,6 +67,7 @@ def _subject(rule: Rule) -> str:
     if not metric.measures:
         return "the AUC of the score" if rule.metric == "auc" else f"the {metric.label}"
     first, *others = (MEASURES[each].label for each in metric.measures)
+    first += ", in standard deviations of all applicants," * metric.standardized
     return {
         "ratio": f"the lowest group's {first}, divided by the highest group's,",
         "difference": f"the gap between any two groups in the {first}" + "".join(f", and in the {x}," for x in others),
@@ -104,6 +107,10 @@ def explain_evidence(policy: Policy) -> Iterator[str]:
         yield f"Groups of fewer than {needs.set_aside_below:,} applicants are named, and not compared."
     for group in needs.set_aside:
         yield f"{quoted(group.group)} of {group.attribute} is not compared: {group.reason.rstrip('.')}."
+    for attribute, names in needs.reference_groups.items():
+        yield f"The groups of {attribute} are compared with {joined([*map(quoted, names)], 50)}, not with each other."
+    for attribute, names in needs.may_be_favoured.items():
+        yield f"In {attribute}, {joined([*map(quoted, names)], 50)} may fare better than other groups, but not worse."
     for each in policy.looser:
         if each.rule is None:
             yield f"This is looser than in {each.than}: {each.change}."

@@ -215,6 +215,8 @@ def _rule_mistakes(rule: dict[str, Any], entry: dict[str, Any]) -> list[tuple[st
     for key in ("prohibited", "needs_legal_sign_off"):
         if key in entry and name != "prohibited_inputs":
             mistakes.append((key, f"only a rule on prohibited_inputs takes {key}"))
+    if rule.get("skip_if_absent") and not metric.is_on_quantities:
+        mistakes.append(("skip_if_absent", "only a rule on a score, a price, an amount or overrides can be skipped"))
     return mistakes + [("limit_for", cause) for cause in _own_limit_mistakes(rule)]
 
 
@@ -258,7 +260,12 @@ def _monitoring(file: PolicyFile, rules: dict[str, dict[str, Any]], parent: Poli
 
 def _evidence_needs(entry: EvidenceEntry, parent: Policy | None) -> EvidenceNeeds:
     stated = {key: value for key, value in entry if value is not None}
-    if parent is None and EvidenceNeeds.model_fields.keys() <= {*stated, "set_aside"}:
+    if parent is None and EvidenceNeeds.model_fields.keys() <= {
+        *stated,
+        "set_aside",
+        "reference_groups",
+        "may_be_favoured",
+    }:
         return EvidenceNeeds.model_construct(**{"set_aside": [], **stated})
     # A policy that stands alone still needs evidence, and the shipped one says how much.
     return (parent or _shipped(_BASE_POLICY)).evidence.but(**stated)

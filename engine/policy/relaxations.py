@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairpolicy.core.formatting import quoted
+from fairpolicy.core.formatting import joined, quoted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.policy.monitoring import monitoring_changes
+from fairpolicy.engine.rules.pairs import named_for
 from fairpolicy.evidence.metrics.registry import METRICS
-from fairpolicy.schemas.policy import Loosening, Policy, Rule
+from fairpolicy.schemas.policy import EvidenceNeeds, Loosening, Policy, Rule
 
 _ANY_OTHER = "\0"
 """Stands for an attribute that no rule names."""
@@ -76,6 +77,8 @@ def _rule_changes(now: Rule, before: Rule) -> Iterator[str]:
         yield f"the limit is {_limit_in_words(now)}, not {_limit_in_words(before)}"
     if now.warning and not before.warning:
         yield "it is only a warning"
+    if now.skip_if_absent and not before.skip_if_absent:
+        yield "it is skipped where the evidence has nothing for it"
     if before.roll_back and not now.roll_back:
         yield "a breach in production rolls nothing back"
     barred = set(map(name_key, now.prohibited))
@@ -111,3 +114,18 @@ def _evidence_changes(policy: Policy, earlier: Policy, rule: Rule) -> Iterator[s
     for each in now.set_aside:
         if (name_key(each.attribute), name_key(each.group)) not in aside:
             yield f"the group {quoted(each.group)} of {each.attribute} is set aside"
+    if METRICS[rule.metric].is_gap:
+        yield from _pair_changes(now, before)
+
+
+def _pair_changes(now: EvidenceNeeds, before: EvidenceNeeds) -> Iterator[str]:
+    """More reference groups mean more pairs, and none at all means every pair."""
+    for attribute, groups in now.reference_groups.items():
+        earlier = set(map(name_key, named_for(attribute, before.reference_groups)))
+        if groups and not (earlier and earlier <= set(map(name_key, groups))):
+            yield f"the groups of {attribute} are compared only with {joined([*map(quoted, groups)], 50)}"
+    for attribute, groups in now.may_be_favoured.items():
+        earlier = set(map(name_key, named_for(attribute, before.may_be_favoured)))
+        yield from (
+            f"the group {quoted(it)} of {attribute} may be favoured" for it in groups if name_key(it) not in earlier
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.rules.pairs import named_for
 from fairpolicy.engine.rules.sufficiency import is_set_aside
 from fairpolicy.evidence.metrics.registry import METRICS, Metric
 from fairpolicy.schemas.policy import EvidenceNeeds, Policy, Rule, SetAside
@@ -35,7 +36,19 @@ def strictest_needs(policies: Sequence[Policy]) -> EvidenceNeeds:
     def named(each: EvidenceNeeds) -> dict[tuple[str, str], SetAside]:
         return {(name_key(it.attribute), name_key(it.group)): it for it in each.set_aside}
 
+    gaps = [each.evidence for each in with_rules(policies, lambda metric: metric.is_gap)] or needs
+    references = {
+        name: sorted({group for each in gaps for group in named_for(name, each.reference_groups)})
+        for name in sorted(name_key(name) for name in gaps[0].reference_groups)
+        if all(named_for(name, each.reference_groups) for each in gaps)
+    }
+    favoured = {
+        name: sorted(set.intersection(*({*map(name_key, named_for(name, each.may_be_favoured))} for each in gaps)))
+        for name in sorted(name_key(name) for name in gaps[0].may_be_favoured)
+    }
     return EvidenceNeeds(
+        reference_groups=references,
+        may_be_favoured={name: groups for name, groups in favoured.items() if groups},
         group_size_at_least=max(each.group_size_at_least for each in needs),
         unknown_share_at_most=min(each.unknown_share_at_most for each in needs),
         outcome_balance_at_least=max(each.outcome_balance_at_least for each in needs),

@@ -15,9 +15,10 @@ from fairpolicy.engine.policy.load import SHIPPED_FOLDER, load_policy, policy_be
 from fairpolicy.engine.rules import production
 from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.evidence.metrics.sums import AMOUNT, PRICE, SCORE, SIDES_OF_CUTOFF
 from fairpolicy.evidence.tally.model import UNIT, Slot, Sums, Tally
 from fairpolicy.schemas.columns import Columns
-from fairpolicy.schemas.evidence import DataIdentity, Evidence, ModelIdentity, Outcome, Settings
+from fairpolicy.schemas.evidence import DataIdentity, Decision, Evidence, ModelIdentity, Outcome, Settings
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.policy_tests import Decisions, PolicyTest, PolicyTestFile, TestGroup
 from fairpolicy.schemas.records.dossier import Dossier, EarlierTest
@@ -124,7 +125,9 @@ def _judge_case(policy: Policy, rules: list[Rule], case: PolicyTest) -> Iterator
         else:
             # A case's counts are exact, so no gap in them is chance.
             exact = "fail" if rule.marginal_breach == "fail-beyond-chance" else rule.marginal_breach
-            own = rule.for_attribute(case.attribute).but(attributes=None, limit_for={}, marginal_breach=exact)
+            own = rule.for_attribute(case.attribute).but(
+                attributes=None, limit_for={}, marginal_breach=exact, skip_if_absent=False
+            )
             alone = policy.but(rules=[own], require_attributes=[])
             yield from judge(evidence, [alone], dossier, _NOW).results
 
@@ -173,6 +176,10 @@ def _evidence(case: PolicyTest) -> Evidence:
         tally.overall.add(slot, sums)
         if slot.bin:
             tally.ranking[sums.score_sum / sums.rows, slot.outcome] += sums.weight
+    for name, counts in groups:
+        for quantity, slot, sums in _quantities(counts):
+            for each in (tally.overall, tally.group(attribute, name)):
+                each.quantity(quantity).add(slot, sums)
     return measure_tally(tally, settings, _DATA, ModelIdentity(name=_NAME, version=_NAME))
 
 
@@ -185,6 +192,23 @@ def _cells(counts: TestGroup, bins: int) -> Iterator[tuple[Slot, Sums]]:
         for decision in ("approved", "declined"):
             if rows := getattr(decisions, decision, 0):
                 yield Slot(decision, outcome, score_bin), Sums.of_rows(rows, rows * units, rows * units**2 // UNIT)
+
+
+def _quantities(counts: TestGroup) -> Iterator[tuple[str, Slot, Sums]]:
+    overridden: dict[Decision, int] = {
+        "approved": counts.overridden_to_approve,
+        "declined": counts.overridden_to_decline,
+    }
+    for decision, against in overridden.items():
+        slot, rows, approved = Slot(decision, "unknown"), counts.all_who_were(decision), decision == "approved"
+        for within, some in ((approved, rows - against), (not approved, against)):
+            if some:
+                yield SIDES_OF_CUTOFF[decision, within], slot, Sums.of_rows(some)
+        spreads = {SCORE: counts.score} | ({PRICE: counts.price, AMOUNT: counts.amount} if approved else {})
+        for name, each in spreads.items():
+            if each and rows:
+                square = each.mean**2 + each.standard_deviation**2
+                yield name, slot, Sums.of_rows(rows, rows * round(each.mean * UNIT), rows * round(square * UNIT))
 
 
 def _untested_sides(suites: Sequence[_Suite]) -> Iterator[str]:

@@ -1,19 +1,21 @@
 """Judging one rule on one attribute, or on the model as a whole."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from fairpolicy.engine.limits import breaches, could_be_chance, crosses_limit, rows_to_settle, wholly_breaches
 from fairpolicy.engine.rules import sufficiency
 from fairpolicy.engine.rules.estimated_groups import second_estimate
+from fairpolicy.engine.rules.pairs import pairs_of
 from fairpolicy.engine.rules.results import inconclusive, new_reason, new_result, statements_of
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
-from fairpolicy.evidence.metrics.disparities import Estimate, GroupFigure, telling_pairs
+from fairpolicy.evidence.metrics.disparities import Estimate, GroupFigure, Pairs, telling_pairs
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import MEANS, MEASURES, METRICS, OVERRIDES
 from fairpolicy.evidence.metrics.sums import BAD, GOOD
 from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.verdict import InconclusiveReason, Result, ResultOutcome
@@ -27,6 +29,15 @@ class _Assessment(NamedTuple):
     reasons: Sequence[InconclusiveReason] = ()
     remarks: Sequence[Note] = ()
     linear: Estimate | None = None
+
+
+def is_skipped(rule: Rule, columns: Columns, *, overridden: bool = True) -> bool:
+    """Whether a rule that may be skipped has nothing to measure. A column of blanks is inconclusive instead."""
+    has_overrides = columns.can_show_overrides and overridden
+    found = (
+        getattr(columns, MEANS[it].quantity) if it in MEANS else has_overrides for it in METRICS[rule.metric].measures
+    )
+    return rule.skip_if_absent and not any(found)
 
 
 def judge_attribute(policy: Policy, rule: Rule, attribute: AttributeCounts) -> Result:
@@ -81,10 +92,13 @@ def _assess(policy: Policy, rule: Rule, measure: str, attribute: AttributeCounts
     if small:
         reasons.append(sufficiency.small_groups(small, MEASURES[measure].counted, needs.group_size_at_least))
 
-    worst, widening = partial(_worst, rule, measure, attribute), attribute.widening(measure)
+    pairs = pairs_of(attribute, policy)
+    worst, widening = partial(_worst, rule, measure, attribute, pairs), attribute.widening(measure)
     of_large = worst([each for each in figures if each.group not in small], widening)
     failures = [of_large] if of_large and _fails(rule, of_large) else []
-    failures += _failures_of_small_groups(rule, figures, set(small), partial(worst, widening=widening))
+    # A small group fails a rule only if its whole interval does.
+    doubtful = (worst(each, widening) for each in _with_small_groups(rule, measure, figures, small, pairs))
+    failures += [each for each in doubtful if each and wholly_breaches(rule, each.interval)]
     estimate = (
         max(failures, key=partial(_badness, rule)) if failures else worst(figures, widening) if small else of_large
     )
@@ -136,10 +150,10 @@ def _badness(rule: Rule, estimate: Estimate | GroupFigure) -> float:
 
 
 def _worst(
-    rule: Rule, measure: str, attribute: AttributeCounts, figures: list[GroupFigure], widening: float
+    rule: Rule, measure: str, attribute: AttributeCounts, pairs: Pairs, figures: list[GroupFigure], widening: float
 ) -> Estimate | None:
     if METRICS[rule.metric].is_gap:
-        return attribute.gap(METRICS[rule.metric], measure, figures, widening)
+        return attribute.gap(METRICS[rule.metric], measure, figures, widening, pairs)
     if not figures:
         return None
     worst = max(figures, key=lambda each: _badness(rule, each))
@@ -157,20 +171,15 @@ def _fails(rule: Rule, estimate: Estimate) -> bool:
     return breaches(rule, estimate.value)
 
 
-def _failures_of_small_groups(
-    rule: Rule, figures: list[GroupFigure], small: set[str], worst: Callable[[list[GroupFigure]], Estimate | None]
-) -> Iterator[Estimate]:
-    """A small group fails a rule only if its whole interval does."""
+def _with_small_groups(
+    rule: Rule, measure: str, figures: list[GroupFigure], small: Collection[str], pairs: Pairs
+) -> list[list[GroupFigure]]:
+    """The figures, or pairs of them, by which a small group could fail the rule."""
     if not small or rule.limit is None:
-        return
+        return []
     if METRICS[rule.metric].is_gap:
-        candidates = telling_pairs(figures, small)
-    else:
-        candidates = [[each] for each in figures if each.group in small]
-    for candidate in candidates:
-        estimate = worst(candidate)
-        if estimate and wholly_breaches(rule, estimate.interval):
-            yield estimate
+        return telling_pairs(measure, figures, small, pairs)
+    return [[each] for each in figures if each.group in small]
 
 
 def _conclude(

@@ -1,11 +1,11 @@
 """The groups of one attribute, as the bundle describes them and the engine judges them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from fairpolicy.core.normalise import name_key
 from fairpolicy.evidence.metrics.arithmetic import Z_95, Numbers, most, quotient, score_interval
-from fairpolicy.evidence.metrics.disparities import Estimate, GroupFigure, worst_pair
+from fairpolicy.evidence.metrics.disparities import ALL_PAIRS, Estimate, GroupFigure, Pairs, worst_pair
 from fairpolicy.evidence.metrics.formulas import Rate
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import MEASURES, Metric
@@ -32,7 +32,7 @@ class AttributeCounts(NamedTuple):
     """The groups are known only as probabilities."""
     recorded: dict[str, GroupCounts] | None = None
     """Where `groups` are under decisions that are only proposed: the same groups as they were measured."""
-    left_out: Sequence[GroupCounts] = ()
+    left_out: Mapping[str, GroupCounts] = {}
     """Groups that are not compared, but count in the standard deviation of all applicants."""
 
     @property
@@ -65,17 +65,19 @@ class AttributeCounts(NamedTuple):
     def among(self, names: Iterable[str]) -> "AttributeCounts":
         """With only some of the groups."""
         groups = {name: self.groups[name] for name in names}
-        others = (each for name, each in self.groups.items() if name not in groups)
-        return self._replace(groups=groups, left_out=(*self.left_out, *others))
+        others = {name: each for name, each in self.groups.items() if name not in groups}
+        return self._replace(groups=groups, left_out={**self.left_out, **others})
 
     def deviation(self, measure: str) -> float:
         """The standard deviation behind a mean, of all applicants together."""
-        everyone = (self.unknown, *self.groups.values(), *self.left_out)
+        everyone = (self.unknown, *self.groups.values(), *self.left_out.values())
         return WeightedSums().plus(*map(MEASURES[measure].formula.base, everyone)).deviation
 
-    def gap(self, metric: Metric, measure: str, figures: Sequence[GroupFigure], widening: float) -> Estimate | None:
+    def gap(
+        self, metric: Metric, measure: str, figures: Sequence[GroupFigure], widening: float, pairs: Pairs = ALL_PAIRS
+    ) -> Estimate | None:
         """The worst pair of some figures, in the metric's own unit."""
-        found = worst_pair(metric.kind, measure, figures, widening)
+        found = worst_pair(metric.kind, measure, figures, widening, pairs)
         return found.standardized(self.deviation(measure)) if found and metric.standardized else found
 
     def unknown_share(self) -> Numbers:

@@ -135,6 +135,11 @@ class Metric(NamedTuple):
         return bool(self.needs - {"decisions"})
 
     @property
+    def is_on_quantities(self) -> bool:
+        """Whether it is about a mean or overrides, which evidence has only if it is given their columns."""
+        return any(each in MEANS or each in OVERRIDES for each in self.measures)
+
+    @property
     def depends_on_cutoff(self) -> bool:
         return bool(self.measures) and RATES.keys() >= set(self.measures)
 

@@ -2,6 +2,7 @@
 
 from fairpolicy.evidence.metrics.arithmetic import score_interval
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.disparities import ALL_PAIRS, Pairs
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import EVIDENCE_FORMAT, GAPS, MEASURES
 from fairpolicy.evidence.metrics.sums import APPROVED, BAD, DECLINED, EVERYONE, GOOD
@@ -39,10 +40,14 @@ def values_of(counts: GroupCounts, version: int) -> dict[str, float]:
     return {name: float(value) for name, value in values.items() if value is not None}
 
 
-def describe_gaps(attribute: AttributeCounts, version: int = EVIDENCE_FORMAT) -> dict[str, Gap]:
+def describe_gaps(
+    attribute: AttributeCounts, version: int = EVIDENCE_FORMAT, compared: Pairs = ALL_PAIRS
+) -> dict[str, Gap]:
     gaps = {}
     for name, metric in GAPS.items():
-        pairs = [attribute.gap(metric, it, attribute.figures(it), attribute.widening(it)) for it in metric.measures]
+        pairs = [
+            attribute.gap(metric, it, attribute.figures(it), attribute.widening(it), compared) for it in metric.measures
+        ]
         if metric.since <= version and all(each and each.interval for each in pairs):
             worst = max(filter(None, pairs), key=lambda each: each.value)
             lows, highs = zip(*(each.interval for each in pairs if each and each.interval), strict=True)

@@ -6,10 +6,12 @@ from functools import cache
 from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import breaches, excess, wholly_breaches
 from fairpolicy.engine.rules.fairness import judge_attribute
+from fairpolicy.engine.rules.pairs import pairs_among
 from fairpolicy.engine.rules.results import new_reason
 from fairpolicy.engine.rules.sufficiency import has_support, is_set_aside
 from fairpolicy.evidence.metrics.arithmetic import effective_size, quotient
@@ -87,22 +89,45 @@ class RateGauge(Gauge):
         self._long_sizes = self._sizes(self._earliest)
         self._supported = self._present & has_support(self._long_sizes, needs)
         self._supported_of_late = self._present & has_support(self._sizes(self._recent), needs)
-        self._groups_needed = 2 if self._metric.is_gap else 1
+        self._survey_pairs()
         counted, weight = (
             ((each[self._end] - each[self._recent]) * ~self._aside).sum(axis=1)
             for each in (self._counted, self._weight)
         )
         # Half an applicant on each side keeps the variance of a first tick above 0.
         self._pooled: Floats = (counted + 0.5) / (weight + 1)
-        start = np.where(self._supported_of_late.sum(axis=1) >= self._groups_needed, self._recent, self._earliest)
+        start = np.where(self._are_enough(self._supported_of_late), self._recent, self._earliest)
         counted, weight = ((each[self._end] - each[start]).sum(axis=1) for each in (self._counted, self._weight))
         self._start: Positions = start
         self._measured: list[bool] = (
-            (self._supported.sum(axis=1) >= self._groups_needed)
+            self._are_enough(self._supported)
             & (timeline.unknown_share(self._recent, self._end) <= needs.unknown_share_at_most)
             & (counted > 0)
             & (counted < weight)
         ).tolist()
+
+    def _survey_pairs(self) -> None:
+        """Which groups are held to which. A reference that is set aside, or has not applied yet, is none."""
+        timeline, policy = self._timeline, self.subject.policy
+        pairs = pairs_among(timeline.attribute, timeline.groups, policy.evidence, policy.format_version)
+        self._is_reference, self._is_favoured = (
+            np.array([name in each for name in timeline.groups], dtype=bool) for each in pairs
+        )
+        self._has_reference = (self._known & ~self._aside)[:, self._is_reference].any(axis=1)
+
+    def _held_to(self, group: int, ticks: slice | Positions) -> NDArray[np.bool_]:
+        """By tick and group, whether this group may not fare worse than that one."""
+        allowed = ~self._is_favoured & (np.arange(len(self._is_favoured)) != group)
+        return np.asarray(
+            allowed & (self._is_reference | self._is_reference[group] | ~self._has_reference[ticks, None])
+        )
+
+    def _are_enough(self, large: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """By tick, whether the groups that are large enough give the rule a figure."""
+        if not self._metric.is_gap:
+            return np.asarray(large.any(axis=1))
+        has_reference = large[:, self._is_reference].any(axis=1) | ~self._has_reference
+        return np.asarray((large.sum(axis=1) >= 2) & large[:, ~self._is_favoured].any(axis=1) & has_reference)
 
     def _set_limits(self) -> None:
         """By tick: the limit, as waivers leave it, and the room and the variance that size the accounts."""
@@ -135,8 +160,7 @@ class RateGauge(Gauge):
         spread = self._spread[ticks]
         own_weight, own_rate, own_spread = weight[:, [group]], rate[:, [group]], spread[:, [group]]
         if self._metric.is_gap:
-            share = quotient(weight, weight + own_weight, 0)
-            share[:, group] = 0
+            share = quotient(weight, weight + own_weight, 0) * self._held_to(group, ticks)
             pair_weight, spread = own_weight * share, np.maximum(spread, own_spread)
             beyond = limits * rate - own_rate if self._metric.kind == "ratio" else rate - own_rate - limits
         else:
@@ -291,10 +315,16 @@ class RateGauge(Gauge):
     def has_recovered(self, tick: int, watch: Watch) -> bool:
         shortfalls = self._shortfalls(watch).items()
         compared = [each for each in shortfalls if not any(self._aside[tick, it] for it in self._places_of(*each))]
+        compared = [each for each in compared if self._is_compared(tick, *each)]
         if any(self._is_running(tick, *each) for each in compared):
             return False
         # An account that is filling again, after rows were lost or one healthy hour, is no recovery.
         return not compared or not self._slow_account(tick, *max(compared, key=lambda each: each[1].peak)).balance
+
+    def _is_compared(self, tick: int, group: str, shortfall: Shortfall) -> bool:
+        """The account of a pair that the policy no longer compares stands still, and must not keep an incident open."""
+        pair = self._pair(group, shortfall.reference) if self._metric.is_gap else None
+        return pair is None or bool(self._held_to(pair[0], slice(tick, tick + 1))[0, pair[1]])
 
     def excess(self, tick: int) -> float:
         return self._worst(tick)[0]

@@ -127,7 +127,7 @@ class SampleGauge(Gauge):
         # Small groups do not keep the others from being judged. They are listed as unwatched.
         # Estimated groups can only be told apart all together.
         may_leave_out = len(large) >= 1 + self._metric.is_gap and not sample.estimated
-        judged = sample._replace(groups=large) if may_leave_out else sample
+        judged = sample.among(large) if may_leave_out else sample
         result = judge_attribute(policy, rule, judged)
         careful = rule.but(marginal_breach="inconclusive")
         # The bootstrap is slow, and most days need no interval.

@@ -27,6 +27,25 @@ cases:
       B: {approved: 800, declined: 200}
     expect: {demographic-parity: fail}
 
+  # The cut-off declines 5,000 of each group, and approves 5,000.
+  - name: A gap in overrides to approve of exactly 0.02
+    groups:
+      A: {approved: 5000, declined: 5000, overridden_to_approve: 0}
+      B: {approved: 5100, declined: 4900, overridden_to_approve: 100}
+    expect: {overrides: pass}
+
+  - name: A gap in overrides to approve just over 0.02
+    groups:
+      A: {approved: 5000, declined: 5000, overridden_to_approve: 0}
+      B: {approved: 5101, declined: 4899, overridden_to_approve: 101}
+    expect: {overrides: fail}
+
+  - name: A gap in overrides to decline just over 0.02
+    groups:
+      A: {approved: 4899, declined: 5101, overridden_to_decline: 101}
+      B: {approved: 5000, declined: 5000, overridden_to_decline: 0}
+    expect: {overrides: fail}
+
   - name: A gap for good payers of exactly 0.05
     groups:
       A: {good_payers: {approved: 8500, declined: 1500}, bad_payers: {approved: 20, declined: 180}}

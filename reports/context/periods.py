@@ -6,7 +6,7 @@ from math import ceil
 from typing import NamedTuple
 
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import BIAS, FPR, MEASURES, METRICS, TPR
+from fairpolicy.evidence.metrics.registry import BIAS, FPR, MEANS, MEASURES, METRICS, OVERRIDES, TPR
 from fairpolicy.reports.suppression.figures import NOT_KNOWN, People, Span, rests_on_few
 from fairpolicy.reports.suppression.layout import Counts
 from fairpolicy.reports.suppression.withholding import FigureOf
@@ -49,6 +49,7 @@ class Periods(NamedTuple):
     def charted(self, policies: Iterable[Policy]) -> list[FigureOf]:
         """What the charts would draw, the most important first."""
         ruled = {it for policy in policies for rule in policy.rules for it in METRICS[rule.metric].measures}
+        ruled -= {*MEANS, *OVERRIDES}
         measures = [each for each in MEASURES if each in ruled or each in (*BANDS, BIAS)]
         spans = {(name, each): set(self.spans(name, each)) for name in self.of_decisions for each in measures}
         groups = [each for each in self.counts if each.attribute is not None]

@@ -5,9 +5,11 @@ from typing import NamedTuple, TypeVar
 
 from fairpolicy.core.formatting import beside_limit, bound_text, capitalised, counted
 from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.rules.pairs import pairs_of
 from fairpolicy.engine.rules.sufficiency import has_support, is_distorted, is_set_aside
 from fairpolicy.evidence.metrics.arithmetic import area_under_curve, score_interval
-from fairpolicy.evidence.metrics.disparities import GroupFigure, worst_pair
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.disparities import GroupFigure, Pairs, worst_pair
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import GAPS, MEASURES, METRICS, RATES
 from fairpolicy.evidence.metrics.sums import BAD, GOOD
@@ -55,6 +57,9 @@ class Trend:
     @property
     def step(self) -> str:
         return _step(self.spans)
+
+    def pairs(self, policy: Policy) -> Pairs:
+        return pairs_of(AttributeCounts.of(self.breakdown.attribute), policy)
 
     def compared(self, policy: Policy) -> list[tuple[list[GroupFigure], bool]]:
         """For each period, the groups that are large enough to compare, and whether they are all of them."""
@@ -174,7 +179,7 @@ def over_time(context: QuarterContext, breakdown: Breakdown, most_groups: int) -
         (policy, rule)
         for policy in context.policies
         for rule in policy.rules
-        if rule.limit is not None and rule.applies_to(breakdown.name)
+        if rule.limit is not None and rule.applies_to(breakdown.name) and not METRICS[rule.metric].is_on_quantities
     ]
     rules = [(policy, rule) for policy, rule in limited if METRICS[rule.metric].is_gap]
     measures = dict.fromkeys([*TITLES, *(each for _, rule in rules for each in METRICS[rule.metric].measures)])
@@ -228,9 +233,10 @@ def _each_group(canvas: _Canvas, trends: Sequence[Trend], rules: Rules, most: in
 
 def _widest_gaps(trends: Sequence[Trend], policy: Policy, kind: str) -> Iterator[tuple[float | None, bool]]:
     """For each period, the gap, and whether it is over all of the groups."""
+    compared = trends[0].pairs(policy)
     for period in zip(*(each.compared(policy) for each in trends), strict=True):
         pairs = [
-            worst_pair(kind, trend.measure, [each._replace(interval=None) for each in readings])
+            worst_pair(kind, trend.measure, [each._replace(interval=None) for each in readings], pairs=compared)
             for trend, (readings, _) in zip(trends, period, strict=True)
         ]
         yield max(float(each.value) for each in pairs if each) if all(pairs) else None, all(it for _, it in period)
@@ -356,9 +362,11 @@ def _bounds(trend: Trend, rules: Rules) -> list[float | None]:
     found: list[list[float]] = [[] for _ in trend.spans]
     for policy, rule in rules:
         if rule.metric in GAPS and trend.measure in METRICS[rule.metric].measures and rule.limit is not None:
+            pairs = trend.pairs(policy)
             for bounds, (readings, _) in zip(found, trend.compared(policy), strict=True):
-                if len(readings) > 1:
-                    best = max(sign * float(each.value) for each in readings)
+                # The first side has the groups to which every group is held.
+                for _, better in pairs.sides([each.group for each in readings])[:1]:
+                    best = max(sign * float(each.value) for each in readings if each.group in better)
                     bounds.append(best * rule.limit if METRICS[rule.metric].kind == "ratio" else best - rule.limit)
     return [sign * max(bounds) if bounds else None for bounds in found]
 

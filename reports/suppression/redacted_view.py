@@ -9,6 +9,7 @@ from fairpolicy.analysis.comparison import undistorted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.rules.fairness import judge_attribute
+from fairpolicy.engine.rules.pairs import pairs_among
 from fairpolicy.engine.rules.sufficiency import missing_outcomes, set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
@@ -133,7 +134,7 @@ class RedactedEvidence:
         counts = AttributeCounts.of(breakdown.attribute)
         aside = set_aside(counts, needs)
         compared = {name: each for name, each in counts.groups.items() if name not in aside}
-        gaps = describe_gaps(counts.among(compared))
+        gaps = describe_gaps(counts.among(compared), compared=pairs_among(counts.name, compared, needs))
         if missing_outcomes(compared, needs):
             gaps = {metric: gap for metric, gap in gaps.items() if not METRICS[metric].needs_outcomes}
         for metric in gaps:

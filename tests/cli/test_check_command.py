@@ -74,7 +74,7 @@ def test_markdown_keeps_names_as_text():
     printed = run("check", "fail.json", *FAIRNESS, "--format", "markdown").stdout
     page = MarkdownIt("commonmark").enable("table").render(printed)
     assert "&lt;b&gt;*x*&lt;/b&gt; | [a](b) \\x1b[31m`y` &amp; www.z.example" in page
-    assert page.count("<tr>") == 9
+    assert page.count("<tr>") == 3
 
 
 @pytest.mark.parametrize("format", ["table", "json", "junit", "markdown"])

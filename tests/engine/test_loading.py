@@ -134,7 +134,7 @@ def test_a_policy_that_stands_alone_still_needs_evidence():
 def test_a_local_file_cannot_stand_in_for_a_shipped_policy():
     for name in ("credit-fairness", "credit-fairness.yaml"):
         Path(name).write_text("policy: credit-fairness\nrules:\n- {id: a, metric: accuracy}")
-    assert len(bank_policy("").rules) == 8
+    assert len(bank_policy("").rules) == 9
 
 
 @pytest.mark.parametrize(

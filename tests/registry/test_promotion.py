@@ -60,7 +60,8 @@ def test_a_promotion_shows_and_records_earlier_failures():
 )
 def test_a_pass_on_other_evidence_does_not_promote(registered, measured, cause):
     register(cutoff=registered)
-    assert check("1", "--policy", "credit-fairness", **measured).exit_code == 0
+    # Decisions that are not the cut-off's are overrides, and here they favour some groups.
+    assert check("1", "--policy", "credit-fairness", **measured).exit_code == ("approved" in measured)
     assert_refused(cause)
     assert check(**measured).exit_code == 1
     assert_refused(cause)

@@ -50,7 +50,11 @@ REASONS = {
     "unknown-groups": Wording(
         "The group is not known for {share:.1%} of applicants. A pass needs that share to be at most {percent:g}%."
     ),
-    "no-outcomes": Wording("No outcome is known.", "Give data with repayment outcomes, and {@good_payer:COL=VALUE}."),
+    "no-outcomes": Wording(
+        "No outcome is known.",
+        "Give data with repayment outcomes, and {@good_payer:COL=VALUE}."
+        " To judge the decisions alone, give {@policy:credit-decisions}.",
+    ),
     "no-ranking": Wording("An AUC needs scores of both good and bad payers.", "Give {@score} and {@good_payer}."),
     "no-probabilities": Wording(
         "No probability is known.", "Give {@score:COL} with {@score_means:repay} or default, or a scorecard's {@odds}."
@@ -118,5 +122,11 @@ CAVEATS = {
     ),
     "not-known": Wording("{attribute} is not known for {rows:,.0f} applicants ({share:.1%}), who are not compared."),
     "set-aside": Wording("{policy} sets aside {group!q} of {attribute} ({rows:,.0f} applicants): {reason}."),
+    "reference-groups": Wording("{policy} compares the groups of {attribute} with {groups!l}, not with each other."),
+    "no-reference-group": Wording(
+        "{policy} would compare the groups of {attribute} with {groups!l}. No such group is judged, so all pairs are."
+    ),
+    "may-be-favoured": Wording("{policy} lets {groups!l} of {attribute} fare better than other groups, but not worse."),
+    "joint": Wording('HMDA\'s "Joint" is two applicants who differ. No group is held to its figures.'),
     "only-warnings": Wording("Every rule is only a warning, so nothing was required of the model."),
 }

@@ -41,6 +41,10 @@ PRODUCTION = {
     "too-many-unreadable": Wording("That is more than the {share:.1%} allowed, so the log is not judged."),
     "unreadable-log": Wording("The log is not judged. {cause}."),
     "unreadable-outcomes": Wording("The rules that need outcomes are not judged, and no day is tallied. {cause}."),
+    "rules-not-watched": Wording(
+        "The rules on scores, prices, amounts and overrides ({rules!j}) raise no alert.",
+        "Run `fairpolicy evidence` and `fairpolicy check` on the log to judge them.",
+    ),
     "segments-not-watched": Wording(
         "The segments of {by} are not watched: all applicants are judged together.",
         "To watch one, list it under `models` with its own `where`.",

@@ -31,4 +31,4 @@ def test_against_all_pairs(readings, kind, widening, limit):
 
     small = {each.group for each in readings[::3]}
     every = [pair for pair in combinations(readings, 2) if small & {each.group for each in pair}]
-    assert worst_certain_breach(telling_pairs(readings, small)) == worst_certain_breach(every)
+    assert worst_certain_breach(telling_pairs("approval_rate", readings, small)) == worst_certain_breach(every)
