@@ -7,6 +7,7 @@ of 0 or 1 still has an interval.
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from math import sqrt
 from zlib import crc32
 
 import numpy as np
@@ -34,6 +35,7 @@ def draw_intervals(
     """Each group's own intervals, and the factors that make them hold for all pairs at once."""
     # Each measure has its own stream, so its interval is the same whichever others are drawn beside it.
     stream = cache(lambda measure: np.random.default_rng([seed, crc32(measure.encode())]))
+    everyone = cache(lambda mean: WeightedSums().plus(*map(mean.base, groups.values())))
     by_group: dict[str, dict[str, Interval]] = {}
     draws: dict[str, list[Draws]] = {measure: [] for measure in measures}
     for name, totals in groups.items():
@@ -44,7 +46,7 @@ def draw_intervals(
                 case Rate() as rate:
                     drawn[measure] = _draw_rate(rate, rate.weighted(totals), stream(measure), resamples)
                 case Mean() as mean:
-                    drawn[measure] = _draw_mean(mean.base(totals), stream(measure), resamples)
+                    drawn[measure] = _draw_mean(mean.base(totals), everyone(mean), stream(measure), resamples)
         ends = {measure: _ends(each) for measure, each in drawn.items()}
         if values.keys() - drawn.keys():
             calibration, calibration_ends = _draw_calibration(totals, stream(ECE), resamples)
@@ -98,10 +100,11 @@ def _draw_rate(rate: Rate, counts: GroupCounts, generator: np.random.Generator, 
     return sides[0] / (sides[0] + sides[1])
 
 
-def _draw_mean(sums: WeightedSums, generator: np.random.Generator, resamples: int) -> Draws:
-    mean = sums.total / sums.weight
-    variance = max(0, sums.squared_total / sums.weight - mean**2)
-    return generator.normal(mean, (variance / sums.size) ** 0.5, resamples)
+def _draw_mean(sums: WeightedSums, everyone: WeightedSums, generator: np.random.Generator, resamples: int) -> Draws:
+    """Student's t. One more applicant is taken to vary as all do, so that a few equal values never look certain."""
+    size = max(1.0, float(sums.size))
+    variance = sums.deviation**2 + everyone.deviation**2 / size
+    return float(sums.total / sums.weight) + sqrt(variance / size) * generator.standard_t(size, resamples)
 
 
 def _draw_calibration(

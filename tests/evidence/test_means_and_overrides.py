@@ -156,3 +156,9 @@ def test_a_page_shows_the_figures_and_nothing_that_gives_a_small_group_away():
     hidden = {name for name, value in amounts.items() if f"{value:,.0f}" not in page}
     assert "Few" in hidden
     assert len(hidden) == 2
+
+
+def test_the_price_of_one_applicant_fails_no_rule():
+    table = pd.DataFrame({"ok": 1, "rate": [*RANDOM.normal(5, 1, 500), 8], "race": ["A"] * 500 + ["B"]})
+    evidence = fairpolicy.measure(table, approved="ok=1", groups="race", price="rate")
+    assert judged(evidence, "price_standardized_mean_difference", 0.3)[0].outcome == "inconclusive"

@@ -10,6 +10,7 @@ from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.bootstrap import draw_auc_interval, draw_intervals
 from fairpolicy.evidence.metrics.disparities import worst_pair
 from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import GAPS
 from fairpolicy.evidence.metrics.sums import ScoreBin, WeightedSums
 
 RESAMPLES = 2000
@@ -189,3 +190,19 @@ def test_the_interval_of_the_auc_holds_the_truth():
         np.mean([holds(draw_auc_interval(*each, 1000, seed, RESAMPLES), truth) for seed, each in enumerate(draws)])
         >= 0.93
     )
+
+
+@pytest.mark.parametrize(("size", "skewed"), [(3, False), (300, False), (100, True)])
+def test_the_interval_of_a_standardized_difference_holds_the_truth(size, skewed):
+    random, metric, held = np.random.default_rng(size), GAPS["price_standardized_mean_difference"], 0
+    for seed in range(1000):
+        groups = {}
+        for name, rows, shift in (("A", 2000, 0), ("B", size, 0.4)):
+            values = shift + (random.gamma(4, 0.5, rows) if skewed else random.normal(0, 1, rows))
+            sums = WeightedSums(rows, rows, rows, values.sum(), values @ values)
+            groups[name] = GroupCounts(quantities={"price": sums})
+        sample = AttributeCounts("race", groups, intervals=draw_intervals(groups, seed, 1000, ["mean_price"]))
+        low, high = sample.gap(metric, "mean_price", sample.figures("mean_price"), 1).interval
+        share = size / (2000 + size)
+        held += low <= 0.4 / (1 + share * (1 - share) * 0.4**2) ** 0.5 <= high
+    assert held >= 930
