@@ -64,7 +64,7 @@ class InvestigationMethods(ProjectBase):
             from fairpolicy.reports.archiving import format_of
 
             format_of(path)
-        policies, caveats = self.policies(policy), []
+        policies, caveats = self.policies(policy, model=model), []
         registered = self._registered_features(model, model_version) if not request.features else []
         if registered is None:
             caveats.append(Note.of("not-registered", model=model, version=model_version))
