@@ -28,7 +28,8 @@ def compare_scores(
     identity = source.identify()
     reading = read_applicants(source, columns, needs, candidates, decisions=True)
     applicants, data = reading.applicants, identity()
-    baseline = applicants.deciding(applicants.rows.approved, reading.present, columns.cutoff)
+    present_cutoff = None if columns.decision_column else columns.cutoff
+    baseline = applicants.deciding(applicants.rows.approved, reading.present, present_cutoff)
     pairing, rate = Pairing(applicants, baseline, stakes), applicants.share_of(baseline.approved)
     comparisons = []
     for column, score in zip(candidates, reading.brought, strict=True):

@@ -89,8 +89,11 @@ class Applicants:
         return self.deciding(score.merit >= score.sign * cutoff, score, cutoff)
 
     def deciding(self, approved: Flags, score: Score | None, cutoff: float | None) -> Entrant:
+        """Without a cut-off, the decisions are those that were recorded."""
         frame = self._frame.assign(**{f"{_OWN}approved": approved.astype(np.int8)})
         counted, named = self._counted, self.columns.but(score=None, score_means=None, odds=None, cutoff=cutoff)
+        if cutoff is not None:
+            named = named.but(approved=None, declined=None)
         if score:
             frame[f"{_OWN}score"] = score.values
             counted = counted.but(score=f"{_OWN}score", score_means=score.means, odds=score.odds)

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpolicy.analysis.cutoffs.score_histogram import Floats, Histograms, Indexes, ScoreHistogram
+from fairpolicy.analysis.cutoffs.score_histogram import Flags, Floats, Histograms, Indexes, ScoreHistogram
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import excess
+from fairpolicy.engine.rules.pairs import pairs_of
 from fairpolicy.engine.rules.sufficiency import has_support, set_aside
+from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.linear import Unmixing
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
@@ -58,6 +60,9 @@ class Constraint(NamedTuple):
     rates: Floats
     """By compared group and cut-off. NaN where there is nobody to count."""
     errors: Floats
+    highs: Flags
+    lows: Flags
+    """By compared group, whether the policy lets it be the higher of a pair, and the lower."""
     is_linear: bool = False
     """Of the second estimate for estimated groups, which a pass needs too."""
 
@@ -73,12 +78,17 @@ class Constraint(NamedTuple):
     def values(self, margin: float = 0) -> Floats:
         """At each common cut-off, the rule's metric with every rate off in the worst direction."""
         low, high = self.ends(margin)
-        lowest, highest = low.min(axis=0), high.max(axis=0)
+        if self.kind not in ("difference", "ratio"):
+            return np.asarray(high.max(axis=0) if self.target.rule.at_least is None else low.min(axis=0))
+        high, low = np.where(self.highs[:, None], high, -np.inf), np.where(self.lows[:, None], low, np.inf)
+        # A group is not set against itself. So the highest meets the lowest of the others, and the other way round.
+        groups = np.arange(len(high))[:, None]
+        highest = np.array([high.max(axis=0), np.where(groups == low.argmin(axis=0), -np.inf, high).max(axis=0)])
+        lowest = np.array([np.where(groups == high.argmax(axis=0), np.inf, low).min(axis=0), low.min(axis=0)])
         if self.kind == "difference":
-            return np.asarray(highest - lowest)
-        if self.kind == "ratio":
-            return np.asarray(lowest / np.where(highest > 0, highest, np.nan))
-        return np.asarray(highest if self.target.rule.at_least is None else lowest)
+            return np.asarray(np.maximum(0, (highest - lowest).max(axis=0)))
+        ratios = np.divide(lowest, highest, out=np.ones(lowest.shape), where=highest > 0)
+        return np.asarray(np.where(self.rates.max(axis=0) > 0, np.minimum(1, ratios.min(axis=0)), np.nan))
 
     def excess(self, margin: float = 0) -> Floats:
         """How far each common cut-off is beyond the limit. Negative within it."""
@@ -109,13 +119,27 @@ def constraints_of(
                 if len(groups) < fewest or not (has_outcomes or MEASURES[measure].needs == "decisions"):
                     continue
                 rates = curves.estimate(measure)[groups]
-                limits.append(Constraint(target, np.array(groups), rates, _errors(rates, sizes[groups])))
+                estimates = [(rates, _errors(rates, sizes[groups]), False)]
                 if counts.estimated and (unmixing := Unmixing.of(counts.as_measured)):
                     mixed = {name: _of_group(curves, at) for at, name in enumerate(names)}
                     rates = np.clip([unmixing.counts(names[at], mixed).estimate(measure) for at in groups], 0, 1)
                     firm = np.array([sizes[at] / unmixing.inflation(names[at]) for at in groups])
-                    limits.append(Constraint(target, np.array(groups), rates, _errors(rates, firm), is_linear=True))
+                    estimates.append((rates, _errors(rates, firm), True))
+                limits += [
+                    Constraint(target, np.array(groups), rates, errors, highs, lows, is_linear)
+                    for highs, lows in _sides(target, counts, [names[at] for at in groups], measure)
+                    for rates, errors, is_linear in estimates
+                ]
     return limits
+
+
+def _sides(
+    target: RuleOnAttribute, counts: AttributeCounts, names: list[str], measure: str
+) -> Iterator[tuple[Flags, Flags]]:
+    is_gap = METRICS[target.rule.metric].is_gap
+    for side in pairs_of(counts, target.policy).sides(names) if is_gap else [(set(names), set(names))]:
+        worse, better = (np.array([name in each for name in names]) for each in side)
+        yield (worse, better) if MEASURES[measure].higher_is_worse else (better, worse)
 
 
 def _of_group(curves: GroupCounts, place: int) -> GroupCounts:

@@ -64,8 +64,9 @@ def best_per_group(
         else:
             window = _Window(np.full(worth.shape, np.inf), np.full(worth.shape, -np.inf))
             tops = high * (rule.limit - slack) if limit.kind == "ratio" else high - rule.limit - slack
-            window.bottoms[limit.groups], window.tops[limit.groups] = low, tops - ROUNDING
-            usable &= tops - ROUNDING <= low
+            window.bottoms[limit.groups[limit.lows]] = low[limit.lows]
+            window.tops[limit.groups[limit.highs]] = tops[limit.highs] - ROUNDING
+            usable &= (tops - ROUNDING <= low) | ~(limit.highs & limit.lows)[:, None]
             windows.append(window)
         open_worth[limit.groups] = np.where(usable, open_worth[limit.groups], -np.inf)
     if not windows:

@@ -22,10 +22,10 @@ from fairpolicy.engine.limits import allowance_used
 from fairpolicy.engine.policy.selection import strictest_needs, with_rules
 from fairpolicy.engine.rules.sufficiency import declined_coded_bad, judged_segments, lacking_outcomes, missing_outcomes
 from fairpolicy.evidence.measure import measure_tally
-from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.evidence.metrics.registry import METRICS, OVERRIDES
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.model import Tally, add_up
-from fairpolicy.evidence.tally.run import count_in_parts
+from fairpolicy.evidence.tally.run import count_applications, count_in_parts
 from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.schemas.columns import Columns, Grouping
@@ -58,16 +58,18 @@ def find_remedies(source: Source, columns: Columns, policies: Sequence[Policy], 
     request = request.but(per_group=_attribute_named(request.per_group, columns))
     counted = _with_a_decision(columns)
     parts = _count_finely(source, counted, request.per_group)
-    # A fingerprint reads every row again, which the engine can do while this thread searches.
+    # A fingerprint reads every row again, which the engine can do while this thread searches, unless that reads too.
     with ThreadPoolExecutor(1) as beside:
         data = beside.submit(identity)
-        remedies = _Search(parts, counted, columns, policies, request, source.name).run(data.result)
+        if columns.price or columns.amount:
+            data.result()
+        remedies = _Search(parts, counted, columns, policies, request, source).run(data.result)
     causes = {it.cause for each in _best_common(remedies).results for it in each.obstacles}
     if not columns.has_decisions and "missing-outcomes" in causes:
         # Only loans need an outcome, and it takes a cut-off to say who would have had a loan.
         counted = columns.but(cutoff=_best_common(remedies).cutoff)
         parts = _count_finely(source, counted, request.per_group)
-        remedies = _Search(parts, counted, columns, policies, request, source.name).run(data.result)
+        remedies = _Search(parts, counted, columns, policies, request, source).run(data.result)
     return remedies
 
 
@@ -117,13 +119,13 @@ class _Search:
         columns: Columns,
         policies: Sequence[Policy],
         request: Request,
-        file: str,
+        source: Source,
     ) -> None:
         """`counted` are the user's `columns`, with a cut-off where those give no decision."""
-        self.columns, self.policies, self.request = columns, policies, request
+        self.columns, self.policies, self.request, self.source = columns, policies, request, source
         self.settings = Settings(columns=counted, seed=request.seed)
         self.evidence = measure_tally(add_up(parts.values()), self.settings)
-        refuse_backwards(self.evidence, file)
+        refuse_backwards(self.evidence, source.name)
         self.results = judge_figures(self.evidence, policies)
 
         self.histograms = histograms_of(parts, self.evidence, request.per_group)
@@ -131,12 +133,6 @@ class _Search:
         overall = list(rules_on_attributes(policies, columns.attribute_names))
         self.asked = overall + [
             it._replace(segment=name) for it in overall for name in judged_segments(self.evidence, it.policy.evidence)
-        ]
-        self.fixed = [
-            each
-            for each in self.results
-            if any(reason.cause == "missing-attribute" for reason in each.obstacles)
-            or not METRICS[each.metric].depends_on_cutoff
         ]
         self.has_outcomes = self._has_outcomes()
         self.objective = self._objective()
@@ -237,18 +233,34 @@ class _Search:
         names = self.histograms[attribute].names
         can_pass = aimed_at and all(each.outcome == "pass" or each.may_breach for each in aimed_at)
         chance = chance_of_passing(self.asked, self.histograms, proposal, self.has_outcomes) if can_pass else None
+        results += self._beyond_cutoffs(None if attribute else cutoffs[proposal.place])
         return Candidate(
             **vars(self._utility(proposal.approves(self.cells))),
             method="group-cutoffs" if attribute else "common-cutoff",
             cutoff=cutoffs[proposal.place],
             attribute=attribute,
             cutoffs={names[group]: cutoffs[place] for group, place in proposal.own_places} or None,
-            outcome=overall_outcome([*results, *self.fixed]),
+            outcome=overall_outcome(results),
             cutoff_outcome=overall_outcome(aimed_at),
             misses=any(each.may_breach for each in aimed_at),
             chance_of_passing=chance,
-            results=[*results, *self.fixed],
+            results=results,
         )
+
+    def _beyond_cutoffs(self, cutoff: float | None) -> list[Result]:
+        """The results that the fine counts cannot give. Where a cut-off alone decides, nothing is overridden."""
+        results = self.results
+        if cutoff is not None and (self.columns.price or self.columns.amount):
+            # These are means over the approved, so they are measured again.
+            columns = self.columns.but(approved=None, declined=None, cutoff=cutoff)
+            evidence = measure_tally(count_applications(self.source, columns), self.settings.but(columns=columns))
+            results = judge_figures(evidence, self.policies)
+        return [
+            each
+            for each in results
+            if any(reason.cause == "missing-attribute" for reason in each.obstacles)
+            or not (METRICS[each.metric].depends_on_cutoff or METRICS[each.metric].measures == OVERRIDES)
+        ]
 
     def _rank(self, candidate: Candidate) -> tuple[float, ...]:
         misses = [allowance_used(each) for each in self._aimed_at(candidate.results) if each.may_breach]

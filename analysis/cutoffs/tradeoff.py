@@ -44,7 +44,7 @@ def trade_off(
     counts = cells.curves()
     rates = counts.estimate("approval_rate")[0]
     utility = (mean_profit(counts, stakes) if stakes else counts.estimate(measure))[0]
-    fairness = np.max([each.values() for each in by_rule[key]], axis=0)
+    fairness = (np.min if result.bound == "at_least" else np.max)([each.values() for each in by_rule[key]], axis=0)
     usable = np.flatnonzero(offered & ~np.isnan(fairness))
     wanted = np.linspace(0, 1, _POINTS + 1 if len(usable) else 0)
     places = {int(usable[np.abs(rates[usable] - share).argmin()]) for share in wanted}

@@ -159,6 +159,13 @@ def test_each_candidate_is_judged_as_check_judges_its_scores(change):
     assert min(each.gap for each in weighted.candidates) < weighted.baseline.gap / 2
 
 
+def test_the_approval_rate_is_that_of_the_recorded_decisions_whose_overrides_no_candidate_inherits():
+    frame = people(6000).assign(ok=lambda each: (each["risk"] < 0.2) | (each["id"] % 9 == 0))
+    found = of_scores(frame, approved="ok=true", cutoff=0.2, approval_rate=None, policy="credit-fairness")
+    assert [each.approval_rate for each in found.trials] == [pytest.approx(frame["ok"].mean())] * 2
+    assert "overrides" not in [result.rule for each in found.trials for result in each.results]
+
+
 def test_the_price_and_who_gains_and_loses_are_those_of_the_decisions():
     frame = with_blind_score(people(6000))
     found = of_scores(frame, gain=1, loss=3, trained_with_attribute="blind")

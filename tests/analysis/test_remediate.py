@@ -188,6 +188,41 @@ def test_every_label_is_that_of_check_on_the_same_rows(seed):
         assert_as_checked(each, checked(frame, **SCORED, cutoff=each.cutoff))
 
 
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        "reference_groups: {race: White}",
+        "may_be_favoured: {race: Asian}",
+        "reference_groups: {race: [White, Hispanic]}, may_be_favoured: {race: Asian}",
+    ],
+)
+def test_the_cheapest_is_that_of_the_pairs_which_the_policy_compares(pairs):
+    Path("bank.yaml").write_text(f"policy: bank\nextends: credit-fairness\nevidence: {{{pairs}}}\n")
+    frame, columns = portfolio(Black=0.35, Asian=-0.3), SCORED | {"groups": "race"}
+
+    def passes(cutoff):
+        verdict = fairpolicy.check(fairpolicy.measure(frame, **columns, cutoff=cutoff), "bank.yaml", record=False)
+        return all(each.outcome == "pass" for each in verdict.results if each.rule in MOVABLE)
+
+    found = fairpolicy.remediate(frame, **columns, cutoff=0.12, policy="bank.yaml", per_group="race").candidates
+    own, common = (next(it for it in found if it.cheapest and bool(it.cutoffs) == wanted) for wanted in (True, False))
+    assert (passes(common.cutoff), passes(round(common.cutoff - 0.005, 3))) == (True, False)
+    assert (own.cutoff_outcome, own.margin) == ("pass", 0)
+
+
+def test_a_cutoff_has_no_overrides_and_the_prices_of_those_whom_it_approves():
+    frame = portfolio().assign(rate=lambda each: 5 + 20 * each["pd"])
+    frame["decision"] = frame["decision"].mask((frame["race"] == "White") & (frame["id"] % 4 == 0), "approved")
+    asked, policies = SCORED | {"price": "rate"}, ["credit-fairness", "credit-decisions"]
+    found = fairpolicy.remediate(frame, **asked, approved="decision=approved", cutoff=0.12, policy=policies)
+    assert ("overrides", "fail") in [(each.rule, each.outcome) for each in found.present.results]
+    best = found.candidates[0]
+    verdict = fairpolicy.check(fairpolicy.measure(frame, **asked, cutoff=best.cutoff), policies, record=False)
+    assert {it.key: (it.outcome, it.value) for it in best.results} == {
+        it.key: (it.outcome, it.value) for it in verdict.results
+    }
+
+
 def test_a_policy_that_wants_the_whole_interval_within_the_limit_gets_a_cutoff_that_passes_it():
     rule = "{id: equal-opportunity, marginal_pass: inconclusive}"
     Path("bank.yaml").write_text(f"policy: bank\nextends: credit-fairness\nrules: [{rule}]\n")
