@@ -10,6 +10,7 @@ from fairpolicy.core.errors import SettingError
 from fairpolicy.core.formatting import suggestion
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules import sufficiency
+from fairpolicy.engine.rules.pairs import pairs_among
 from fairpolicy.evidence.metrics.arithmetic import quotient
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.disparities import GroupFigure
@@ -21,6 +22,9 @@ from fairpolicy.evidence.tally.model import INTERSECTION
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison
+
+_FEWEST_FOR_A_MEAN = 10
+"""Fewer can all have one price by chance, and would then look certain."""
 
 
 def measures_of(evidence: Evidence) -> list[str]:
@@ -44,11 +48,17 @@ def _is_joint(attribute: str, group: str) -> bool:
 def choose_references(
     attributes: Sequence[AttributeCounts], named: Mapping[str, str], needs: EvidenceNeeds
 ) -> dict[str, str]:
-    """By attribute: the group that is named, or else the largest."""
+    """By attribute: the group that is named, or else the largest of the policies' references, or else the largest."""
     references, by_key = {}, {name_key(each.name): each for each in attributes}
     for attribute in attributes:
         if ordinary := ordinary_groups(attribute, needs):
-            references[attribute.name] = max(ordinary, key=lambda it: attribute.groups[it].applicants.weight_of())
+            pairs = pairs_among(attribute.name, ordinary, needs)
+            fit = [it for it in ordinary if it in pairs.references] or [
+                it for it in ordinary if it not in pairs.favoured
+            ]
+            references[attribute.name] = max(
+                fit or ordinary, key=lambda it: attribute.groups[it].applicants.weight_of()
+            )
     for name, group in named.items():
         if (found := by_key.get(name_key(name))) is None:
             hint = suggestion(name, [each.name for each in attributes])
@@ -76,8 +86,7 @@ def compare_groups(
     """The p-values are not yet adjusted."""
     formula, sign = MEASURES[measure].formula, -1 if MEASURES[measure].higher_is_worse else 1
     found = attribute.figures(measure, sound_groups(attribute, measure, needs))
-    # The mean of one applicant has no interval, and would be her own value.
-    figures = {each.group: each for each in found if isinstance(formula, Rate) or each.support >= 2}
+    figures = {each.group: each for each in found if isinstance(formula, Rate) or each.support >= _FEWEST_FOR_A_MEAN}
     if (other := figures.pop(reference, None)) is None:
         return
     unmixing = Unmixing.of(attribute.groups) if attribute.estimated else None

@@ -20,6 +20,7 @@ from fairpolicy.analysis.rows import Rows, read_rows
 from fairpolicy.core.errors import DataError, SettingError
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.messages.caveats import notes_on_evidence
+from fairpolicy.engine.rules.pairs import pairs_among
 from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.attribute import AttributeCounts, attributes_of
 from fairpolicy.evidence.metrics.registry import FPR, MEASURES, OVERRIDES, TPR
@@ -130,9 +131,10 @@ def _compare(
 ) -> Iterator[GroupComparison]:
     for attribute in attributes:
         ordinary = ordinary_groups(attribute, needs)
+        favoured = pairs_among(attribute.name, ordinary, needs).favoured
         for measure in measures_of(whole) if attribute.name in references else ():
             for each in compare_groups(attribute, references[attribute.name], measure, needs, segment):
-                yield each.but(is_aside=each.group not in ordinary)
+                yield each.but(is_aside=each.group not in ordinary or (each.group in favoured and each.gap < 0))
 
 
 def _are_enough(each: GroupComparison) -> bool:

@@ -218,9 +218,11 @@ def _the_gap(lead: GroupComparison, found: Investigation) -> str:
         shortfall = f" and a shortfall of {count(people)} approvals" if people and people >= 2 else ""
         where = f" in the segment {quoted(lead.segment)}" if lead.segment else ""
         return f"By {lead.attribute}{where}, {figures}{shortfall} ({', '.join(details)})."
-    if any(map(_is_sure, found.comparisons)):
+    if _is_sure(lead):
         return f"By {lead.attribute}, {figures} that could be chance ({', '.join(details)})."
-    return f"No gap is beyond chance: by {lead.attribute}, {figures} ({', '.join(details)})."
+    # Those of groups that never lead are in the tables.
+    nothing = "No gap that the policies count" if any(map(_is_sure, found.comparisons)) else "No gap"
+    return f"{nothing} is beyond chance: by {lead.attribute}, {figures} ({', '.join(details)})."
 
 
 def _what_remains(lead: GroupComparison, found: Investigation) -> str:

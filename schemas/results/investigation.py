@@ -49,7 +49,7 @@ class GroupComparison(Pair):
     is_small: bool
     """One of the two rests on fewer applicants than the policies ask for."""
     is_aside: bool = False
-    """The group is shown, but never leads the finding: the policies set it aside, or it is HMDA's "Joint"."""
+    """It never leads the finding: the group is set aside, is HMDA's "Joint", or fares better and may be favoured."""
     gap: float
     interval: Interval
     """The gap's 95% interval, for this pair alone."""

@@ -105,6 +105,13 @@ def test_prices_and_amounts_are_tested_as_scipy_does_and_are_worse_in_opposite_d
         assert (price.controlled.gap, amount.controlled.gap) == pytest.approx((0.3, -300), rel=0.05)
 
 
+def test_a_few_equal_prices_are_no_finding():
+    frame = portfolio(2000).assign(rate=lambda it: 5 + it["id"] % 2)
+    frame.loc[:2, ["race", "decision", "rate"]] = "Sami", "approved", 6
+    found = investigate(frame, **DECISIONS, price="rate")
+    assert [each.measure for each in found.comparisons if each.group == "Sami"] == ["approval_rate"]
+
+
 def overridden():
     """179 men whom the cut-off declines are approved, and no women."""
     frame = pd.DataFrame(generate_portfolio(20_000, 3))
@@ -195,6 +202,18 @@ def test_a_named_reference_turns_the_gap_round():
     usual, turned = (investigate(portfolio(), **DECISIONS, reference=each) for each in (None, {"RACE": "black"}))
     assert one(turned, "White").gap == pytest.approx(-one(usual, "Black").gap)
     assert (one(turned, "White").shortfall, one(turned, "White").reference) == (0, "Black")
+
+
+def test_the_policy_names_the_reference_and_a_group_whose_favour_is_no_finding():
+    evidence = {"reference_groups": {"race": "Asian"}, "may_be_favoured": {"age": "62 and over"}}
+    write_yaml("bank.yaml", {"policy": "bank", "extends": "credit-fairness", "evidence": evidence})
+    frame = pd.DataFrame(generate_portfolio(6000, 2))
+    frame.loc[frame["age"] >= 62, "decision"] = "approved"
+    columns = {"approved": "decision=approved", "groups": ["race", "age:62"]}
+    usual, found = (investigate(frame, **columns, policy=each) for each in (None, "bank.yaml"))
+    assert (usual.references["race"], found.references["race"]) == ("White", "Asian")
+    assert usual.finding[0].startswith("By age")
+    assert found.finding[0].startswith("No gap that the policies count is beyond chance")
 
 
 def test_a_planted_proxy_comes_first_of_thirty_features():
