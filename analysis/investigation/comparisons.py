@@ -18,7 +18,7 @@ from fairpolicy.evidence.metrics.formulas import Rate
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.linear import Unmixing
 from fairpolicy.evidence.metrics.registry import FPR, MEANS, MEASURES, OVERRIDES, TPR
-from fairpolicy.evidence.tally.model import INTERSECTION
+from fairpolicy.schemas.columns import is_joint
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison
@@ -37,12 +37,7 @@ def measures_of(evidence: Evidence) -> list[str]:
 def ordinary_groups(attribute: AttributeCounts, needs: EvidenceNeeds) -> list[str]:
     """Those that can be a reference by default, or lead the finding."""
     aside = sufficiency.set_aside(attribute, needs)
-    return [name for name in attribute.groups if name not in aside and not _is_joint(attribute.name, name)]
-
-
-def _is_joint(attribute: str, group: str) -> bool:
-    """In the HMDA register, that is two applicants who differ, and no sex or race."""
-    return "derived_" in name_key(attribute) and "joint" in name_key(group).split(INTERSECTION)
+    return [name for name in attribute.groups if name not in aside and not is_joint(attribute.name, name)]
 
 
 def choose_references(
