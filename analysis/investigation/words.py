@@ -209,6 +209,7 @@ def _the_gap(lead: GroupComparison, found: Investigation) -> str:
         f"the {MEASURES[lead.measure].label} is {own} for {quoted(lead.group)} and {other} for"
         f" {quoted(lead.reference)}, a gap of {_with_unit(lead.measure, abs(lead.gap))}"
     )
+    figures += f" in favour of {quoted(lead.group)}" if lead.gap < 0 else ""
     details = [f"adverse impact ratio {lead.ratio:.2f}"] if lead.measure == APPROVALS and lead.ratio is not None else []
     if lead.linear_gap is not None:
         details.append(f"groups estimated, linear estimate {gap_text(lead.measure, abs(lead.linear_gap))}")

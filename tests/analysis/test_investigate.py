@@ -200,6 +200,7 @@ def test_with_no_true_gap_the_finding_says_so():
 
 def test_a_named_reference_turns_the_gap_round():
     usual, turned = (investigate(portfolio(), **DECISIONS, reference=each) for each in (None, {"RACE": "black"}))
+    assert "percentage points in favour of" in turned.finding[0]
     assert one(turned, "White").gap == pytest.approx(-one(usual, "Black").gap)
     assert (one(turned, "White").shortfall, one(turned, "White").reference) == (0, "Black")
 
