@@ -10,7 +10,7 @@ from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.messages.caveats import notes_on_evidence, notes_on_groups
 from fairpolicy.engine.rules.fairness import is_skipped, judge_attribute, judge_auc
 from fairpolicy.engine.rules.results import inconclusive, new_reason
-from fairpolicy.engine.rules.sufficiency import judged_segments
+from fairpolicy.engine.rules.sufficiency import judged_segments, worst_scores_coded_bad
 from fairpolicy.engine.waivers import apply_waivers
 from fairpolicy.evidence.metrics.attribute import AttributeCounts, attributes_of
 from fairpolicy.evidence.metrics.registry import METRICS, unknown_metric
@@ -92,19 +92,20 @@ def _judge_rule(
     policy: Policy, rule: Rule, evidence: Evidence, attributes: dict[str, AttributeCounts]
 ) -> Iterator[Result]:
     kind = METRICS[rule.metric].kind
+    coded_bad = METRICS[rule.metric].needs_outcomes and worst_scores_coded_bad(evidence)
     if kind == "production":
         yield inconclusive(policy, rule, None, new_reason("not-measured", Note.of("judged-in-production")))
     elif rule.metric == "auc":
         yield judge_auc(policy, rule, evidence)
     elif kind == "model":
-        yield judge_attribute(policy, rule, AttributeCounts.of_groups("", [evidence.overall]))
+        yield judge_attribute(policy, rule, AttributeCounts.of_groups("", [evidence.overall]), coded_bad=coded_bad)
     elif not attributes:
         yield inconclusive(policy, rule, None, new_reason("missing-attribute", Note.of("no-attribute")))
     else:
         # An attribute with a limit of its own must be there, or a misspelling would leave the looser limit in force.
         for key, name in {name_key(it): it for it in [*(rule.attributes or attributes), *rule.limit_for]}.items():
             counts, own = attributes.get(key), rule.for_attribute(name)
-            yield judge_attribute(policy, own, counts) if counts else _missing(policy, own, name)
+            yield judge_attribute(policy, own, counts, coded_bad=coded_bad) if counts else _missing(policy, own, name)
 
 
 def _required_attributes(policy: Policy, attributes: dict[str, AttributeCounts]) -> Iterator[Result]:

@@ -40,15 +40,20 @@ def is_skipped(rule: Rule, columns: Columns, *, overridden: bool = True) -> bool
     return rule.skip_if_absent and not any(found)
 
 
-def judge_attribute(policy: Policy, rule: Rule, attribute: AttributeCounts) -> Result:
-    """For a rule on the whole model, the attribute's one group is all applicants."""
+def judge_attribute(policy: Policy, rule: Rule, attribute: AttributeCounts, *, coded_bad: bool = False) -> Result:
+    """For a rule on the whole model, the attribute's one group is all applicants.
+
+    `coded_bad` is whether the evidence's scores show that declines were recorded as defaults.
+    """
     metric, needs = METRICS[rule.metric], policy.evidence
     aside = sufficiency.set_aside(attribute, needs) if metric.is_by_attribute else {}
     compared = [name for name in attribute.groups if name not in aside]
     coverage = sufficiency.of_coverage(attribute, compared, needs) if metric.is_by_attribute else []
     if metric.kind == "support":
         return _judge_support(policy, rule, attribute, compared, coverage)
-    assessments = [_assess(policy, rule, each, attribute, compared) for each in _measures(rule, attribute) if compared]
+    assessments = [
+        _assess(policy, rule, each, attribute, compared, coded_bad) for each in _measures(rule, attribute) if compared
+    ]
     rows = sum(each.rows_of() for each in (attribute.unknown, *attribute.groups.values()))
     return _conclude(policy, rule, attribute.name if metric.is_by_attribute else None, assessments, coverage, rows)
 
@@ -65,7 +70,8 @@ def judge_auc(policy: Policy, rule: Rule, evidence: Evidence) -> Result:
     ranking, everyone = evidence.ranking, {"all applicants": GroupCounts.of(evidence.overall.cells)}
     if ranking is None:
         return inconclusive(policy, rule, None, new_reason("no-outcomes", Note.of("no-ranking")))
-    coded = sufficiency.declined_coded_bad(everyone) if policy.format_version > 1 else None
+    by_scores = sufficiency.worst_scores_coded_bad(evidence)
+    coded = sufficiency.declined_coded_bad(everyone, by_scores=by_scores) if policy.format_version > 1 else None
     if unsound := coded or sufficiency.missing_outcomes(everyone, policy.evidence):
         return inconclusive(policy, rule, None, unsound)
     sizes = {"good payers": sum(ranking.good), "bad payers": sum(ranking.bad)}
@@ -79,12 +85,14 @@ def judge_auc(policy: Policy, rule: Rule, evidence: Evidence) -> Result:
     return _conclude(policy, rule, None, [_Assessment(estimate, fails, short)], [], sum(sizes.values()))
 
 
-def _assess(policy: Policy, rule: Rule, measure: str, attribute: AttributeCounts, compared: list[str]) -> _Assessment:
+def _assess(
+    policy: Policy, rule: Rule, measure: str, attribute: AttributeCounts, compared: list[str], coded_bad: bool
+) -> _Assessment:
     needs = policy.evidence
     groups = [attribute.groups[name] for name in compared]
     if blocked := sufficiency.of_data(measure, groups) or _not_summed(measure, groups):
         return _Assessment(None, reasons=[blocked])
-    compared, reasons, remarks = _with_sound_outcomes(policy, measure, attribute, compared)
+    compared, reasons, remarks = _with_sound_outcomes(policy, measure, attribute, compared, coded_bad)
 
     figures = attribute.figures(measure, compared)
     sizes = dict.fromkeys(compared, 0.0) | {each.group: each.support for each in figures}
@@ -119,14 +127,14 @@ def _not_summed(measure: str, groups: list[GroupCounts]) -> InconclusiveReason |
 
 
 def _with_sound_outcomes(
-    policy: Policy, measure: str, attribute: AttributeCounts, compared: list[str]
+    policy: Policy, measure: str, attribute: AttributeCounts, compared: list[str], coded_bad: bool
 ) -> tuple[list[str], list[InconclusiveReason], list[Note]]:
     """The groups whose outcomes can give the figure, why the others cannot, and what to remark on it."""
     needs, measured = MEASURES[measure].needs, {name: attribute.as_measured[name] for name in compared}
     reasons: list[InconclusiveReason] = []
     remarks = []
     if needs in ("outcomes of both decisions", "probabilities"):
-        if policy.format_version > 1 and (coded := sufficiency.declined_coded_bad(measured)):
+        if policy.format_version > 1 and (coded := sufficiency.declined_coded_bad(measured, by_scores=coded_bad)):
             reasons.append(coded)
             compared = [name for name in compared if name not in coded.groups]
         sides = {

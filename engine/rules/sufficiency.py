@@ -1,7 +1,10 @@
 """Each reason why evidence is not enough for a pass. `check`, the searches, the pages and the monitor all ask here."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from math import sqrt
+from operator import add
 
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import as_written
@@ -33,6 +36,8 @@ def no_outcomes() -> InconclusiveReason:
 
 # So many declined applicants would not all be bad payers by chance: in all groups together, and in any one.
 _LIKELY_CODED, _SURELY_CODED = 10, 50
+_GOOD_AFTER_A_CUTOFF = 1 / 3
+"""The least share of good payers just past a cut-off that anybody lent at."""
 
 
 def has_support(size: Numbers, needs: EvidenceNeeds) -> Numbers:
@@ -121,9 +126,46 @@ def _nobody_repaid(scores: ScoreBin) -> bool:
     return bool(not scores.good.rows and scores.bad.total >= scores.bad.weight / 5)
 
 
-def declined_coded_bad(groups: Mapping[str, GroupCounts]) -> InconclusiveReason | None:
-    """Where a decline is itself recorded as a bad outcome, every good payer looks approved."""
-    in_all = _is_coded_bad(list(groups.values()), _LIKELY_CODED)
+def worst_scores_coded_bad(evidence: Evidence) -> bool:
+    """Points with no odds say nothing of how many should repay. But real risk falls by degrees as scores improve.
+
+    So it is a past cut-off that shows, where the worst scores are all bad payers and the next ones suddenly are not.
+    """
+    ranking, totals = evidence.ranking, GroupCounts.of(evidence.overall.cells)
+    if ranking is None or totals.bins:
+        return False
+    # Running sums from the worst score on, with weights brought to effective applicants.
+    scale = totals.sums_of(WITH_OUTCOME).size / totals.weight_of(WITH_OUTCOME)
+    good, bad = ([0, *accumulate(scale * each for each in side)] for side in (ranking.good, ranking.bad))
+    everyone = list(map(add, good, bad))
+
+    def good_share(start: int, end: int) -> float:
+        return float((good[end] - good[start]) / (everyone[end] - everyone[start]))
+
+    for edge, before in enumerate(everyone):
+        if bad[edge] < _SURELY_CODED or good[edge] >= bad[edge] / 100:
+            continue
+        start = bisect_right(everyone, before - _SURELY_CODED) - 1
+        width = max(_SURELY_CODED, before / 20)
+        near = bisect_left(everyone, before + width, hi=len(everyone) - 1)
+        far = bisect_left(everyone, everyone[near] + width)
+        # A score that parts the good from the bad exactly has no bad payers after its edge.
+        if far == len(everyone) or bad[-1] - bad[far] < _LIKELY_CODED:
+            return False
+        jump = good_share(edge, near)
+        # A sharp score goes on rising after the edge, and a cut-off is one step.
+        is_one_step = jump >= _GOOD_AFTER_A_CUTOFF and good_share(near, far) - jump < jump / 3
+        if is_one_step and good_share(start, edge) <= 1 / _SURELY_CODED:
+            return True
+    return False
+
+
+def declined_coded_bad(groups: Mapping[str, GroupCounts], *, by_scores: bool = False) -> InconclusiveReason | None:
+    """Where a decline is itself recorded as a bad outcome, every good payer looks approved.
+
+    `by_scores` is what `worst_scores_coded_bad` says of the evidence.
+    """
+    in_all = by_scores or _is_coded_bad(list(groups.values()), _LIKELY_CODED)
     coded = [name for name, counts in groups.items() if in_all or _is_coded_bad([counts], _SURELY_CODED)]
     return new_reason("one-sided-outcomes", Note.of("declined-coded-bad"), groups=coded) if coded else None
 

@@ -1,5 +1,7 @@
 """Nothing passes for lack of evidence."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from counts import NOW, bank_policy, causes, decisions, evidence_of, outcomes, results_on, split, verdict_on
 
@@ -115,6 +117,32 @@ def test_outcomes_of_the_approved_alone_give_no_tpr(declined_with_outcome):
         assert causes(results[rule]) == ["one-sided-outcomes"]
     assert results["calibration-ece"].outcome == "pass"
     assert "among the approved" in results["calibration-ece"].message
+
+
+def in_points(seed, rows, slope, odds, past_share=0.0, grade=1):
+    """The result for a scorecard that approves half. Of the worst scores, a share was declined and coded as bad."""
+    generator = np.random.default_rng(seed)
+    merit = generator.standard_normal(rows)
+    repaid = generator.random(rows) < 1 / (1 + np.exp(-np.log(odds) - slope * merit))
+    points = (600 + 50 * merit) // grade * grade
+    overridden = generator.random(rows) < 0.003
+    repaid &= (points >= np.quantile(points, past_share)) | overridden
+    frame = pd.DataFrame({"points": points, "repaid": repaid.astype(int), "group": generator.choice(["a", "b"], rows)})
+    columns = {"score": "points", "score_means": "points", "cutoff": 600, "good_payer": "repaid=1", "groups": "group"}
+    results = fairpolicy.check(fairpolicy.measure(frame, **columns), "credit-fairness", record=False).results
+    return next(each for each in results if each.rule == "equal-opportunity")
+
+
+@pytest.mark.parametrize(("rows", "past_share", "grade"), [(2000, 0.3, 1), (50_000, 0.05, 1), (50_000, 0.3, 25)])
+def test_declines_coded_as_defaults_show_in_points_with_no_odds(rows, past_share, grade):
+    result = in_points(0, rows, 1, 9, past_share, grade)
+    assert (result.outcome, "record a decline as a default" in result.message) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(("slope", "odds"), [(1, 9), (3, 1), (3, 200), (6, 1), (6, 2000)])
+@pytest.mark.parametrize(("rows", "grade"), [(2000, 1), (50_000, 1), (50_000, 25)])
+def test_a_sharp_score_with_real_outcomes_is_not_taken_for_that(rows, grade, slope, odds):
+    assert "one-sided-outcomes" not in causes(in_points(0, rows, slope, odds, grade=grade))
 
 
 def test_the_bundle_states_no_gap_of_zero_for_them():
