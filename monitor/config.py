@@ -8,9 +8,11 @@ from typing import NamedTuple, Self
 from fairpolicy.core.errors import InputError, SettingError
 from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.policy.load import PRODUCTION_POLICY, load_policy
+from fairpolicy.engine.policy.load import PRODUCTION_POLICY
+from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.selection import watched_policies
 from fairpolicy.engine.rules.fairness import is_skipped
+from fairpolicy.engine.rules.production import strictest
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.schemas.base import Note
@@ -87,7 +89,7 @@ class Plan:
             raise SettingError(
                 "a tick is too short to tell what the weights mean. Give {@weight_means:sample} or outcomes"
             )
-        production = [each for each in given or required if each.monitoring] or [load_policy(PRODUCTION_POLICY)]
+        production = PolicySet(required, given).production
         if len(production) > 1:
             raise InputError(f"{listed(each.name for each in production)} all say how to monitor. Give one of them")
         if not any(rule.metric == "hours_in_breach" for rule in production[0].rules):
@@ -108,8 +110,7 @@ class Plan:
         return self.monitoring.tick_minutes * 60
 
     def strictest(self, metric: str) -> Rule | None:
-        rules = [rule for rule in self.production.rules if rule.metric == metric]
-        return min(rules, key=lambda rule: (rule.warning, rule.at_most), default=None)
+        return strictest([self.production], metric)
 
     @cached_property
     def sustained(self) -> Rule:
@@ -136,7 +137,9 @@ class Plan:
                     seen.setdefault(rule.id, rule)
                     for attribute, obstacle in self._attributes(policy, rule, expected):
                         gone = Note.of("attribute-not-in-log", name=attribute) if attribute in not_in_log else None
-                        watched.append(WatchedRule(policy, rule, name, attribute, gone or obstacle))
+                        watched.append(
+                            WatchedRule(policy, rule.for_attribute(attribute), name, attribute, gone or obstacle)
+                        )
         return watched
 
     def _attributes(
@@ -155,7 +158,7 @@ class Plan:
             return
         known = {name_key(name): name for name in columns.attribute_names}
         named = rule.attributes or [*known.values(), *policy.require_attributes, *expected]
-        for key, name in {name_key(name): name for name in named}.items():
+        for key, name in {name_key(name): name for name in [*named, *rule.limit_for]}.items():
             yield (known[key], obstacle) if key in known else (name, Note.of("log-without-attribute", name=name))
 
 

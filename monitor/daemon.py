@@ -17,14 +17,16 @@ GRACE_SECONDS = 5
 
 
 def follow(
-    monitors: Sequence[Monitor], since: datetime | None, sleep: Callable[[float], bool]
+    current: Callable[[], Sequence[Monitor]], since: datetime | None, sleep: Callable[[float], bool]
 ) -> Iterator[MonitorRun | InputError]:
     """`sleep` returns whether to stop. Only the first run's error is raised: later ones may be over in a minute."""
-    step, clock, is_first = gcd(*(each.plan.step for each in monitors)), monitors[0].ledger.clock, True
+    monitors, is_first = current(), True
+    clock = monitors[0].ledger.clock
     receivers = {name for it in monitors for name, each in it.receivers.items() if not isinstance(each, Unopened)}
     while True:
         now = clock()
         try:
+            monitors = current()
             run = run_all(monitors, Times(now, until=now, since=since), Faults())
         except InputError as error:
             if is_first:
@@ -36,7 +38,7 @@ def follow(
                 not it.refused and it.receiver in receivers for it in run.unsent
             )
             yield run
-        is_first = False
+        is_first, step = False, gcd(*(each.plan.step for each in monitors))
         to_next_tick = max(0, (now.timestamp() // step + 1) * step + GRACE_SECONDS - clock().timestamp())
         if sleep(min(to_next_tick, RETRY_SECONDS) if is_unfinished else to_next_tick):
             return

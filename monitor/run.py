@@ -275,7 +275,5 @@ def backtest(plan: Plan, data: object, ledger: Ledger, times: Times) -> MonitorR
 
 def _run_of(plan: Plan, status: MonitorStatus, changes: list[IncidentChange]) -> MonitorRun:
     fired = any(each.incident.state == "firing" and each.incident.is_failure for each in changes)
-    policies = [
-        AppliedPolicy(name=it.name, version=it.version, looser=it.looser) for it in (plan.production, *plan.watched)
-    ]
+    policies = [*map(AppliedPolicy.of, (plan.production, *plan.watched))]
     return MonitorRun(**vars(status), fired=fired, policies=policies)

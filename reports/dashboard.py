@@ -46,7 +46,12 @@ from fairpolicy.reports.sections.rows import rows_used, selection
 from fairpolicy.reports.suppression.figures import TOO_FEW
 from fairpolicy.reports.suppression.redacted_view import Breakdown, ShownGroup
 
-_HOW = {"promotion": "Promoted", "override": "Promoted by override", "rollback": "Restored by a rollback"}
+_HOW = {
+    "promotion": "Promoted",
+    "override": "Promoted by override",
+    "rollback": "Restored by a rollback",
+    "recorded late": "Recorded late",
+}
 
 
 def dashboard_page(context: QuarterContext) -> Page:
@@ -206,7 +211,9 @@ def _versions(context: QuarterContext) -> Block:
             each.version,
             moment_text(each.start),
             moment_text(each.until) if each.until else "Still live",
-            TableCell(_HOW[each.by], f"record {each.record}"),
+            TableCell(
+                _HOW[each.by], f"record {each.record}{f', approved by {each.approved_by}' if each.approved_by else ''}"
+            ),
         ]
         for each in context.periods
     ]

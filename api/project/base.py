@@ -146,12 +146,6 @@ class ProjectBase:
         own = settings.models.get(model or "")
         return self._beside_config(own.policies if own and own.policies else settings.policies)
 
-    def _monitor_policies(self, policy: Policies) -> list[Policy]:
-        """Those that are named for the monitor, here or in the configuration. There may be none."""
-        if policy:
-            return self.policies(policy)
-        return load_policies(self._beside_config((self.configuration.monitor or MonitorSettings()).policies))
-
     def _path(self, path: StrPath) -> Path:
         return self.folder / path
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from fairpolicy.core.errors import InputError, NotFoundError, SettingError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.time import Moment, parse_span
 from fairpolicy.core.validation_errors import validated
-from fairpolicy.engine.policy.load import load_policies
 from fairpolicy.project.arguments import Policies
 from fairpolicy.project.base import ProjectBase
+from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.monitor_settings import ListedModel, MonitorSettings
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class MonitoringMethods(ProjectBase):
         from fairpolicy.monitor.faults import Faults
 
         faults = Faults()
-        plans, times = self._plans(log is not None, faults, **settings), Times.of(self._now(), since, until)
+        plans, times = self._plans(log is not None, faults, backtest, **settings), Times.of(self._now(), since, until)
         if backtest:
             tested = faults.each(lambda it: run.backtest(it, self._log(it, log), self.ledger, times), plans)
             return faults.told_in(run.combined_runs(tested))
@@ -82,12 +83,24 @@ class MonitoringMethods(ProjectBase):
         if isinstance(log, str) and log == "-":
             raise SettingError("the log is read again at each tick, so {@follow} takes no standard input")
         faults = Faults()
-        plans = self._plans(log is not None, faults, **settings)
+        plans = self._plans(log is not None, faults, False, **settings)
         monitors = self._monitors(plans, log, announce, faults)
+
+        def under_todays_policies() -> list[Monitor]:
+            """Policies may be adopted, or come into force, while it runs."""
+            with self.ledger.read_if_any() as ledger:
+                adopted = [self._adopted(ledger, each.plan.model) for each in monitors]
+            if any(now and now.release != it.plan.required for now, it in zip(adopted, monitors, strict=True)):
+                faults.errors.clear()
+                monitors[:] = self._monitors(
+                    self._plans(log is not None, faults, False, **settings), log, announce, faults
+                )
+            return monitors
+
         gauges, start = Metrics([each.model for each in plans]), Times.of(self._now(), since, None).since
         with nullcontext() if metrics == "off" else serving(gauges, metrics or DEFAULT_METRICS) as url:
             on_start(url)
-            for run in follow(monitors, start, sleep):
+            for run in follow(under_todays_policies, start, sleep):
                 if not isinstance(run, InputError):
                     # Told at each tick, but no cause to try again sooner: only a restart mends the setup.
                     run = faults.told_in(run)
@@ -104,7 +117,10 @@ class MonitoringMethods(ProjectBase):
     def set_log(
         self, log: object, *, reason: str, model: str | None = None, judge_from: Moment | None = None
     ) -> Record:
-        """Records that a model's log is in another place. The next run judges the hours since `judge_from` again."""
+        """Records that a model's log is in another place. The next run judges the hours since `judge_from` again.
+
+        In a team it is a request.
+        """
         from fairpolicy.monitor.state.incidents import watched_models
         from fairpolicy.monitor.state.log_place import place_of, record_place
 
@@ -146,7 +162,14 @@ class MonitoringMethods(ProjectBase):
             yield name or None, shared.but(**differing, model=name or None), own
 
     def _plans(
-        self, has_log: bool, faults: Faults, /, model_version: str | None = None, policy: Policies = None, **given: Any
+        self,
+        has_log: bool,
+        faults: Faults,
+        is_backtest: bool,
+        /,
+        model_version: str | None = None,
+        policy: Policies = None,
+        **given: Any,
     ) -> list[Plan]:
         from fairpolicy.evidence.sources import seen_from
         from fairpolicy.monitor.config import Plan
@@ -156,7 +179,6 @@ class MonitoringMethods(ProjectBase):
         stated = validated(
             MonitorSettings, named | ({"outcomes": str(named["outcomes"])} if "outcomes" in named else {})
         )
-        required = self.policies()
 
         def plan_of(settings: MonitorSettings, own: ListedModel) -> Plan:
             if model_version and not stated.version_column:
@@ -168,9 +190,16 @@ class MonitoringMethods(ProjectBase):
             columns = self.configuration.columns
             if own.columns:
                 columns = columns.overridden_by(own.columns.model_dump(exclude_unset=True))
-            watched = load_policies(self._beside_config(own.policies)) if own.policies and not policy else None
-            watched = watched or self._monitor_policies(policy)
-            return Plan.of(self._dated(columns.overridden_by(given)), settings, required, watched, model_version)
+            with self.ledger.read_if_any() as ledger:
+                in_force = self._in_force(ledger, settings.model)
+            # An old line in a crontab must neither loosen the policies in force nor stop the monitor.
+            is_overruled = bool(policy and in_force.adoption and not is_backtest)
+            watched = self.policies(policy) if policy and not is_overruled else in_force.monitor
+            plan = Plan.of(
+                self._dated(columns.overridden_by(given)), settings, in_force.release, watched, model_version
+            )
+            overruled = [Note.of("policies-in-force", record=in_force.adoption)] * is_overruled
+            return replace(plan, caveats=[*plan.caveats, *overruled])
 
         monitored = list(self._monitored(stated.model))
         plans = faults.each(lambda each: plan_of(*each[1:]), monitored)
@@ -204,6 +233,7 @@ class MonitoringMethods(ProjectBase):
         from fairpolicy.monitor.run import Monitor
 
         shell = Shell(self.folder, self._environment)
-        monitors = faults.each(lambda plan: Monitor(plan, self._log(plan, log), self.ledger, shell, announce), plans)
+        ledger = replace(self.ledger, admits_strangers=True)
+        monitors = faults.each(lambda plan: Monitor(plan, self._log(plan, log), ledger, shell, announce), plans)
         faults.errors += [fault for each in monitors for fault in each.faults]
         return monitors

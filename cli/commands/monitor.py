@@ -7,6 +7,7 @@ import typer
 from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption, PolicyOption
 from fairpolicy.cli.output.monitoring import headline, status_lines, undelivered_text
+from fairpolicy.cli.output.requests import waiting_lines
 from fairpolicy.cli.signals import sleeping_until_signal, stopping_at_signal
 from fairpolicy.cli.terminal import (
     UNUSABLE,
@@ -23,6 +24,7 @@ from fairpolicy.core.errors import InputError, SettingError
 from fairpolicy.core.messages import as_option
 from fairpolicy.project import Project
 from fairpolicy.project.monitoring import DEFAULT_METRICS
+from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.monitoring import Alert
 from fairpolicy.schemas.results.monitoring import MonitorRun, MonitorStatus
 
@@ -110,7 +112,8 @@ def set_log(
 ) -> None:
     """Record that a model's log has moved. No incident is erased."""
     record = Project(config=config).set_log(log, reason=reason, model=model, judge_from=start)
-    show(paragraph(f"{record.summary.removesuffix('.')} (record {record.index}). The next `monitor run` takes it up."))
+    done = f"{record.summary.removesuffix('.')} (record {record.index}). The next `monitor run` takes it up."
+    show(waiting_lines(record.index, "changing the log") if record.kind == kinds.REQUEST else paragraph(done))
 
 
 @app.command("test-alert")
@@ -135,7 +138,8 @@ def _note_looser(run: MonitorRun) -> None:
     for policy in run.policies:
         for looser in policy.looser:
             change = ": ".join(filter(None, (looser.rule, looser.change)))
-            say(f"note: {policy.name} is looser than {looser.than}: {change}.")
+            name = policy.name if policy.adopted_in else f"{policy.name}, which is not adopted,"
+            say(f"note: {name} is looser than {looser.than}: {change}.")
 
 
 def _announce(alert: Alert) -> None:

@@ -17,6 +17,7 @@ from fairpolicy.core.time import readable
 from fairpolicy.ledger.crypto.personal import is_signed_by
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import APPROVED_IN, SIGNED, Record
+from fairpolicy.schemas.records.monitoring import Review
 from fairpolicy.schemas.records.team import Approval, Decision, Person, PersonChange, Request, Signed
 
 GUARDED_KINDS = frozenset(
@@ -74,6 +75,8 @@ class Team:
         self._approved: dict[int, RequestState] = {}
         self._registered_by: dict[tuple[str | None, str | None], str] = {}
         self._were_live: set[tuple[str | None, str]] = set()
+        self._withdrawn: dict[int, tuple[str | None, str | None]] = {}
+        """By the record of each rollback that no review has cleared."""
         self._with_a_log: set[str | None] = set()
 
     @property
@@ -152,7 +155,13 @@ class Team:
             live = (record.model, str(record.body.get("live")))
             if self.has_started and kind == kinds.ROLLBACK and live not in self._were_live:
                 raise _VoidError("it goes back to a version that was never live")
+            if self.has_started and kind == kinds.ROLLBACK and live in self._withdrawn.values():
+                raise _VoidError("it goes back to a version that was rolled back, and no review has cleared that")
             self._were_live.add(live)
+            self._withdrawn |= {record.index: version} if kind == kinds.ROLLBACK else {}
+        elif kind == kinds.REVIEW:
+            for number in record.read(Review).clears:
+                self._withdrawn.pop(number, None)
         elif kind == kinds.LOG:
             self._with_a_log.add(record.model)
         if approved:

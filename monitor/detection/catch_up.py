@@ -146,7 +146,8 @@ def catch_up(
             watching.judge_silence(clock)
         progress.results = [breach_result(plan, progress, clock)]
         if published is not None:
-            went_live = snapshot.deployments[0].at if snapshot.deployments else None
+            # No dashboard is owed for the time before the ledger.
+            went_live = next((each.recorded_late_at or each.at for each in snapshot.deployments), None)
             results, changes = dashboard_results(plan, progress, clock, went_live, published)
             progress.results += results
             watching.changes += changes

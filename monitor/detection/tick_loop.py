@@ -32,6 +32,7 @@ class DeploymentEvent(NamedTuple):
     live: str
     is_own: bool = False
     """The monitor's own rollback takes effect at its next tick, however far the log lags the wall clock."""
+    recorded_late_at: datetime | None = None
 
 
 class LedgerSnapshot(NamedTuple):

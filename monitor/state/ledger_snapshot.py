@@ -20,7 +20,13 @@ def read_snapshot(ledger: Reader, model: str, now: datetime) -> LedgerSnapshot:
     # A rollback is the monitor's own if the next record, of the same transaction, is its step "rolled-back".
     own = {each.index - 1 for each in ledger.records(kind=kinds.ACTION, model=model, outcome="rolled-back")}
     deployments = [
-        DeploymentEvent(each.record, each.start, each.version, each.record in own)
+        DeploymentEvent(
+            each.record,
+            each.start,
+            each.version,
+            each.record in own,
+            each.recorded_at if each.by == "recorded late" else None,
+        )
         for each in production_history(ledger, model)
     ]
     cleared = {
@@ -36,9 +42,7 @@ def read_snapshot(ledger: Reader, model: str, now: datetime) -> LedgerSnapshot:
             for each in read_dossier(ledger, model, version).waivers
         ]
     registered = {
-        record.version or "": registration.columns.but(
-            confirm_value=registration.confirm_value, where=registration.where
-        )
+        record.version or "": registration.columns
         for record in ledger.records(kind=kinds.REGISTRATION, model=model)
         for registration in [ledger.parsed(record, REGISTRATION_FILE, Registration)]
     }

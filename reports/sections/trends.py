@@ -176,7 +176,7 @@ class _Canvas:
 def over_time(context: QuarterContext, breakdown: Breakdown, most_groups: int) -> Iterator[Block]:
     canvas = _Canvas(context, breakdown.name)
     limited = [
-        (policy, rule)
+        (policy, rule.for_attribute(breakdown.name))
         for policy in context.policies
         for rule in policy.rules
         if rule.limit is not None and rule.applies_to(breakdown.name) and not METRICS[rule.metric].is_on_quantities

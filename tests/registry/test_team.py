@@ -292,6 +292,16 @@ def test_a_leavers_earlier_approvals_stand(monkeypatch):
     assert (live(), findings()) == (["1"], [])
 
 
+def test_a_false_rollback_does_not_bring_back_what_was_withdrawn(monkeypatch):
+    start_team("modeller")
+    go_live(monkeypatch, "1")
+    go_live(monkeypatch, "2")
+    body = person("modeller").rollback(MODEL).record.content
+    forge(kinds.ROLLBACK, body | {"live": "2", "replaced": "1"})
+    assert live() == ["1"]
+    assert "no review has cleared" in findings()[0]
+
+
 def test_people_are_enrolled_from_the_command_line(monkeypatch):
     succeed("policy", "adopt")
     for role in ("admin", "approver"):

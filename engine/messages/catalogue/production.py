@@ -8,6 +8,10 @@ PRODUCTION = {
     "in-breach": Wording("{rule} has been in breach for {attribute} for {hours:,.4g} hours."),
     "breach-unconfirmed": Wording("The latest tick neither confirms that nor ends it."),
     "empty-quarter": Wording("Nothing was measured in {quarter}, so a dashboard has nothing to show."),
+    "policies-in-force": Wording(
+        "The policies that were named are not used: those in force are in record {record}.",
+        "To try others, give {@backtest}.",
+    ),
     "due": Wording("It is due by {due} UTC."),
     "overdue": Wording("It was due by {due} UTC."),
     "dashboard-published": Wording("The dashboard for {quarter} is published."),
