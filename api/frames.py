@@ -15,6 +15,7 @@ from fairpolicy.engine.messages import verdict as summary
 from fairpolicy.evidence.bundle import evidence_json, read_evidence
 from fairpolicy.evidence.metrics.registry import MEASURES
 from fairpolicy.schemas import evidence, verdict
+from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.results.rare_value import RareValue
 from fairpolicy.schemas.verdict import HasOutcome
 
@@ -103,6 +104,8 @@ class Verdict(HasOutcome, verdict.Verdict):
 
     record: SkipJsonSchema[int | None] = Field(default=None, exclude=True)
     """Its number in the ledger, if it was recorded."""
+    columns: SkipJsonSchema[Columns | None] = Field(default=None, exclude=True)
+    """Those with which its evidence was measured."""
 
     @property
     def _in_python(self) -> verdict.Verdict:

@@ -10,6 +10,7 @@ from fairpolicy.engine.messages import incidents as incidents
 from fairpolicy.engine.messages import verdict as verdicts
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.messages.caveats import notes_on_evidence
+from fairpolicy.engine.rules.results import failed_figures
 from fairpolicy.engine.waivers import extent, until
 from fairpolicy.evidence.metrics.registry import MEASURES
 from fairpolicy.schemas.evidence import Evidence
@@ -34,6 +35,7 @@ __all__ = [
     "MEASURES",
     "evidence_notes",
     "extent",
+    "failed_figures",
     "incidents",
     "investigations",
     "requests",

@@ -31,7 +31,7 @@ def joined(phrases: list[str], most: int = 5) -> str:
 
 
 def limit_text(limit: float) -> str:
-    if limit > 1:
+    if limit > 1 or limit == 0:
         return f"{limit:,.12g}"
     return f"{limit:.2f}" if round(limit, 2) == limit else f"{limit:.12g}"
 
@@ -55,7 +55,7 @@ def sentence(text: str) -> str:
 def beside_limit(value: float, limit: float | None) -> str:
     """Three decimals, or as many more as it takes not to look equal to a limit that it differs from."""
     is_count = value == int(value) or (abs(value) >= 10 and int(value) != limit)
-    if limit is not None and limit > 1 and is_count:
+    if limit is not None and (limit > 1 or limit == 0) and is_count:
         return f"{int(value):,}"
     decimals = next((each for each in range(3, 12) if round(value, each) != limit), 3)
     return f"{value:.{decimals}f}"

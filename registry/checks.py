@@ -7,14 +7,12 @@ from fairpolicy.core.errors import RefusedError
 from fairpolicy.core.formatting import as_typed
 from fairpolicy.engine.rules.holdout import is_validation
 from fairpolicy.engine.rules.registration_match import differences, meaning_of
-from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.registry.dossier import EVIDENCE_FILE
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.verdict import Result
 
 
 class Check(NamedTuple):
@@ -159,9 +157,3 @@ def _on_same_data(one: Evidence, other: Evidence) -> bool:
 def _is_as_registered(check: Check, dossier: Dossier) -> bool:
     registration = dossier.registration
     return registration is not None and not any(differences(check.evidence, registration, dossier, 2))
-
-
-def failed_figures(results: Iterable[Result]) -> list[Result]:
-    """The failures that are about the applicants, and not about a version's papers."""
-    failed = (each for each in results if each.outcome == "fail" and not each.warning)
-    return [each for each in failed if METRICS[each.metric].is_measured]

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
+from fairpolicy.engine.rules.results import failed_figures
 from fairpolicy.ledger.log.transactions import Reader
-from fairpolicy.registry.checks import Check, checks_of, failed_figures, have_same_scores
+from fairpolicy.registry.checks import Check, checks_of, have_same_scores
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.dossier import REGISTRATION_FILE, VERDICT_FILE, read_dossier
 from fairpolicy.schemas.evidence import Evidence

@@ -11,16 +11,9 @@ from fairpolicy.engine.judge import judge
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.engine.rules.production import strictest, validation_due
+from fairpolicy.engine.rules.results import failed_figures
 from fairpolicy.ledger.log.transactions import Reader
-from fairpolicy.registry.checks import (
-    Check,
-    checks_like,
-    checks_of,
-    deciding_check,
-    failed_figures,
-    newer_checks,
-    validations,
-)
+from fairpolicy.registry.checks import Check, checks_like, checks_of, deciding_check, newer_checks, validations
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.lineage import release_dossier, with_scores_seen
 from fairpolicy.registry.reproductions import reproductions_of

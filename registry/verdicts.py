@@ -14,9 +14,10 @@ from fairpolicy.core.formatting import version_name
 from fairpolicy.core.messages import Message
 from fairpolicy.core.time import DAY
 from fairpolicy.engine.judge import judge
+from fairpolicy.engine.rules.results import failed_figures
 from fairpolicy.evidence.bundle import evidence_json, parse_evidence
 from fairpolicy.ledger.log.transactions import Reader, Writer
-from fairpolicy.registry.checks import checks_like, failed_figures, refuse_contradiction
+from fairpolicy.registry.checks import checks_like, refuse_contradiction
 from fairpolicy.registry.dossier import DOSSIER_FILE, EVIDENCE_FILE, VERDICT_FILE
 from fairpolicy.registry.lineage import release_dossier, with_scores_seen
 from fairpolicy.registry.stored_policies import policy_files, stored_policies

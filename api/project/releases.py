@@ -184,5 +184,5 @@ class ReleaseMethods(ProjectBase):
                     from fairpolicy.registry.verdicts import judge_by_ledger
 
                     verdict, _ = judge_by_ledger(ledger, each, policies, self._now())
-                verdicts.append(Verdict.model_construct(**vars(verdict), record=number))
+                verdicts.append(Verdict.model_construct(**vars(verdict), record=number, columns=each.settings.columns))
         return verdicts

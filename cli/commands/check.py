@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from fairpolicy.cli.options import ConfigOption, PolicyOption
-from fairpolicy.cli.terminal import finish, new_app, say, show_json
+from fairpolicy.cli.terminal import finish, new_app, say, show, show_json
 from fairpolicy.project import Project
 from fairpolicy.schemas.verdict import worst_outcome
 
@@ -35,6 +35,12 @@ def check(
         typer.echo(
             import_module(f"fairpolicy.cli.output.{format}").render(dict(zip(map(str, files), verdicts, strict=True)))
         )
+    for file, verdict in zip(files, verdicts, strict=True):
+        if format == "table" and verdict.outcome == "fail":
+            from fairpolicy.cli.output.next_step import investigate_lines
+
+            if lines := investigate_lines(verdict, file, project.configuration.columns, config):
+                show(lines)
     if (
         policy is None
         and not all(it.adopted_in for each in verdicts for it in each.policies)

@@ -62,7 +62,9 @@ def result_cells(result: Result) -> list[str]:
         "" if result.value is None else beside_limit(result.value, result.limit),
         "" if result.limit is None else f"{sign} {limit_text(result.limit)}",
         f"{result.interval[0]:.3f}-{result.interval[1]:.3f}" if result.interval else "",
-        result.shown_outcome + MARGINAL_MARK * result.marginal + " (warning)" * result.warning,
+        result.shown_outcome
+        + MARGINAL_MARK * result.marginal
+        + " (warning)" * (result.warning and result.outcome != "pass"),
     ]
 
 

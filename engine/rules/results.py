@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fairpolicy.engine.messages.catalogue import in_words
+from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.verdict import Cause, InconclusiveReason, Result, ResultOutcome
@@ -37,3 +38,9 @@ def statements_of(reasons: Iterable[InconclusiveReason]) -> list[Note]:
 def inconclusive(policy: Policy, rule: Rule, attribute: str | None, *reasons: InconclusiveReason) -> Result:
     """With no figure to show."""
     return new_result(policy, rule, "inconclusive", statements_of(reasons), attribute=attribute, obstacles=[*reasons])
+
+
+def failed_figures(results: Iterable[Result]) -> list[Result]:
+    """The failures that are about the applicants, and not about a version's papers."""
+    failed = (each for each in results if each.outcome == "fail" and not each.warning)
+    return [each for each in failed if METRICS[each.metric].is_measured]

@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from markdown_it import MarkdownIt
 from running import run
 
 from fairpolicy.evidence.bundle import evidence_json
+from fairpolicy.evidence.portfolio import generate_portfolio, write_portfolio
 
 FAIRNESS = ["--policy", "credit-fairness", "--no-record"]
 CALIBRATED = [(1, 1, 0.9, 9000), (1, 0, 0.9, 1000), (0, 1, 0.5, 2000), (0, 0, 0.5, 2000)]
@@ -105,3 +107,47 @@ def test_a_misspelt_command_gets_the_nearest():
     result = run("chek")
     assert result.exit_code == 2
     assert 'Did you mean "check"?' in result.stderr
+
+
+@pytest.mark.parametrize("configured", [False, True])
+def test_a_failed_check_gives_the_investigation_to_run_next(configured):
+    write_portfolio(generate_portfolio(20_000, penalty={"Black": 1}), Path("my data/scored rows.csv"))
+    if configured:
+        Path("fairpolicy.yaml").write_text("columns: {score: pd, score_means: default, groups: [sex]}")
+    columns = [
+        "--score",
+        "pd",
+        "--score-means",
+        "default",
+        "--cutoff",
+        "0.2",
+        "--group",
+        "race",
+        "--group",
+        "age:25,62",
+    ]
+    run(
+        "evidence",
+        "my data/scored rows.csv",
+        *columns,
+        "--outcomes-sampled",
+        "--bad-payer",
+        "default=1",
+        "-o",
+        "my data/e.json",
+    )
+    failed = run("check", "my data/e.json")
+    [result] = (
+        it
+        for it in json.loads(run("check", "my data/e.json", "--format", "json").stdout)["results"]
+        if it["rule"] == "demographic-parity" and it["attribute"] == "race"
+    )
+    command = shlex.split(failed.stdout.partition("To find out why\n  fairpolicy ")[2].replace("\\\n", ""))
+    assert ("--score" in command) != configured
+    found = json.loads(run(*command, "--format", "json").stdout)
+    gaps = [
+        each["gap"]
+        for each in found["comparisons"]
+        if (each["attribute"], each["measure"]) == ("race", "approval_rate")
+    ]
+    assert max(gaps) - min(0, *gaps) == pytest.approx(result["value"])
