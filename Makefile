@@ -9,7 +9,7 @@ RUN := $(UV) run --quiet --no-default-groups --python $(PYTHON)
 .PHONY: demo test lint schemas benchmarks
 
 demo: $(UV)
-	$(RUN) fairpolicy demo
+	$(RUN) --extra alternatives fairpolicy demo
 
 test: $(UV)
 	$(RUN) --group $(GROUP) pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -36,12 +36,14 @@ def generate_portfolio(
     races: Mapping[str, float] = RACES,
     penalty: Mapping[str, float] | None = None,
     extra_risk: Mapping[str, float] | None = None,
+    poorer_area: Mapping[str, float] | None = None,
     cutoff: float = CUTOFF,
     first_id: int = 1,
 ) -> Portfolio:
     """Columns by name. Both mappings add to the log-odds of default of a race.
 
     `penalty` does so in the model's eyes alone, and `extra_risk` in truth, through a worse credit history.
+    `poorer_area` plants a proxy: a column `area_wealth`, lower by so many standard deviations, that adds little risk.
     """
     generator = np.random.default_rng(seed)
     shares = np.array(list(races.values()))
@@ -53,6 +55,10 @@ def generate_portfolio(
     debt_ratio, history = generator.standard_normal((2, rows))
     history -= of_race(extra_risk) / 0.9
     log_odds = -2.0 + 0.8 * debt_ratio - 0.9 * history
+    proxy = {}
+    if poorer_area:
+        wealth = generator.standard_normal(rows) - of_race(poorer_area)
+        log_odds, proxy = log_odds - 0.06 * wealth, {"area_wealth": np.round(100 + 15 * wealth).astype(int)}
     score = np.round(1 / (1 + np.exp(-log_odds - of_race(penalty))), 5)
     return {
         "id": np.arange(first_id, first_id + rows),
@@ -61,6 +67,7 @@ def generate_portfolio(
         "age": generator.integers(18, 76, rows),
         "debt_ratio": np.round(0.35 + 0.08 * debt_ratio, 3),
         "history": np.round(600 + 60 * history).astype(int),
+        **proxy,
         "pd": score,
         "decision": np.array(["declined", "approved"], dtype=object)[(score <= cutoff).astype(int)],
         "default": (generator.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int),

@@ -12,6 +12,8 @@ import pytest
 import yaml
 from running import FAIRPOLICY, ROOT, run, shared
 
+from fairpolicy import Project
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -87,10 +89,10 @@ def test_the_gate_stops_a_failing_model_and_lets_a_passing_one_through(in_demo):
     workflow = yaml.safe_load((ROOT / "examples/ci-gate/github-actions.yml").read_text())
     assert any("gate.sh" in step.get("run", "") for step in workflow["jobs"]["fairness"]["steps"])
     gate = ROOT / "examples/ci-gate/gate.sh"
-    for version, code in (("1", 1), ("2", 0)):
+    for version, scored, code in (("1", "scored.csv", 1), ("2", "scored-2.csv", 0)):
         cutoff = yaml.safe_load(Path(f"v{version}.yaml").read_text())["thresholds"]["cutoff"]
         options = f"--cutoff {cutoff} --split split --model card-scorer --model-version {version} --code-hash 4f2a9c1"
-        shell(f"code=0; {gate} scored.csv {options} || code=$?; test $code = {code}")
+        shell(f"code=0; {gate} {scored} {options} || code=$?; test $code = {code}")
         assert ("<failure" in Path("fairness/junit.xml").read_text()) == bool(code)
         assert Path("fairness/report.html").exists()
 
@@ -111,8 +113,29 @@ def test_the_demo_tells_the_whole_story(demo, in_demo):
         ("2", "pass"),
     ]
     assert {"split", "promotion", "incident", "rollback", "dashboard"} <= {each["kind"] for each in records()}
-    for word in ("FAIL", "PASS", "pending", "firing", "VERIFIED"):
-        assert word in demo[1]
+    told = " ".join(demo[1].split())
+    steps = ["FAIL", "area_wealth tells the groups apart", "(without area_wealth)", "PASS card-scorer 2", "PENDING"]
+    steps += [
+        "Rolled back to version 2",
+        "WAITING",
+        "it takes a second person",
+        "card-scorer 4 is in production",
+        "VERIFIED",
+    ]
+    assert sorted(steps, key=told.index) == steps
+    before, after = (
+        json.loads(Path(f"v{each}.json").read_text())["overall"]["metrics"]["approval_rate"] for each in "12"
+    )
+    assert after["value"] == pytest.approx(before["value"], abs=0.01)
+    for page in ("release-2", "model-card"):
+        assert "The search for a fairer model" in Path(f"reports/{page}.html").read_text()
+    quarter = ("2026-07-01", "2026-07-08", "2026-09-01", "2026-09-30")
+    assert [[it.version for it in Project().live_at("card-scorer", day).live] for day in quarter] == [
+        ["1"],
+        ["2"],
+        ["3"],
+        ["2"],
+    ]
     assert {"release-2.html", "model-card.html", "datasheet.html", "index.html"} <= {
         path.name for path in Path("reports").rglob("*.html")
     }

@@ -25,6 +25,7 @@ columns:
   #   - race=Not Available
 
 # What a release must meet: files of your own, and shipped policies by name.
+# `fairpolicy policy adopt` puts them in force. From then on the ledger's count, whatever this says.
 policies:
   - policies/bank-fairness.yaml
   - credit-governance

@@ -26,7 +26,7 @@ mitigation:
   # Why this method, or why none.
   reason:
 
-# Needed only where groups have cut-offs of their own.
+# Needed only where age is a feature, or groups have cut-offs of their own.
 # legal_sign_off:
 #   name:
 #   reference:
@@ -34,10 +34,14 @@ mitigation:
 # The manifest that `fairpolicy split` wrote, relative to this file.
 # split: ../split/manifest.json
 
+# Attached with the version, once they are written.
+# model_card: model-card.yaml
+# datasheet: datasheet.yaml
+
 hashes:
-  # What sha256sum prints for the trained model's file.
+  # The trained model's file or folder, relative to this file. Or what sha256sum prints for it.
   artefact:
-  # The commit of its code, as `fairpolicy evidence --code-hash` is given it.
+  # The commit of its code, or its folder.
   code:
-  # What sha256sum prints for the data that it was trained on.
+  # The data that it was trained on, likewise. With a split, leave this line out.
   training_data:

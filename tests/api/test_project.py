@@ -125,11 +125,8 @@ JSON_COMMANDS = {
     "remediate scored.csv --cutoff 0.12": "remedies",
     "remediate scored.csv --reweigh": "reweighing",
     "policy impact strict.yaml": "policy-impact",
-    "policy list": "adoptions",
     "status": "status",
-    "reproduce v2.json scored.csv": "reproduction",
-    "people list": "people",
-    "approval list --all": "requests",
+    "reproduce v2.json scored-2.csv": "reproduction",
     "waiver list": "waivers",
     "model list": "versions",
     "model show card-scorer": "standing",
@@ -141,6 +138,9 @@ JSON_COMMANDS = {
     "ledger show": "record",
     "ledger replay": "replay",
     "ledger verify": "verification",
+    "people list": "people",
+    "policy list": "adoptions",
+    "approval list --all": "requests",
 }
 
 
@@ -166,6 +166,8 @@ def test_each_format_json_fits_its_published_schema(monkeypatch):
     terms = {"rule": "four-fifths", "attribute": "race", "worst": 0.7, "days": 9}
     Project().grant_waiver("card-scorer", "1", approver="Head of Risk", reason="A pilot.", **terms)
     for command, name in JSON_COMMANDS.items():
+        if command == "people list":
+            monkeypatch.setenv("FAIRPOLICY_LEDGER", "team.db")
         printed = json.loads(run(*shlex.split(command), "--format", "json").stdout)
         assert printed, command
         Draft202012Validator(json.loads((ROOT / f"schemas/{name}.schema.json").read_text())).validate(printed)

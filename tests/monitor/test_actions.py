@@ -510,7 +510,7 @@ def test_a_version_is_spelt_as_it_was_registered(logged, registered):
 
 def test_the_demo_verifies_an_export_and_rolls_a_drift_back(monkeypatch):
     shown = " ".join(succeed("demo", "demo").stdout.split())
-    steps = ["race PENDING", "fired 2026-09-15 01:00, withdrawn", "Rolled back to version 2", "open: card-scorer 3"]
+    steps = ["race PENDING", "withdrawn 2026-09-15 06:00", "Rolled back to version 2", "open: card-scorer 3"]
     assert sorted(steps, key=shown.index) == steps
     assert "VERIFIED" in shown
     monkeypatch.chdir("demo")
@@ -519,4 +519,4 @@ def test_the_demo_verifies_an_export_and_rolls_a_drift_back(monkeypatch):
     assert [(each["verdict"], each["state"] == "live") for each in states[:2]] == [("fail", False), ("pass", True)]
     assert Path("live.txt").read_text() == "2"
     assert [each.outcome for each in records("incident")] == ["pending"] * 2 + ["firing"] * 2 + ["resolved"] * 2
-    assert len({each.event_at for each in records("tally") if each.body["with_outcome"]}) == 92
+    assert len({each.event_at for each in records("tally") if each.body["with_outcome"]}) == 85

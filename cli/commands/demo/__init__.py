@@ -10,7 +10,7 @@ import typer
 from fairpolicy.cli.terminal import new_app
 
 # Each is a module of this package with a function `tell(story)`.
-CHAPTERS = ("release", "remediation", "ledger", "monitor", "reports", "audit")
+CHAPTERS = ("release", "remediation", "ledger", "monitor", "reports", "team", "audit")
 _DEFAULT_FOLDER = "fairpolicy-demo"
 
 app = new_app()

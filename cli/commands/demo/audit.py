@@ -3,11 +3,17 @@
 from pathlib import Path
 
 from fairpolicy.cli.commands.demo.story import Story
+from fairpolicy.cli.commands.demo.team import TEAM_LEDGER
 
 
 def tell(story: Story) -> None:
     story.chapter("The audit", "An auditor needs one file and the public key, and nothing else of the bank's.")
+    story.act_as("admin")
     Path("key.txt").write_text(story.run("ledger key"))
     story.run("ledger export -o audit.zip")
     story.run("ledger verify audit.zip --key key.txt")
-    story.say("The demo's ledger has its own key. To add to it, set FAIRPOLICY_KEY=demo.key")
+    story.say(
+        "Unzip audit.zip and open index.html to see which version decided on any day. To add to the demo's ledger, set "
+        f"FAIRPOLICY_KEY=demo.key. For the team's, also set FAIRPOLICY_LEDGER={TEAM_LEDGER} and, for a role, "
+        "FAIRPOLICY_PERSON_KEY=keys/modeller.pem."
+    )

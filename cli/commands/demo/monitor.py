@@ -2,27 +2,20 @@
 
 import json
 import sys
-from datetime import date
 from pathlib import Path
 
 import numpy as np
 
-from fairpolicy.cli.commands.demo.ledger import release
-from fairpolicy.cli.commands.demo.remediation import chosen_cutoff
 from fairpolicy.cli.commands.demo.story import MODEL, Story
-from fairpolicy.demo_data import Portfolio, generate_portfolio, with_times, write_portfolio
+from fairpolicy.cli.commands.demo.versions import no_mitigation, release, train
+from fairpolicy.core.time import HOUR, parse_span
+from fairpolicy.demo_data import Portfolio, applicants, with_times, write_portfolio
 
-_A_DAY = 1_500
-_THIRD_CUTOFF = "0.42"
-_EXTRA_RISK = {"Black": 0.15, "Hispanic": 0.08}
-_DRIFT = {"Black": 1.8}
+_AN_HOUR = 60
+_DRIFT = 1.8
+"""Added to one group's log-odds of default."""
 _RUN = "monitor run decisions --config monitor.yaml"
 
-_MITIGATION = """\
-  method: common-cutoff
-  settings: {cutoff: 0.42}
-  reason: A cut-off near that of version 2 still meets the fairness policy.
-  cost_in_utility: More of the approved loans default than under the cut-off that is best for profit."""
 _POLICY = """\
 policy: our-production
 extends: credit-production
@@ -56,36 +49,43 @@ def tell(story: Story) -> None:
         "Version 3 passes its checks and takes over. The folder `decisions` is the log of a made-up quarter, and "
         "production.yaml asks for a rollback once a rule has been in breach for more than 24 hours.",
     )
-    release(story, "3", _THIRD_CUTOFF, _MITIGATION)
+    story.on("2026-08-24T16:00")
+    train(story, "3", [*story.scorers["2"].weights], story.cutoffs["2"], rows=100_000)
+    release(story, "3", no_mitigation("It is version 2 trained again."))
+    story.on("2026-08-25")
     story.run(f"model promote {MODEL} 3")
     Path("live.txt").write_text("3")
     Path("production.yaml").write_text(_POLICY)
     Path("monitor.yaml").write_text(_CONFIGURATION.format(model=MODEL, python=json.dumps(sys.executable)))
     Path("outcomes.csv").write_text("id,default\n")
 
-    log = [_decide(date(2026, 7, 1), 55, "2"), _decide(date(2026, 8, 25), 20, "3")]
+    log = [_decide(story, "2026-07-08", "2026-08-25", "2"), _decide(story, "2026-08-25", "2026-09-14", "3")]
     story.say("On 14 September an input goes wrong, and the model begins to overrate the risk of one group.")
-    log.append(_decide(date(2026, 9, 14), 1, "3", _DRIFT))
+    log.append(_decide(story, "2026-09-14", "2026-09-14T18:00", "3", _DRIFT))
     story.run(_RUN)
 
-    story.say("A day later it is still so.")
-    log.append(_decide(date(2026, 9, 15), 1, "3", _DRIFT))
+    story.say("The next morning it is still so.")
+    log.append(_decide(story, "2026-09-14T18:00", "2026-09-15T06:00", "3", _DRIFT))
     story.run(_RUN, expect=1)
 
     story.say("Version 2 decides for the rest of the quarter, and outcomes arrive. Version 3 waits for a review.")
-    log.append(_decide(date(2026, 9, 16), 15, "2"))
+    log.append(_decide(story, "2026-09-15T06:00", "2026-10-01", "2"))
     outcomes = {name: np.concatenate([each[name] for each in log]) for name in ("id", "default")}
     write_portfolio(outcomes, Path("outcomes.csv"))
     story.run(_RUN, quiet=True)
     story.run("review list")
 
 
-def _decide(start: date, days: int, version: str, penalty: dict[str, float] | None = None) -> Portfolio:
-    """Adds a file to the log."""
-    day, rows = start.timetuple().tm_yday, days * _A_DAY
-    cutoff = float(chosen_cutoff() if version == "2" else _THIRD_CUTOFF)
-    made = generate_portfolio(rows, day, extra_risk=_EXTRA_RISK, penalty=penalty, cutoff=cutoff, first_id=day * _A_DAY)
-    logged = {name: made[name] for name in ("id", "sex", "race", "pd", "decision")}
+def _decide(story: Story, since: str, until: str, version: str, drift: float = 0) -> Portfolio:
+    """Adds a file to the log, and moves the clock to its end."""
+    start, end = (parse_span(each)[0] for each in (since, until))
+    hours, first = (end - start) // HOUR, 24 * start.timetuple().tm_yday + start.hour
+    rows = hours * _AN_HOUR
+    made = applicants(rows, first, first_id=first * _AN_HOUR)
+    score = story.scorers[version].score(made, drift * (made["race"] == "Black"))
+    decision = np.where(score <= story.cutoffs[version], "approved", "declined").astype(object)
+    logged = {name: made[name] for name in ("id", "sex", "race")} | {"pd": score, "decision": decision}
     logged["version"] = np.full(rows, int(version))
-    write_portfolio(with_times(logged, start, 24 * days), Path(f"decisions/{start}.csv"))
+    write_portfolio(with_times(logged, start.replace(tzinfo=None), hours), Path(f"decisions/{start:%Y-%m-%d-%H}.csv"))
+    story.on(until)
     return made

@@ -1,13 +1,13 @@
-"""The held-out split, and a model that fails on it."""
+"""The held-out split, and a model in production that fails on it."""
 
 from pathlib import Path
 
-import numpy as np
-
+from fairpolicy.cli.commands.demo.reports import write_documents
 from fairpolicy.cli.commands.demo.story import MODEL, Story
-from fairpolicy.demo_data import generate_portfolio, write_portfolio
+from fairpolicy.cli.commands.demo.versions import no_mitigation, release, train
+from fairpolicy.demo_data import FEATURES, applicants, rows_of, write_portfolio
 
-EXTRA_RISK = {"Black": 0.35, "Hispanic": 0.15}
+CUTOFF = 0.12
 
 _CONFIGURATION = """\
 columns:
@@ -19,23 +19,26 @@ columns:
 
 
 def tell(story: Story) -> None:
-    portfolio = generate_portfolio(200_000, seed=1, extra_risk=EXTRA_RISK)
-    del portfolio["decision"]
-    write_portfolio({name: column for name, column in portfolio.items() if name != "pd"}, Path("applications.csv"))
+    portfolio = applicants(200_000, seed=8)
+    write_portfolio(portfolio, Path("applications.csv"))
     Path("fairpolicy.yaml").write_text(_CONFIGURATION)
     story.chapter(
-        "Before training",
-        "applications.csv holds made-up loan applications, and fairpolicy.yaml says what their columns mean. "
-        "A share of them is held out, to measure each version on.",
+        "The data",
+        "It is 1 July 2026. applications.csv holds made-up loan applications, and fairpolicy.yaml says what their "
+        "columns mean. A share of them is held out, to measure each version on.",
     )
     story.run("split applications.csv --id id -o split")
-    held_out = np.isin(portfolio["id"], np.loadtxt("split/held-out.csv", int, delimiter=",", skiprows=1, usecols=0))
-    write_portfolio({name: column[held_out] for name, column in portfolio.items()}, Path("scored.csv"))
+    story.training, story.held_out = (
+        rows_of(portfolio, Path(f"split/{side}.csv")) for side in ("training", "held-out")
+    )
 
     story.chapter(
         "A model that fails",
-        "scored.csv holds the held-out rows, each with the model's probability of default. "
-        "Version 1 approves those at or under 0.12.",
+        f"Version 1 approves those whose probability of default is at most {CUTOFF}, and scored.csv holds its scores "
+        "for the held-out rows. v1.yaml names its features, cut-off and files, so nothing is typed twice.",
     )
-    story.run(f"evidence scored.csv --cutoff 0.12 --model {MODEL} --model-version 1 -o v1.json")
-    story.run("check v1.json --policy credit-fairness --no-record", expect=1)
+    write_documents()
+    train(story, "1", FEATURES, CUTOFF)
+    release(story, "1", no_mitigation("The cut-off was chosen for profit alone."), expect=1, quiet=False)
+    story.say("It has been deciding since before there was a ledger, and that goes on record too.")
+    story.run(f"model record-live {MODEL} 1 --since 2025-03-01")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fairpolicy.cli.commands.demo.story import MODEL, Story
+from fairpolicy.cli.commands.demo.story import Story
 from fairpolicy.core.files import write_text
 
 _PROSE = {
@@ -27,8 +27,8 @@ evaluation_data: |
 training_data: |
   The other side of the same split. It holds nobody without a credit history.
 quantitative_analyses: |
-  The groups of the generated portfolio differ in their true risk, so a strict cut-off approves them at
-  different rates even though the score is calibrated for each. The gaps narrow as the cut-off is eased.
+  The groups of the generated portfolio differ a little in their credit history, and a lot in the wealth of
+  their areas. A model that uses the area approves them at different rates, for little gain in accuracy.
 ethical_considerations: |
   Credit history can carry past exclusion into new decisions. One cut-off serves everybody, and a declined
   applicant may ask for a person to review the decision.
@@ -56,11 +56,10 @@ maintenance: |
 }
 
 
-def attach_documents(story: Story, version: str) -> None:
+def write_documents() -> None:
     """The governance policy asks for both before a version can pass."""
     for kind, text in _PROSE.items():
         write_text(Path(f"documents/{kind}.yaml"), text)
-        story.run(f"model attach {MODEL} {version} documents/{kind}.yaml --kind {kind}", quiet=True)
 
 
 def tell(story: Story) -> None:
