@@ -20,6 +20,7 @@ from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import ExportFacts, Record
 from fairpolicy.schemas.records.team import PersonChange
 
+NEVER_LIVE = TableCell("None", muted=True)
 _MOST_VOID = 200
 
 
@@ -49,7 +50,7 @@ def model_row(model: ExportedModel) -> parts.Row:
     }
     notable = ", ".join(counted(number, *words) for words, number in numbers.items() if number)
     if not model.periods:
-        return [name, TableCell("None", muted=True), "", "", "", notable]
+        return [name, NEVER_LIVE, "", "", "", notable]
     live = model.periods[-1]
     return [
         name,
@@ -92,7 +93,7 @@ def _team(ledger: Reader, team: Team) -> Iterator[Block]:
         ]
 
     if team.has_started:
-        yield Paragraph(f"From record {team.started_in} on, a version goes live only with a second person's signature.")
+        yield Paragraph(f"From record {team.started_in} on, a promotion needs a second person's signature.")
     else:
         yield Paragraph("This is not a team's ledger. Each name in it is as stated by whoever ran the command.")
     rows = map(row, ledger.records(kind=kinds.PERSON))

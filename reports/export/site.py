@@ -12,7 +12,7 @@ from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.registry.adoptions import adopted_policies
 from fairpolicy.reports.export import parts
 from fairpolicy.reports.export.context import ExportedModel, page_name
-from fairpolicy.reports.export.index_page import index_page, model_row
+from fairpolicy.reports.export.index_page import NEVER_LIVE, index_page, model_row
 from fairpolicy.reports.export.model_page import model_page
 from fairpolicy.reports.export.version_page import version_page
 from fairpolicy.reports.render.blocks import TableCell
@@ -46,6 +46,7 @@ def export_pages(
             rows.append([name, "", "", "", cause, ""])
             continue
         yield from ((layout.PAGES + file, as_html(page).encode()) for file, page in pages.items())
+    rows.sort(key=lambda row: row[1] == NEVER_LIVE)
     yield layout.INDEX, as_html(index_page(ledger, facts, team, rows)).encode()
     if unadopted:
         yield layout.POLICIES, CONFIGURED_POLICIES.dump_json(unadopted)

@@ -126,7 +126,7 @@ def _registration(dossier: Dossier) -> Iterator[Block]:
         ("Only the rows with", "; ".join(registration.where)),
         ("Owner", registration.owner),
         ("Registered by", TableCell(dossier.registered_by or "", f"record {dossier.registration_record}")),
-        ("Same artefact as", ", ".join(map(str, dossier.same_artefact))),
+        ("Same artefact as", joined([*map(str, dossier.same_artefact)], 10)),
     ]
     for key, digest in registration.hashes:
         status = capitalised(wording.hash_status(dossier, key))
