@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from statistics import median
@@ -122,11 +123,12 @@ def report(what, ours, theirs, target, unit="ms"):
 
 
 def with_verdicts(project):
-    """Each has evidence of its own, so files outweigh records."""
+    """Each has evidence of its own, so files outweigh records. All are on the same data, with other scores."""
     evidence, policies = read_evidence(WORK / "fresh" / "demo" / "v2.json"), load_policies(DEFAULT_POLICIES)
     with project.ledger.write() as ledger:
         for version in range(VERDICTS):
-            record_verdict(ledger, evidence.but(model=evidence.model.but(version=str(version))), policies)
+            data = evidence.data.but(scores_sha256=os.urandom(32).hex())
+            record_verdict(ledger, evidence.but(model=evidence.model.but(version=str(version)), data=data), policies)
     return project
 
 
@@ -152,7 +154,8 @@ def measure(name, place, records):
 
     sample = grow(place("sample"), records // 50)
     measure_verifying(name, f"{records // 50:,} small records", sample)
-    measure_verifying(name, f"{VERDICTS} verdicts", with_verdicts(place("verdicts")))
+    checked = with_verdicts(place("verdicts"))
+    measure_verifying(name, f"{VERDICTS} verdicts", checked)
 
     peaks = [
         int(command(each, sys.executable, "-c", PEAK_MEMORY, "ledger", "verify").split()[-1]) / 1024
@@ -161,15 +164,20 @@ def measure(name, place, records):
     report(f"{name}: memory to verify {records // 5:,} / {records // 50:,}", *peaks, 1.1, "MB")
 
     libraries = LIBRARIES + (";import psycopg, sqlalchemy.dialects.postgresql" if name == "PostgreSQL" else "")
-    works = (
-        lambda: command(large, FAIRPOLICY, "check", "demo/v2.json", accepted=(0, 1)),
-        lambda: command(large, sys.executable, "-c", libraries),
+    for each in (large, empty, checked):
+        with each.ledger.write() as ledger:
+            record_split(ledger, read_split(WORK / "fresh" / "demo" / "split"))
+        # A kept ledger may have the version already. If none is registered, the check exits with 3 and stops the run.
+        command(each, FAIRPOLICY, "model", "register", "demo/v2.yaml", accepted=(0, 2))
+    checks = [
+        partial(command, it, FAIRPOLICY, "check", "demo/v2.json", accepted=(0, 1)) for it in (large, checked, empty)
+    ]
+    of_large, of_checked, of_empty, importing = in_turn(
+        15, *checks, partial(command, large, sys.executable, "-c", libraries)
     )
-    with large.ledger.write() as ledger:
-        record_split(ledger, read_split(WORK / "fresh" / "demo" / "split"))
-    # A kept ledger may have the version already. If none is registered, the check exits with 3 and stops the run.
-    command(large, FAIRPOLICY, "model", "register", "demo/v2.yaml", accepted=(0, 2))
-    report(f"{name}: recorded check / importing its libraries", *in_turn(15, *works), 1.5)
+    report(f"{name}: recorded check / importing its libraries", of_large, importing, 1.5)
+    report(f"{name}: check after {records:,} records / after none", of_large, of_empty, 1.2)
+    report(f"{name}: check after {VERDICTS} on its data / after none", of_checked, of_empty, 1.2)
 
 
 def main():

@@ -29,9 +29,12 @@ def checks_of(ledger: Reader, model: str, version: str) -> list[Check]:
 
 
 def checks_like(ledger: Reader, evidence: Evidence) -> list[Check]:
-    """Those of any model that may be on the same data or scores."""
+    """Those of any model that may be on the same scores."""
     hashes = filter(None, (evidence.data.sha256, evidence.data.scores_sha256))
     found = {it.index: it for each in hashes for it in ledger.records(kind=kinds.VERDICT, holding=each)}
+    # Many candidates are checked on one held-out set. Those that gave other scores need not be read.
+    if scores := evidence.data.scores_sha256:
+        found = {number: it for number, it in found.items() if it.body.get("scores_sha256") in (None, scores)}
     # A verdict of format 1 has no hashes to search by. Those that put a version live matter most.
     for promotion in ledger.records(kind=kinds.PROMOTION, model=evidence.model.name) if evidence.model.name else ():
         if "evidence" not in promotion.body and (number := promotion.body["verdict"]) is not None:

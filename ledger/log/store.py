@@ -7,6 +7,7 @@ transaction, and keeps no writer waiting.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,6 @@ def _bytes(column: sql.ColumnElement[Any]) -> sql.ColumnElement[bytes]:
     return sql.cast(column, sql.LargeBinary)
 
 
-def _is_among(column: sql.ColumnElement[Any], values: Collection[str | None]) -> sql.ColumnElement[bool]:
-    found = column.in_([value for value in values if value is not None])
-    return found | column.is_(None) if None in values else found
-
-
 _POSITION = RECORDS.c.position
 _ROWS = sql.select(_bytes(RECORDS.c.entry), _bytes(RECORDS.c.signature), *list(RECORDS.c)[2:])
 _CONTENT = _bytes(FILES.c.content)
@@ -51,6 +47,25 @@ _SMALL_FILES = sql.select(FILES.c.sha256, sql.case((sql.func.length(FILES.c.cont
     FILES.c.sha256.in_(sql.bindparam("wanted", expanding=True))
 )
 _ONE_FILE = sql.select(_CONTENT).where(FILES.c.sha256 == sql.bindparam("wanted"))
+
+
+@cache
+def _search(columns: tuple[tuple[str, bool], ...], limits: frozenset[str], on_sqlite: bool) -> sql.Select[Any]:
+    """Building a statement takes longer than running it. Each column comes with whether it may be null."""
+    query = sql.select(_POSITION)
+    for name, or_null in columns:
+        found = RECORDS.c[name].in_(sql.bindparam(name, expanding=True, type_=sql.Text))
+        query = query.where(found | RECORDS.c[name].is_(None) if or_null else found)
+    if "since" in limits:
+        query = query.where(RECORDS.c.event_at >= sql.bindparam("since", type_=sql.Text))
+    if "until" in limits:
+        query = query.where(RECORDS.c.event_at < sql.bindparam("until", type_=sql.Text))
+    if "holding" in limits:
+        find = sql.func.instr if on_sqlite else sql.func.pg_catalog.position
+        query = query.where(find(_bytes(RECORDS.c.entry), sql.bindparam("holding", type_=sql.LargeBinary)) > 0)
+    if "last" in limits:
+        query = query.order_by(_POSITION.desc()).limit(sql.bindparam("last", type_=sql.BigInteger))
+    return query
 
 
 class Store:
@@ -121,18 +136,12 @@ class Store:
         holding: str | None = None,
     ) -> list[int]:
         """In order, the rows whose search columns have one of these values, and whose entries hold some text."""
-        query = sql.select(_POSITION).where(*(_is_among(RECORDS.c[name], among[name]) for name in among))
-        if since:
-            query = query.where(RECORDS.c.event_at >= timestamp(since))
-        if until:
-            query = query.where(RECORDS.c.event_at < timestamp(until))
-        if holding:
-            entry, text = _bytes(RECORDS.c.entry), sql.literal(holding.encode(), sql.LargeBinary)
-            find = sql.func.instr if self._on_sqlite else sql.func.pg_catalog.position
-            query = query.where(find(entry, text) > 0)
-        if last is not None:
-            query = query.order_by(_POSITION.desc()).limit(last)
-        return sorted(row[0] for row in self._run(query))
+        given = {"since": since and timestamp(since), "until": until and timestamp(until)}
+        limits: dict[str, object] = {name: value for name, value in given.items() if value}
+        limits |= ({"holding": holding.encode()} if holding else {}) | ({} if last is None else {"last": last})
+        values = {name: [each for each in among[name] if each is not None] for name in among}
+        query = _search(tuple((name, None in among[name]) for name in among), frozenset(limits), self._on_sqlite)
+        return sorted(row[0] for row in self._run(query, values | limits))
 
     def values(self, name: str) -> list[str]:
         """Those that a search column has."""
