@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairpolicy.analysis.cutoffs.candidates import Proposal
-from fairpolicy.analysis.cutoffs.constraints import ROUNDING, RuleOnAttribute, constraints_of
+from fairpolicy.analysis.cutoffs.constraints import RuleOnAttribute, constraints_of
 from fairpolicy.analysis.cutoffs.optimiser import worst_excess
 from fairpolicy.analysis.cutoffs.score_histogram import Flags, Histograms, ScoreHistogram
 from fairpolicy.analysis.profit import profit
@@ -14,6 +14,7 @@ from fairpolicy.evidence.metrics.arithmetic import effective_size
 from fairpolicy.evidence.metrics.bootstrap import draw_intervals
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.evidence.metrics.sums import ROUNDING
 from fairpolicy.schemas.evidence import Settings
 from fairpolicy.schemas.results.remediation import Stakes, Utility
 from fairpolicy.schemas.verdict import Result

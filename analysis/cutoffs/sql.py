@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from fairpolicy.evidence.sources.base import Source
-from fairpolicy.evidence.tally.bands import band_index
+from fairpolicy.evidence.tally.bands import band_of
 from fairpolicy.evidence.tally.selection import known_number
 from fairpolicy.schemas.columns import Columns, GroupColumn
 
@@ -42,5 +42,4 @@ def cutoff_key(source: Source, columns: Columns) -> str:
 
 def value_key(source: Source, part: GroupColumn, unknown: set[str]) -> str:
     """A column's value as written or, with bands, the index of its band."""
-    column = source.column(part.column)
-    return band_index(source.number(column), part.edges, unknown) if part.edges else column.sql
+    return band_of(source, part, unknown) if part.edges else source.column(part.column).sql

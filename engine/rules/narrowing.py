@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.rules.registration_match import bands_of, meaning_of, setting_text
+from fairpolicy.engine.rules.registration_match import ONLY_ASK_MORE, bands_of, meaning_of, setting_text
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns, Selection
 from fairpolicy.schemas.records.dossier import Dossier
@@ -54,8 +54,7 @@ def _fewer_rows(now: Columns, before: Columns) -> Iterator[Note]:
     allowed = {column: set(values) for column, *values in meaning_of(before.where)}
     if any(column not in allowed or not allowed[column] <= set(values) for column, *values in meaning_of(now.where)):
         changed.append("where")
-    if before.by and meaning_of(now.by) != meaning_of(before.by):
-        changed.append("by")
+    changed += [it for it in ONLY_ASK_MORE if not meaning_of(getattr(before, it)) <= meaning_of(getattr(now, it))]
     if before.matures_after and (now.matures_after or 0) > before.matures_after:
         changed.append("matures_after")
     for setting in changed:

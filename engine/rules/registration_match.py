@@ -12,6 +12,7 @@ from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.registration import AS_REGISTERED, Registration, plain_hash
 
+ONLY_ASK_MORE = ("by", "price", "amount")
 _SINCE_FORMAT_2 = ("weight", "weight_means", "count", "odds")
 
 
@@ -20,8 +21,9 @@ def differences(
 ) -> Iterator[Note]:
     """`format_version` is the policy's: a verdict of format 1 is replayed without the checks that came later."""
     yield from _other_attributes(evidence, registration)
-    # More segments than were registered only ask more of the model, and each validation has outcomes of its own day.
-    free = [*["by"] * (not registration.by), *["as_of"] * is_validation(evidence, dossier)]
+    # Measuring more than was registered only asks more of the model, and a validation has outcomes of its own day.
+    free = [each for each in ONLY_ASK_MORE if not getattr(registration, each)]
+    free += ["as_of"] * is_validation(evidence, dossier)
     for setting in AS_REGISTERED:
         if setting not in free and (format_version > 1 or setting not in _SINCE_FORMAT_2):
             yield from _other_setting(setting, evidence, registration)

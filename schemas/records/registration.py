@@ -20,9 +20,9 @@ COMMON_CUTOFF = "common-cutoff"
 USUAL_BINS = 10
 AS_REGISTERED = (
     *("where", "by", "booked", "opened", "matures_after", "as_of", "outcomes_sampled"),
-    *("weight", "weight_means", "count", "odds"),
+    *("weight", "weight_means", "count", "odds", "price", "amount"),
 )
-"""The settings of evidence that change who counts, or for how much."""
+"""The settings of evidence that change who counts, or what is measured."""
 
 
 def plain_hash(text: str) -> str:
@@ -158,7 +158,9 @@ class Registration(Model):
     weight_means: Literal["sample", "outcomes"] | None = None
     count: Text | None = None
     odds: Text | None = None
-    """These four are as `evidence` takes them, and evidence must say the same."""
+    price: Text | None = None
+    amount: Text | None = None
+    """These six are as `evidence` takes them, and evidence must say the same."""
     id: Text | None = None
     """The column by which evidence may drop repeated applicants, if that is not the split's."""
     declined: SelectionText | None = None
