@@ -10,11 +10,7 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import excess
 from fairpolicy.engine.rules.pairs import pairs_of
 from fairpolicy.engine.rules.sufficiency import has_support, set_aside
-<<<<<<< HEAD
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
-=======
-from fairpolicy.evidence.metrics.disparities import Pairs
->>>>>>> 7f66c9c (Search cut-offs over the pairs that the policy compares)
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.linear import Unmixing
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
@@ -64,14 +60,9 @@ class Constraint(NamedTuple):
     rates: Floats
     """By compared group and cut-off. NaN where there is nobody to count."""
     errors: Floats
-<<<<<<< HEAD
     highs: Flags
     lows: Flags
     """By compared group, whether the policy lets it be the higher of a pair, and the lower."""
-=======
-    sides: Sequence[tuple[Indexes, Indexes]]
-    """Places among the compared groups: those that may be the lower of a pair, with those that may be the higher."""
->>>>>>> 7f66c9c (Search cut-offs over the pairs that the policy compares)
     is_linear: bool = False
     """Of the second estimate for estimated groups, which a pass needs too."""
 
@@ -87,7 +78,6 @@ class Constraint(NamedTuple):
     def values(self, margin: float = 0) -> Floats:
         """At each common cut-off, the rule's metric with every rate off in the worst direction."""
         low, high = self.ends(margin)
-<<<<<<< HEAD
         if self.kind not in ("difference", "ratio"):
             return np.asarray(high.max(axis=0) if self.target.rule.at_least is None else low.min(axis=0))
         high, low = np.where(self.highs[:, None], high, -np.inf), np.where(self.lows[:, None], low, np.inf)
@@ -99,15 +89,6 @@ class Constraint(NamedTuple):
             return np.asarray(np.maximum(0, (highest - lowest).max(axis=0)))
         ratios = np.divide(lowest, highest, out=np.ones(lowest.shape), where=highest > 0)
         return np.asarray(np.where(self.rates.max(axis=0) > 0, np.minimum(1, ratios.min(axis=0)), np.nan))
-=======
-        ends = [(low[lower].min(axis=0), high[higher].max(axis=0)) for lower, higher in self.sides]
-        if self.kind == "difference":
-            return np.asarray(np.max([np.maximum(0, highest - lowest) for lowest, highest in ends], axis=0))
-        if self.kind == "ratio":
-            ratios = [lowest / np.where(highest > 0, highest, np.nan) for lowest, highest in ends]
-            return np.asarray(np.minimum(1, np.min(ratios, axis=0)))
-        return np.asarray(high.max(axis=0) if self.target.rule.at_least is None else low.min(axis=0))
->>>>>>> 7f66c9c (Search cut-offs over the pairs that the policy compares)
 
     def excess(self, margin: float = 0) -> Floats:
         """How far each common cut-off is beyond the limit. Negative within it."""
@@ -137,20 +118,12 @@ def constraints_of(
                 groups = large if len(large) >= fewest else compared
                 if len(groups) < fewest or not (has_outcomes or MEASURES[measure].needs == "decisions"):
                     continue
-                sides = _sides(measure, [names[at] for at in groups], pairs_of(counts, target.policy))
-                if metric.is_gap and not sides:
-                    continue
                 rates = curves.estimate(measure)[groups]
-<<<<<<< HEAD
                 estimates = [(rates, _errors(rates, sizes[groups]), False)]
-=======
-                limits.append(Constraint(target, np.array(groups), rates, _errors(rates, sizes[groups]), sides))
->>>>>>> 7f66c9c (Search cut-offs over the pairs that the policy compares)
                 if counts.estimated and (unmixing := Unmixing.of(counts.as_measured)):
                     mixed = {name: _of_group(curves, at) for at, name in enumerate(names)}
                     rates = np.clip([unmixing.counts(names[at], mixed).estimate(measure) for at in groups], 0, 1)
                     firm = np.array([sizes[at] / unmixing.inflation(names[at]) for at in groups])
-<<<<<<< HEAD
                     estimates.append((rates, _errors(rates, firm), True))
                 limits += [
                     Constraint(target, np.array(groups), rates, errors, highs, lows, is_linear)
@@ -167,20 +140,6 @@ def _sides(
     for side in pairs_of(counts, target.policy).sides(names) if is_gap else [(set(names), set(names))]:
         worse, better = (np.array([name in each for name in names]) for each in side)
         yield (worse, better) if MEASURES[measure].higher_is_worse else (better, worse)
-=======
-                    limits.append(
-                        Constraint(target, np.array(groups), rates, _errors(rates, firm), sides, is_linear=True)
-                    )
-    return limits
-
-
-def _sides(measure: str, names: list[str], pairs: Pairs) -> list[tuple[Indexes, Indexes]]:
-    def places(some: set[str]) -> Indexes:
-        return np.flatnonzero([name in some for name in names])
-
-    sides = [(places(worse), places(better)) for worse, better in pairs.sides(names)]
-    return [(better, worse) for worse, better in sides] if MEASURES[measure].higher_is_worse else sides
->>>>>>> 7f66c9c (Search cut-offs over the pairs that the policy compares)
 
 
 def _of_group(curves: GroupCounts, place: int) -> GroupCounts:

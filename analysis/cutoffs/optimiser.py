@@ -62,21 +62,12 @@ def best_per_group(
         if limit.kind == "group":
             usable &= excess(rule, high if rule.at_least is None else low) <= slack + ROUNDING
         else:
+            window = _Window(np.full(worth.shape, np.inf), np.full(worth.shape, -np.inf))
             tops = high * (rule.limit - slack) if limit.kind == "ratio" else high - rule.limit - slack
-<<<<<<< HEAD
             window.bottoms[limit.groups[limit.lows]] = low[limit.lows]
             window.tops[limit.groups[limit.highs]] = tops[limit.highs] - ROUNDING
             usable &= (tops - ROUNDING <= low) | ~(limit.highs & limit.lows)[:, None]
             windows.append(window)
-=======
-            for lower, higher in limit.sides:
-                window = _Window(np.full(worth.shape, np.inf), np.full(worth.shape, -np.inf))
-                window.bottoms[limit.groups[lower]] = low[lower]
-                window.tops[limit.groups[higher]] = tops[higher] - ROUNDING
-                both = np.intersect1d(lower, higher)
-                usable[both] &= tops[both] - ROUNDING <= low[both]
-                windows.append(window)
->>>>>>> 7f66c9c (Search cut-offs over the pairs that the policy compares)
         open_worth[limit.groups] = np.where(usable, open_worth[limit.groups], -np.inf)
     if not windows:
         windows.append(_Window(np.zeros(worth.shape), np.zeros(worth.shape)))

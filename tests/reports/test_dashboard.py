@@ -15,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 from fairpolicy.core.errors import SettingError
 from fairpolicy.engine.policy.load import load_policies
+from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE
 from fairpolicy.project import Project
 from fairpolicy.registry import waivers
@@ -112,7 +113,7 @@ def test_a_limit_that_is_waived_is_not_said_to_be_met():
     terms = {"model": MODEL, "version": "1", "rule": "parity", "attribute": "sex", "worst": 0.1}
     terms |= {"approver": "Head of Model Risk", "reason": "A trial.", "expires_at": datetime(2026, 12, 1, tzinfo=UTC)}
     with write_ledger(at=datetime(2026, 6, 21, tzinfo=UTC)) as ledger:
-        waivers.grant(ledger, terms, load_policies([str(strict)]))
+        waivers.grant(ledger, terms, load_policies([str(strict)]), PolicySet.shipped())
     watch(decision_log("2026-07-01", 92, 3000), columns=DECISIONS, groups=REGISTERED)
     assert "met or had a waiver for its limits" in dashboard("2026Q3", "--policy", strict).text
 
