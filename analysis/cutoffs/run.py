@@ -103,7 +103,8 @@ def _attribute_named(text: str | None, columns: Columns) -> str | None:
 
 def _count_finely(source: Source, columns: Columns, per_group: str | None) -> dict[tuple[Any, ...], Tally]:
     """Cut-offs per group decide by that attribute, so each other one is counted within its groups."""
-    deciding = (part for each in columns.groupings if each.name == per_group for part in each.parts)
+    has_others = len(columns.attribute_names) > 1
+    deciding = (part for each in columns.groupings if has_others and each.name == per_group for part in each.parts)
     keys = [value_key(source, part, columns.unknown_values(part.column)) for part in deciding]
     parts = count_in_parts(source, columns, keys=[cutoff_key(source, columns), *keys])
     if not any(tally.overall for key, tally in parts.items() if key[0] is not None):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fairpolicy.evidence.metrics.attribute import AttributeCounts, attributes_of
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.sums import KIND_INDEX, KINDS
-from fairpolicy.evidence.tally.model import UNIT, Tally, reading_order
+from fairpolicy.evidence.tally.model import UNIT, GroupTally, Tally, reading_order
 from fairpolicy.schemas.evidence import Evidence
 
 Floats = NDArray[np.float64]
@@ -105,7 +105,7 @@ Histograms = Mapping[str | None, ScoreHistogram]
 
 
 def histograms_of(parts: dict[tuple[Any, ...], Tally], evidence: Evidence, per_group: str | None = None) -> Histograms:
-    """From tallies whose first key is the cut-off, and that each hold one group of `per_group`.
+    """From tallies whose first key is the cut-off. Beside other attributes, each holds one group of `per_group`.
 
     Applicants without a score are left out.
     """
@@ -123,10 +123,9 @@ def histograms_of(parts: dict[tuple[Any, ...], Tally], evidence: Evidence, per_g
         groups = [_EVERYONE] if attribute is None else ordered[attribute]
         index, labels, amounts = _positions([*groups, None]), [], []
         for cutoff, tally in scored:
-            deciding = deciding_index[next(iter(tally.attributes[per_group])) if per_group else None]
             for segment, part in tally.segments.items() or [(None, tally)]:
-                shared = places[cutoff], deciding, segment_index[segment]
-                for name, group in part.attributes[attribute].items() if attribute else [(_EVERYONE, part.overall)]:
+                for name, deciding, group in _groups_of(part, attribute, per_group):
+                    shared = places[cutoff], deciding_index[deciding], segment_index[segment]
                     for slot, sums in group.items():
                         labels.append((*shared, index[name], KIND_INDEX[slot[:2]]))
                         amounts.append((sums.rows / UNIT, sums.weight / UNIT, sums.squared_weight / UNIT))
@@ -150,6 +149,17 @@ def histograms_of(parts: dict[tuple[Any, ...], Tally], evidence: Evidence, per_g
         )
 
     return {attribute: histogram(attribute) for attribute in (None, *ordered)}
+
+
+def _groups_of(
+    tally: Tally, attribute: str | None, per_group: str | None
+) -> list[tuple[str | None, str | None, GroupTally]]:
+    """Each one's name, the group of `per_group` that it lies in, and its counts."""
+    deciding = tally.attributes[per_group] if per_group else {None: tally.overall}
+    if attribute is None or attribute == per_group:
+        return [(name if attribute else _EVERYONE, name, group) for name, group in deciding.items()]
+    [only] = deciding
+    return [(name, only, group) for name, group in tally.attributes[attribute].items()]
 
 
 def _in_reading_order(name: str) -> tuple[object, str]:
