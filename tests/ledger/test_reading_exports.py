@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from ledgers import add_notes, log, rezip, succeed, unzip, words, write_ledger
 from pages import HOSTILE, LONG, TWO, Read, bundle, decision_log, page, watch
-from releases import MODEL, UNFAIR_CUTOFF, check, evidence, register, registration, release, write_yaml
+from releases import MODEL, UNFAIR_CUTOFF, applications, check, evidence, register, registration, release, write_yaml
 from running import ROOT, need, run
 from teams import act_as, forge, person, start_team
 
@@ -171,6 +171,27 @@ def test_the_pages_hide_a_small_group_that_the_records_name():
     assert not any(re.search(r"\bFew\b", Read(each).text) for each in Path("unpacked").glob("**/*.html"))
     assert "Breach" in page_of("watched").text
     assert not re.search(r"Black|0\.\d\d\d", page_of("watched").text.partition("Made by")[0])
+
+
+def test_a_version_s_page_has_its_search_its_reproduction_and_its_late_record():
+    Project().register(registration(split=None))
+    check("1")
+    columns = {"good_payer": "default=0", "score": "pd", "score_means": "default", "cutoff": 0.4, "groups": ["race"]}
+    Project().alternatives(
+        applications()[:6000].drop(columns="id"),
+        **columns,
+        features=["debt_ratio", "history"],
+        model=MODEL,
+        model_version="1",
+    )
+    register("2")  # which records the split that the evidence names
+    Project(actor="Validator").reproduce("evidence.json", applications()[:30_000])
+    Project().record_live(MODEL, "1", since="2020-01-01")
+    unpacked()
+    shown = page_of(MODEL, "1")
+    assert "Every model that was tried" in shown.tables
+    assert [*shown.tables["Measured again"].values()] == [["Validator independent", "Differs", "Has another hash"]]
+    assert shown.tables["In production"]["2020-01-01 00:00"][2].startswith("Recorded late")
 
 
 def test_a_malformed_record_does_not_stop_an_export():
