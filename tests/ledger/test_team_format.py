@@ -96,3 +96,15 @@ def test_an_approval_serves_once_and_only_for_what_was_asked(asked):
     note = forge("note", {}, actor="approver", key_of="modeller", event_at=tomorrow)
     assert agreed_void() == [other_version.index, again.index, note.index]
     assert agreed_void(since=tomorrow) == [other_version.index, again.index, note.index]
+
+
+def test_a_rollback_goes_only_to_a_version_that_was_live_and_is_not_withdrawn(asked, monkeypatch):
+    for version, request in (("1", lambda: asked.index), ("2", lambda: ask_to_promote(monkeypatch, "2"))):
+        person("approver").approve(request())
+        assert person("modeller").promote(MODEL, version)
+    rollback = person("modeller").rollback(MODEL).record
+    forged = [forge("rollback", rollback.content | {"live": live}).index for live in ("2", "3")]
+    [clearing] = person("modeller").close_review(rollback.index, decision="cleared", reason="A false alarm.")
+    person("approver").approve(clearing.record.index)
+    assert person("modeller").rollback(MODEL).restored == "2"
+    assert agreed_void() == forged

@@ -39,7 +39,7 @@ class Verifier:
     def __init__(self):
         self.is_team = False
         self.people, self.owners, self.requests, self.approvals, self.registered = {}, {}, {}, {}, {}
-        self.were_live, self.logs = set(), set()
+        self.were_live, self.logs, self.withdrawn = set(), set(), {}
 
     def signer(self, record, entry):
         if "signed" not in record["body"]:
@@ -99,7 +99,12 @@ class Verifier:
         elif kind in ("promotion", "rollback"):
             live = record["model"], content.get("live")
             require(kind == "promotion" or not self.is_team or live in self.were_live)
+            if kind == "rollback":
+                require(not self.is_team or live not in self.withdrawn.values())
+                self.withdrawn[record["index"]] = version
             self.were_live.add(live)
+        elif kind == "review":
+            self.withdrawn = {index: it for index, it in self.withdrawn.items() if index not in content["clears"]}
         elif kind == "log":
             self.logs.add(record["model"])
         if request:
