@@ -26,6 +26,7 @@ COMMANDS = (
     "demo",
     "init",
     "status",
+    "serve",
     "split",
     "evidence",
     "check",

@@ -48,6 +48,11 @@ def people_of(ledger: Reader) -> People:
     )
 
 
+def removals(ledger: Reader, person: Person) -> int:
+    removed = (each.read(PersonChange).person for each in ledger.records(kind=kinds.PERSON, outcome="removed"))
+    return sum(name_key(each.name) == name_key(person.name) for each in removed)
+
+
 def enrol(ledger: Writer, person: Person) -> Record:
     _refuse_unfit(ledger, person)
     if not ledger.team.has_started and adopted_policies(ledger, None, ledger.now) is None:

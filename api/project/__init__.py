@@ -6,6 +6,7 @@ A method imports what it needs when it is called, so that a command loads only t
 from fairpolicy.project.alternatives import AlternativesMethods
 from fairpolicy.project.analysis import AnalysisMethods
 from fairpolicy.project.audit import AuditMethods
+from fairpolicy.project.console import ConsoleMethods
 from fairpolicy.project.investigation import InvestigationMethods
 from fairpolicy.project.monitoring import MonitoringMethods
 from fairpolicy.project.policies import PolicyMethods
@@ -26,6 +27,7 @@ class Project(
     ReportMethods,
     TeamMethods,
     AuditMethods,
+    ConsoleMethods,
 ):
     """All that the command line does, in one folder and for one actor.
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairpolicy.core import VERSION
@@ -25,23 +26,26 @@ def _visible(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+TEMPLATE_OPTIONS: dict[str, Any] = {
+    "autoescape": True,
+    "undefined": StrictUndefined,
+    "finalize": _visible,
+    "trim_blocks": True,
+    "lstrip_blocks": True,
+}
+
+
 @cache
-def _template() -> Template:
-    environment = Environment(
-        loader=FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_visible,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def templates() -> Environment:
+    environment = Environment(loader=FileSystemLoader(TEMPLATES), **TEMPLATE_OPTIONS)
     environment.filters |= {"kind": lambda block: type(block).__name__, "cell": _as_cell}
-    return environment.get_template("page.html.j2")
+    return environment
 
 
 def as_html(page: Page) -> str:
     style = Markup((TEMPLATES / "page.css").read_text(encoding="utf-8"))
-    return _template().render(page=page, style=style, version=VERSION, disclaimer=DISCLAIMER) + "\n"
+    template = templates().get_template("page.html.j2")
+    return template.render(page=page, style=style, version=VERSION, disclaimer=DISCLAIMER) + "\n"
 
 
 def as_markdown(page: Page) -> str:

@@ -1,0 +1,114 @@
+"""What all forms share: mistakes beside their fields, and a submission that counts once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from hashlib import file_digest, sha256
+from typing import Any, cast
+
+from flask import Response, flash, g, redirect, request
+from flask.typing import ResponseReturnValue
+
+from fairpolicy.core.errors import InputError, LedgerError, RefusedError
+from fairpolicy.core.formatting import quoted, sentence
+from fairpolicy.core.messages import Setting, spelt
+from fairpolicy.web.sessions import Session, Submission, project
+
+_MOST_REMEMBERED = 200
+
+
+def typed(name: str) -> str:
+    return request.values.get(name, "").replace("\r\n", "\n").strip()
+
+
+def mistakes() -> dict[str, list[str]]:
+    """Those of the form that was sent, by field. Those of the form as a whole are under ""."""
+    return cast("dict[str, list[str]]", g.setdefault("mistakes", {}))
+
+
+def add_mistake(field: str, text: str, status: int = 422) -> None:
+    mistakes().setdefault(field, []).append(text)
+    g.status = status
+
+
+@contextmanager
+def attempt(**labels: str) -> Iterator[None]:
+    """Turns an InputError into mistakes. `labels` has each field's label, by the name of its argument in `Project`."""
+
+    def spelling(setting: Setting) -> str:
+        return quoted(labels.get(setting.name, setting.name))
+
+    try:
+        yield
+    except LedgerError:
+        raise
+    except InputError as error:
+        for problem in error.problems:
+            place = (problem.place or "").partition("[")[0]
+            field = next((each for each in (place, *problem.settings) if each in labels), "")
+            cause = spelt(problem.message, spelling)
+            text = f"{problem.place}: {cause}" if problem.place and place != field else cause
+            add_mistake(field, sentence(text), 403 if isinstance(error, RefusedError) else 422)
+
+
+def done(message: str, url: str) -> ResponseReturnValue:
+    """Ends a POST that changed something."""
+    flash(message)
+    g.led_to = url
+    return redirect(url, 303)
+
+
+def once(view: Callable[..., Any]) -> Callable[..., Any]:
+    """A session's POSTs take turns, and one that was carried out leads again to where it led."""
+
+    @wraps(view)
+    def guarded(**arguments: Any) -> Any:
+        if request.method != "POST":
+            return view(**arguments)
+        session: Session = g.session
+        name, content = request.form.get("form_name", "")[:50], _content()
+        with session.posting:
+            if earlier := _carried_out(session, name, content):
+                flash("That was done already, and is not recorded twice.")
+                return redirect(earlier.led_to, 303)
+            response = view(**arguments)
+            if "led_to" in g:
+                session.submissions.pop(name, None)
+                session.submissions[name] = Submission(content, g.led_to, _ledger_records())
+                if len(session.submissions) > _MOST_REMEMBERED:
+                    del session.submissions[next(iter(session.submissions))]
+            return response
+
+    return guarded
+
+
+def _carried_out(session: Session, name: str, content: str) -> Submission | None:
+    same_form = session.submissions.get(name)
+    if same_form and same_form.content == content:
+        return same_form
+    # After Back a browser fetches the form anew, under another name, and fills it in as it was.
+    last = next(reversed(session.submissions.values()), None)
+    return last if last and last.content == content and last.ledger_records == _ledger_records() else None
+
+
+def _ledger_records() -> int:
+    """A ledger that goes down just after a write must not make that write look undone."""
+    try:
+        return project().acting().ledger_records
+    except InputError:
+        return -1
+
+
+def _content() -> str:
+    fields = sorted(each for each in request.form.lists() if each[0] not in ("csrf_token", "form_name"))
+    files = []
+    for name, file in request.files.items(multi=True):
+        files.append((name, file_digest(cast("Any", file.stream), "sha256").hexdigest()))
+        file.stream.seek(0)
+    return sha256(repr((request.full_path, fields, files)).encode()).hexdigest()
+
+
+def with_status_of_mistakes(response: Response) -> Response:
+    if response.status_code == 200 and "status" in g:
+        response.status_code = g.status
+    return response

@@ -1,0 +1,76 @@
+"""Signing in by OpenID Connect: the code flow, with PKCE. Authlib checks the state, the nonce and the ID token."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.flask_client import OAuth
+from flask import Blueprint, Flask, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+from joserfc.errors import JoseError
+from requests import RequestException
+
+from fairpolicy.core.errors import RefusedError
+from fairpolicy.core.formatting import quoted, sentence
+from fairpolicy.project import Project
+from fairpolicy.web.sessions import sessions
+from fairpolicy.web.sign_in import signed_out
+
+CALLBACK = "/openid/callback"
+_UNREACHABLE = "The sign-in service does not answer as it should. Try again in a moment."
+
+
+@dataclass(frozen=True)
+class Provider:
+    issuer: str
+    client_id: str
+    client_secret: str = field(repr=False)
+    claim: str
+    """The one in the ID token that holds a person's sign-in name."""
+
+
+def add_openid(app: Flask, provider: Provider, url: str, project_for: Callable[[str], Project]) -> None:
+    """`project_for` gives a project in which the console's key acts for a sign-in name."""
+    client = OAuth(app).register(
+        "provider",
+        client_id=provider.client_id,
+        client_secret=provider.client_secret,
+        server_metadata_url=f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration",
+        client_kwargs={"scope": "openid email profile", "code_challenge_method": "S256", "default_timeout": 20},
+    )
+    blueprint = Blueprint("openid", __name__)
+
+    @blueprint.get("/openid/start")
+    def start() -> ResponseReturnValue:
+        session["next"] = request.args.get("next", "")[:500]
+        try:
+            response: ResponseReturnValue = client.authorize_redirect(url + CALLBACK)
+        except RequestException:
+            return signed_out(_UNREACHABLE, 502)
+        return response
+
+    @blueprint.get(CALLBACK)
+    def finish() -> ResponseReturnValue:
+        try:
+            claims = client.authorize_access_token().get("userinfo") or {}
+        except RequestException:
+            return signed_out(_UNREACHABLE, 502)
+        except (AuthlibBaseError, JoseError):
+            return signed_out("The sign-in was not completed, or could not be confirmed.")
+        name, wanted = claims.get(provider.claim), session.get("next", "")
+        if not isinstance(name, str) or not name:
+            return signed_out(f"The sign-in service did not give your {quoted(provider.claim)}.", 403)
+        # Many providers let people type any address into their profile.
+        if provider.claim == "email" and claims.get("email_verified") not in (True, "true"):
+            return signed_out("The sign-in service does not say that your e-mail address is verified.", 403)
+        try:
+            sessions().start(partial(project_for, name), project_for(name).acting())
+        except RefusedError as error:
+            return signed_out(f"{sentence(error.problems[0].cause)} An admin can enrol you.", 403)
+        # With our own address in front, it can lead nowhere else.
+        return redirect(
+            url + (wanted if wanted.startswith("/") and wanted.isprintable() else url_for("overview.index"))
+        )
+
+    app.register_blueprint(blueprint)
