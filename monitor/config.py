@@ -95,7 +95,7 @@ class Plan:
         if not any(rule.metric == "hours_in_breach" for rule in production[0].rules):
             cause = f"the policy {quoted(production[0].name)} says how to monitor, but has no rule on hours_in_breach"
             raise InputError(f"{cause}. Put `monitoring` in a policy that extends {PRODUCTION_POLICY}")
-        if not any(_can_fail_on_a_log(rule) for policy in watched for rule in policy.rules):
+        if not any(can_fail_on_a_log(rule) for policy in watched for rule in policy.rules):
             raise InputError("no policy has a limit on a figure of the applications, so there is nothing to watch")
         return cls(model, columns, settings, production[0], watched, required, version, caveats)
 
@@ -131,7 +131,7 @@ class Plan:
         watched: list[WatchedRule] = []
         seen: dict[str, Rule] = {}
         for policy in self.watched:
-            for rule in filter(_can_fail_on_a_log, policy.rules):
+            for rule in filter(can_fail_on_a_log, policy.rules):
                 if seen.get(rule.id) != rule:
                     name = f"{policy.name}/{rule.id}" if rule.id in seen else rule.id
                     seen.setdefault(rule.id, rule)
@@ -162,7 +162,7 @@ class Plan:
             yield (known[key], obstacle) if key in known else (name, Note.of("log-without-attribute", name=name))
 
 
-def _can_fail_on_a_log(rule: Rule) -> bool:
+def can_fail_on_a_log(rule: Rule) -> bool:
     metric = METRICS[rule.metric]
     is_watched = metric.kind in ("ratio", "difference", "group", "model") and not metric.is_on_quantities
     return rule.limit is not None and is_watched

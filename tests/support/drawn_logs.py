@@ -7,7 +7,7 @@ import numpy as np
 from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.tally.model import Slot
-from fairpolicy.monitor.config import WatchedRule
+from fairpolicy.monitor.config import WatchedRule, can_fail_on_a_log
 from fairpolicy.monitor.detection.incident_state import IncidentTracker
 from fairpolicy.monitor.detection.rate_gauge import RateGauge
 from fairpolicy.monitor.detection.running_totals import Timeline, moment
@@ -17,7 +17,7 @@ from fairpolicy.schemas.records.monitoring import Watch
 SHARES = np.array([0.58, 0.18, 0.13, 0.07, 0.02, 0.02])
 QUARTER, FIRST, CHANGE = 92 * 24, 490_008, 7 * 24
 FAIRNESS, PRODUCTION = load_policy("credit-fairness"), load_policy("credit-production")
-WATCHED = [rule for rule in FAIRNESS.rules if rule.limit is not None and METRICS[rule.metric].measures]
+WATCHED = list(filter(can_fail_on_a_log, FAIRNESS.rules))
 ON_RATES = [rule for rule in WATCHED if not METRICS[rule.metric].needs_outcomes]
 ON_OUTCOMES = [rule for rule in WATCHED if METRICS[rule.metric].needs_outcomes]
 TIMES = [moment((FIRST + 1 + hour) * 3600) for hour in range(2 * QUARTER)]
