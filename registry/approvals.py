@@ -5,17 +5,14 @@ from datetime import datetime
 
 from fairpolicy.core.errors import NotFoundError, RefusedError
 from fairpolicy.core.normalise import require_real
-from fairpolicy.ledger.log.team import RequestState
+from fairpolicy.ledger.log.team import RequestState, body_asked_for
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.adoptions import latest_adoption
 from fairpolicy.registry.dossier import EVIDENCE_FILE
 from fairpolicy.registry.requests import Draft, append_draft
 from fairpolicy.registry.reviews import why_not_cleared
-from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.records import kinds
-from fairpolicy.schemas.records.bodies import Adopted
-from fairpolicy.schemas.records.monitoring import LogPlace, Review
-from fairpolicy.schemas.records.team import Approval, Decision, PersonChange
+from fairpolicy.schemas.records.team import Approval, Decision
 from fairpolicy.schemas.records.waiver import WaiverTerms
 from fairpolicy.schemas.results.team import Action, RequestItem
 from fairpolicy.schemas.results.versions import Standing
@@ -23,13 +20,6 @@ from fairpolicy.schemas.results.versions import Standing
 StandingOf = Callable[[str, str], Standing | None]
 """Today's, by model and version. None for one that is not registered."""
 
-_BODIES: dict[str, type[Model]] = {
-    kinds.WAIVER: WaiverTerms,
-    kinds.REVIEW: Review,
-    kinds.ADOPTION: Adopted,
-    kinds.LOG: LogPlace,
-    kinds.PERSON: PersonChange,
-}
 _ACTIONS: dict[str, Action] = {
     kinds.PROMOTION: "promotion",
     kinds.WAIVER: "waiver",
@@ -94,7 +84,7 @@ def _why_outdated(ledger: Reader, request: RequestState, standing: Standing | No
             "adoption": (standing.adoption, "other policies came into force"),
         }
         return next((f"{what} since it was made" for key, (it, what) in today.items() if terms.get(key) != it), None)
-    if kind == kinds.WAIVER and WaiverTerms.model_validate(terms | {"approver": "-"}).expires_at <= now:
+    if isinstance(body := body_asked_for(request.asked), WaiverTerms) and body.expires_at <= now:
         return "the waiver would have expired already"
     if kind == kinds.ADOPTION and terms.get("follows") != latest_adoption(ledger, request.record.model):
         return "other policies were adopted since it was made"
@@ -120,10 +110,9 @@ def decide(ledger: Writer, number: int, decision: Decision, reason: str | None, 
         outcome=decision,
         refers_to=[number],
     )
-    if decision == "approved" and asked.kind in _BODIES:
-        body = _BODIES[asked.kind].model_validate(
-            asked.terms | ({"approver": ledger.actor} if asked.kind == kinds.WAIVER else {})
-        )
+    if decision == "approved" and asked.kind != kinds.PROMOTION:
+        body = body_asked_for(asked)
+        body = body.but(approver=ledger.actor) if isinstance(body, WaiverTerms) else body
         files = {name: ledger.file(record, name) for name in record.files}
         draft = Draft(
             asked.kind, asked.summary, body, record.model, record.version, asked.outcome, files, record.refers_to

@@ -15,14 +15,17 @@ from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.time import readable
 from fairpolicy.ledger.crypto.personal import is_signed_by
+from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.bodies import Adopted, Promoted
 from fairpolicy.schemas.records.entry import APPROVED_IN, SIGNED, Record
-from fairpolicy.schemas.records.monitoring import Review
+from fairpolicy.schemas.records.monitoring import LogPlace, Review
 from fairpolicy.schemas.records.team import Approval, Decision, Person, PersonChange, Request, Signed
+from fairpolicy.schemas.records.waiver import WaiverTerms
 
 GUARDED_KINDS = frozenset(
     {
-        *(kinds.PERSON, kinds.REQUEST, kinds.APPROVAL, kinds.REGISTRATION, kinds.ADOPTION),
+        *(kinds.PERSON, kinds.REQUEST, kinds.APPROVAL, kinds.REGISTRATION, kinds.REPRODUCTION, kinds.ADOPTION),
         *(kinds.PROMOTION, kinds.ROLLBACK, kinds.WAIVER, kinds.REVIEW, kinds.LOG),
     }
 )
@@ -30,7 +33,18 @@ GUARDED_KINDS = frozenset(
 
 _NEED_A_SECOND = ("admin", "approver", "console")
 # What is filled in only when the record is written, and so is no part of what is approved.
-_FILLED_IN = {kinds.WAIVER: ("approver",), kinds.PROMOTION: ("verdict", "earlier_failures")}
+_FILLED_IN: dict[str, dict[str, object]] = {
+    kinds.WAIVER: {"approver": "whoever approves"},
+    kinds.PROMOTION: {"verdict": None, "earlier_failures": []},
+}
+_BODIES: dict[str, type[Model]] = {
+    kinds.PROMOTION: Promoted,
+    kinds.WAIVER: WaiverTerms,
+    kinds.REVIEW: Review,
+    kinds.ADOPTION: Adopted,
+    kinds.LOG: LogPlace,
+    kinds.PERSON: PersonChange,
+}
 
 
 class _VoidError(Exception):
@@ -48,6 +62,10 @@ class RequestState:
 
 def terms_of(kind: str, body: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in body.items() if key not in _FILLED_IN.get(kind, ())}
+
+
+def body_asked_for(request: Request) -> Model:
+    return _BODIES[request.kind].model_validate(request.terms | _FILLED_IN.get(request.kind, {}))
 
 
 def recovery_text(record: Record) -> str:
@@ -147,6 +165,8 @@ class Team:
             self._add_request(record, _writer(signer))
         elif kind == kinds.APPROVAL:
             self._decide(record, _writer(signer))
+        elif kind == kinds.REPRODUCTION and self.has_started:
+            _writer(signer)
         elif kind == kinds.REGISTRATION:
             if self.has_started and _writer(signer) and version in self._registered_by:
                 raise _VoidError("the version is registered already")
@@ -187,9 +207,15 @@ class Team:
         asked = record.read(Request)
         if not self.needs_approval(asked.kind, record.model, asked.terms):
             raise _VoidError("it asks for nothing that needs an approval")
-        if asked.kind == kinds.PERSON:
+        body = body_asked_for(asked)
+        # An approver is shown the version of the request, so its terms can be about no other.
+        if (isinstance(body, Promoted) and body.live != record.version) or (
+            isinstance(body, WaiverTerms) and (body.model, body.version) != (record.model, record.version)
+        ):
+            raise _VoidError("its terms are about another version than it is")
+        if isinstance(body, PersonChange):
             _admin(signer)
-            self._check_newcomer(PersonChange.model_validate(asked.terms).person)
+            self._check_newcomer(body.person)
         self.requests[record.index] = RequestState(record, asked)
 
     def _decide(self, record: Record, signer: Person) -> None:

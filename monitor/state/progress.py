@@ -9,6 +9,7 @@ Most of it is the same from one tick to the next, so a delta takes a few hundred
 
 import gzip
 import zlib
+from functools import cache
 from hashlib import sha256
 
 from pydantic import TypeAdapter, ValidationError
@@ -34,7 +35,7 @@ def read_progress(ledger: Reader, model: str) -> tuple[Record | None, Progress]:
         return None, Progress()
     record.read(Ticked)  # refuses a later format
     try:
-        return record, TypeAdapter(Progress).validate_json(_content(ledger, record))
+        return record, _adapter().validate_json(_content(ledger, record))
     except ValidationError as error:
         cause = "is a tick from a later fairpolicy than this one. Upgrade to read it"
         raise LedgerError(cause, ledger.store.location, f"record {record.index}") from error
@@ -48,7 +49,7 @@ def _content(ledger: Reader, record: Record) -> bytes:
 
 
 def record_progress(ledger: Writer, model: str, progress: Progress, policies: bytes, outcome: VerdictOutcome) -> None:
-    content = TypeAdapter(Progress).dump_json(progress, exclude_defaults=True)
+    content = _adapter().dump_json(progress, exclude_defaults=True)
     files, base = {_WHOLE: gzip.compress(content, mtime=0), POLICIES_FILE: policies}, None
     if latest := ledger.latest(kind=kinds.TICK, model=model):
         whole = ledger.record(latest.refers_to[0]) if _DELTA in latest.files else latest
@@ -75,3 +76,8 @@ def record_progress(ledger: Writer, model: str, progress: Progress, policies: by
         event_at=progress.clock,
         refers_to=[base.index] if base else [],
     )
+
+
+@cache
+def _adapter() -> TypeAdapter[Progress]:
+    return TypeAdapter(Progress)

@@ -378,3 +378,23 @@ def test_a_review_has_an_owner_and_a_date():
     succeed("review", "assign", review.review, "--owner", "Head of Validation", "--due", (TODAY + timedelta(3)).date())
     assert "with Head of Validation" in words(succeed("status"))
     assert ["review overdue" in at(days).status().models[0].attention for days in (3, 4)] == [False, True]
+
+
+def test_a_search_is_asked_for_after_a_failure_or_with_a_waiver():
+    def searched(version):
+        verdict = Project().check(evidence(version))
+        assert verdict
+        return next(each.outcome for each in verdict.results if each.rule == "alternatives-searched")
+
+    register("1")
+    assert searched("1") == "pass"
+    terms = {"attribute": "race", "worst": 0.5, "approver": "Head of Risk", "reason": "A trial", "days": 5}
+    Project().grant_waiver(MODEL, "1", rule="four-fifths", **terms)
+    assert searched("1") == "fail"
+    check("1", cutoff=UNFAIR_CUTOFF)
+    register("2")
+    assert searched("2") == "fail"
+    rows = pd.DataFrame(generate_portfolio(60_000, seed=2, extra_risk=RISK, first_id=100_000))
+    search = {"candidate": "history:points", "groups": "race", "approval_rate": 0.8, **COLUMNS}
+    Project().alternatives(rows, model=MODEL, model_version="2", **search)
+    assert searched("2") == "pass"

@@ -125,7 +125,10 @@ class OnePerson(RuleBasedStateMachine):
             shown.reasons,
         )
         assert (listed.version, listed.good_standing) == (shown.version, shown.good_standing)
-        assert project.verify().void == []
+        project.export("audit.zip")
+        exported = project.open_export("audit.zip")
+        assert exported.standing(MODEL).reasons == shown.reasons
+        assert exported.verification.void == []
 
 
 @pytest.mark.parametrize("role", ROLES)

@@ -1,6 +1,7 @@
 """People, requests and approvals."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -290,6 +291,29 @@ def test_a_leavers_earlier_approvals_stand(monkeypatch):
     person("admin").remove_person("approver", reason="Left the bank")
     assert person("modeller").promote(MODEL, "1")
     assert (live(), findings()) == (["1"], [])
+
+
+def test_a_request_written_by_hand_cannot_mislead_its_approver(monkeypatch):
+    start_team("modeller")
+    request = ask_to_promote(monkeypatch)
+    register("2", UNFAIR_CUTOFF)
+    asked = Project().record(request).content
+    signed = {"key_of": "modeller"}
+    independent = {"evidence": "", "same_data": True, "differences": [], "independent": True}
+    attempts = [
+        forge(kinds.REQUEST, asked | {"terms": asked["terms"] | {"live": "2"}}, **signed),
+        forge(kinds.REQUEST, asked | {"kind": kinds.WAIVER, "terms": {}}, **signed),
+        forge(kinds.REPRODUCTION, independent, actor="approver", outcome="pass"),
+    ]
+    assert [each.partition(":")[0] for each in findings()] == [f"Record {each.index}" for each in attempts]
+    [item] = Project().requests()
+    assert (item.request, item.standing.reproductions) == (request, [])
+
+    approval = person("approver").approve(request)
+    number = Project().records(kind=kinds.APPROVAL)[-1].index
+    body = item.terms | {"verdict": None, "earlier_failures": [], "approval": number}
+    forge(kinds.PROMOTION, body, event_at=datetime(2001, 1, 1, tzinfo=UTC), **signed)
+    assert Project().standing(MODEL).production[0].start == approval.decided_at
 
 
 def test_a_false_rollback_does_not_bring_back_what_was_withdrawn(monkeypatch):

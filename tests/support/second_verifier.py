@@ -9,7 +9,7 @@ import zipfile
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-GUARDED = {"person", "request", "approval", "registration", "adoption"}
+GUARDED = {"person", "request", "approval", "registration", "reproduction", "adoption"}
 GUARDED |= {"promotion", "rollback", "waiver", "review", "log"}
 FILLED_IN = {"waiver": {"approver"}, "promotion": {"verdict", "earlier_failures"}}
 
@@ -80,13 +80,16 @@ class Verifier:
             require((request["body"]["kind"], request["body"]["terms"]) == (kind, terms))
             require((request["model"], request["version"]) == version)
             require(kind == "promotion" or request["files"] == record["files"])
-        if kind in ("request", "approval") or (kind == "registration" and self.is_team):
+        if kind in ("request", "approval") or (kind in ("registration", "reproduction") and self.is_team):
             require(role not in (None, "reader"))
 
         if kind == "person":
             self.change_person(content, signer, body, approved=request is not None)
         elif kind == "request":
             require(self.needs_approval(content["kind"], record["model"], content["terms"]))
+            terms = content["terms"]
+            require(content["kind"] != "promotion" or terms["live"] == record["version"])
+            require(content["kind"] != "waiver" or (terms["model"], terms["version"]) == version)
             if content["kind"] == "person":
                 require(role == "admin" and folded(content["terms"]["person"]["name"]) not in self.people)
                 self.check_fit(content["terms"]["person"])
