@@ -56,6 +56,7 @@ def read_bank_status(ledger: Reader, policies_of: Callable[[str | None], PolicyS
         requests=[each for each in requests if all(each.model != it.model for it in models)],
         adoptions=[each for each in all_adoptions(ledger, now) if each.state != "replaced"],
         is_team=people.team_since is not None,
+        has_approver=any(each.role == "approver" for each in people.people),
         breaks=people.breaks,
         void=sorted(ledger.team.void),
     )

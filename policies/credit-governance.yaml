@@ -27,11 +27,11 @@ rules:
     metric: prohibited_inputs
     at_most: 0
     # Anywhere in a feature's name, as in applicant_race or is_female.
-    prohibited: [race, ethnicity, ethnic, hispanic, skin colour, skin color, religion, national origin, nationality,
-      sex, gender, male, female, marital, marriage, married, public assistance]
-    # As a feature's whole name, since the age of an account is another matter.
-    needs_legal_sign_off: [age, applicant age, customer age, borrower age, age years, age band, age group,
-      date of birth, birth date, birth year, year of birth, dob]
+    prohibited: [race, ethnicity, ethnic, hispanic, latino, caucasian, african american, is black, is white, is asian,
+      skin colour, skin color, religion, national origin, nationality, sex, gender, male, female, marital, marriage,
+      married, public assistance, sexcd, racecd]
+    # Likewise, unless the name is of a thing, as in account_age.
+    needs_legal_sign_off: [age, birth, birthdate, birthday, dob]
     on_breach: Train the model without it. For age, register who in the legal function approved
     source: 12 CFR 1002.2(z) and 1002.6(b)
     since: 2

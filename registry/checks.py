@@ -1,12 +1,13 @@
 """The evidence that is on record: which decides a version's standing, and which contradicts a new bundle."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
-from fairpolicy.core.errors import RefusedError
 from fairpolicy.core.formatting import as_typed
-from fairpolicy.engine.rules.holdout import is_validation
+from fairpolicy.engine.rules.holdout import is_after_training, is_validation
 from fairpolicy.engine.rules.registration_match import differences, meaning_of
+from fairpolicy.evidence.bundle import evidence_json
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.registry.dossier import EVIDENCE_FILE
 from fairpolicy.schemas.evidence import Evidence
@@ -64,22 +65,33 @@ def have_same_scores(one: Evidence, other: Evidence) -> bool:
     return first == second
 
 
-def refuse_contradiction(evidence: Evidence, others: Iterable[Check]) -> None:
-    """On the same scores, a cut-off says who is approved."""
+def contradiction(ledger: Reader, evidence: Evidence, others: Sequence[Check]) -> str | None:
+    """Why a bundle is in doubt, if it is. On the same scores, a cut-off says who is approved.
+
+    Earlier evidence counts against it, and so does a later failure of the same version. Reproducing it settles that.
+    """
+    since = min((it.first.index for it in others if it.evidence == evidence), default=None)
     cutoff, approved = evidence.settings.columns.cutoff, evidence.overall.counts.approved
     for check in others:
         theirs, there = check.evidence.settings.columns.cutoff, check.evidence.overall.counts.approved
+        is_own_failure = check.record.outcome == "fail" and check.evidence.model.version == evidence.model.version
+        if since is not None and check.first.index >= since and not (is_own_failure and check.evidence != evidence):
+            continue
         if cutoff is None or theirs is None or not _decided_alike(evidence, check.evidence):
             continue
         eased = (theirs - cutoff) * (1 if evidence.settings.columns.higher_score_is_better else -1)
         # Two cut-offs approve the same people where no score lies between them, which format 1 cannot show.
         is_unproven = evidence.around_cutoff is None and eased and approved == there
         if eased * (approved - there) < 0 or (not eased and approved != there) or is_unproven:
-            raise RefusedError(
+            digest = sha256(evidence_json(evidence).encode()).hexdigest()
+            if ledger.latest(kind=kinds.REPRODUCTION, outcome="pass", holding=digest):
+                return None
+            return (
                 f"the evidence approves {approved:,.0f} applicants at the cut-off {as_typed(cutoff)}, and that of"
                 f" record {check.record.index} approves {there:,.0f} of the same scores at {as_typed(theirs)}."
-                " Measure the data again with `fairpolicy evidence`"
+                " Measure the data again with `fairpolicy evidence`, or prove this one with `fairpolicy reproduce`"
             )
+    return None
 
 
 def _decided_alike(one: Evidence, other: Evidence) -> bool:
@@ -116,40 +128,50 @@ def deciding_check(checks: Sequence[Check], dossier: Dossier) -> Check | None:
     return max(validations(checks, dossier), key=reach, default=checks[-1] if checks else None)
 
 
-def newer_checks(deciding: Check, checks: Sequence[Check], dossier: Dossier) -> Iterator[Check]:
-    """Those on data that the deciding evidence does not supersede. A failure there stands, whatever is checked later.
+def newer_checks(
+    deciding: Check, checks: Sequence[Check], dossier: Dossier, passes: Callable[[Check], bool]
+) -> Iterator[Check]:
+    """Those on data that nothing supersedes. A failure there stands, whatever older evidence is checked again.
 
-    `checks` may be those of other versions too, with the same artefact.
+    `checks` may be those of other versions too, with the same artefact. `passes` judges one on its figures alone.
     """
-    cutoff = (
-        dossier.registration.thresholds.cutoff if dossier.registration else deciding.evidence.settings.columns.cutoff
-    )
-
-    passed = [each for each in checks if each.record.outcome == "pass" and _is_as_registered(each, dossier)]
 
     def first_seen(check: Check) -> int:
         return min(it.first.index for it in checks if _on_same_data(it.evidence, check.evidence))
 
     for check in checks:
-        evidence, later = check.evidence, (it for it in checks if it.record.index > check.record.index)
-        if check is deciding or evidence.settings.columns.cutoff not in (None, cutoff):
+        evidence, period, decided = check.evidence, check.evidence.period, deciding.evidence.period
+        if _on_same_data(evidence, deciding.evidence) or not _speaks_of(check, deciding, dossier):
             continue
-        if _on_same_data(evidence, deciding.evidence) or any(
-            _on_same_data(it.evidence, evidence) and _is_as_registered(it, dossier) for it in later
-        ):
-            continue
-        its = evidence.period
-        if its and any(it.evidence.period.last > its.last for it in passed if it.evidence.period):
-            continue
-        if its and (decided := deciding.evidence.period):
-            is_newer = (its.last, decided.first) > (decided.last, its.first)
+        if period and decided:
+            is_newer = (period.last, decided.first) > (decided.last, period.first)
         elif evidence.data.held_out_of and is_validation(deciding.evidence, dossier):
             is_newer = False
         else:
-            is_later = its is not None and dossier.training_ended is not None and its.first > dossier.training_ended
-            is_newer = is_later or first_seen(check) > first_seen(deciding)
-        if is_newer:
+            is_newer = is_after_training(evidence, dossier) or first_seen(check) > first_seen(deciding)
+        if is_newer and not any(_supersedes(each, check, dossier, passes) for each in checks):
             yield check
+
+
+def _speaks_of(check: Check, deciding: Check, dossier: Dossier) -> bool:
+    """A trial of another cut-off does not. But a new version sheds no failure of its artefact by moving its cut-off."""
+    is_own = (check.record.model, check.record.version) == (deciding.record.model, deciding.record.version)
+    cutoff = (
+        dossier.registration.thresholds.cutoff if dossier.registration else deciding.evidence.settings.columns.cutoff
+    )
+    return check.evidence.settings.columns.cutoff in (None, cutoff) or not (is_own or dossier.live_since)
+
+
+def _supersedes(other: Check, check: Check, dossier: Dossier, passes: Callable[[Check], bool]) -> bool:
+    """The same data measured again as registered, or a pass on that period again or on a later one."""
+    is_later, its, period = other.record.index > check.record.index, other.evidence.period, check.evidence.period
+    if _on_same_data(other.evidence, check.evidence):
+        return is_later and _is_as_registered(other, dossier)
+    if its and period:
+        covers = its.last > period.last or (is_later and its.last == period.last and its.first <= period.first)
+    else:
+        covers = is_later and is_after_training(other.evidence, dossier)
+    return covers and _is_as_registered(other, dossier) and passes(other)
 
 
 def _on_same_data(one: Evidence, other: Evidence) -> bool:

@@ -125,6 +125,14 @@ def with_scores_seen(ledger: Reader, dossier: Dossier, evidence: Evidence, other
             continue
         if name == own or name in dossier.same_artefact:
             break
-        if name not in strangers and ledger.latest(kind=kinds.REGISTRATION, model=name.model, version=name.version):
+        if name not in strangers and _stands_by(ledger, name, evidence):
             strangers.append(name)
     return dossier.but(scored_alike=strangers)
+
+
+def _stands_by(ledger: Reader, name: VersionName, evidence: Evidence) -> bool:
+    """A version that was checked on another's file by mistake gives those scores up by being checked on its own."""
+    if not ledger.latest(kind=kinds.REGISTRATION, model=name.model, version=name.version):
+        return False
+    was_live = any(each.version == name.version for each in production_history(ledger, name.model))
+    return was_live or have_same_scores(evidence, checks_of(ledger, name.model, name.version)[-1].evidence)

@@ -80,4 +80,5 @@ def who_acted(ledger: Reader, record: Record) -> WhoActed:
     request = ledger.team.request_behind(record) if record.body.get(APPROVED_IN) is not None else None
     if request is None or request.decided_in is None:
         return WhoActed(record.actor)
-    return WhoActed(request.record.actor, request.decided_in.actor, request.decided_in.index)
+    broken = f" (with a key that was recovered in record {request.recovered_in})" if request.recovered_in else ""
+    return WhoActed(request.record.actor, request.decided_in.actor + broken, request.decided_in.index)

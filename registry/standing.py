@@ -1,20 +1,30 @@
 """Good standing: whether a version may be in production today. Every command and page asks this one definition."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from fairpolicy.core.formatting import quoted
+from fairpolicy.core.formatting import capitalised, quoted
 from fairpolicy.core.time import readable
-from fairpolicy.engine.judge import judge
+from fairpolicy.engine.judge import judge, overall_outcome
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.engine.rules.production import strictest, validation_due
 from fairpolicy.engine.rules.results import failed_figures
+from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.ledger.log.transactions import Reader
-from fairpolicy.registry.checks import Check, checks_like, checks_of, deciding_check, newer_checks, validations
+from fairpolicy.registry.checks import (
+    Check,
+    checks_like,
+    checks_of,
+    contradiction,
+    deciding_check,
+    newer_checks,
+    validations,
+)
 from fairpolicy.registry.deployment_history import production_history
+from fairpolicy.registry.dossier import EVIDENCE_FILE
 from fairpolicy.registry.lineage import release_dossier, with_scores_seen
 from fairpolicy.registry.reproductions import reproductions_of
 from fairpolicy.registry.stored_policies import policy_content, stored_policies
@@ -24,8 +34,14 @@ from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier, Hold
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.monitoring import Incident
-from fairpolicy.schemas.results.versions import Standing, VersionSummary
+from fairpolicy.schemas.results.versions import Reproduction, Standing, VersionSummary
 from fairpolicy.schemas.verdict import Result, Verdict
+
+_NOT_ADOPTED = "The configured policies are looser than the shipped ones, which count until `fairpolicy policy adopt`."
+_WAY_OUT = (
+    "A failure on newer data stands until a waiver covers it, or this version passes on that data, or on dated"
+    " applications of the same or a later period."
+)
 
 
 class Assessment(NamedTuple):
@@ -80,36 +96,45 @@ def _with_evidence(
     ledger: Reader, standing: Standing, deciding: Check, checks: list[Check], in_force: PolicySet, now: datetime
 ) -> Assessment:
     evidence, applied = deciding.evidence, stored_policies(ledger, deciding.record)
-    dossier = with_scores_seen(ledger, standing.dossier, evidence, checks_like(ledger, evidence))
+    others = checks_like(ledger, evidence)
+    dossier = with_scores_seen(ledger, standing.dossier, evidence, others)
     contents = [*map(policy_content, applied)]
     lacking = [each for each in in_force.release if policy_content(each) not in contents]
     # Until some are adopted, whatever a version was checked under is asked of it too.
     policies = in_force.release if in_force.adoption else [*applied, *lacking]
-    verdict = judge(evidence, policies, dossier, now)
-    reasons = _shortfalls(verdict)
-
-    as_promoted = _as_promoted(ledger, standing, policies)
-    bars = reasons if as_promoted == policies else _shortfalls(judge(evidence, as_promoted, dossier, now))
+    verdict, promotion = judge(evidence, policies, dossier, now), _last_promotion(ledger, standing)
     inherited = [check for each in dossier.same_artefact for check in checks_of(ledger, each.model, each.version)]
-    for check in newer_checks(deciding, [*inherited, *checks], dossier):
-        reasons = [*reasons, *_failures_on_newer_data(check, deciding, policies, dossier, now)]
-        # In format 1 no such failure stood, so none from then bars a rollback now.
-        if "data_sha256" in check.record.body:
-            bars = [*bars, *_failures_on_newer_data(check, deciding, as_promoted, dossier, now)]
-    reproductions = reproductions_of(ledger, deciding.record)
-    disproved = [
-        f"Measured again by {each.by} (record {each.record}), its data gives other evidence: {each.differences[0]}."
-        for each in reproductions
-        if each.same_data and not each
-    ]
-    due, overdue = _validation(standing.dossier, deciding, checks, in_force, now)
-    reasons = [*dict.fromkeys([*standing.reasons, *reasons, *bars, *disproved, *overdue])]
+
+    def shortfalls(asked: Sequence[Policy], *, of_format_1_too: bool = True) -> list[str]:
+        found = _shortfalls(verdict if asked == policies else judge(evidence, asked, dossier, now))
+        return found + _failures_on_newer_data(deciding, [*inherited, *checks], asked, dossier, now, of_format_1_too)
+
+    reasons, as_promoted = shortfalls(policies), _as_promoted(ledger, promotion, policies)
+    bars = shortfalls(as_promoted, of_format_1_too=False) if reasons else []
     unchecked = [_not_checked_under(each, deciding.record, applied) for each in lacking]
-    unchecked += _unadopted(deciding, in_force, dossier, reasons, now)
+    shipped = [] if in_force.adoption else PolicySet.shipped().release
+    if loosenings(in_force.release, shipped) and (more := [it for it in shortfalls(shipped) if it not in reasons]):
+        # Whoever is judged does not set the test. Only a pass from before that held keeps its standing.
+        went_live_on = ledger.record(promotion.body["verdict"]) if promotion and promotion.outcome == "pass" else None
+        is_of_format_1 = promotion is not None and "evidence" not in promotion.body
+        if (
+            is_of_format_1
+            and went_live_on
+            and went_live_on.files[EVIDENCE_FILE] == deciding.record.files[EVIDENCE_FILE]
+        ):
+            unchecked += [_NOT_ADOPTED, *more]
+        else:
+            reasons += [_NOT_ADOPTED, *more]
+            bars += shortfalls(_as_promoted(ledger, promotion, shipped), of_format_1_too=False)
+
+    reproductions = reproductions_of(ledger, deciding.record)
+    doubts = [*_doubts(contradiction(ledger, evidence, others), reproductions)]
+    due, overdue = _validation(standing.dossier, deciding, checks, in_force, now)
+    reasons = [*dict.fromkeys([*standing.reasons, *reasons, *bars, *doubts, *overdue])]
     found = standing.but(
         good_standing=not reasons,
         reasons=reasons,
-        bars_rollback=[*dict.fromkeys([*standing.bars_rollback, *bars, *disproved])],
+        bars_rollback=[*dict.fromkeys([*standing.bars_rollback, *bars, *doubts])],
         unchecked=unchecked,
         verdict=deciding.record,
         validation_due=due,
@@ -117,6 +142,19 @@ def _with_evidence(
         dossier=dossier,
     )
     return Assessment(found, policies, verdict)
+
+
+def _doubts(contradicted: str | None, reproductions: Sequence[Reproduction]) -> Iterator[str]:
+    if contradicted:
+        yield f"{capitalised(contradicted)}."
+    for each in reproductions:
+        if each.same_data and not each:
+            yield f"Measured again by {each.by} (record {each.record}), its data differs: {each.differences[0]}."
+
+
+def _last_promotion(ledger: Reader, standing: Standing) -> Record | None:
+    own = [each.record for each in standing.production if each.version == standing.version and each.by != "rollback"]
+    return ledger.record(own[-1]) if own else None
 
 
 def _held(hold: Hold) -> str:
@@ -143,11 +181,11 @@ def _earlier_failures(ledger: Reader, model: str, version: str, dossier: Dossier
     return sorted((record for records in found for record in records), key=lambda record: record.index)
 
 
-def _as_promoted(ledger: Reader, standing: Standing, policies: Sequence[Policy]) -> Sequence[Policy]:
+def _as_promoted(ledger: Reader, promotion: Record | None, policies: Sequence[Policy]) -> Sequence[Policy]:
     """Without the rules and defaults that came with an upgrade, after the version's last promotion."""
-    own = [each.record for each in standing.production if each.version == standing.version and each.by != "rollback"]
-    applied = stored_policies(ledger, ledger.record(own[-1])) if own else []
-    then = min((each.format_version for each in applied), default=None)
+    then = (
+        min((each.format_version for each in stored_policies(ledger, promotion)), default=None) if promotion else None
+    )
     kept = [each.as_of_format(then or each.format_version) for each in policies]
     return [each for each in kept if each.rules] or policies
 
@@ -165,14 +203,26 @@ def _shortfall(result: Result) -> str:
 
 
 def _failures_on_newer_data(
-    check: Check, deciding: Check, policies: Sequence[Policy], dossier: Dossier, now: datetime
-) -> Iterator[str]:
-    """Those of the same artefact at the same cut-off are this version's too, under whatever number."""
-    record, as_own = check.record, check.evidence.but(model=deciding.evidence.model)
-    is_own = (record.model, record.version) == (deciding.record.model, deciding.record.version)
-    whose = "" if is_own else f", as {record.model} {record.version}"
-    for result in failed_figures(judge(as_own, policies, dossier, now).results):
-        yield f"On newer data (record {record.index}{whose}), {_shortfall(result)}"
+    deciding: Check,
+    checks: Sequence[Check],
+    policies: Sequence[Policy],
+    dossier: Dossier,
+    now: datetime,
+    of_format_1_too: bool,
+) -> list[str]:
+    """Those of the same artefact are this version's too. In format 1 none stood, so none from then bars a rollback."""
+
+    def figures(check: Check) -> list[Result]:
+        results = judge(check.evidence.but(model=deciding.evidence.model), policies, dossier, now).results
+        return [each for each in results if each.metric in METRICS and METRICS[each.metric].is_measured]
+
+    found = []
+    for check in newer_checks(deciding, checks, dossier, lambda each: overall_outcome(figures(each)) == "pass"):
+        record = check.record
+        if of_format_1_too or "data_sha256" in record.body:
+            where = f"On newer data (record {record.index}, of {record.model} {record.version})"
+            found += [f"{where}, {_shortfall(each)}" for each in failed_figures(figures(check))]
+    return [*found, _WAY_OUT] if found else []
 
 
 def _validation(
@@ -199,18 +249,6 @@ def _not_checked_under(policy: Policy, verdict: Record, applied: Sequence[Policy
         f"Its verdict (record {verdict.index}) was got {how} the required policy {quoted(policy.name)}."
         " Run `fairpolicy check` again."
     )
-
-
-def _unadopted(deciding: Check, in_force: PolicySet, dossier: Dossier, told: Iterable[str], now: datetime) -> list[str]:
-    """Whoever is judged does not set the test, so a file that asks less than the shipped policies gains nothing."""
-    shipped = PolicySet.shipped().release
-    if in_force.adoption or not loosenings(in_force.release, shipped):
-        return []
-    found = [each for each in _shortfalls(judge(deciding.evidence, shipped, dossier, now)) if each not in told]
-    lead = (
-        "The configured policies are looser than the shipped ones, which count until `fairpolicy policy adopt` is run."
-    )
-    return [lead, *found] if found else []
 
 
 def version_summary(standing: Standing, registered_at: datetime) -> VersionSummary:

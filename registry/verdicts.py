@@ -17,7 +17,7 @@ from fairpolicy.engine.judge import judge
 from fairpolicy.engine.rules.results import failed_figures
 from fairpolicy.evidence.bundle import evidence_json, parse_evidence
 from fairpolicy.ledger.log.transactions import Reader, Writer
-from fairpolicy.registry.checks import checks_like, refuse_contradiction
+from fairpolicy.registry.checks import checks_like, contradiction
 from fairpolicy.registry.dossier import DOSSIER_FILE, EVIDENCE_FILE, VERDICT_FILE
 from fairpolicy.registry.lineage import release_dossier, with_scores_seen
 from fairpolicy.registry.stored_policies import policy_files, stored_policies
@@ -46,8 +46,8 @@ def judge_by_ledger(
     dossier = with_scores_seen(ledger, dossier, evidence, others)
     verdict = judge(evidence, policies, dossier, now)
     # A failure always goes on record, or whoever checked a false bundle first would keep the true one out.
-    if not failed_figures(verdict.results):
-        refuse_contradiction(evidence, others)
+    if not failed_figures(verdict.results) and (doubt := contradiction(ledger, evidence, others)):
+        raise RefusedError(doubt)
     return verdict, dossier
 
 

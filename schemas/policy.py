@@ -37,7 +37,7 @@ class RuleEntry(Written):
     prohibited: Names = Field(default=[], exclude_if=not_)
     """For prohibited_inputs: words that no feature's name may hold."""
     needs_legal_sign_off: Names = Field(default=[], exclude_if=not_)
-    """For prohibited_inputs: names of features that take a legal sign-off."""
+    """For prohibited_inputs: words that take a legal sign-off, in the name of a feature of a person."""
     skip_if_absent: bool = Field(default=False, exclude_if=not_)
     """For a rule on a score, a price, an amount or overrides: it is not judged where the evidence has none."""
     warning: bool = False

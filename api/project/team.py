@@ -47,7 +47,7 @@ class TeamMethods(ProjectBase):
         """Enrols somebody with their public `key`, or its file, or the name under which they `sign_in` to a console.
 
         In a team, enrolling an admin, an approver or a console is a request. `recover` does without any approval,
-        for a `reason`, and is a break that every verification reports.
+        for a `reason`, and is a break that every verification reports. That key signs nothing for a week.
         """
         from dataclasses import replace
 
@@ -58,7 +58,8 @@ class TeamMethods(ProjectBase):
         public = None if key is None else people.read_public_key(str(key) if is_text else self._path(key))
         given = {"name": " ".join(name.split()), "role": role, "key": public, "service": service}
         person = validated(Person, given | {"sign_in": (sign_in or "").strip() or None})
-        with replace(self.ledger, admits_strangers=recover).write() as ledger:
+        # A recovery is unsigned, since even a key that is at hand may be one that cannot sign yet.
+        with (replace(self.ledger, identity=None) if recover else self.ledger).write() as ledger:
             return people.recover(ledger, person, reason) if recover else people.enrol(ledger, person)
 
     def remove_person(self, name: str, *, reason: str | None = None) -> Record:

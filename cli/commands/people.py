@@ -54,8 +54,12 @@ def add(
 @app.command()
 def remove(name: Name, reason: Reason = None) -> None:
     """Remove a person or a service. What they signed before stands."""
-    record = Project().remove_person(name, reason=reason)
+    project = Project()
+    record = project.remove_person(name, reason=reason)
     show(paragraph(f"{record.summary} (record {record.index})."))
+    left = project.people()
+    if left.team_since is not None and all(each.role != "approver" for each in left.people):
+        say("warning: the team has no approver now. Enrolling one takes two admins, or `people add --recover`.")
 
 
 @app.command("list")

@@ -81,5 +81,7 @@ def _of_bank(found: BankStatus) -> Iterator[str]:
         yield f"{each.state.capitalize()}{whose} from {each.starts:%Y-%m-%d}: {names}{looser} (record {each.record})."
     if not any(each.model is None and each.state == "in force" for each in found.adoptions):
         yield "The policies are those of the configuration, and are not adopted. Run `fairpolicy policy adopt`."
+    if found.is_team and not found.has_approver:
+        yield "The team has no approver, so nothing can be promoted or waived."
     if not found.is_team:
         yield "The ledger is not a team's, so nothing needs a second person."

@@ -13,10 +13,14 @@ from fairpolicy.schemas.split import Split
 _STANDARD_ERRORS = 3
 
 
+def is_after_training(evidence: Evidence, dossier: Dossier) -> bool:
+    period, ended = evidence.period, dossier.training_ended
+    return bool(period and ended and period.first > ended and not evidence.data.held_out_of)
+
+
 def is_validation(evidence: Evidence, dossier: Dossier) -> bool:
     """Whether it is on applications from after the training data, of a version that is or was live."""
-    period, ended = evidence.period, dossier.training_ended
-    return bool(dossier.live_since and period and ended and period.first > ended and not evidence.data.held_out_of)
+    return dossier.live_since is not None and is_after_training(evidence, dossier)
 
 
 def why_not_held_out(evidence: Evidence, registration: Registration, split: Split) -> Note | None:

@@ -57,6 +57,8 @@ def _fewer_rows(now: Columns, before: Columns) -> Iterator[Note]:
     changed += [it for it in ONLY_ASK_MORE if not meaning_of(getattr(before, it)) <= meaning_of(getattr(now, it))]
     if before.matures_after and (now.matures_after or 0) > before.matures_after:
         changed.append("matures_after")
+    if before.as_of and now.as_of and now.as_of < before.as_of:
+        changed.append("as_of")
     for setting in changed:
         yield Note.of("narrower-setting", setting=setting, value=setting_text(getattr(now, setting)))
 

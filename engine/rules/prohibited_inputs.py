@@ -7,21 +7,22 @@ from fairpolicy.schemas.policy import Rule
 from fairpolicy.schemas.records.registration import Registration
 from fairpolicy.schemas.records.sign_off import words_of
 
+_THINGS = {"account", "accounts", "acct", "loan", "credit", "file", "trade", "tradeline", "bureau", "oldest", "newest"}
+_THINGS |= {"vehicle", "car", "property", "building", "home", "business", "company", "card", "email", "phone"}
+"""A name with one of these is of the age of a thing, which is no basis at all."""
+
 
 def prohibited_inputs(rule: Rule, registration: Registration) -> Iterator[Note]:
-    """A prohibited word counts anywhere in a name, as in race_white. Age counts only as a whole name, since the age
-    of an account is no basis at all."""
+    """A word counts anywhere in a name, as in race_white or log_age."""
     columns = registration.columns
     attributes = [part.column for grouping in columns.groupings for part in grouping.parts]
     attributes += [name for proxy in columns.proxies for name in (proxy.column, *proxy.values)]
     for feature in registration.features:
         is_attribute = words_of(feature) in map(words_of, attributes)
+        is_of_a_person = is_attribute or _THINGS.isdisjoint(words_of(feature))
         if any(_holds(feature, name) for name in rule.prohibited):
             yield Note.of("prohibited-input", feature=feature)
-        elif any(
-            words_of(feature) == words_of(name) or (is_attribute and _holds(feature, name))
-            for name in rule.needs_legal_sign_off
-        ):
+        elif is_of_a_person and any(_holds(feature, name) for name in rule.needs_legal_sign_off):
             if registration.legal_sign_off is None:
                 yield Note.of("input-needs-sign-off", feature=feature)
         elif is_attribute:

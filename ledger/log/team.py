@@ -6,6 +6,7 @@ that it needs is void: readers pass over it, verification names it, and a writer
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 from pydantic import ValidationError
@@ -30,6 +31,9 @@ GUARDED_KINDS = frozenset(
     }
 )
 """Those that the rules read."""
+
+RECOVERY_WAIT = timedelta(days=7)
+"""A recovery takes only the ledger's key, so the team gets time to notice one that nobody agreed to."""
 
 _NEED_A_SECOND = ("admin", "approver", "console")
 # What is filled in only when the record is written, and so is no part of what is approved.
@@ -58,6 +62,8 @@ class RequestState:
     decision: Decision | None = None
     decided_in: Record | None = None
     carried_out_in: int | None = None
+    recovered_in: int | None = None
+    """The recovery that gave the requester, or whoever decided, their key."""
 
 
 def terms_of(kind: str, body: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,8 +76,9 @@ def body_asked_for(request: Request) -> Model:
 
 def recovery_text(record: Record) -> str:
     change = record.read(PersonChange)
+    who = record.actor if SIGNED in record.body else f"somebody who gave the name {quoted(record.actor)}"
     return (
-        f"At record {record.index} ({readable(record.recorded_at)} UTC), {record.actor} enrolled {change.person.name}"
+        f"At record {record.index} ({readable(record.recorded_at)} UTC), {who} enrolled {change.person.name}"
         f" as {change.person.role} with nobody's approval, to recover from lost keys: {quoted(change.reason, 300)}"
     )
 
@@ -90,6 +97,8 @@ class Team:
         """Why each record that counts for nothing does so."""
         self._owners: dict[str, str] = {}
         """Of each key and sign-in name that was ever enrolled."""
+        self._recovered: dict[str, Record] = {}
+        """By name, for those whose present enrolment is a recovery."""
         self._approved: dict[int, RequestState] = {}
         self._registered_by: dict[tuple[str | None, str | None], str] = {}
         self._were_live: set[tuple[str | None, str]] = set()
@@ -152,7 +161,20 @@ class Team:
             key = console.key if console and console.role == "console" and person.sign_in else None
         if key is None or not is_signed_by(key, entry, signed.signature):
             raise _VoidError(f"the signature is not that of {quoted(record.actor)} on this record")
+        if cause := self.why_not_yet(record.recorded_at, record.actor, signed.console):
+            raise _VoidError(cause)
         return person
+
+    def why_not_yet(self, at: datetime, *names: str | None) -> str | None:
+        """Why a person, or the console that signs for them, cannot sign at this time, if so."""
+        recovery = self._recovery_of(*names)
+        if recovery is None or at >= (start := recovery.recorded_at + RECOVERY_WAIT):
+            return None
+        return f"a key that was recovered in record {recovery.index} signs nothing before {readable(start)} UTC"
+
+    def _recovery_of(self, *names: str | None) -> Record | None:
+        found = (self._recovered.get(name_key(name)) for name in names)
+        return max(filter(None, found), key=lambda each: each.index, default=None)
 
     def _admit(self, record: Record, signer: Person | None) -> None:
         """Changes nothing unless the record counts."""
@@ -216,7 +238,8 @@ class Team:
         if isinstance(body, PersonChange):
             _admin(signer)
             self._check_newcomer(body.person)
-        self.requests[record.index] = RequestState(record, asked)
+        recovery = self._recovery_of(record.actor, record.body[SIGNED].get("console"))
+        self.requests[record.index] = RequestState(record, asked, recovered_in=recovery.index if recovery else None)
 
     def _decide(self, record: Record, signer: Person) -> None:
         approval = record.read(Approval)
@@ -231,6 +254,8 @@ class Team:
         elif reason := self.why_not_approver(signer, request):
             raise _VoidError(reason)
         request.decision, request.decided_in = approval.decision, record
+        if recovery := self._recovery_of(record.actor, record.body[SIGNED].get("console")):
+            request.recovered_in = recovery.index
         if approval.decision == "approved":
             self._approved[record.index] = request
 
@@ -251,8 +276,10 @@ class Team:
         else:
             self._check_recovery(person)
             self.recoveries.append(record)
+            self._recovered[name] = record
         if change.change == "removed":
             del self.people[name]
+            self._recovered.pop(name, None)
         else:
             self.people[name] = person
             self._owners |= dict.fromkeys(_credentials(person), name)

@@ -212,6 +212,8 @@ class Writer(Reader):
         """What is appended from here on bears this person's name and signature."""
         if person.role == "reader":
             raise RefusedError(f"{quoted(person.name)} has the role reader, and so records nothing")
+        if cause := self.team.why_not_yet(self.now, person.name, signer.console):
+            raise RefusedError(cause)
         self.actor, self._person = person.name, signer
 
     def append(

@@ -34,8 +34,8 @@ def decides_by_group(method: str, settings: dict[str, JsonValue], other: JsonVal
 
 
 def words_of(text: str) -> list[str]:
-    """Those of a name such as applicantRace or applicant_race."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+    """Those of a name such as applicantRace, applicant_race or race1."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)|(?<=\d)(?=\D)", " ", text).casefold())
 
 
 def _keys(value: JsonValue) -> Iterator[str]:

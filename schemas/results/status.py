@@ -63,6 +63,7 @@ class BankStatus(Model):
     adoptions: list[Adoption]
     """Those in force, and those that are still to start."""
     is_team: bool
+    has_approver: bool
     breaks: list[str]
     """Each recovery from lost keys."""
     void: list[int]

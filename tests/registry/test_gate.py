@@ -51,9 +51,9 @@ def loosened_copy():
     return write_yaml("credit-fairness.yaml", policy)
 
 
-def later(days, *, fair=True, version="1", dated=True, seed=5, **settings):
+def later(days, *, fair=True, version="1", dated=True, seed=5, rows=60_000, **settings):
     """Evidence on a month of applications that begins so many days from today."""
-    made = pd.DataFrame(generate_portfolio(60_000, seed, extra_risk=RISK, penalty=None if fair else {"Black": 1.5}))
+    made = pd.DataFrame(generate_portfolio(rows, seed, extra_risk=RISK, penalty=None if fair else {"Black": 1.5}))
     made["applied"] = [TODAY.date() + timedelta(days + each % 30) for each in range(len(made))]
     return Project().measure(
         made, model=MODEL, model_version=version, date="applied" if dated else None, **COLUMNS, **settings
@@ -201,7 +201,8 @@ def test_a_narrower_test_must_be_registered_and_needs_a_waiver(settings, registe
     [
         (["debt_ratio", "race", "sex"], True, False),
         (["Applicant_Gender"], True, False),
-        (["age"], False, False),
+        (["race1"], True, False),
+        (["log_age"], False, False),
         (["age"], True, True),
         (["account_age", "trace_count", "essex"], False, True),
     ],
@@ -398,3 +399,62 @@ def test_a_search_is_asked_for_after_a_failure_or_with_a_waiver():
     search = {"candidate": "history:points", "groups": "race", "approval_rate": 0.8, **COLUMNS}
     Project().alternatives(rows, model=MODEL, model_version="2", **search)
     assert searched("2") == "pass"
+
+
+def test_a_false_bundle_that_gets_on_record_decides_nothing_and_keeps_no_true_one_out():
+    register("1", 0.41)
+    check("1", cutoff=0.41)
+    register("2", 0.4095)
+    true = Project().measure(applications(), model=MODEL, model_version="2", **COLUMNS)
+    passing = evidence("2", cutoff=0.41)
+    columns = passing.settings.columns.but(cutoff=0.4095)
+    false = passing.but(
+        settings=passing.settings.but(columns=columns), around_cutoff=None, data=passing.data.but(scores_sha256=None)
+    )
+    strict = write_yaml(
+        "strict.yaml", {"policy": "strict", "rules": [{"id": "auc", "metric": "auc", "at_least": 0.99}]}
+    )
+    Project().adopt_policies()
+    assert Project().check(false, ["credit-fairness", "credit-governance", strict]).outcome == "fail"
+    assert "of the same scores at 0.41" in objections("2")
+    assert Project().standing(MODEL, "1")
+    assert Project().reproduce(true, applications())
+    assert Project().check(true)
+    assert Project().promote(MODEL, "2")
+
+
+def test_a_looser_file_opens_no_way_back_either():
+    register("1", UNFAIR_CUTOFF)
+    Project().record_live(MODEL, "1", since="2021-01-01")
+    release("2")
+    write_yaml("fairpolicy.yaml", {"policies": [loosened_copy(), "credit-governance"]})
+    assert check("1", cutoff=UNFAIR_CUTOFF).exit_code == 0
+    assert not Project().rollback(MODEL)
+    assert [each.good_standing for each in Project().versions()] == [False, True]
+
+
+def test_neither_a_new_cutoff_nor_a_trial_policy_sheds_a_failure_on_newer_data():
+    release("1")
+    at(200).check(later(100, fair=False))
+    register("2", 0.400001)
+    assert at(200).check(evidence("2", cutoff=0.400001))
+    lax = write_yaml(
+        "lax.yaml", {"policy": "lax", "rules": [{"id": "kept", "metric": "retention_months", "at_least": 1}]}
+    )
+    assert at(200).check(later(150, version="2", seed=6, rows=40), lax)
+    at(200).check(evidence("2", cutoff=0.400001))
+    assert "On newer data" in " ".join(at(200).promote(MODEL, "2").objections)
+    # The same period with corrected scores is a way out, though the version was never live.
+    at(200).check(later(100, version="2"))
+    at(200).check(evidence("2", cutoff=0.400001))
+    assert at(200).promote(MODEL, "2")
+
+
+def test_scores_that_were_checked_for_the_wrong_version_can_be_given_back():
+    register("1")
+    register("2", hashes=OTHER_HASHES)
+    check("2")
+    assert check("1").exit_code == 1
+    own = applications().assign(pd=lambda rows: (rows["pd"] * 0.99).round(5))
+    Project().check(Project().measure(own, model=MODEL, model_version="2", **COLUMNS))
+    assert Project().promote(MODEL, "1")

@@ -88,6 +88,13 @@ class OnePerson(RuleBasedStateMachine):
         if self.attempt("add_person", name, role=role, key=person(key).person_key()):
             self.keys.append(key)
 
+    @rule(role=st.sampled_from(["admin", "approver", "modeller"]))
+    def claim_that_a_key_was_lost(self, role):
+        key = f"recovered-{len(self.keys)}"
+        if self.attempt("add_person", role, role=role, key=person(key).person_key(), recover=True, **REASON):
+            self.keys.append(key)
+            self.key = key
+
     @rule()
     def rotate(self):
         key = f"rotated-{len(self.keys)}"

@@ -1,13 +1,14 @@
 """People, requests and approvals."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from ledgers import log, save, succeed, verify, words
 from releases import MODEL, UNFAIR_CUTOFF, check, register, release, write_yaml
 from running import run
+from second_verifier import void_records
 from teams import act_as, ask_to_promote, enrol, forge, person, start_team
 
 from fairpolicy import InputError, Project
@@ -205,6 +206,23 @@ def test_a_rotated_key_replaces_the_one_before_and_a_recovery_is_a_break():
     assert findings() == []
     assert "A laptop was lost" in verify()["breaks"][0]
     assert "BREAK" in succeed("status").stdout
+
+
+def test_a_recovered_key_waits_a_week_and_marks_what_it_approves(monkeypatch):
+    start_team("modeller")
+    request = ask_to_promote(monkeypatch)
+    key = person("puppet").person_key()
+    Project(actor="admin").add_person("approver", role="approver", key=key, recover=True, reason="It was lost")
+    assert 'somebody who gave the name "admin"' in verify()["breaks"][0]
+    with pytest.raises(InputError, match="signs nothing before"):
+        person("puppet").approve(request)
+    early = forge(kinds.APPROVAL, approval_of(request), actor="approver", key_of="puppet")
+    assert findings()[0].startswith(f"Record {early.index}: a key that was recovered")
+    assert void_records("audit.zip") == [early.index]
+    later = {"clock": lambda: datetime.now(UTC) + timedelta(8)}
+    person("puppet", **later).approve(request)
+    assert person("modeller", **later).promote(MODEL, "1")
+    assert "approver (with a key that was recovered" in Project().standing(MODEL).production[0].approved_by
 
 
 def approval_of(request):

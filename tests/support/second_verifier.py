@@ -5,6 +5,7 @@ import hashlib
 import json
 import unicodedata
 import zipfile
+from datetime import datetime, timedelta
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -39,7 +40,7 @@ class Verifier:
     def __init__(self):
         self.is_team = False
         self.people, self.owners, self.requests, self.approvals, self.registered = {}, {}, {}, {}, {}
-        self.were_live, self.logs, self.withdrawn = set(), set(), {}
+        self.were_live, self.logs, self.withdrawn, self.recovered = set(), set(), {}, {}
 
     def signer(self, record, entry):
         if "signed" not in record["body"]:
@@ -50,6 +51,9 @@ class Verifier:
         if signed.get("console") is not None:
             holder = self.people[folded(signed["console"])]
             require(holder["role"] == "console" and person.get("sign_in"))
+        for each in (person, holder):
+            since = self.recovered.get(folded(each["name"]))
+            require(since is None or datetime.fromisoformat(record["recorded_at"]) >= since + timedelta(7))
         text = signed["signature"].encode()
         require(holder.get("key") and entry.count(text) == 1)
         key = Ed25519PublicKey.from_public_bytes(base64.b64decode(holder["key"].split("+", 2)[2])[1:])
@@ -85,6 +89,11 @@ class Verifier:
 
         if kind == "person":
             self.change_person(content, signer, body, approved=request is not None)
+            name = folded(content["person"]["name"])
+            if content["change"] == "recovered":
+                self.recovered[name] = datetime.fromisoformat(record["recorded_at"])
+            elif content["change"] == "removed":
+                self.recovered.pop(name, None)
         elif kind == "request":
             require(self.needs_approval(content["kind"], record["model"], content["terms"]))
             terms = content["terms"]
