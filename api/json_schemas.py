@@ -23,6 +23,7 @@ from fairpolicy.schemas.records.registration import RegistrationFile
 from fairpolicy.schemas.results import (
     audit,
     comparison,
+    drafts,
     investigation,
     monitoring,
     policies,
@@ -55,6 +56,7 @@ RESULTS: dict[str, Any] = {
     "alternatives": Alternatives,
     "comparisons": list[comparison.Comparison],
     "adoptions": list[policies.Adoption],
+    "policy-drafts": list[drafts.PolicyDraft],
     "people": team.People,
     "reproduction": versions.Reproduction,
     "requests": list[team.RequestItem],

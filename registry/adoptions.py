@@ -1,19 +1,32 @@
 """The policies in force. Once some are adopted, no file on anybody's machine changes what is asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
-from fairpolicy.core.errors import RefusedError
+from fairpolicy.core.errors import NotFoundError, RefusedError
 from fairpolicy.core.formatting import listed
 from fairpolicy.core.time import readable
+from fairpolicy.engine.policy.differences import differences
 from fairpolicy.engine.policy.policy_set import PolicySet
+from fairpolicy.engine.policy.written import Chain
+from fairpolicy.ledger.log.team import RequestState
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.requests import Draft, submit, who_acted
-from fairpolicy.registry.stored_policies import policy_content, policy_files, stored_policies
+from fairpolicy.registry.stored_policies import (
+    policy_content,
+    policy_files,
+    read_written,
+    stored_policies,
+    written_files,
+)
+from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Adopted
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.results.policies import Adoption
+from fairpolicy.schemas.results.policies import Adoption, PolicyChange
+
+Sources = Sequence[tuple[Policy, Chain]]
+"""Policies, each with its files as they were written."""
 
 
 def adopted_policies(ledger: Reader, model: str | None, now: datetime) -> PolicySet | None:
@@ -32,10 +45,39 @@ def _in_force(records: Sequence[Record], model: str | None, now: datetime) -> Re
     return max(begun, key=lambda each: (each.model is not None, _starts(each), each.index), default=None)
 
 
-def _policies_of(ledger: Reader, record: Record) -> PolicySet:
+def _policies_of(ledger: Reader, record: Record, body: Adopted | None = None) -> PolicySet:
+    """`body` is for a request, whose own is of another kind."""
     policies = [each.but(adopted_in=record.index) for each in stored_policies(ledger, record)]
-    for_release = len(record.read(Adopted).release)
+    for_release = len((body or record.read(Adopted)).release)
     return PolicySet(policies[:for_release], policies[for_release:])
+
+
+def policies_in(ledger: Reader, number: int) -> PolicySet:
+    """Those of an adoption, or of a request for one."""
+    record, request = ledger.record(number), ledger.team.requests.get(number)
+    if request and request.asked.kind == kinds.ADOPTION:
+        return _policies_of(ledger, record, Adopted.model_validate(request.asked.terms))
+    if record.kind != kinds.ADOPTION or number in ledger.team.void:
+        raise NotFoundError(f"record {number} neither adopts policies nor asks to")
+    return _policies_of(ledger, record)
+
+
+def written_policies(ledger: Reader, policies: PolicySet) -> Sources:
+    """Of adopted policies, as far as they were adopted from files."""
+    record = ledger.record(policies.adoption) if policies.adoption is not None else None
+    found = [(each, read_written(ledger, record, number) if record else []) for number, each in _numbered(policies)]
+    return [(policy, written) for policy, written in found if written]
+
+
+def _numbered(policies: PolicySet) -> list[tuple[int, Policy]]:
+    return list(enumerate([*policies.release, *policies.monitor], 1))
+
+
+def changes_asked_for(ledger: Reader, request: RequestState, now: datetime) -> list[PolicyChange]:
+    """From the request's files, and not from what its maker says of them. The first adoption follows the shipped."""
+    body = Adopted.model_validate(request.asked.terms)
+    before = adopted_policies(ledger, request.record.model, max(now, body.starts or now))
+    return differences(_policies_of(ledger, request.record, body), before or PolicySet.shipped())
 
 
 def latest_adoption(ledger: Reader, model: str | None) -> int | None:
@@ -47,13 +89,14 @@ def latest_adoption(ledger: Reader, model: str | None) -> int | None:
 def adopt(
     ledger: Writer,
     policies: PolicySet,
-    sources: Mapping[str, bytes],
+    sources: Sources,
     *,
     model: str | None = None,
     starts: datetime | None = None,
     reason: str | None = None,
+    refers_to: Sequence[int] = (),
 ) -> Adoption:
-    """`sources` are the files as they were written, with their comments. The same again changes nothing."""
+    """The same again changes nothing."""
     now, records = ledger.now, [*ledger.records(kind=kinds.ADOPTION)]
     if starts and starts.date() < now.date():
         raise RefusedError(f"an adoption cannot be backdated, and {readable(starts)[:10]} is past")
@@ -75,11 +118,17 @@ def adopt(
     )
     summary = f"Adopted {', '.join([*body.release, *body.monitor])}{f' from {readable(starts)} UTC' if starts else ''}"
     is_looser = bool(body.looser_than_shipped or body.looser_than_before)
-    files = {**policy_files([each.but(adopted_in=None) for each in (*policies.release, *policies.monitor)]), **sources}
-    record = submit(ledger, Draft(kinds.ADOPTION, summary, body, model, None, "looser" if is_looser else None, files))
+    files = policy_files([each.but(adopted_in=None) for _, each in _numbered(policies)])
+    for number, policy in _numbered(policies):
+        files |= written_files(next((written for each, written in sources if each == policy), []), number)
+    outcome = "looser" if is_looser else None
+    record = submit(ledger, Draft(kinds.ADOPTION, summary, body, model, None, outcome, files, refers_to))
+    changes = differences(policies, before) if before else []
     if record.kind == kinds.REQUEST:
-        return Adoption(**vars(body), record=record.index, state="waiting", model=model, by=record.actor)
-    return _described(ledger, record, [*records, record], now)
+        return Adoption(
+            **vars(body), record=record.index, state="waiting", model=model, by=record.actor, changes=changes
+        )
+    return _described(ledger, record, [*records, record], now).but(changes=changes)
 
 
 def _content(policies: PolicySet) -> list[list[object]]:

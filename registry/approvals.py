@@ -7,7 +7,7 @@ from fairpolicy.core.errors import NotFoundError, RefusedError
 from fairpolicy.core.normalise import require_real
 from fairpolicy.ledger.log.team import RequestState, body_asked_for
 from fairpolicy.ledger.log.transactions import Reader, Writer
-from fairpolicy.registry.adoptions import latest_adoption
+from fairpolicy.registry.adoptions import changes_asked_for, latest_adoption
 from fairpolicy.registry.dossier import EVIDENCE_FILE
 from fairpolicy.registry.requests import Draft, append_draft
 from fairpolicy.registry.reviews import why_not_cleared
@@ -70,7 +70,8 @@ def _item(ledger: Reader, request: RequestState, standing_of: StandingOf, now: d
     if cause := _why_outdated(ledger, request, standing, now):
         return item.but(state="outdated", outdated=cause)
     approvers = [it.name for it in team.people.values() if not decided and team.why_not_approver(it, request) is None]
-    return item.but(standing=standing, approvers=approvers)
+    changes = changes_asked_for(ledger, request, now) if item.action == "adoption" else []
+    return item.but(standing=standing, approvers=approvers, changes=changes)
 
 
 def _why_outdated(ledger: Reader, request: RequestState, standing: Standing | None, now: datetime) -> str | None:

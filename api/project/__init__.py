@@ -7,9 +7,9 @@ from fairpolicy.project.alternatives import AlternativesMethods
 from fairpolicy.project.analysis import AnalysisMethods
 from fairpolicy.project.audit import AuditMethods
 from fairpolicy.project.console import ConsoleMethods
+from fairpolicy.project.drafts import DraftMethods
 from fairpolicy.project.investigation import InvestigationMethods
 from fairpolicy.project.monitoring import MonitoringMethods
-from fairpolicy.project.policies import PolicyMethods
 from fairpolicy.project.releases import ReleaseMethods
 from fairpolicy.project.reports import ReportMethods
 from fairpolicy.project.team import TeamMethods
@@ -21,7 +21,7 @@ class Project(
     InvestigationMethods,
     AnalysisMethods,
     AlternativesMethods,
-    PolicyMethods,
+    DraftMethods,
     VersionMethods,
     MonitoringMethods,
     ReportMethods,

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairpolicy.core.errors import NotFoundError
-from fairpolicy.core.files import read_bytes
-from fairpolicy.core.strict_yaml import MOST_BYTES
 from fairpolicy.core.time import Moment, parse_period, parse_span
-from fairpolicy.engine.policy.load import is_policy_file, shipped_names
+from fairpolicy.engine.policy.load import is_policy_file, load_policy, shipped_names
 from fairpolicy.project.arguments import Policies, StrPath
 from fairpolicy.project.base import ProjectBase, listed_paths
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
+    from fairpolicy.engine.policy.policy_set import PolicySet
+    from fairpolicy.ledger.log.transactions import Reader
+    from fairpolicy.registry.adoptions import Sources
     from fairpolicy.schemas.results.files import StarterFile
     from fairpolicy.schemas.results.policies import Adoption, Explanation, PolicyImpact, PolicyLint, PolicyTestRun
 
@@ -84,23 +86,34 @@ class PolicyMethods(ProjectBase):
         from fairpolicy.registry.adoptions import adopt
         from fairpolicy.registry.versions import registrations
 
-        names = self._policy_names(policy or None) + ([] if policy else self._monitor_policy_names(model))
-        files = [Path(each) for each in dict.fromkeys(names) if is_policy_file(each)]
         given = PolicySet(self.policies(policy), []) if policy else self._configured_policies(model)
+        sources = _read_sources(
+            self._policy_names(policy or None) + ([] if policy else self._monitor_policy_names(model))
+        )
         release = [each for each in given.release if not each.monitoring]
         monitor = given.monitor or [each for each in given.release if each.monitoring]
-        sources = {
-            f"written-{number}-{file.name[-100:]}": read_bytes(file, MOST_BYTES) for number, file in enumerate(files, 1)
-        }
         start = None if starts is None else parse_span(starts)[0]
         with self.ledger.write() as ledger:
             if model is not None and not ledger.latest(model=model):
                 registrations(ledger, model)
             if policy and not (release and monitor):
-                before = self._in_force(ledger, model)
-                release, monitor = release or before.release, monitor or before.monitor
+                before, kept = self._written_in_force(ledger, model, start)
+                release, monitor, sources = release or before.release, monitor or before.monitor, [*sources, *kept]
             policies = PolicySet(release or PolicySet.shipped().release, monitor)
             return adopt(ledger, policies, sources, model=model, starts=start, reason=reason)
+
+    def _written_in_force(
+        self, ledger: Reader | None, model: str | None, at: datetime | None = None
+    ) -> tuple[PolicySet, Sources]:
+        """Those of today or of a day to come, with their files as they were written."""
+        from fairpolicy.registry.adoptions import adopted_policies, written_policies
+
+        now = self._now()
+        if ledger and (adopted := adopted_policies(ledger, model, max(now, at or now))):
+            return adopted, written_policies(ledger, adopted)
+        return self._configured_policies(model), _read_sources(
+            self._policy_names(None) + self._monitor_policy_names(model)
+        )
 
     def adoptions(self) -> list[Adoption]:
         """The policies that are, were or will be in force, oldest first."""
@@ -108,3 +121,9 @@ class PolicyMethods(ProjectBase):
 
         with self.ledger.read_if_any() as ledger:
             return all_adoptions(ledger, self._now()) if ledger else []
+
+
+def _read_sources(references: list[str]) -> Sources:
+    from fairpolicy.engine.policy.written import read_chain
+
+    return [(load_policy(each), read_chain(each)) for each in dict.fromkeys(references) if is_policy_file(each)]

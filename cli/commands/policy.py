@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from fairpolicy.cli.commands import policy_drafts
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption
 from fairpolicy.cli.output.requests import waiting_lines
 from fairpolicy.cli.progress import progress_bar
@@ -25,6 +26,7 @@ from fairpolicy.project.policies import USUAL_TESTS
 from fairpolicy.schemas.results.policies import Adoption
 
 app = new_app("Lint, explain and test a policy, see what a draft would change, and adopt it.")
+app.add_typer(policy_drafts.app, name="draft")
 
 Policies = Annotated[
     list[str] | None,
@@ -148,5 +150,12 @@ def _adoption_lines(adoption: Adoption) -> list[str]:
     )
     return [
         *heading,
-        *fields([*requests.adoption_facts(adoption), ("By", adoption.by), ("Approved by", adoption.approved_by)], 2),
+        *fields(
+            [
+                *requests.adoption_facts(adoption, adoption.changes),
+                ("By", adoption.by),
+                ("Approved by", adoption.approved_by),
+            ],
+            2,
+        ),
     ]

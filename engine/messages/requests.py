@@ -1,8 +1,8 @@
 """A request in words. They come from the terms that an approver signs, and never from the requester's summary."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from fairpolicy.core.formatting import joined, version_name
+from fairpolicy.core.formatting import joined, sentence, version_name
 from fairpolicy.core.time import to_the_minute
 from fairpolicy.engine.messages.standing import reproduction_text, waiver_text
 from fairpolicy.engine.waivers import extent, until
@@ -10,6 +10,7 @@ from fairpolicy.schemas.records.bodies import Adopted, Promoted
 from fairpolicy.schemas.records.monitoring import LogPlace, Review
 from fairpolicy.schemas.records.team import PersonChange
 from fairpolicy.schemas.records.waiver import WaiverTerms
+from fairpolicy.schemas.results.policies import PolicyChange
 from fairpolicy.schemas.results.team import RequestItem
 
 Fact = tuple[str, str | None]
@@ -71,7 +72,7 @@ def _terms(item: RequestItem) -> Iterator[Fact]:
             ("Reason", review.reason),
         )
     elif item.action == "adoption":
-        yield from adoption_facts(Adopted.model_validate(item.terms))
+        yield from adoption_facts(Adopted.model_validate(item.terms), item.changes)
     elif item.action == "log":
         log = LogPlace.model_validate(item.terms)
         yield "Log", log.place
@@ -89,10 +90,20 @@ def _terms(item: RequestItem) -> Iterator[Fact]:
             yield from (("Sets aside", each) for each in promoted.override.objections)
 
 
-def adoption_facts(adopted: Adopted) -> Iterator[Fact]:
+def adoption_facts(adopted: Adopted, changes: Sequence[PolicyChange] = ()) -> Iterator[Fact]:
     yield "Release", ", ".join(adopted.release)
     yield "Monitor", ", ".join(adopted.monitor) or None
     yield "From", f"{to_the_minute(adopted.starts)} UTC" if adopted.starts else "its approval"
     yield "Reason", adopted.reason
-    for than, found in (("shipped", adopted.looser_than_shipped), ("before", adopted.looser_than_before)):
+    # The changes are worked out from the policies themselves, and hold all that the record says is looser than before.
+    for than, found in (
+        ("shipped", adopted.looser_than_shipped),
+        ("before", [] if changes else adopted.looser_than_before),
+    ):
         yield from ((f"Looser than {than}", f"{each.rule or 'Every rule'}: {each.change}.") for each in found)
+    yield from change_facts(changes)
+
+
+def change_facts(changes: Sequence[PolicyChange]) -> Iterator[tuple[str, str]]:
+    labels = {"looser": "Looser than before", "stricter": "Stricter than before", "other": "Changed"}
+    yield from ((labels[each.direction], sentence(f"{each.subject}: {each.change}")) for each in changes)

@@ -30,15 +30,13 @@ class _Placed(NamedTuple):
 def lint(references: Sequence[str]) -> list[Problem]:
     """Mistakes are raised, exactly as when a check loads these policies."""
     references = list(dict.fromkeys(references))
+    loaded = dict(zip(references, load_policies(references), strict=True))
     warnings: list[Problem] = []
     placed: list[_Placed] = []
-    loaded = dict(zip(references, load_policies(references), strict=True))
     for reference, policy in loaded.items():
-        lines = _rule_lines(reference)
+        lines = _rule_lines(Document.read(Path(reference))) if is_policy_file(reference) else {}
         own = [_Placed(rule, reference, lines.get(rule.id)) for rule in policy.rules]
-        warnings += [each.warning(cause) for each in own for cause in _of_rule(each.rule, policy)]
-        warnings += [Problem(cause, reference) for cause in _of_policy(policy)]
-        warnings += [warning for pair in permutations(own, 2) for warning in _outdone(*pair)]
+        warnings += _of_file(policy, own, reference)
         warnings += [_loosening(each, own, reference) for each in policy.looser]
         placed += own
     for each in looser_than_shipped(list(loaded.values())):
@@ -46,6 +44,20 @@ def lint(references: Sequence[str]) -> list[Problem]:
             warnings.append(_loosening(each, placed, ", ".join(references)))
     warnings += [warning for pair in permutations(placed, 2) for warning in _contradiction(*pair)]
     return list(dict.fromkeys(warnings))
+
+
+def lint_document(policy: Policy, document: Document) -> list[Problem]:
+    """Without the ways in which it is looser, for a caller that lists those itself."""
+    lines = _rule_lines(document)
+    placed = [_Placed(rule, document.file, lines.get(rule.id)) for rule in policy.rules]
+    contradictions = [warning for pair in permutations(placed, 2) for warning in _contradiction(*pair)]
+    return list(dict.fromkeys([*_of_file(policy, placed, document.file), *contradictions]))
+
+
+def _of_file(policy: Policy, own: list[_Placed], file: str) -> Iterator[Problem]:
+    yield from (each.warning(cause) for each in own for cause in _of_rule(each.rule, policy))
+    yield from (Problem(cause, file) for cause in _of_policy(policy))
+    yield from (warning for pair in permutations(own, 2) for warning in _outdone(*pair))
 
 
 def _loosening(found: Loosening, placed: list[_Placed], file: str) -> Problem:
@@ -56,10 +68,7 @@ def _loosening(found: Loosening, placed: list[_Placed], file: str) -> Problem:
     return written.warning(cause) if written else Problem(cause, file)
 
 
-def _rule_lines(reference: str) -> dict[str, int]:
-    if not is_policy_file(reference):
-        return {}
-    document = Document.read(Path(reference))
+def _rule_lines(document: Document) -> dict[str, int]:
     return {rule["id"]: document.line(("rules", index)) for index, rule in enumerate(document.data.get("rules", []))}
 
 

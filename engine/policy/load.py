@@ -82,8 +82,40 @@ def _locate(reference: str) -> Path:
     return SHIPPED_FOLDER / f"{reference}.yaml"
 
 
+def load_documents(documents: Sequence[Document]) -> Policy:
+    """A policy that is in no file, and then each that it extends, as far as a shipped one. No other file is read."""
+    layers = [_Layer(each, each.validate(PolicyFile)) for each in documents]
+    last = documents[-1]
+    reference = extended_by(last)
+    if reference is None:
+        return _from_layers(layers, [], isinstance(last.data, dict) and "extends" not in last.data)
+    if reference in shipped_names():
+        shipped, problems, complete = _read_chain(_locate(reference))
+        return _from_layers([*layers, *shipped], problems, complete)
+    cause = "which is neither a shipped policy nor the file of one in force"
+    last.complain(
+        ("extends",), f"it extends {quoted(reference, 200)}, {cause}. {suggestion(reference, shipped_names())}"
+    )
+    return _from_layers(layers, [], False)
+
+
+def extended_by(document: Document) -> str | None:
+    reference = document.data.get("extends") if isinstance(document.data, dict) else None
+    return reference if reference and isinstance(reference, str) else None
+
+
+def files_of(reference: str) -> list[Path]:
+    """A policy's file, and those that it extends, as far as they are the bank's own."""
+    layers = _read_chain(Path(reference))[0] if is_policy_file(reference) else []
+    own = 1 + sum(is_policy_file(extended_by(each.document) or "") for each in layers)
+    return [Path(each.document.file) for each in layers[:own]]
+
+
 def _load(path: Path) -> Policy:
-    layers, problems, complete = _read_chain(path)
+    return _from_layers(*_read_chain(path))
+
+
+def _from_layers(layers: list[_Layer], problems: list[Problem], complete: bool) -> Policy:
     rules: dict[str, dict[str, Any]] = {}
     rules_by_layer = []
     for layer in reversed(layers):

@@ -1,5 +1,6 @@
 """What the tools for policies find."""
 
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
@@ -85,6 +86,16 @@ class PolicyImpact(Model):
     drafts: list[str] = Field(default=[], exclude=True)
 
 
+class PolicyChange(Model):
+    """One way in which policies differ from those before."""
+
+    direction: Literal["looser", "stricter", "other"]
+    """`other` is a change of wording, or one that is looser in part and stricter in part."""
+    subject: str
+    """A rule's id, or a policy's name."""
+    change: str
+
+
 class Adoption(Adopted):
     """Policies that are, were or will be in force."""
 
@@ -96,3 +107,5 @@ class Adoption(Adopted):
     starts: IsoTime | None
     by: str
     approved_by: str | None = None
+    changes: list[PolicyChange] = Field(default=[], exclude_if=not_)
+    """From the policies before. Given at the moment of adopting."""

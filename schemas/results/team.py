@@ -1,11 +1,13 @@
 """The people of a team, and what waits for them."""
 
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import Field
 
 from fairpolicy.schemas.base import Model, Timestamp
 from fairpolicy.schemas.records.team import Decision, Person
+from fairpolicy.schemas.results.policies import PolicyChange
 from fairpolicy.schemas.results.versions import Standing
 
 Action = Literal["promotion", "override", "already live", "waiver", "review", "adoption", "log", "enrolment"]
@@ -32,6 +34,8 @@ class RequestItem(Model):
     at: Timestamp
     terms: dict[str, Any]
     """The exact content that an approver signs."""
+    changes: list[PolicyChange] = Field(default=[], exclude_if=not_)
+    """Of an adoption that is waiting: how the policies in its files differ from those that they would replace."""
     outdated: str | None = None
     """What has changed since it was made, so that it can no longer be approved or carried out."""
     approvers: list[str] = Field(default=[])

@@ -139,6 +139,7 @@ JSON_COMMANDS = {
     "ledger replay": "replay",
     "ledger verify": "verification",
     "people list": "people",
+    "policy draft list": "policy-drafts",
     "policy list": "adoptions",
     "approval list --all": "requests",
 }
