@@ -17,9 +17,10 @@ from fairpolicy.schemas.evidence import Evidence
 
 if TYPE_CHECKING:
     from fairpolicy.analysis.investigation import words as investigations
-    from fairpolicy.engine.messages import requests, standing
+    from fairpolicy.engine.messages import impact, requests, standing
 else:
     _HOMES = {
+        "impact": "engine.messages.impact",
         "investigations": "analysis.investigation.words",
         "requests": "engine.messages.requests",
         "standing": "engine.messages.standing",
@@ -36,6 +37,7 @@ __all__ = [
     "evidence_notes",
     "extent",
     "failed_figures",
+    "impact",
     "incidents",
     "investigations",
     "requests",

@@ -70,6 +70,7 @@ class DraftMethods(PolicyMethods):
         add: Mapping[str, Any] | None = None,
         file: StrPath | Upload | None = None,
         model: str | None = None,
+        revision: int | None = None,
         impact: bool = False,
     ) -> DraftPreview:
         """A draft's mistakes, or what it changes and, with `impact`, the verdicts that would differ. Records nothing.
@@ -77,9 +78,10 @@ class DraftMethods(PolicyMethods):
         `start` is a draft's number, or the name of a policy in force for the bank or for `model`. `file` takes the
         place of its text. `changes` has the shape of a policy file, with `rules` by id, and None takes a key or a
         rule away. `add` is a new rule. Those two need the extra `web`.
+        `revision` is an earlier save of the draft.
         """
         from fairpolicy.engine.policy.differences import differences
-        from fairpolicy.engine.policy.drafts import with_draft
+        from fairpolicy.engine.policy.drafts import metric_terms, own_rules, with_draft
         from fairpolicy.engine.policy.explain import explain_policy
         from fairpolicy.engine.policy.lint import lint_document
         from fairpolicy.engine.policy.written import PlacedDocument
@@ -88,7 +90,7 @@ class DraftMethods(PolicyMethods):
 
         with self.ledger.read_if_any() as ledger:
             (chain, policy, mistakes), saved, model, in_force, replaced, follows = self._work(
-                ledger, start, changes, add, file, model
+                ledger, start, changes, add, file, model, revision
             )
             preview = DraftPreview(
                 saved=saved,
@@ -103,10 +105,13 @@ class DraftMethods(PolicyMethods):
             if impact and ledger and not policy.monitoring:
                 with suppress(NotFoundError):  # no verdict is on record
                     preview = preview.but(impact=impact_of(ledger, [policy], in_force.release, model))
+        document = PlacedDocument(chain[0])
         return preview.but(
+            own_rules=own_rules(document),
+            metrics=metric_terms(),
             policy=policy,
             explanation=explain_policy(policy),
-            warnings=[each.cause for each in lint_document(policy, PlacedDocument(chain[0]))],
+            warnings=[each.cause for each in lint_document(policy, document)],
             changes=differences(with_draft(in_force, policy, replaced), in_force),
         )
 

@@ -92,7 +92,9 @@ def _of_policy(now: Policy, before: Policy) -> Iterator[PolicyChange]:
             yield PolicyChange(direction=direction, subject=rule.id, change=change)
     yield from map(_left_out, earlier.values())
 
-    steps = [(before.but(**{key: new}), key, new, old) for key, new, old in _unequal(now, before, _OF_A_POLICY)]
+    # The version of one policy says nothing of another's.
+    keys = [each for each in _OF_A_POLICY if each != "version" or now.name == before.name]
+    steps = [(before.but(**{key: new}), key, new, old) for key, new, old in _unequal(now, before, keys)]
     for part in ("evidence", "monitoring"):
         settings, were = getattr(now, part), getattr(before, part)
         for key, new, old in _unequal(settings, were) if settings and were else ():

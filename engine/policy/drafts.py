@@ -7,11 +7,13 @@ from fairpolicy.core.errors import InputError, NotFoundError, Problem
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.policy.differences import counterpart
+from fairpolicy.engine.policy.explain import subject_of
 from fairpolicy.engine.policy.load import load_documents
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.written import Chain, PlacedDocument
+from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.schemas.policy import Policy
-from fairpolicy.schemas.results.drafts import Mistake
+from fairpolicy.schemas.results.drafts import MetricTerms, Mistake
 
 
 class Attempt(NamedTuple):
@@ -54,6 +56,23 @@ def misfits(draft: Policy, policies: PolicySet, replaced: Policy | None) -> Iter
         yield Mistake(
             place=(), cause=f"{replaced.name} is for {kinds[0]}, and one for {kinds[1]} cannot take its place"
         )
+
+
+def metric_terms() -> dict[str, MetricTerms]:
+    return {
+        name: MetricTerms(
+            subject=subject_of(name).rstrip(","),
+            limits=list(each.limits),
+            is_measured=each.is_measured,
+            is_by_attribute=each.is_by_attribute,
+            is_for_production=each.kind == "production",
+        )
+        for name, each in METRICS.items()
+    }
+
+
+def own_rules(document: PlacedDocument) -> list[str]:
+    return [each["id"] for each in document.data.get("rules", []) if "metric" in each]
 
 
 def attempt(chain: Chain, changes: Mapping[str, Any], add: Mapping[str, Any] | None) -> Attempt:

@@ -62,10 +62,10 @@ def explain_rule(policy: Policy, rule: Rule) -> Iterator[str]:
         yield f"If it fails: {rule.on_breach.rstrip('.')}."
 
 
-def _subject(rule: Rule) -> str:
-    metric = METRICS[rule.metric]
+def subject_of(name: str) -> str:
+    metric = METRICS[name]
     if not metric.measures:
-        return "the AUC of the score" if rule.metric == "auc" else f"the {metric.label}"
+        return "the AUC of the score" if name == "auc" else f"the {metric.label}"
     first, *others = (MEASURES[each].label for each in metric.measures)
     first += ", in standard deviations of all applicants," * metric.standardized
     return {
@@ -77,7 +77,7 @@ def _subject(rule: Rule) -> str:
 
 
 def _requirement(rule: Rule) -> str:
-    metric, subject = METRICS[rule.metric], _subject(rule)
+    metric, subject = METRICS[rule.metric], subject_of(rule.metric)
     if not metric.is_by_attribute:
         subject = subject[0].upper() + subject[1:]
     else:

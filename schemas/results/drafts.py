@@ -44,6 +44,18 @@ class Mistake(Model):
     cause: str
 
 
+class MetricTerms(Model):
+    """What a rule on a metric can say."""
+
+    subject: str
+    """In words."""
+    limits: list[str]
+    """The keys that may hold its limit."""
+    is_measured: bool
+    is_by_attribute: bool
+    is_for_production: bool
+
+
 class DraftPreview(Model):
     """A draft beside the policies in force."""
 
@@ -58,6 +70,10 @@ class DraftPreview(Model):
     """With any, all that follows is empty."""
     policy: Policy | None = None
     explanation: Explanation | None = None
+    own_rules: list[str] = Field(default=[])
+    """Those that its own file adds, and so can take away."""
+    metrics: dict[str, MetricTerms] = Field(default={})
+    """All that a rule can measure."""
     warnings: list[str] = Field(default=[])
     changes: list[PolicyChange] = Field(default=[])
     impact: PolicyImpact | None = None

@@ -1,0 +1,230 @@
+"""The Policies page: its forms with no server in between, and then the whole way in a real Chromium."""
+
+import json
+import shutil
+from contextlib import contextmanager
+from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
+from subprocess import PIPE, Popen
+
+from consoles import signed_in
+from releases import check, register
+from running import FAIRPOLICY, need, run
+from teams import act_as, person, start_team
+
+from fairpolicy import Project
+
+CHANGE = "/policies/change?name=credit-fairness"
+LIMIT = "rules/four-fifths/at_least"
+OURS = """\
+# Agreed by the board.
+policy: <b>ours</b>
+title: |
+  On two
+  lines
+extends: credit-fairness
+rules:
+  - id: four-fifths
+    limit_for: {age band: 0.9}  # in March
+  - id: a/b <i>c
+    metric: auc
+    at_least: 0.6
+"""
+
+
+def upload(browser, text, path="/policies", name="ours.yaml"):
+    return browser.send(path, file=(BytesIO(text.encode()), name), upload="")
+
+
+def rules_of(draft):
+    return {each.id: each for each in Project().preview_draft(draft.draft).policy.rules}
+
+
+def test_the_page_says_what_the_command_line_explains():
+    text = signed_in().open("/policies").text
+    for policy in Project().explain_policy(["credit-fairness", "credit-governance", "credit-production"]):
+        for sentence in (*sum(policy.rules.values(), []), *policy.evidence, *policy.monitoring):  # noqa: RUF017
+            assert sentence in text
+
+
+def test_a_form_that_is_sent_untouched_changes_nothing_and_one_field_changes_one_line():
+    browser = signed_in()
+    page = upload(browser, OURS)
+    assert page.tags.isdisjoint({"b", "i"})
+    [draft] = Project().drafts()
+    form, download = f"/policies/change?draft={draft.draft}", f"/policies/download?draft={draft.draft}"
+    browser.send(form)
+    assert Project().drafts() == [draft]
+    browser.send(form, **{"rules/a%2Fb%20%3Ci%3Ec/at_least": "65%"})
+    response = browser.client.get(download)
+    assert response.text == OURS.replace("0.6\n", "65%\n")
+    assert response.headers["Content-Disposition"] == "attachment; filename=ours.yaml"
+    browser.send(form, **{"rules/a%2Fb%20%3Ci%3Ec/remove": "yes", "rules/four-fifths/limit_for/age%20band": ""})
+    assert "a/b <i>c" not in rules_of(draft)
+    assert rules_of(draft)["four-fifths"].limit_for == {}
+
+
+def test_mistakes_are_beside_their_fields_and_what_was_typed_stays():
+    typed = {
+        LIMIT: "85",
+        "rules/support/attribute": "sex",
+        "rules/overrides/attribute": "sex",
+        "rules/overrides/its_limit": "5",
+        "evidence/group_size_at_least": "many",
+        "add/metric": "auc",
+        "add/limit": "0.7",
+    }
+    page = signed_in().send(CHANGE, **typed)
+    assert page.status == 422
+    assert {each[1:] for each in page.links if each.startswith("#")} - {"main"} == {
+        LIMIT,
+        "rules/support/its_limit",
+        "rules/overrides/its_limit",
+        "evidence/group_size_at_least",
+        "add/id",
+        "add/limit",
+    }
+    assert typed.items() <= page.fields.items()
+    assert Project().drafts() == []
+
+
+def test_an_upload_with_mistakes_names_their_lines_and_reads_no_file():
+    Path("secret.yaml").write_text("policy: secret\nextends: credit-fairness\n")
+    browser = signed_in()
+    for text, said in [
+        ("policy: mine\nextends: secret.yaml\n", 'line 2: it extends "secret.yaml", which is neither'),
+        ("policy: mine\n\trules: x", "line 2: is not valid YAML"),
+        ("- a list", "should be a section"),
+        ("", "is empty"),
+        ("#" * 3_000_000, "larger than the limit of 2 MB"),
+    ]:
+        page = upload(browser, text)
+        assert (page.status, said in page.text, "#file" in page.links) == (422, True, True), said
+    assert Project().drafts() == []
+
+
+def test_a_form_that_was_open_during_an_adoption_does_not_undo_it():
+    Path("ours.yaml").write_text("policy: ours\nextends: credit-fairness\n")
+    Project().adopt_policies("ours.yaml")
+    browser = signed_in()
+    form = browser.open("/policies/change?name=ours")
+    Project().submit_draft(Project().save_draft("ours", changes={"rules": {"support": {"at_least": 200}}}).draft)
+    page = browser.send(form, **{LIMIT: "0.85"})
+    assert "were adopted after this draft was made" in page.text
+    [draft] = Project().drafts()
+    assert rules_of(draft)["support"].limit == 200
+    page = browser.send(browser.send(page, renew=draft.overtaken_by), submit="")
+    assert "It is adopted." in page.text
+
+
+def test_what_is_submitted_is_what_was_shown_and_counts_once(monkeypatch):
+    start_team("modeller", "reader")
+    assert signed_in("reader").send(CHANGE, **{LIMIT: "0.85"}).status == 403
+    browser = signed_in("modeller")
+    page = browser.send(CHANGE, **{LIMIT: "0.85"})
+    [draft] = Project().drafts()
+    assert "cannot be backdated" in browser.send(page, starts="2020-01-01").text
+    person("approver").save_draft(draft.draft, changes={"version": "2"})
+    assert "was changed meanwhile, by approver" in browser.send(page).text
+    page = browser.open(page.path)
+    for each in (browser, browser, signed_in("modeller")):
+        each.send(page, csrf_token=each.open("/policies").fields["csrf_token"])
+    [request] = Project().requests()
+    assert "must be at least 0.85" in browser.open(f"/policies/records/{request.request}").text
+    assert browser.open("/policies/records/0").status == 404
+
+
+def test_a_policy_for_production_and_one_models_own():
+    register()
+    browser = signed_in()
+    typed = {"rules/sustained-breach/at_most": "12", "monitoring/action": "rollback"}
+    page = browser.send("/policies/change?name=credit-production&model=scorecard", **typed)
+    assert 'Stricter our-production : action is "rollback", not "review"' in page.text
+    browser.send(page)
+    assert "in breach must be at most 12" in browser.open("/policies?model=scorecard").text
+    assert "in breach must be at most 12" not in browser.open("/policies").text
+
+
+@contextmanager
+def console_in_chromium():
+    """`fairpolicy serve` as a process of its own, so that the next one knows only what the ledger holds."""
+    need(
+        shutil.which("chromium") and find_spec("playwright") and find_spec("axe_playwright_python"), "Chromium and axe"
+    )
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright, Popen([FAIRPOLICY, "serve", "--port", "0"], stdout=PIPE, text=True) as server:
+        try:
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
+            page.goto(next(line for line in server.stdout if "/sign-in" in line).strip())
+            yield page
+        finally:
+            server.terminate()
+
+
+def assert_usable(page):
+    from axe_playwright_python.sync_playwright import Axe
+
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
+
+
+def test_an_officer_changes_a_policy_in_chromium(monkeypatch):
+    start_team("modeller")
+    act_as(monkeypatch, "modeller")
+    register()
+    check()
+    with console_in_chromium() as page:
+        page.get_by_role("link", name="Policies").click()
+        assert_usable(page)
+        page.get_by_role("link", name="Change credit-fairness").click()
+        rule = page.get_by_role("group", name="at least four-fifths")
+        rule.get_by_label("At least").fill("85")
+        rule.get_by_text("Attributes, and more").click()
+        rule.get_by_label("One attribute").fill("sex")
+        rule.get_by_label("Its own limit").fill("0.9")
+        support = page.get_by_role("group", name="enough good and bad payers")
+        support.get_by_text("Attributes, and more").click()
+        support.get_by_label("Confine the rule to").fill("sex")
+        page.get_by_label("What it measures").select_option("auc")
+        page.get_by_label("It must be").select_option("at_least")
+        page.get_by_label("Limit", exact=True).fill("0.99")
+        page.get_by_label("Short name").fill("useful")
+        page.keyboard.press("Enter")
+        rule.get_by_text("Did you mean 0.85?").wait_for()
+        assert_usable(page)
+        rule.get_by_label("At least").fill("0.85")
+        page.get_by_role("button", name="See what would change").click()
+        page.get_by_text("1 of 1 recorded verdicts would change").wait_for()
+        assert_usable(page)
+        assert Project().drafts() == []
+        page.get_by_role("button", name="Save the draft").dblclick()
+        page.get_by_role("heading", name="Submit it for adoption").wait_for()
+
+    [draft] = json.loads(run("policy", "draft", "list", "--format", "json").stdout)
+    with console_in_chromium() as page:
+        page.get_by_role("link", name="Policies").click()
+        page.get_by_role("link", name=f"Draft {draft['draft']}").click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download our-fairness.yaml").click()
+        Path("mine.yaml").write_text("# For the April meeting.\n" + Path(download.value.path()).read_text())
+        page.get_by_label("Replace it with a file").set_input_files("mine.yaml")
+        page.get_by_role("button", name="Upload").click()
+        page.get_by_text("# For the April meeting.").wait_for()
+        assert_usable(page)
+        page.get_by_label("In force from").fill("2099-04-01")
+        page.get_by_role("button", name="Submit for approval").click()
+        page.get_by_text("It is submitted").wait_for()
+
+    [request] = Project().requests()
+    assert {(each.direction, each.subject) for each in request.changes if each.direction != "other"} == {
+        ("stricter", "four-fifths"),
+        ("stricter", "useful"),
+        ("looser", "support"),
+    }
+    person("approver").approve(request.request)
+    assert [each.state for each in Project().adoptions()] == ["in force", "scheduled"]
