@@ -13,6 +13,7 @@ import yaml
 from running import FAIRPOLICY, ROOT, run, shared
 
 from fairpolicy import Project
+from fairpolicy.web.server import demo_console
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -140,6 +141,22 @@ def test_the_demo_tells_the_whole_story(demo, in_demo):
         path.name for path in Path("reports").rglob("*.html")
     }
     assert run("ledger", "replay").exit_code == 0
+
+
+def test_the_demo_leaves_a_bank_in_several_states_and_ends_with_its_console(demo, in_demo):
+    team = Project(ledger="team.db", person_key="keys/reader.pem")
+    needs = {each.model: each.attention for each in team.status().models}
+    assert "review" in needs.pop("card-scorer")
+    assert needs == {
+        "overdraft": ["breach"],
+        "store-card": ["not monitored"],
+        "personal-loan": ["request"],
+        "car-loan": ["waiver ending"],
+    }
+    assert [each.action for each in team.requests()] == ["promotion", "adoption"]
+    assert demo[1].splitlines()[-1] == f"fairpolicy serve --demo {demo[0]}"
+    assert len(demo_console("http://localhost", demo[0]).links) == 5
+    assert {each.model for each in Project().versions()} == {"card-scorer"}
 
 
 def test_the_demo_never_writes_among_other_files():

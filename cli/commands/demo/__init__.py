@@ -1,5 +1,6 @@
 """fairpolicy demo"""
 
+import shlex
 from importlib import import_module
 from itertools import count
 from pathlib import Path
@@ -7,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from fairpolicy.cli.terminal import new_app
+from fairpolicy.cli.terminal import new_app, show
 
 # Each is a module of this package with a function `tell(story)`.
-CHAPTERS = ("release", "remediation", "ledger", "monitor", "reports", "team", "audit")
+CHAPTERS = ("release", "remediation", "ledger", "monitor", "reports", "team", "audit", "bank")
 _DEFAULT_FOLDER = "fairpolicy-demo"
 
 app = new_app()
@@ -31,4 +32,8 @@ def demo(
     with Story.in_folder(folder) as story:
         for chapter in CHAPTERS:
             import_module(f"{__name__}.{chapter}").tell(story)
-        story.say(f"All of this is in {folder}, to read and to try commands on.")
+        story.say(
+            f"All of this is in {folder}, to read and to try commands on. With the extra `web`, this opens the bank in "
+            "a browser, with a link for each role:"
+        )
+    show(["", f"fairpolicy serve --demo {shlex.quote(str(folder))}"])
