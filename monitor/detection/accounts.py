@@ -92,6 +92,19 @@ class GroupAccounts:
         return follow(opening, amounts, full, self._starts[first:end].tolist())
 
 
+def days_running(amounts: list[float], full: float, allowed: int) -> int:
+    """For how many whole days an account of their `amounts` has run, if it was full `allowed` days ago and has grown.
+
+    Healthy hours cannot start such an account again, however busy they are. Otherwise 0.
+    """
+    accounts = list(follow(Account(), amounts, [full] * len(amounts), list(range(len(amounts)))))
+    if len(accounts) <= allowed:
+        return 0
+    then, before, now = accounts[-1 - allowed], accounts[-2], accounts[-1]
+    has_grown = then.balance >= full and now.balance > before.peak and now.onset == then.onset
+    return len(accounts) - now.onset if has_grown else 0
+
+
 def follow(opening: Account, amounts: list[float], full: list[float], starts: list[int]) -> Iterator[Account]:
     """The account after each tick."""
     account = opening

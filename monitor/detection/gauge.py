@@ -59,6 +59,10 @@ class Gauge:
         """Where one stretch of at most some hours explains all of a breach since some time: when that began."""
         return None
 
+    def recurs_since(self, tick: int, hours: float) -> datetime | None:
+        """Where a breach comes and goes, and whole days have been beyond the limit for longer than some hours."""
+        return None
+
     def excess(self, tick: int) -> float:
         """How far beyond the limit a breach is."""
         return 0

@@ -3,7 +3,8 @@
     ok --breach--> pending --breach, more than the hours allowed after its onset--> firing
     pending or firing --stopped, and healthy for the recovery period--> resolved
 
-One that a single stretch within the hours allowed explains stays pending, however old its onset.
+One that a single stretch within the hours allowed explains stays pending, however old its onset. One that comes and
+goes fires once whole days have been beyond the limit for longer than those hours.
 A tick that cannot be measured neither fires, clears nor restarts the clock. Where late rows put a past tick in
 breach, the ticks from there on are taken again.
 """
@@ -15,7 +16,7 @@ from typing import NamedTuple
 from fairpolicy.core.time import HOUR
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.rules.production import is_sustained
-from fairpolicy.monitor.detection.gauge import Gauge, TickState
+from fairpolicy.monitor.detection.gauge import Gauge, TickState, with_note
 from fairpolicy.monitor.detection.row_selection import RowSelection
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment
 from fairpolicy.schemas.base import Note
@@ -52,7 +53,7 @@ def end_incident(watch: Watch, now: datetime, resolution: Resolution) -> Inciden
     assert incident
     watch.incident, watch.worst, watch.healthy_seconds = None, None, 0
     watch.shortfalls, watch.breached_at, watch.ended_at, watch.found_late = {}, None, now, False
-    watch.selection = None
+    watch.selection, watch.recurs = None, False
     return resolved(incident, now, resolution)
 
 
@@ -119,7 +120,10 @@ class IncidentTracker:
         if watch.incident:
             watch.healthy_seconds += self._monitoring.tick_minutes * 60
             # The rows that are on time did not show the breach, so they cannot end it before the next day's batch.
-            if self._has_held(DAY_SECONDS * watch.found_late) and self.gauge.has_recovered(tick, watch):
+            # Nor can the healthy part of a day end a breach that comes back daily.
+            if self._has_held(DAY_SECONDS * (watch.found_late or watch.recurs)) and self.gauge.has_recovered(
+                tick, watch
+            ):
                 self._resolve(tick, now, self._how_it_ended(tick))
         watch.ok_since = None if watch.incident else watch.ok_since or now
         return None
@@ -168,10 +172,20 @@ class IncidentTracker:
             watch.incident = self._incident(cause="breach", state="pending", since=since, warning=warning, message="")
             self._record_breach(tick)
         since = watch.incident.since
-        is_due = watch.incident.state == "pending" and is_sustained(self._sustained, since, now)
-        if is_due and not self._spike_start(tick, since, now):
+        if watch.incident.state != "pending":
+            return
+        if not is_sustained(self._sustained, since, now):
+            since = self._recurs_since(tick, now) or since
+        if is_sustained(self._sustained, since, now) and not self._spike_start(tick, since, now):
+            watch.recurs = since != watch.incident.since
             watch.incident = watch.incident.but(state="firing", fired_at=now)
             self._record_breach(tick)
+
+    def _recurs_since(self, tick: int, now: datetime) -> datetime | None:
+        """Only where the accounts have started again meanwhile. Otherwise they date the breach themselves."""
+        if is_sustained(self._sustained, self.gauge.onset(tick), now):
+            return None
+        return self.gauge.recurs_since(tick, self._sustained.at_most or 0)
 
     def _spike_start(self, tick: int, since: datetime, now: datetime) -> datetime | None:
         """For a breach that only seems to have lasted longer than is allowed."""
@@ -183,14 +197,18 @@ class IncidentTracker:
         self._read_latest_breach()
         assert self.watch.incident
         self.watch.selection = self.selection.settings
-        self.changes.append(IncidentChange(self.watch.incident, self.gauge.measure(tick)))
+        self.changes.append(IncidentChange(self.watch.incident, self._measure_breach(tick)))
+
+    def _measure_breach(self, tick: int) -> Measurement:
+        found = self.gauge.measure(tick)
+        return found.but(result=with_note(found.result, Note.of("breach-recurs"))) if self.watch.recurs else found
 
     def _read_latest_breach(self) -> None:
         watch = self.watch
         if watch.incident and self._unread_worst is not None:
-            watch.worst = watch.incident.but(**_figures(self.gauge.measure(self._unread_worst).result))
+            watch.worst = watch.incident.but(**_figures(self._measure_breach(self._unread_worst).result))
         if watch.incident and self._unread_breach is not None:
-            watch.incident = watch.incident.but(**_figures(self.gauge.measure(self._unread_breach).result))
+            watch.incident = watch.incident.but(**_figures(self._measure_breach(self._unread_breach).result))
         self._unread_breach = self._unread_worst = None
 
     def _resolve(self, tick: int, now: datetime, resolution: Resolution) -> None:

@@ -18,7 +18,17 @@ from fairpolicy.evidence.metrics.arithmetic import effective_size, quotient
 from fairpolicy.evidence.metrics.attribute import AttributeCounts, Intervals
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
 from fairpolicy.monitor.config import WatchedRule
-from fairpolicy.monitor.detection.accounts import FAST, SIZE, SLACK, SLOW, THOUSANDTHS, Breach, Entries, GroupAccounts
+from fairpolicy.monitor.detection.accounts import (
+    FAST,
+    SIZE,
+    SLACK,
+    SLOW,
+    THOUSANDTHS,
+    Breach,
+    Entries,
+    GroupAccounts,
+    days_running,
+)
 from fairpolicy.monitor.detection.gauge import Gauge, TickState, with_note
 from fairpolicy.monitor.detection.running_totals import (
     DAY_SECONDS,
@@ -53,8 +63,13 @@ class RateGauge(Gauge):
         timeline: Timeline,
         opening: Sequence[SavedAccount] = (),
         doubted_since: int | None = None,
+        *,
+        counted_from: int = 0,
     ) -> None:
-        """`opening` are the accounts as they stood before the first tick. `doubted_since` is the watch's."""
+        """`opening` are the accounts as they stood before the first tick. `doubted_since` is the watch's.
+
+        What was decided before `counted_from` is no part of a breach.
+        """
         super().__init__(subject, ticks, monitoring, waivers)
         self.doubted_since = doubted_since
         self._timeline, self._metric = timeline, METRICS[subject.rule.metric]
@@ -71,6 +86,7 @@ class RateGauge(Gauge):
         self._end, self._before, self._recent, self._earliest = (
             timeline.positions(ticks - length) for length in (0, step, window, self._longest)
         )
+        self._first = np.maximum(self._earliest, timeline.positions(np.array(counted_from)))
         self._survey_groups()
         self._set_limits()
         self._open_accounts(opening)
@@ -282,6 +298,27 @@ class RateGauge(Gauge):
         variances = (weight * spread)[:, 0] * self._variance[tick] * THOUSANDTHS**2
         spike = find_spike(entries, variances, longest, earlier)
         return spike and range(first + spike.start, first + spike.stop)
+
+    def recurs_since(self, tick: int, hours: float) -> datetime | None:
+        """The days are counted back from the tick, through the longest window."""
+        a_day, end = max(1, DAY_SECONDS // self._timeline.step), int(self._end[tick])
+        days = self._days_with_this_limit(tick, (end - int(self._first[tick])) // a_day)
+        starts = np.arange(end - days * a_day, end)
+        ticks, running = np.full_like(starts, tick), 0
+        for _, group, reference in self._breaches[tick] if days else ():
+            entries = self._entries(ticks, *self._excess(group, ticks, starts, starts + 1))
+            amounts, full = (each[SLOW, :, reference] for each in entries)
+            by_day = amounts.reshape(days, a_day).sum(axis=1).tolist()
+            running = max(running, days_running(by_day, full[-1], max(1, ceil(hours / 24))))
+        return self._timeline.time(end - running * a_day) if running else None
+
+    def _days_with_this_limit(self, tick: int, most: int) -> int:
+        """What a waiver allowed at the time is no shortfall."""
+
+        def in_force(days_ago: int) -> list[bool]:
+            return [it.state_at(moment(self.ticks[tick] - days_ago * DAY_SECONDS)) == "in force" for it in self.waivers]
+
+        return next((days for days in range(most) if in_force(days + 1) != in_force(0)), most)
 
     def note_breach(self, tick: int, watch: Watch) -> None:
         for _, group, reference in self._breaches[tick]:

@@ -75,7 +75,8 @@ class VersionWatch:
         self._plan, self._state, self._ticks, self._counts = plan, state, ticks, counts
         self._waivers, self._cleared = waivers, cleared
         returned_at = seconds_of(min(now, state.watched_since)) if state.watched_since else 0
-        self._opened_at = max(ticks.opened_at, (returned_at // plan.step - 1) * plan.step)
+        self._returned_at = (returned_at // plan.step - 1) * plan.step
+        self._opened_at = max(ticks.opened_at, self._returned_at)
         self._times = np.arange(self._opened_at + plan.step, ticks.new[-1] + 1, plan.step)
         days = (counts.days or {}).items()
         self._labelled = {day: tally for day, tally in days if is_labelled(tally.overall, plan)}
@@ -146,7 +147,13 @@ class VersionWatch:
             return RankingGauge(*shared, self._by_day(None), self._labelled, self._plan.columns)
         if watch.needs_outcomes:
             return SampleGauge(*shared, self._by_day(subject.attribute))
-        return RateGauge(*shared, self._by_tick(subject.attribute), watch.accounts, watch.doubted_since)
+        return RateGauge(
+            *shared,
+            self._by_tick(subject.attribute),
+            watch.accounts,
+            watch.doubted_since,
+            counted_from=self._returned_at,
+        )
 
     def _attribute_faults(self, subjects: list[WatchedRule], registered: Columns | None) -> Iterator[tuple[str, str]]:
         """The attributes that are not watched as they should be, each with the reason."""

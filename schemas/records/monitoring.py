@@ -217,6 +217,8 @@ class Watch:
     """When the last incident ended. No later one begins before that."""
     found_late: bool = False
     """Whether it took late rows to show the incident's latest tick in breach."""
+    recurs: bool = False
+    """Whether the incident fired as a breach that comes and goes from day to day."""
     selection: dict[str, list[str]] | None = None
     """The settings that chose the incident's rows and groups when it opened or, once it has, when it fired."""
     doubted_since: int | None = None

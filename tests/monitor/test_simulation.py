@@ -52,6 +52,16 @@ def test_a_spike_hides_no_breach_that_follows_it_and_one_that_lasts_alerts(rate)
         assert first_alerts(20, rates).max() <= CHANGE + within
 
 
+@pytest.mark.parametrize("a_day", [5000, 50_000, 500_000])
+@pytest.mark.parametrize(("hours", "gap", "within"), [(12, 0.4, 60), (16, 0.8, 60), (6, 0.7, 120)])
+def test_a_breach_that_comes_back_daily_alerts_at_any_volume(a_day, hours, gap, within):
+    rates = with_gap(0.8, 0, CHANGE + within)
+    rates[CHANGE:, 2] -= gap * (np.arange(within) % 24 < hours)
+    once = with_gap(0.8, gap, CHANGE + within, first=CHANGE, last=CHANGE + hours)
+    # On these seeds the breach falls in the busy part of the day.
+    assert (alerts(2, rates, a_day=a_day), alerts(5, once, a_day=a_day)) == (1, 0)
+
+
 @RATES
 def test_nor_does_a_drop_for_everybody(rate):
     assert alerts(20, with_gap(rate, 0.15, 4 * CHANGE, slice(None), CHANGE)) == 0

@@ -268,3 +268,16 @@ def test_a_breach_in_late_rows_keeps_its_own_times(branches, batches, expected):
         write_log(lines(f"{hour}.") + lines(branches)[: 6 * arrived])
         status = watch(until=hour).status
     assert story(status) == expected
+
+
+@pytest.mark.parametrize("stops", [[], [20, 50, 55, 70, 100]])
+def test_a_breach_that_comes_back_daily_is_one_incident_until_it_stops(stops):
+    write_log("24. " + "12R 12. " * 4 + "48.")
+    for hour in stops:
+        watch(until=hour)
+    status = watch().status
+    fired = [each for each in status["incidents"] if each["fired_at"] and each["rule"] == "demographic-parity"]
+    ((since, fired_at, resolved_at),) = story({"incidents": fired})
+    assert (since, fired_at, 132 < resolved_at < 156) == (48, 57, True)
+    assert [each.outcome for each in records("alert")][0] == "firing"
+    assert "It comes and goes" in fired[0]["message"]

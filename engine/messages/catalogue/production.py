@@ -22,6 +22,9 @@ PRODUCTION = {
     ),
     "not-beyond-noise": Wording("That is within what chance gives: no running account is full."),
     "short-tick-by-tick": Wording("Tick by tick, {group!q} has fallen short of what the limit allows."),
+    "breach-recurs": Wording(
+        "It comes and goes, and whole days have been beyond the limit for longer than is allowed."
+    ),
     "no-sign-of-recovery": Wording("The groups in breach have no applicants of late, so nothing shows a recovery."),
     "attribute-not-in-log": Wording("The log has no column for {name}."),
     "attribute-not-watched": Wording("No rule can be judged for {name}."),
