@@ -44,7 +44,7 @@ from fairpolicy.monitor.status import combined, open_incidents, outcome_of, read
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.records.monitoring import UNREADABLE_LOG, UNREADABLE_OUTCOMES, Alert, Incident, Progress
+from fairpolicy.schemas.records.monitoring import UNREADABLE_LOG, UNREADABLE_OUTCOMES, Alert, Incident, Progress, Watch
 from fairpolicy.schemas.results.monitoring import MonitorRun, MonitorStatus
 from fairpolicy.schemas.results.rare_value import RareValue
 from fairpolicy.schemas.verdict import AppliedPolicy
@@ -115,15 +115,16 @@ class Monitor:
                     settle_unreadable(plan, found, None, (UNREADABLE_LOG, error), times.now)
 
             @cache
-            def latest() -> set[object]:
+            def latest() -> dict[object, Watch]:
                 now = Times(times.now)
                 ahead = found if found.reached_the_end else catch_up(plan, log, found.progress, snapshot, now, days)
-                return {each.key for each in open_incidents(ahead.progress) if each.state == "firing"}
+                watches = (watch for each in ahead.progress.versions for watch in each.watches)
+                return {it.incident.key: it for it in watches if it.incident and it.incident.state == "firing"}
 
             drafts = days.drafts()
             if self._deployment and any(change.incident.state == "firing" for change in found.changes):
                 latest()
-            actions = RollbackWorkflow(plan, self.ledger, self._deployment, lambda it: it.key in latest())
+            actions = RollbackWorkflow(plan, self.ledger, self._deployment, lambda it: latest().get(it.key))
             if found.progress != before or found.changes or drafts or start is None or (log and not place):
                 self._record(
                     found, drafts, actions, start.index if start else None, has_new_place=bool(log and not place)

@@ -14,6 +14,7 @@ from fairpolicy.monitor.state.incidents import IncidentHistory, incident_histori
 from fairpolicy.monitor.state.log_place import recorded_place
 from fairpolicy.monitor.state.progress import read_progress
 from fairpolicy.schemas.records.monitoring import (
+    LOST_ROWS,
     UNREADABLE_LOG,
     UNREADABLE_OUTCOMES,
     Incident,
@@ -51,7 +52,7 @@ def outcome_of(progress: Progress) -> VerdictOutcome:
         return "fail"
     is_blind = any(each.cause not in ("breach", "dashboard") for each in incidents)
     causes = {cause for each in progress.versions for watch in each.watches for cause in watch.causes}
-    is_blind |= bool(causes & {"unknown-groups", "estimated-groups"})
+    is_blind |= bool(causes & {"unknown-groups", "estimated-groups", LOST_ROWS})
     return (
         "pass"
         if progress.results and progress.results[0].outcome != "inconclusive" and not is_blind

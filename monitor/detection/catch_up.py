@@ -119,14 +119,15 @@ def catch_up(
             on_rare = log.rare_values.append
             decisions = rows.tally(step, periods, snapshot, "decisions", on_rare) if rows and ticks else {}
             spoilt = log.spoilt() if rows else []
+            losses = log.losses(snapshot, periods) if rows and ticks else []
             try:
-                days = count_days()
+                days = None if recorded and log.outcomes_error else count_days()
             except InputError as error:
                 if before.tick is None:
                     raise
                 # A fault in the outcomes must not hide a breach in the approvals.
                 days, log.outcomes_error = None, error
-        watching.judge(run, decisions, days, not_in_log, spoilt)
+        watching.judge(run, decisions, days, not_in_log, spoilt, losses)
         progress.notes += _notes(plan, progress, columns_of, spoilt)
     elif log:
         log.survey(0, LATEST)
@@ -265,10 +266,11 @@ def _count_days(
     first, end = max(since, rows.rows.span.first) // DAY_SECONDS, closed // DAY_SECONDS
     new = range(max(first, tallied // DAY_SECONDS), end)
     earlier: Collection[int] = range(first, min(new.start, end))
+    spoilt = partial(log.spoilt, with_outcomes=plan.columns.has_outcomes)
     if recorded and len(earlier) > _FEW_DAYS:
-        earlier = recorded.out_of_date(rows.tally(DAY_SECONDS, earlier, snapshot, "outcomes", spoilt=log.spoilt))
+        earlier = recorded.out_of_date(rows.tally(DAY_SECONDS, earlier, snapshot, "outcomes", spoilt=spoilt))
     detail: Detail = "ranking" if plan.watches_ranking else "scores"
-    days = rows.tally(DAY_SECONDS, [*earlier, *new], snapshot, detail, spoilt=log.spoilt)
+    days = rows.tally(DAY_SECONDS, [*earlier, *new], snapshot, detail, spoilt=spoilt)
     if not tallied or not (recorded and recorded.has_outcomes):
         _refuse_backwards(plan, rows, days, snapshot)
     return days

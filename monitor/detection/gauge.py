@@ -63,6 +63,14 @@ class Gauge:
         """Where a breach comes and goes, and whole days have been beyond the limit for longer than some hours."""
         return None
 
+    def is_hidden_by_lost_rows(self, tick: int) -> bool:
+        """Whether it is the rows that could not be read which leave a tick unmeasured."""
+        return False
+
+    def rests_on_lost_rows(self, tick: int) -> bool:
+        """Whether those rows could make a breach go away."""
+        return False
+
     def excess(self, tick: int) -> float:
         """How far beyond the limit a breach is."""
         return 0

@@ -21,7 +21,7 @@ from fairpolicy.monitor.detection.row_selection import RowSelection
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy import Rule
-from fairpolicy.schemas.records.monitoring import Incident, Measurement, Resolution, Watch
+from fairpolicy.schemas.records.monitoring import LOST_ROWS, Incident, Measurement, Resolution, Watch
 from fairpolicy.schemas.verdict import Result
 
 _LATEST_ROWS = timedelta(days=2)
@@ -53,7 +53,7 @@ def end_incident(watch: Watch, now: datetime, resolution: Resolution) -> Inciden
     assert incident
     watch.incident, watch.worst, watch.healthy_seconds = None, None, 0
     watch.shortfalls, watch.breached_at, watch.ended_at, watch.found_late = {}, None, now, False
-    watch.selection, watch.recurs = None, False
+    watch.selection, watch.recurs, watch.rests_on_lost_rows = None, False, False
     return resolved(incident, now, resolution)
 
 
@@ -140,6 +140,8 @@ class IncidentTracker:
             watch.unwatched_groups = self.gauge.unwatched_groups(self._latest)
             is_excused = measured or self.gauge.subject.rule.warning
             watch.causes = [] if is_excused else [each.cause for each in result.obstacles]
+            if not is_excused and self.gauge.is_hidden_by_lost_rows(self._latest):
+                watch.causes.append(LOST_ROWS)
 
     def _how_it_ended(self, tick: int) -> Resolution:
         if self.selection.change_since_breach(self.watch):
@@ -209,6 +211,7 @@ class IncidentTracker:
             watch.worst = watch.incident.but(**_figures(self._measure_breach(self._unread_worst).result))
         if watch.incident and self._unread_breach is not None:
             watch.incident = watch.incident.but(**_figures(self._measure_breach(self._unread_breach).result))
+            watch.rests_on_lost_rows = self.gauge.rests_on_lost_rows(self._unread_breach)
         self._unread_breach = self._unread_worst = None
 
     def _resolve(self, tick: int, now: datetime, resolution: Resolution) -> None:

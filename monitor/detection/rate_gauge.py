@@ -167,12 +167,18 @@ class RateGauge(Gauge):
         self._scale: Floats = self.monitoring.standard_errors**2 * variance / self._room
 
     def _excess(
-        self, group: int, ticks: slice | Positions, start: Positions, end: Positions
+        self,
+        group: int,
+        ticks: slice | Positions,
+        start: Positions,
+        end: Positions,
+        more_weight: Floats | float = 0,
+        more_counted: Floats | float = 0,
     ) -> tuple[Floats, Floats, Floats]:
         """By window and reference: the pair's weight, how far it is beyond a tick's limit, and the weights' spread."""
         limits = self._limits[ticks, None]
-        weight = (self._weight[end] - self._weight[start]) * ~self._aside[ticks]
-        rate = quotient(self._counted[end] - self._counted[start], weight, 0)
+        weight = (self._weight[end] - self._weight[start] + more_weight) * ~self._aside[ticks]
+        rate = quotient(self._counted[end] - self._counted[start] + more_counted, weight, 0)
         spread = self._spread[ticks]
         own_weight, own_rate, own_spread = weight[:, [group]], rate[:, [group]], spread[:, [group]]
         if self._metric.is_gap:

@@ -12,6 +12,7 @@ from fairpolicy.evidence.tally.model import Tally, add_up
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.gauge import waivers_of
 from fairpolicy.monitor.detection.incident_state import IncidentChange, close, end_incident, resolved
+from fairpolicy.monitor.detection.lost_rows import Loss
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment, seconds_of
 from fairpolicy.monitor.detection.version_watch import Counts, Ticks, VersionWatch
 from fairpolicy.schemas.columns import Columns, Selection
@@ -75,10 +76,12 @@ class TickLoop:
         days: Tallies | None,
         not_in_log: Collection[str] = (),
         spoilt: Sequence[tuple[int, int]] = (),
+        losses: Sequence[Loss] = (),
     ) -> None:
         """Without `days`, the rules that need outcomes stand as they are.
 
-        The rows of the `spoilt` stretches, in seconds, show only that the log was not silent.
+        The rows of the `spoilt` stretches, in seconds, show only that the log was not silent. `losses` are the rows
+        that could not be read.
         """
         step, progress = self._plan.step, self._progress
         heard_at: dict[int, list[str | None]] = {}
@@ -94,6 +97,7 @@ class TickLoop:
             version: {period: tally for period, tally in own.items() if period not in unjudged}
             for version, own in decisions.items()
         }
+        losses = [each for each in losses if each.period not in unjudged]
         window = self._monitoring.window_hours * HOUR
         for seconds in ticks.new:
             now, heard = moment(seconds), heard_at.get(seconds, [])
@@ -105,7 +109,9 @@ class TickLoop:
                     continue
                 if version not in self._watching:
                     own, own_days = decisions.get(version, {}), None if days is None else days.get(version, {})
-                    counts = Counts(own, own_days, not_in_log, self._before(decisions, min(own, default=0)))
+                    # A version that has no readable row may be a slip for any.
+                    lost = [it for it in losses if it.version in (None, version) or it.version not in decisions]
+                    counts = Counts(own, own_days, not_in_log, self._before(decisions, min(own, default=0)), lost)
                     self._watching[version] = self._start(state, ticks, counts, now)
                 # While another version decides in its place, a version's window only grows stale.
                 displaced = bool(heard) and version not in heard

@@ -17,6 +17,8 @@ from fairpolicy.evidence.tally.model import GroupTally, Tally
 from fairpolicy.monitor.config import Plan, WatchedRule
 from fairpolicy.monitor.detection.gauge import Gauge, waivers_of
 from fairpolicy.monitor.detection.incident_state import IncidentChange, IncidentTracker, close, resolved
+from fairpolicy.monitor.detection.lost_rows import Loss, running_losses
+from fairpolicy.monitor.detection.lost_rows_gauge import LostRowsGauge
 from fairpolicy.monitor.detection.rate_gauge import RateGauge
 from fairpolicy.monitor.detection.row_selection import RowSelection
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, EVERYONE, Timeline, seconds_of
@@ -50,6 +52,7 @@ class Counts(NamedTuple):
     """The attributes whose column has gone, and the columns of a registered `where` that the log lacks."""
     before: Mapping[int, Tally] = {}
     """Of the other versions, in the ticks before this one's first. A group may vanish just as a version goes live."""
+    losses: Sequence[Loss] = ()
 
 
 def is_labelled(overall: GroupTally, plan: Plan) -> bool:
@@ -147,13 +150,11 @@ class VersionWatch:
             return RankingGauge(*shared, self._by_day(None), self._labelled, self._plan.columns)
         if watch.needs_outcomes:
             return SampleGauge(*shared, self._by_day(subject.attribute))
-        return RateGauge(
-            *shared,
-            self._by_tick(subject.attribute),
-            watch.accounts,
-            watch.doubted_since,
-            counted_from=self._returned_at,
-        )
+        timeline = self._by_tick(subject.attribute)
+        on_rates = *shared, timeline, watch.accounts, watch.doubted_since
+        if self._counts.losses and (lost := running_losses(self._counts.losses, timeline)) is not None:
+            return LostRowsGauge(*on_rates, counted_from=self._returned_at, lost=lost)
+        return RateGauge(*on_rates, counted_from=self._returned_at)
 
     def _attribute_faults(self, subjects: list[WatchedRule], registered: Columns | None) -> Iterator[tuple[str, str]]:
         """The attributes that are not watched as they should be, each with the reason."""

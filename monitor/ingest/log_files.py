@@ -6,25 +6,29 @@ a month. The index is only a cache: without it, it is made again.
 
 import json
 import os
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.files import write_text
 from fairpolicy.evidence.sources.files.source import files_in
 from fairpolicy.evidence.sources.timestamps import AmbiguousDateError
 from fairpolicy.monitor.config import Plan
+from fairpolicy.monitor.detection.lost_rows import Loss
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS
+from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot
 from fairpolicy.monitor.ingest.log_query import LogQuery
 from fairpolicy.monitor.ingest.log_sources import Opened, has_a_line, read_finished
+from fairpolicy.monitor.ingest.lost_rows import lost_rows
 from fairpolicy.monitor.ingest.spoilt_hours import Stretches, spoilt_hours
 from fairpolicy.monitor.ingest.timed_rows import LATEST, Reading, Span, TimedRows, wanted_columns
 from fairpolicy.monitor.ingest.unreadable import LeftOut, TooManyUnreadableError, Unreadable, by_column
 from fairpolicy.schemas.results.rare_value import RareValue
+
+T = TypeVar("T")
 
 _UNTIMED = "untimed"
 
@@ -104,40 +108,61 @@ class Log:
         if query and any(max(each.times) >= start for each in bad):
             found += query.checks.bad_values(start, until)
 
-        def read(first: int) -> int:
+        def read(first: int) -> float:
             timed = query.rows.count(first, until) if query else 0
-            return timed + sum(_rows_since(each, first) for each in untimed)
+            return timed + sum(each.weight * _rows_since(each, first) for each in untimed)
 
         if found:
-            allowed, total = self._plan.monitoring.unreadable_share_at_most, read(start)
+            allowed, total = self._plan.monitoring.unreadable_share_at_most, ceil(read(start))
             self._leave_out(found, total)
-            lately = [each._replace(rows=_rows_since(each, recent)) for each in found if each.times]
+            lately = [_weighed(each._replace(rows=_rows_since(each, recent))) for each in found if each.times]
             # Those that cannot be dated may all be of the latest hours.
-            undated = [each for each in found if not each.times]
+            undated = [_weighed(each) for each in found if not each.times]
             self.undated = sum(each.rows for each in undated)
             old = min(undated_before, self.undated)
             lately += [each._replace(rows=self.undated - old) for each in undated[-1:]]
-            _refuse_too_many(lately, read(recent) - old, allowed)
+            total = round(read(recent)) - old
+            if error := _too_many([each for each in lately if not each.is_spare], total, allowed):
+                raise error
+            self.outcomes_error = _too_many(lately, total, allowed) if self._plan.columns.has_outcomes else None
         return query.rows.not_in_log if query else []
 
-    def spoilt(self) -> Stretches:
+    def spoilt(self, *, with_outcomes: bool = False) -> Stretches:
         """Of the rows that were last asked for, up to the end of the survey."""
         ((query, opened),), plan, until = self._opened.values(), self._plan, self._surveyed[1]
         bad = query.checks.bad_values(0, until) if query.checks.has_bad_values else []
+        bad = [each for each in bad if with_outcomes or not each.is_spare]
         first = query.rows.span.first - recent_seconds(plan) if query.rows.span else 0
         untimed = self._without_time(query, opened, 0, until) + self._in_untimed_files(first, until)
-        lost = [sum((Counter(each.times) for each in found), Counter[int]()) for found in (bad, untimed)]
+        lost = [_added_up((each.times, each.weight) for each in found) for found in (bad, untimed)]
         if not any(lost):
             return []
         allowed, timed = plan.monitoring.unreadable_share_at_most, query.rows.count_by_tick(until)
-        return spoilt_hours(timed, lost[0], lost[1], plan.step, recent_seconds(plan), allowed)
+        between = _added_up((each.between, each.weight) for each in untimed)
+        return spoilt_hours(timed, lost[0], lost[1], plan.step, recent_seconds(plan), allowed, between)
+
+    def losses(self, snapshot: LedgerSnapshot, periods: range) -> list[Loss]:
+        """What the approval rates of some ticks miss, of the rows that were last asked for."""
+        ((query, opened),), step = self._opened.values(), self._plan.step
+        since, until = periods.start * step, periods.stop * step
+        losses = [
+            Loss(at // step, rows * query.checks.usual_applicants)
+            for each in self._broken_lines(query, opened, since, until) + self._in_untimed_files(since, until)
+            for at, rows in each.times.items()
+        ]
+        if query.rows.span and (query.checks.has_bad_values or query.rows.rows_untimed):
+            losses += lost_rows(query, snapshot, periods)
+        return losses
 
     def _leave_out(self, found: list[Unreadable], read: int) -> None:
         self.unreadable |= {each.column: LeftOut(each.note(read), sorted(each.times)) for each in by_column(found)}
 
     def _without_time(self, query: LogQuery, opened: Opened, since: int, until: int) -> list[Unreadable]:
         """The broken lines and the untimed rows of some time."""
-        found = query.checks.untimed(since, until)
+        return query.checks.untimed(since, until) + self._broken_lines(query, opened, since, until)
+
+    def _broken_lines(self, query: LogQuery, opened: Opened, since: int, until: int) -> list[Unreadable]:
+        found = []
         for path, mended in opened.broken.items():
             own = query if len(self._files) == 1 else self._read((path,))[0]
             found += own.checks.broken_lines(str(path), mended, since, until)
@@ -240,12 +265,24 @@ class Log:
         return {each: Span(*span) for each, name in names.items() if (span := spans.get(name)) and span != _UNTIMED}
 
 
+def _weighed(found: Unreadable) -> Unreadable:
+    return found._replace(rows=round(found.rows * found.weight), weight=1)
+
+
+def _added_up(found: Iterable[tuple[Mapping[T, int], float]]) -> dict[T, float]:
+    """Numbers of rows, each with their weight."""
+    total: dict[T, float] = {}
+    for counts, weight in found:
+        for key, rows in counts.items():
+            total[key] = total.get(key, 0) + weight * rows
+    return total
+
+
 def _rows_since(found: Unreadable, since: int) -> int:
     return sum(rows for at, rows in found.times.items() if at >= since) if found.times else found.rows
 
 
-def _refuse_too_many(found: list[Unreadable], read: int, allowed: float) -> None:
-    if (rows := sum(each.rows for each in found)) > allowed * read:
-        raise TooManyUnreadableError(
-            max(by_column(found), key=lambda each: each.rows)._replace(rows=rows), read, allowed
-        )
+def _too_many(found: list[Unreadable], read: int, allowed: float) -> TooManyUnreadableError | None:
+    if (rows := sum(each.rows for each in found)) <= allowed * read:
+        return None
+    return TooManyUnreadableError(max(by_column(found), key=lambda each: each.rows)._replace(rows=rows), read, allowed)

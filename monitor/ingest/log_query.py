@@ -101,7 +101,7 @@ class LogQuery:
             # The days before are counted too, under no period, to tell a rare label from a small group.
             end, longest = (max(periods) + 1) * step, self._plan.monitoring.longest_window_days * DAY_SECONDS
             rows = f"SELECT * FROM ({rows}) AS every_row WHERE {wanted} OR fp_at BETWEEN {end - longest} AND {end}"
-        version = self._version(snapshot.deployments)
+        version = self.version_sql(snapshot.deployments)
         keys = [f"CASE WHEN {wanted} THEN fp_at // {step} END", *filter(None, [version])]
         view = TallyView(self._source, rows, replaced, self.rows.in_order)
         # A look at the first rows would join all the outcomes once more, and the decisions have had that look.
@@ -110,7 +110,7 @@ class LogQuery:
             view, columns, BINS, keys, may_lack_a_side=True, on_rare=on_rare, ranks=detail == "ranking"
         )
 
-    def _version(self, deployments: Sequence[DeploymentEvent]) -> str | None:
+    def version_sql(self, deployments: Sequence[DeploymentEvent]) -> str | None:
         """SQL for a row's version: as the log names it or, failing that, the one that was live."""
         if name := self._plan.settings.version_column:
             return self._source.column(name).sql

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from functools import cached_property
+from typing import NamedTuple
 
 from fairpolicy.core.errors import LimitError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message
-from fairpolicy.core.normalise import name_key
+from fairpolicy.core.normalise import column_key, name_key
 from fairpolicy.evidence.sources.base import text_literal
 from fairpolicy.evidence.tally.labels import rare_labels, written
 from fairpolicy.evidence.tally.result_rows import Check
@@ -18,6 +19,19 @@ from fairpolicy.monitor.ingest.whole_lines import Mended
 
 BINS = 10
 MOST_VERSIONS = 200
+OF_ITS_VERSION, OF_ANY_VERSION, OF_ANY_MODEL, FOR_ONE_ATTRIBUTE = range(4)
+"""The kinds of lost row. The last is still judged on its other attributes."""
+
+
+class _Untimed(NamedTuple):
+    """The rows with no time or no model that have the same neighbours, with the position and the fault of the last."""
+
+    near: int
+    earlier: int | None
+    has_no_model: bool
+    rows: int
+    position: int
+    fault: str
 
 
 class RowChecks:
@@ -41,33 +55,45 @@ class RowChecks:
             f"SELECT *, {self._rows.at} AS fp_at, ROW_NUMBER() OVER () AS fp_row FROM ({self._rows.clocked}) AS clocked"
         )
         above, below = (f"LAST_VALUE(fp_at IGNORE NULLS) OVER (ORDER BY fp_row {way})" for way in ("ASC", "DESC"))
-        return f"SELECT *, {self._tick_of(f'GREATEST({above}, {below})')} AS fp_near FROM ({numbered}) AS numbered"
+        sides = f"SELECT *, {above} AS fp_above, {below} AS fp_below FROM ({numbered}) AS numbered"
+        later, earlier = (self._tick_of(f"{end}(fp_above, fp_below)") for end in ("GREATEST", "LEAST"))
+        earlier = f"CASE WHEN fp_above IS NOT NULL AND fp_below IS NOT NULL THEN {earlier} END"
+        return f"SELECT *, {later} AS fp_near, {earlier} AS fp_earlier FROM ({sides}) AS sides"
 
     def _tick_of(self, time: str) -> str:
         return f"(({time} // {self._plan.step}) * {self._plan.step})"
 
     def broken_lines(self, file: str, mended: Mended, since: int, until: int) -> list[Unreadable]:
         """Those of some time, where these rows are all of the file's. If they cannot be dated, all."""
-        lines, times = mended.lines, Counter[int]()
+        lines, times, between = mended.lines, Counter[int](), Counter[tuple[int, int]]()
         if self.has_neighbours:
-            # A broken line takes the date of the row below it or, at the file's end, of the last.
-            places = [max(1, each) for each in mended.rows_below]
+            places = [each + above for each in mended.rows_below for above in (0, 1)]
             rows = f"SELECT COUNT(*) OVER () - fp_row + 1 AS place, fp_near FROM ({self._with_neighbours()}) AS near"
             wanted = f"place IN (SELECT UNNEST({sorted(set(places))}))"
             near = dict(self._source.run(f"SELECT * FROM ({rows}) AS placed WHERE {wanted}"))
             first = self._rows.span.first if self._rows.span else 0
-            dated = sorted((int(near.get(place, first)), line) for place, line in zip(places, lines, strict=True))
-            dated = [(at, line) for at, line in dated if since <= at < until]
+            dated = []
+            for place, line in zip(mended.rows_below, lines, strict=True):
+                sides = [int(near[each]) for each in (place, place + 1) if each in near]
+                if since <= (at := max(sides, default=first)) < until:
+                    dated.append((at, line))
+                    between.update([(min(sides), at)] if len(sides) == 2 else [])
+            dated.sort()
             lines, times = [line for _, line in dated], Counter(at for at, _ in dated)
         cause = "is no whole row: it was cut short, or has run into the next"
-        return [Unreadable(len(lines), file, f"line {lines[-1]}", None, cause, times=times)] if lines else []
+        return (
+            [Unreadable(len(lines), file, f"line {lines[-1]}", None, cause, times=times, between=between)]
+            if lines
+            else []
+        )
 
     @cached_property
-    def _untimed_ticks(self) -> list[tuple[int, int, int, str]]:
-        """Each tick that has untimed rows, with their number, and the position and the fault of the last."""
-        totals = f"fp_near, COUNT(*), MAX(fp_row), ARG_MAX({self._untimed_fault}, fp_row)"
+    def _untimed_ticks(self) -> list[_Untimed]:
+        keys = f"fp_near, fp_earlier, {self._rows.is_nobodys}"
+        totals = f"{keys}, COUNT(*), MAX(fp_row) AS fp_last, ARG_MAX({self._untimed_fault}, fp_row)"
         rows = f"({self._with_neighbours()}) AS near WHERE {self._rows.is_untimed}"
-        return self._source.run(f"SELECT {totals} FROM {rows} GROUP BY fp_near ORDER BY fp_near")
+        found = self._source.run(f"SELECT {totals} FROM {rows} GROUP BY 1, 2, 3 ORDER BY fp_near, fp_last")
+        return list(map(_Untimed._make, found))
 
     @property
     def _untimed_fault(self) -> str:
@@ -80,19 +106,32 @@ class RowChecks:
         """The rows that have no time or no model, and stand among those of some time. If they cannot be dated, all."""
         if not self._rows.rows_untimed:
             return []
+        found = (self._untimed_of(since, until, has_no_model=each) for each in (False, True))
+        return [each for each in found if each]
+
+    def _untimed_of(self, since: int, until: int, *, has_no_model: bool) -> Unreadable | None:
+        rows, source = self._rows, self._source
         if not self.has_neighbours:
-            first = self._source.first(self._rows.clocked, self._untimed_fault, self._rows.is_untimed)
-            return [self._untimed(self._rows.rows_untimed, *first)]
-        ticks = [each for each in self._untimed_ticks if since <= each[0] < until]
+            wanted = f"{rows.is_untimed} AND {'' if has_no_model else 'NOT'} {rows.is_nobodys}"
+            (count,) = source.run(f"SELECT COUNT(*) FROM ({rows.clocked}) AS clocked WHERE {wanted}")[0]
+            return self._untimed(count, *source.first(rows.clocked, self._untimed_fault, wanted)) if count else None
+        ticks = [it for it in self._untimed_ticks if since <= it.near < until and it.has_no_model == has_no_model]
         if not ticks:
-            return []
-        times, (*_, position, fault) = {int(at): rows for at, rows, *_ in ticks}, ticks[-1]
-        return [self._untimed(sum(times.values()), self._source.place_of_row(position), fault)._replace(times=times)]
+            return None
+        times, between = Counter[int](), Counter[tuple[int, int]]()
+        for each in ticks:
+            times[int(each.near)] += each.rows
+            if each.earlier is not None:
+                between[int(each.earlier), int(each.near)] += each.rows
+        found = self._untimed(times.total(), source.place_of_row(ticks[-1].position), ticks[-1].fault)
+        return found._replace(times=times, between=between)
 
     def _untimed(self, rows: int, place: str, found: str) -> Unreadable:
         sort, value, file = found[0], found[1:], self._source.name
         if sort == "m":
-            return Unreadable(rows, file, place, self._plan.settings.model_column, "is blank")
+            return Unreadable(
+                rows, file, place, self._plan.settings.model_column, "is blank", weight=self._rows.model_share
+            )
         causes = {
             "e": "is before 1990, so it cannot be the time of a decision",
             "l": "is in the future. If that is meant, give an {@until} that is in the future too",
@@ -126,7 +165,16 @@ class RowChecks:
             latest = f"{wanted} AND fp_at >= {max(times)} AND {check.condition}"
             place, value = source.first(self._checked(self._rows.in_order)[0], check.value, latest)
             faults.append(
-                Unreadable(sum(times.values()), source.name, place, column, check.cause, str(value or ""), times)
+                Unreadable(
+                    sum(times.values()),
+                    source.name,
+                    place,
+                    column,
+                    check.cause,
+                    str(value or ""),
+                    times,
+                    is_spare=column_key(column) in self._spare,
+                )
             )
         return faults
 
@@ -157,11 +205,80 @@ class RowChecks:
         cause = "is no registered version, and too few rows have it to tell it from a slip"
         return [Check(name, text, f"{text} IN ({values})", cause)] if values else []
 
+    @cached_property
+    def _spare(self) -> set[str]:
+        """The keys of the columns that no approval rate needs."""
+        own = self._rows.own
+        return self._not_otherwise_needed([own.outcome_column, own.opened, own.decision_column and own.score])
+
+    @cached_property
+    def _banded(self) -> set[str]:
+        """Those that only the approval rates of their own attributes need."""
+        parts = (part for each in self._rows.own.groupings for part in each.parts)
+        return self._not_otherwise_needed([part.column for part in parts if part.edges])
+
+    def _not_otherwise_needed(self, names: list[str | None]) -> set[str]:
+        own = self._rows.own
+        needed = [own.decision_column or own.score, own.count, own.weight, *self._rows.selecting]
+        return {column_key(each) for each in names if each} - {column_key(each) for each in needed if each}
+
+    def _mended(self, checks: list[Check], blanked: set[str]) -> str:
+        """SQL for the columns that are kept. In some, a value that cannot be used is not known."""
+        selected = []
+        for column in self._rows.kept:
+            own = [it for it in checks if column_key(it.column) == column_key(column.name) in blanked]
+            selected.append(
+                f"CASE WHEN {_any(own)} THEN NULL ELSE {column.sql} END AS {column.sql}" if own else column.sql
+            )
+        return ", ".join(selected)
+
+    def _needed(self, checks: list[Check]) -> list[Check]:
+        return [each for each in checks if column_key(each.column) not in self._spare | self._banded]
+
     def readable(self) -> str:
-        """The rows of this model that have a time, and no value that cannot be used."""
+        """The rows of this model that have a time, and all that an approval rate needs."""
         if not self.has_bad_values:
             return self._rows.timed
         rows, checks = self._checked(self._rows.timed)
-        kept = ", ".join(each.sql for each in self._rows.kept)
-        faulty = " OR ".join([*(f"({check.condition})" for check in checks), "FALSE"])
+        kept, faulty = self._mended(checks, self._spare | self._banded), _any(self._needed(checks))
         return f"SELECT {kept}, fp_at FROM ({rows}) AS checked WHERE CASE WHEN {faulty} THEN FALSE ELSE TRUE END"
+
+    def lost(self, since: int, until: int) -> str:
+        """The rows of some time that an approval rate misses, each with its `fp_kind` and `fp_count` of applicants."""
+        own, source = self._rows, self._source
+        dated = f"SELECT *, FALSE AS fp_untimed FROM ({own.timed}) AS timed"
+        if own.rows_untimed and self.has_neighbours:
+            times = f"COALESCE(fp_at, fp_near) AS fp_at, {own.is_untimed} AS fp_untimed"
+            dated = f"SELECT {self._mended([], set())}, {times} FROM ({self._with_neighbours()}) AS near"
+            dated += f" WHERE fp_at IS NOT NULL OR {own.is_untimed}"
+        rows, checks = self._checked(dated)
+        kinds = {
+            OF_ANY_MODEL: own.is_nobodys,
+            OF_ANY_VERSION: _any(self._version_checks),
+            OF_ITS_VERSION: f"fp_untimed OR {_any(self._needed(checks))}",
+            FOR_ONE_ATTRIBUTE: _any([each for each in checks if column_key(each.column) in self._banded]),
+        }
+        kind = " ".join(f"WHEN {condition} THEN {number}" for number, condition in kinds.items())
+        count = "1"
+        if name := own.own.count:
+            bad = _any([each for each in checks if each.column == name])
+            count = f"CASE WHEN {bad} THEN {self.usual_applicants} ELSE {source.number(source.column(name))} END"
+        bands = {column_key(part.column) for each in own.own.groupings for part in each.parts if part.edges}
+        selected = f"{self._mended(checks, bands)}, fp_at, CASE {kind} END AS fp_kind, {count} AS fp_count"
+        wanted = f"fp_kind IS NOT NULL AND fp_at >= {since} AND fp_at < {until}"
+        return f"SELECT * FROM (SELECT {selected} FROM ({rows}) AS checked) AS sorted WHERE {wanted}"
+
+    @cached_property
+    def usual_applicants(self) -> int:
+        """Those of the average row, for one whose count cannot be read."""
+        source, name = self._source, self._rows.own.count
+        if not name:
+            return 1
+        (mean,) = source.run(f"SELECT AVG({source.number(source.column(name))}) FROM ({self.readable()}) AS readable")[
+            0
+        ]
+        return max(1, round(mean or 0))
+
+
+def _any(checks: list[Check]) -> str:
+    return " OR ".join([*(f"({check.condition})" for check in checks), "FALSE"])

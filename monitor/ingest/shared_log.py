@@ -1,5 +1,6 @@
 """Refusing a log that several models share, where no setting says which rows are this model's."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from fairpolicy.core.errors import SettingError
@@ -8,7 +9,9 @@ from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources.base import Column, Source
 from fairpolicy.monitor.config import Plan
 
-_USUAL_NAMES = set(map(column_key, ("model", "model_name", "model_id")))
+_USUAL_NAME = re.compile(r"((ml|scoring|decision|credit|risk)[\W_]*)?model[\W_]*(name|id|key|code)?")
+_WITH_VERSION = re.compile(r"(.*?[^\W\d_].*?)(?:[\W_]+(?:v|ver|version)?[\W_]*|v)\d+(?:[._-]\d+)*")
+_MOST_VALUES = 1000
 _FIRST_ROWS = 1000
 
 
@@ -25,7 +28,7 @@ class ModelColumns:
         self._others = {each.lower() for each in (*other_models, *plan.settings.models)} - {plan.model.lower()}
         read = set(map(column_key, wanted))
         unread = [] if plan.settings.model_column else [it for it in source.columns if column_key(it.name) not in read]
-        self._usual = [each for each in unread if column_key(each.name) in _USUAL_NAMES]
+        self._usual = [each for each in unread if _USUAL_NAME.fullmatch(column_key(each.name))]
         self.suspects = list(self._usual)
         texts = [each for each in unread if each.holds == "text" and each not in self._usual]
         if texts and self._others:
@@ -41,10 +44,35 @@ class ModelColumns:
                 theirs = f"NOT ({ours}) AND NOT {source.is_blank(column.sql)}"
             else:
                 theirs = names_one_of(source, column, self._others)
+            place = f"column {quoted(column.name)}"
             if all(_counts(source, source.relation, [ours, theirs])):
                 cause = "names other models beside {model!q}, whose rows would be pooled. Give {@model_column:{column}}"
-                place = f"column {quoted(column.name)}"
                 raise SettingError(cause, source.name, place, model=self._model, column=column.name)
+            if column in self._usual and self._names_several(source, column):
+                cause = (
+                    "names several models, whose rows would be pooled. Give {@model_column:{column}}, and"
+                    " {@model} as the column spells it"
+                )
+                raise SettingError(cause, source.name, place, column=column.name)
+
+    def _names_several(self, source: Source, column: Column) -> bool:
+        """Where it spells this one otherwise, as scorecard-v2. A car's model has no "v2", and names no known model."""
+        text = f"CAST({column.sql} AS VARCHAR)"
+        given = f"FROM {source.relation} WHERE NOT {source.is_blank(column.sql)}"
+        values = [column_key(each) for (each,) in source.run(f"SELECT DISTINCT {text} {given} LIMIT {_MOST_VALUES}")]
+        known = {_letters(each.casefold()) for each in (self._model, *self._others)}
+        names = set(map(_without_version, values))
+        are_versions = all(re.search(r"[\W_]v\d[\d.]*$", each) for each in values)
+        return len(names) > 1 and (are_versions or bool(known & {*names, *map(_letters, values)}))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name)
+
+
+def _without_version(name: str) -> str:
+    found = _WITH_VERSION.fullmatch(name[:100])
+    return _letters(found[1] if found else name)
 
 
 def _counts(source: Source, rows: str, conditions: Sequence[str]) -> Sequence[int]:

@@ -63,7 +63,9 @@ class TimedRows:
         self.own = without_outcomes(columns) if settings.outcomes else columns
         self.wanted = wanted_columns(self.plan, columns)
         there = {column_key(each.name) for each in source.columns}
-        self.wanted += [name for name in reading.selecting if column_key(name) in there]
+        self.selecting = [name for name in reading.selecting if column_key(name) in there]
+        self.wanted += self.selecting
+        self.selecting += [Selection.parse(each).column for each in columns.where]
         self.not_in_log += [name for name in reading.selecting if column_key(name) not in there]
         source.require(self.wanted)
         source.use_decimal_mark(columns.decimal_mark)
@@ -80,6 +82,8 @@ class TimedRows:
         self.rows_read = 0
         self.rows_untimed = 0
         """The rows that have no time, or no model."""
+        self.model_share = 1.0
+        """This model's, of the rows that name one."""
         model_columns.refuse_pooling(self.source)
         self.span = self._survey()
 
@@ -131,9 +135,13 @@ class TimedRows:
         self._usable = f"{timely} AND {ours}"
         fault = f"CASE WHEN {self._usable} THEN FALSE WHEN {ours} OR {nobodys} THEN NOT ({empty}) ELSE FALSE END"
         at = f"CASE WHEN {self._usable} THEN fp_clock - COALESCE(fp_offset, 0) END"
-        timed = f"SELECT {at} AS fp_at, CASE WHEN {fault} THEN 1 END AS fp_fault FROM ({self.clocked}) AS clocked"
-        totals = "COUNT(fp_fault), COUNT(fp_at), MIN(fp_at), MAX(fp_at)"
-        faulty, usable, first, last = source.run(f"SELECT {totals} FROM ({timed}) AS timed")[0]
+        theirs = f"CASE WHEN NOT ({ours} OR {nobodys}) THEN 1 END AS fp_theirs"
+        timed = (
+            f"SELECT {at} AS fp_at, CASE WHEN {fault} THEN 1 END AS fp_fault, {theirs} FROM ({self.clocked}) AS clocked"
+        )
+        totals = "COUNT(fp_fault), COUNT(fp_at), COUNT(fp_theirs), MIN(fp_at), MAX(fp_at)"
+        faulty, usable, others, first, last = source.run(f"SELECT {totals} FROM ({timed}) AS timed")[0]
+        self.model_share = usable / (usable + others) if usable else 1
         self.rows_read, self.rows_untimed = faulty + usable, faulty
         self.is_untimed, self.is_nobodys, self.at = fault, nobodys, "CAST(NULL AS BIGINT)"
         if first is None:

@@ -17,6 +17,7 @@ from fairpolicy.evidence.tally.result_rows import Check
 from fairpolicy.evidence.tally.selection import NOT_SELECTED, values_in
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns, Selection
+from fairpolicy.schemas.records.monitoring import UNREADABLE_OUTCOMES
 
 _STRAY_BELOW = 0.01
 """As a share of the rows that have the usual other value of a decision or an outcome."""
@@ -36,6 +37,12 @@ class Unreadable(NamedTuple):
     """For the terminal alone."""
     times: Mapping[int, int] = {}
     """The number of rows by the start of their tick. Empty where they cannot be dated."""
+    between: Mapping[tuple[int, int], int] = {}
+    """Of those with no time and a readable row on each side, the number by the ticks of those two."""
+    weight: float = 1
+    """How much each counts against the share allowed. Less than 1 where it may be another model's."""
+    is_spare: bool = False
+    """Whether only the rules on outcomes need the column."""
 
     @property
     def where(self) -> str:
@@ -78,7 +85,8 @@ class TooManyUnreadableError(DataError):
 def recordable(error: InputError, code: str) -> str:
     """Why a log cannot be read, with nothing that its rows hold. `code` is that of the note."""
     if isinstance(error, TooManyUnreadableError):
-        return in_words(*error.notes)
+        of_outcomes = Note.of(code, cause=in_words(error.notes[0]).removesuffix("."))
+        return in_words(of_outcomes) if code == UNREADABLE_OUTCOMES else in_words(*error.notes)
     problem = error.problems[0]
     where = ", ".join(filter(None, (problem.file, problem.place)))
     # These errors quote values, or list a header that may be an applicant's row.

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -41,6 +42,12 @@ class Shell(NamedTuple):
 
     folder: Path
     environment: Mapping[str, str]
+
+    def has(self, program: str) -> bool:
+        path = os.pathsep.join(str(self.folder / each) for each in os.get_exec_path(self.environment))
+        return bool(
+            shutil.which(program if Path(program).name == program else self.folder.absolute() / program, path=path)
+        )
 
     def run(self, name: str, arguments: Sequence[str], seconds: float) -> str:
         """The start of what the program prints. `name` stands for it in messages."""
@@ -119,6 +126,9 @@ class Command(RollbackTarget):
 
     def __init__(self, settings: RollbackSettings, model: str, shell: Shell) -> None:
         self._settings, self._model, self._shell = settings, model, shell
+        for key, command in (("command", settings.command), ("live_command", settings.live_command)):
+            if command and "{" not in command[0] and not shell.has(command[0]):
+                raise SettingError(f"the program of the rollback's `{key}` is not there, or cannot be run")
 
     def live(self, version: str, target: str) -> str | None:
         command = self._settings.live_command

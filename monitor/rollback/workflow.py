@@ -25,7 +25,7 @@ from fairpolicy.registry.deployment_history import live_version
 from fairpolicy.registry.promotion import plan_rollback, roll_back
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import Record
-from fairpolicy.schemas.records.monitoring import Action, Incident, Step
+from fairpolicy.schemas.records.monitoring import LOST_ROWS, Action, Incident, Step, Watch
 
 _NO_WAY = "no way to roll back is configured, or it cannot be used. The monitor's own output says why"
 
@@ -39,8 +39,8 @@ class RollbackWorkflow:
     plan: Plan
     ledger: Ledger
     deployment: RollbackTarget | None
-    still_fires: Callable[[Incident], bool]
-    """By the log's latest rows, which may be well past the tick at which it fired."""
+    still_fires: Callable[[Incident], Watch | None]
+    """Its watch, if it does by the log's latest rows, which may be well past the tick at which it fired."""
     has_rolled_back: bool = False
 
     def begin(self, ledger: Writer, fired: Record, incident: Incident) -> None:
@@ -97,8 +97,11 @@ class RollbackWorkflow:
     def _target(self, ledger: Writer, incidents: list[Incident]) -> str:
         model, version = self.plan.model, incidents[0].version
         live = live_version(ledger, model)
-        if not any(map(self.still_fires, incidents)):
+        firing = list(filter(None, map(self.still_fires, incidents)))
+        if not firing:
             raise _NoRollbackError("the incident has since ended")
+        if all(each.rests_on_lost_rows or LOST_ROWS in each.causes for each in firing):
+            raise _NoRollbackError("rows of the log that cannot be read could explain the breach")
         if live is None:
             raise _NoRollbackError("the ledger has no version of this model in production")
         if version is None:

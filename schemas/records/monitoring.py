@@ -155,6 +155,10 @@ class Delivery(Recorded):
     not_before: AwareDatetime | None = None
 
 
+LOST_ROWS = "lost-rows"
+"""Among the causes of a watch: rows that cannot be read could change its result."""
+
+
 class Account(NamedTuple):
     """A running count of the approvals by which a group falls short of what a limit allows, in thousandths."""
 
@@ -217,6 +221,8 @@ class Watch:
     """When the last incident ended. No later one begins before that."""
     found_late: bool = False
     """Whether it took late rows to show the incident's latest tick in breach."""
+    rests_on_lost_rows: bool = False
+    """Whether rows that could not be read might explain the incident's latest tick in breach."""
     recurs: bool = False
     """Whether the incident fired as a breach that comes and goes from day to day."""
     selection: dict[str, list[str]] | None = None

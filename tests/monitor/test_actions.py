@@ -212,7 +212,7 @@ def test_a_model_that_is_not_registered_gets_a_review():
     ("command", "cause"),
     [
         (["sh", "-c", "echo T0PSECRET; exit 7"], "the command exited with 7"),
-        (["./no-such-program", "T0PSECRET"], "could not be started"),
+        (["./no-such-{target}", "T0PSECRET"], "could not be started"),
         (["sleep", "30"], "was stopped after 0.5 seconds"),
         (["true"], "version 1 is still not live"),
     ],
@@ -223,6 +223,26 @@ def test_a_rollback_that_fails_opens_a_review_and_is_not_tried_again(released, c
     roll_back_by()
     assert "T0PSECRET" not in watch().stdout
     assert switches() == []
+
+
+@pytest.mark.parametrize("key", ["command", "live_command"])
+@pytest.mark.parametrize("program", ["./T0PSECRET", "T0PSECRET", "./log.csv"])
+def test_a_program_that_is_not_there_is_an_error_before_any_breach_and_still_gets_a_review(released, key, program):
+    roll_back_by(**{key: [program]})
+    for until, reviews in ((2, 0), (None, 1)):
+        result = watch(until=until)
+        assert (result.exit_code, len(open_reviews()), "T0PSECRET" in result.stderr) == (2, reviews, False)
+        assert f"`{key}` is not there" in unwrapped(result.stderr)
+
+
+@pytest.mark.parametrize(("sign", "rolled_back"), [("B", []), ("R", ["1"])])
+def test_a_breach_that_broken_lines_could_explain_gets_a_review_and_no_rollback(released, sign, rolled_back):
+    roll_back_by()
+    rows = lines(f"2. 26{sign}")
+    write_log([*rows[:90], "2026-03-0", *rows[90:]])
+    result = watch()
+    assert (result.exit_code, switches()) == (1, rolled_back)
+    assert ("could explain the breach" in unwrapped(result.stderr)) == (not rolled_back)
 
 
 def test_a_policy_that_rolls_back_must_be_told_how():

@@ -154,6 +154,24 @@ def test_a_shared_log_is_never_pooled_and_one_run_watches_every_model():
     ]
 
 
+@pytest.mark.parametrize(
+    ("header", "names", "is_refused"),
+    [
+        ("Model Name", (MODEL, "other"), True),
+        ("ModelID", (MODEL, "other"), True),
+        ("model", (f"{MODEL}-v2", "loans-v1"), True),
+        ("model", ("Score Card 2.1", "loans"), True),
+        ("model", ("cards_v2", "loans_v1"), True),
+        ("model", (f"{MODEL}-v2", f"{MODEL}-v3"), False),
+        ("model", ("Model 3", "F-150"), False),
+    ],
+)
+def test_nor_is_one_that_spells_its_models_otherwise(header, names, is_refused):
+    write_log([f"{row},{name}" for name in names for row in lines("2.")], header=f"{HEADER},{header}")
+    result = watch()
+    assert (result.exit_code == 2, "would be pooled" in " ".join(result.stderr.split())) == (is_refused, is_refused)
+
+
 def test_each_model_can_have_its_own_log_and_one_that_is_missing_stops_no_other():
     write_log(BREACH)
     configure(model=None, models={"lost": {"log": "nowhere.csv"}, MODEL: {"log": "log.csv"}})

@@ -58,7 +58,6 @@ def test_a_breach_that_comes_back_daily_alerts_at_any_volume(a_day, hours, gap, 
     rates = with_gap(0.8, 0, CHANGE + within)
     rates[CHANGE:, 2] -= gap * (np.arange(within) % 24 < hours)
     once = with_gap(0.8, gap, CHANGE + within, first=CHANGE, last=CHANGE + hours)
-    # On these seeds the breach falls in the busy part of the day.
     assert (alerts(2, rates, a_day=a_day), alerts(5, once, a_day=a_day)) == (1, 0)
 
 

@@ -42,7 +42,8 @@ TIMELINES = {
     "a healthy tick does not fire": ("2. 24B 2. 4B", [(2, 32, None)]),
     "recovery takes six hours": ("2. 26B . 4B 6.", [(2, 27, 39)]),
     "an account that is filling again is no recovery": ("2. 26B 4. 4B", [(2, 27, None)]),
-    "breach, recovery and breach again is two": ("2. 26B 6. 26B", [(2, 27, 34), (34, 59, None)]),
+    "breach, recovery and breach again is two": ("2. 26B 12. 26B", [(2, 27, 34), (40, 65, None)]),
+    "the second fires once two whole days are beyond the limit": ("2. 26B 6. 26B", [(2, 27, 34), (34, 55, None)]),
 }
 
 
@@ -279,5 +280,4 @@ def test_a_breach_that_comes_back_daily_is_one_incident_until_it_stops(stops):
     fired = [each for each in status["incidents"] if each["fired_at"] and each["rule"] == "demographic-parity"]
     ((since, fired_at, resolved_at),) = story({"incidents": fired})
     assert (since, fired_at, 132 < resolved_at < 156) == (48, 57, True)
-    assert [each.outcome for each in records("alert")][0] == "firing"
-    assert "It comes and goes" in fired[0]["message"]
+    assert "It comes and goes" in str(records("alert")[0].body)

@@ -25,6 +25,10 @@ PRODUCTION = {
     "breach-recurs": Wording(
         "It comes and goes, and whole days have been beyond the limit for longer than is allowed."
     ),
+    "lost-rows-matter": Wording(
+        "The rows that cannot be read could change the result, or are too many of one group.",
+        "Correct them, and run `fairpolicy monitor set-log` with --from.",
+    ),
     "no-sign-of-recovery": Wording("The groups in breach have no applicants of late, so nothing shows a recovery."),
     "attribute-not-in-log": Wording("The log has no column for {name}."),
     "attribute-not-watched": Wording("No rule can be judged for {name}."),
