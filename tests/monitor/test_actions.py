@@ -439,7 +439,7 @@ def test_a_warning_alerts_but_holds_nothing_back():
     write_log(BREACH)
     result = watch("--policy", "ours.yaml", "--policy", "mild.yaml")
     assert (result.exit_code, "[FIRING]" in result.stderr, open_reviews()) == (0, True, [])
-    assert "mild is looser than credit-fairness" in result.stderr
+    assert "mild, which is not adopted, is looser than credit-fairness" in result.stderr
 
 
 def test_without_a_version_column_the_ledger_says_which_version_decided():
