@@ -44,6 +44,9 @@ M = TypeVar("M", bound=Model)
 FIRST_RETENTION_MONTHS = 25
 """What a new ledger declares: the period for which Regulation B has application records kept."""
 
+_last_team: tuple[object, Team] | None = None
+"""With the keys and rows that it was learnt from. Readers in any thread share it, so nothing is ever added to it."""
+
 
 class Search(TypedDict, total=False):
     """What to look for. None means any; a collection means any of these."""
@@ -69,6 +72,7 @@ class Reader:
         self._keys = KeyHistory()
         self._keys_known_below = 0
         self._team, self._team_known_below = Team(), 0
+        self._team_is_shared = False
 
     @property
     def size(self) -> int:
@@ -175,11 +179,28 @@ class Reader:
         """A ledger in which nobody was ever enrolled has no rule to apply, and is not read."""
         known = self._team_known_below if self._team.people else 0
         if size > self._team_known_below and (known or self.store.positions({"kind": [kinds.PERSON]}, last=1)):
-            self._team = self._team if known else Team()
-            guarded = self.store.positions({"kind": GUARDED_KINDS})
-            for row in self.store.rows([position for position in guarded if known <= position < size]):
-                self._team.add(self._checked(row), row.entry)
+            guarded = [position for position in self.store.positions({"kind": GUARDED_KINDS}) if position < size]
+            if not known:
+                self._team, self._team_is_shared = self._shared_team(tuple(self.store.rows(guarded))), True
+            elif guarded[-1] >= known and self._team_is_shared:
+                self._team, self._team_is_shared = self._fed(Team(), self.store.rows(guarded)), False
+            else:
+                self._fed(self._team, self.store.rows([position for position in guarded if position >= known]))
         self._team_known_below = max(size, self._team_known_below)
+
+    def _shared_team(self, rows: tuple[StoredRecord, ...]) -> Team:
+        """A console reads the same rows for every page. They are checked again as soon as one byte of them differs."""
+        global _last_team
+        source = (tuple(each.record.hash for each in self.keys.periods), rows)
+        last = _last_team
+        if last is None or last[0] != source:
+            last = _last_team = (source, self._fed(Team(), rows))
+        return last[1]
+
+    def _fed(self, team: Team, rows: Iterable[StoredRecord]) -> Team:
+        for row in rows:
+            team.add(self._checked(row), row.entry)
+        return team
 
     def _checked(self, row: StoredRecord) -> Record:
         if row.position >= self._keys_known_below:
