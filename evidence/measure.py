@@ -8,6 +8,7 @@ from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import EVIDENCE_FORMAT
 from fairpolicy.evidence.metrics.summary import describe_gaps, describe_group
 from fairpolicy.evidence.metrics.sums import WITH_OUTCOME
+from fairpolicy.evidence.tally.few_values import without_few_values
 from fairpolicy.evidence.tally.model import GroupTally, Tally, amount, reading_order
 from fairpolicy.schemas.evidence import (
     Attribute,
@@ -29,6 +30,12 @@ UNIDENTIFIED = DataIdentity.model_construct(source="counts", kind="rows", sha256
 
 
 def measure_tally(
+    tally: Tally, settings: Settings, data: DataIdentity = UNIDENTIFIED, model: ModelIdentity | None = None
+) -> Evidence:
+    return _measure(without_few_values(tally), settings, data, model)
+
+
+def _measure(
     tally: Tally, settings: Settings, data: DataIdentity = UNIDENTIFIED, model: ModelIdentity | None = None
 ) -> Evidence:
     overall = _lone_group("all applicants", tally.overall, settings)
@@ -57,7 +64,7 @@ def measure_tally(
 
 
 def _segment(name: str, tally: Tally, settings: Settings) -> Segment:
-    alone = measure_tally(tally, settings)
+    alone = _measure(tally, settings)
     return Segment(name=name, overall=alone.overall, attributes=alone.attributes, ranking=alone.ranking)
 
 

@@ -8,7 +8,7 @@ from fairpolicy.evidence.metrics.arithmetic import Z_95, Numbers, most, quotient
 from fairpolicy.evidence.metrics.disparities import ALL_PAIRS, Estimate, GroupFigure, Pairs, worst_pair
 from fairpolicy.evidence.metrics.formulas import Rate
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import MEASURES, Metric
+from fairpolicy.evidence.metrics.registry import MEANS, MEASURES, Metric
 from fairpolicy.evidence.metrics.sums import WeightedSums
 from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.evidence import Attribute, Evidence, Group
@@ -71,7 +71,8 @@ class AttributeCounts(NamedTuple):
     def deviation(self, measure: str) -> float:
         """The standard deviation behind a mean, of all applicants together."""
         everyone = (self.unknown, *self.groups.values(), *self.left_out.values())
-        return WeightedSums().plus(*map(MEASURES[measure].formula.base, everyone)).deviation
+        stated = next(filter(None, (each.stated_whole(MEANS[measure].quantity) for each in everyone)), None)
+        return (stated or WeightedSums().plus(*map(MEANS[measure].base, everyone))).deviation
 
     def gap(
         self, metric: Metric, measure: str, figures: Sequence[GroupFigure], widening: float, pairs: Pairs = ALL_PAIRS

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fairpolicy.evidence.metrics.arithmetic import Numbers, quotient
-from fairpolicy.evidence.metrics.sums import EVERYONE, KINDS, SIDES_OF_CUTOFF, Kinds, ScoreBin, WeightedSums
+from fairpolicy.evidence.metrics.sums import EVERYONE, KINDS, SIDES_OF_CUTOFF, WITHHELD, Kinds, ScoreBin, WeightedSums
 
 if TYPE_CHECKING:
     from fairpolicy.evidence.metrics.group import GroupCounts
@@ -93,3 +93,6 @@ class Mean(Formula):
 
     def terms(self, counts: "GroupCounts") -> list[Numbers]:
         return [self.base(counts).total]
+
+    def is_withheld(self, counts: "GroupCounts") -> bool:
+        return WITHHELD + self.quantity in counts.quantities

@@ -5,6 +5,7 @@ from fractions import Fraction
 from math import fsum, isnan, pi, sqrt
 
 from fairpolicy.evidence.metrics.arithmetic import Numbers
+from fairpolicy.evidence.metrics.formulas import Mean
 from fairpolicy.evidence.metrics.registry import measure_named
 from fairpolicy.evidence.metrics.sums import (
     APPROVED,
@@ -12,6 +13,7 @@ from fairpolicy.evidence.metrics.sums import (
     EVERYONE,
     KIND_INDEX,
     KINDS,
+    MARKS,
     Kinds,
     ScoreBin,
     WeightedSums,
@@ -85,6 +87,10 @@ class GroupCounts:
             self.rows_of(kinds), self.weight_of(kinds), sum(map(self.squared_weight.__getitem__, kinds))
         )
 
+    def stated_whole(self, quantity: str) -> WeightedSums | None:
+        """Only where the group's own sums of it are withheld or rounded: those of all applicants."""
+        return next((self.quantities[mark + quantity] for mark in MARKS if mark + quantity in self.quantities), None)
+
     def support(self, measure: str) -> Numbers:
         """How many applicants the figure rests on."""
         return measure_named(measure).formula.base(self).size
@@ -103,7 +109,8 @@ class GroupCounts:
             if isinstance(value, float):
                 # Rounding can take a sum of squares just below 0.
                 value = None if isnan(value) else max(float(defined.lowest), value)
-            self._values[measure] = None if one_sided else value
+            is_withheld = isinstance(defined.formula, Mean) and defined.formula.is_withheld(self)
+            self._values[measure] = None if one_sided or is_withheld else value
         return self._values[measure]
 
     def outcome_share(self, decision: tuple[int, int, int]) -> float | None:

@@ -14,7 +14,7 @@ from fairpolicy.evidence.metrics.arithmetic import Numbers
 from fairpolicy.evidence.metrics.disparities import GroupFigure
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import MEASURES
-from fairpolicy.evidence.metrics.sums import OVERLAP, ScoreBin, WeightedSums, overlap_with
+from fairpolicy.evidence.metrics.sums import MARKS, OVERLAP, ScoreBin, WeightedSums, overlap_with
 
 Matrix = list[list[float]]
 
@@ -54,7 +54,7 @@ class Unmixing(NamedTuple):
         rows, weight = unmixed(each.rows for each in parts), unmixed(each.weight for each in parts)
         quantities = {
             name: WeightedSums(*unmixed(each.quantities.get(name, WeightedSums()) for each in parts))
-            for name in {name for each in parts for name in each.quantities if not name.startswith(OVERLAP)}
+            for name in {name for each in parts for name in each.quantities if not name.startswith((OVERLAP, *MARKS))}
         }
         inferred = mixed[group].weighs_outcomes_only
         return GroupCounts(rows, weight, weight, bins, quantities, weighs_outcomes_only=inferred)

@@ -32,6 +32,10 @@ SIDES_OF_CUTOFF = {
 }
 """The quantities that count applicants by their decision, and by whether the cut-off would approve them."""
 OVERLAP = "overlap:"
+FEWEST_PEOPLE = 10
+"""A figure that rests on fewer tells too much about each of them."""
+WITHHELD, ROUNDED = MARKS = "withheld:", "rounded:"
+"""Before a quantity's name, each marks a group whose sums of it are not exact, and holds those of all applicants."""
 
 
 def overlap_with(group: str) -> str:

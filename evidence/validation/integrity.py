@@ -96,6 +96,9 @@ def _of_attribute(place: str, attribute: Attribute, overall: GroupCounts, bins: 
         yield from _of_group(f"{place}, group {quoted(group.name)}", group, totals, version)
     if not _adds_up([counts for _, counts in parts], overall):
         yield place, "its groups do not add up to all applicants"
+    for name in _ADDED_UP:
+        for stated in filter(None, (counts.stated_whole(name) for _, counts in parts)):
+            yield from _differences(f"{place}, {name}", stated, overall.quantities.get(name, WeightedSums()))
     yield from _differences(f"{place}, gaps", attribute.gaps, describe_gaps(sample, version))
 
 
@@ -110,10 +113,12 @@ def _adds_up(parts: list[GroupCounts], whole: GroupCounts) -> bool:
         found = WeightedSums().plus(*(each.quantities.get(name, WeightedSums()) for each in parts))
         # Large terms of both signs can cancel, so the total is only as exact as they are.
         noise = slack + 1e-9 * sqrt(stated.squared_total * stated.weight)
-        pairs = ((stated.rows, found.rows), (stated.weight, found.weight), (stated.squared_total, found.squared_total))
-        if abs(stated.total - found.total) > noise or not all(
-            isclose(*it, rel_tol=1e-9, abs_tol=slack) for it in pairs
-        ):
+        pairs = [(stated.rows, found.rows), (stated.weight, found.weight)]
+        if not any(each.stated_whole(name) for each in (whole, *parts)):
+            pairs.append((stated.squared_total, found.squared_total))
+            if abs(stated.total - found.total) > noise:
+                return False
+        if not all(isclose(*it, rel_tol=1e-9, abs_tol=slack) for it in pairs):
             return False
     return True
 

@@ -151,7 +151,8 @@ def test_a_page_shows_the_figures_and_nothing_that_gives_a_small_group_away():
     page = Path("page.md").read_text()
     assert "Score, price and amount by race" in page
     assert "Overrides by race" in page
-    amounts = {each.name: each.metrics["mean_amount"].value for each in evidence.attributes[0].groups}
+    amounts = {it.name: it.metrics["mean_amount"].value for it in evidence.attributes[0].groups if it.name != "Few"}
+    amounts["Few"] = table[(table.race == "Few") & (table.decision == "approved")].limit.mean()
     amounts["all"] = evidence.overall.metrics["mean_amount"].value
     hidden = {name for name, value in amounts.items() if f"{value:,.0f}" not in page}
     assert "Few" in hidden
