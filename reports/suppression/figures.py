@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fairpolicy.evidence.metrics.formulas import Calibration
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import BIAS, ECE, MEASURES, RATES
+from fairpolicy.evidence.metrics.registry import BIAS, ECE, MEASURES, OVERRIDES, RATES
 from fairpolicy.evidence.metrics.sums import (
     APPROVED,
     APPROVED_UNKNOWN,
@@ -23,9 +23,9 @@ from fairpolicy.evidence.metrics.sums import (
     WITHOUT_OUTCOME,
     Kinds,
 )
+from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE as FEWEST_PEOPLE
 from fairpolicy.reports.suppression.equations import Equation, combined
 
-FEWEST_PEOPLE = 10
 TOO_FEW = f"fewer than {FEWEST_PEOPLE}"
 NOT_KNOWN = ""
 """Stands for the applicants whose group is not known. No group has this name."""
@@ -41,6 +41,9 @@ Part = str | Span | None
 # Where a score errs the same way in every bin, the ECE is the size of the bias. So the two share an unknown.
 _MEANS = [name for name in MEASURES if name not in RATES and name != ECE]
 _MEAN_SCORE = f"mean_{SCORE}"
+_UP, _DOWN = OVERRIDES
+OF_KNOWN_BASE = tuple(name for name in _MEANS if not isinstance(MEASURES[name].formula, Calibration))
+"""A reader is taken to know how many a mean or a rate of overrides rests on: among a few, she could try each number."""
 UNKNOWNS_EACH = len(KINDS) + len(_MEANS)
 _SEEN_IF_EMPTY = (GOOD, BAD, APPROVED, DECLINED, APPROVED_WITH_OUTCOME, (DECLINED_GOOD, DECLINED_BAD))
 
@@ -91,6 +94,9 @@ class Unknowns:
         # A page shows that a sum is 0, and then each of its terms is 0 too.
         self._empty = _empty_kinds(everybody) | _empty_kinds(counts)
         self._empty |= {_unknown_of(name) for name in _MEANS if not MEASURES[name].formula.base(everybody).rows}
+        self.has_overrides = any(everybody.value(each) for each in OVERRIDES)
+        if not self.has_overrides:
+            self._empty |= set(map(_unknown_of, OVERRIDES))
         self._is_calibrated = bool(everybody.bins)
         if everybody.bins and self._empty >= set(WITHOUT_OUTCOME):
             self._empty.add(_unknown_of(_MEAN_SCORE))
@@ -100,6 +106,9 @@ class Unknowns:
 
     def numerator(self, figure: str) -> Equation:
         own = self.sum_of(_fraction(figure)[0])
+        if figure == _UP and own:
+            # The approved are those within the cut-off, less the overrides down, plus the overrides up.
+            return self.sum_of((*APPROVED, _unknown_of(_DOWN)))
         if figure != _MEAN_SCORE or not self._is_calibrated:
             return own
         # The scores of those with an outcome add up to the good payers less the bias. Only the rest are unknown.
@@ -126,16 +135,15 @@ def _fraction(figure: str) -> tuple[Kinds, Kinds]:
     """The unknowns of a measure's numerator, and those of its denominator."""
     if figure in RATES:
         return RATES[figure].counted, RATES[figure].among
-    if isinstance(MEASURES[figure].formula, Calibration):
-        return (_unknown_of(figure),), WITH_OUTCOME
-    # A reader is taken to know how many a mean or a rate of overrides rests on: among a few, she could try each number.
-    return (_unknown_of(figure),), EVERYONE
+    return (_unknown_of(figure),), WITH_OUTCOME
 
 
 def equation_of(people: Sequence[Unknowns], figure: str) -> Equation:
     """Weights are taken to be equal, which is when a rate gives away the most."""
     if figure in COUNTS:
         return sum_over(people, COUNTS[figure])
+    if figure in OF_KNOWN_BASE:
+        return combined((1, each.numerator(figure)) for each in people)
     counted, among = _fraction(figure)
     if figure in RATES:
         above = sum(exact(each.counts.rows_of(counted)) for each in people)
@@ -152,6 +160,6 @@ def numerators(figure: str) -> Iterator[Kinds]:
         yield COUNTS[figure]
         return
     counted, among = _fraction(figure)
-    yield counted
+    yield (*APPROVED, _unknown_of(_DOWN)) if figure == _UP else counted
     if figure in RATES:
         yield tuple(kind for kind in among if kind not in counted)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fairpolicy.core.normalise import name_key
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, TPR
+from fairpolicy.evidence.metrics.sums import WeightedSums
 from fairpolicy.evidence.tally.model import INTERSECTION
 from fairpolicy.reports.suppression.figures import FIGURES, NOT_KNOWN, Part, People, rests_on_few
 from fairpolicy.reports.suppression.withholding import FigureOf, Sum, is_secret, to_withhold
@@ -83,6 +84,15 @@ def _rest(whole: GroupCounts, parts: Iterable[GroupCounts]) -> list[float]:
     return [0 if abs(each) < _ROUNDING else each for each in rest]
 
 
+def _rest_of_quantities(whole: GroupCounts, parts: Sequence[GroupCounts]) -> dict[str, WeightedSums]:
+    """Only how many applicants each rests on."""
+    rests = {
+        name: sums.rows - sum(each.quantities[name].rows for each in parts if name in each.quantities)
+        for name, sums in whole.quantities.items()
+    }
+    return {name: WeightedSums(rows, rows, rows) for name, rows in rests.items() if rows >= _ROUNDING}
+
+
 def _adds_up(counts: Counts, each: Sum) -> bool:
     """It need not: the monitor may have taken up an attribute in the middle of a quarter."""
     return each.whole in counts and not any(_rest(counts[each.whole], (counts[it] for it in each.parts)))
@@ -140,7 +150,8 @@ def _sums_of_intersections(
                 rest = _rest(counts[whole], (counts[each] for each in inside))
                 if any(rest):
                     remainder = People(f"{name} less {other}", whole.group, part)
-                    left_over[remainder] = GroupCounts(rest)
+                    quantities = _rest_of_quantities(counts[whole], [counts[each] for each in inside])
+                    left_over[remainder] = GroupCounts(rest, quantities=quantities)
                     inside = [*inside, remainder]
                 sums.append(Sum(whole, inside))
             # Less than nobody is left where two attributes band one column differently.

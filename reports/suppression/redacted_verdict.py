@@ -24,6 +24,7 @@ from fairpolicy.schemas.verdict import Result, Verdict
 
 _COUNTED = {"applicants": ("rows",), "good payers": ("good",), "bad payers": ("bad",)}
 """The figures that give the number of each. Any other number is given only where nothing of its group is withheld."""
+_ON_PAIRS = ("reference-groups", "may-be-favoured")
 
 
 class _Few:
@@ -31,6 +32,13 @@ class _Few:
 
     def __format__(self, specification: str) -> str:
         return TOO_FEW
+
+
+class _Some:
+    """Stands in a note for a count that would give a withheld figure back."""
+
+    def __format__(self, specification: str) -> str:
+        return "some"
 
 
 def segment_names(shown: RedactedEvidence) -> dict[str, str]:
@@ -56,7 +64,8 @@ def redacted_verdict(verdict: Verdict, shown: RedactedEvidence, policies: Sequen
 
 
 def redacted_caveats(caveats: list[Note], shown: RedactedEvidence) -> list[Note]:
-    return [_note(each, shown, each.fields.get("attribute")) for each in caveats]
+    notes = (_note(each, shown, each.fields.get("attribute")) for each in caveats)
+    return [each for each in notes if each.code not in _ON_PAIRS or each.fields["groups"]]
 
 
 def is_withheld(result: Result) -> bool:
@@ -161,7 +170,7 @@ def _twin(note: Note, **fields: object) -> Note:
 
 def _note(note: Note, shown: RedactedEvidence, attribute: str | None) -> Note:
     """The note itself, or a twin without the names and numbers that are withheld."""
-    fields = note.fields
+    fields, rows = note.fields, shown.evidence.rows
 
     def group(name: str) -> ShownGroup:
         return shown.group(attribute, name)
@@ -191,8 +200,13 @@ def _note(note: Note, shown: RedactedEvidence, attribute: str | None) -> Note:
         case "set-aside" if not group(fields["group"]).shows("rows"):
             name = None if group(fields["group"]).is_small else fields["group"]
             return _twin(note, policy=fields["policy"], attribute=attribute, group=name, reason=fields["reason"])
-        case "other-decisions" if too_few(shown.evidence.rows.against_cutoff, shown.evidence.rows.without_score):
+        case "against-cutoff" if shown.withholds_overrides:
+            return note.but(fields=fields | {"rows": _Some()})
+        case "other-decisions" if shown.withholds_overrides or too_few(rows.against_cutoff, rows.without_score):
             return _twin(note, registered=fields["registered"])
+        case code if code in _ON_PAIRS:
+            small = {name_key(each.name) for each in _unnamed(shown, attribute)}
+            return note.but(fields=fields | {"groups": [it for it in fields["groups"] if name_key(it) not in small]})
         case "not-stratified" if too_few(fields["payers"], fields["held_out"]) or shown.withheld:
             return _twin(note, outcome=fields["outcome"])
         case _ if too_few(fields.get("rows", 0)):

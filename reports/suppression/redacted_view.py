@@ -13,7 +13,7 @@ from fairpolicy.engine.rules.pairs import pairs_among
 from fairpolicy.engine.rules.sufficiency import missing_outcomes, set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import GAPS, METRICS
+from fairpolicy.evidence.metrics.registry import GAPS, METRICS, OVERRIDES
 from fairpolicy.evidence.metrics.summary import describe_gaps
 from fairpolicy.evidence.metrics.sums import BAD
 from fairpolicy.reports.suppression.figures import FIGURES, NOT_KNOWN, People, rests_on_few, too_few
@@ -108,6 +108,11 @@ class RedactedEvidence:
             each.name: replace(self, evidence=self.evidence.of_segment(each.name), segment=each.name)
             for each in self.evidence.segments
         }
+
+    @cached_property
+    def withholds_overrides(self) -> bool:
+        """Then their total, less those that are shown, would give the rest."""
+        return any(figure in OVERRIDES for _, figure in self.withheld)
 
     def is_estimated(self, attribute: str) -> bool:
         return any(name_key(each.column) == name_key(attribute) for each in self.evidence.settings.columns.proxies)

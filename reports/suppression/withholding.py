@@ -10,16 +10,19 @@ from itertools import combinations
 from typing import NamedTuple
 
 from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.evidence.metrics.registry import OVERRIDES
 from fairpolicy.evidence.metrics.sums import EVERYONE
 from fairpolicy.reports.suppression.equations import Equation, Knowledge, combined
 from fairpolicy.reports.suppression.figures import (
     COUNTS,
+    OF_KNOWN_BASE,
     UNKNOWNS_EACH,
     Part,
     People,
     Unknowns,
     equation_of,
     numerators,
+    people_behind,
     rest_on_few,
     rests_on_few,
     sum_over,
@@ -68,15 +71,22 @@ def _given(unknowns: Mapping[People, Unknowns], sums: Sequence[Sum]) -> Iterator
         members = [unknowns[each] for each in parts]
         for kind in range(UNKNOWNS_EACH):
             yield combined([(1, unknowns[whole].sum_of((kind,))), (-1, sum_over(members, (kind,)))])
+    measured = [it for it in OF_KNOWN_BASE if people_behind(unknowns[People()].counts, it)]
     for people, each in unknowns.items():
-        if too_few(each.counts.rows_of()) or (people.attribute is None and not people.is_period):
+        is_small = too_few(each.counts.rows_of())
+        # To know how many are on each side of the cut-off is to know the group's size.
+        if is_small or ((each.has_overrides or people.attribute is None) and not people.is_period):
             yield each.sum_of(EVERYONE)
+        if not is_small and not people.is_period:
+            # A group with nobody approved plainly adds nothing to the amounts, and so is no cover.
+            yield from (each.numerator(it) for it in measured if not people_behind(each.counts, it))
 
 
 def _secrets(unknowns: Mapping[People, Unknowns], sums: Sequence[Sum], few: Iterable[FigureOf]) -> Iterator[Equation]:
     small: dict[str, set[People]] = defaultdict(set)
     for people, figure in few:
-        small[figure].add(people)
+        if figure not in OVERRIDES or unknowns[people].has_overrides:
+            small[figure].add(people)
     for figure, members in small.items():
         # Groups of three and of four do not cover each other: their sum rests on seven.
         together = [

@@ -70,3 +70,24 @@ def test_names_stay_text():
     assert page.tags.isdisjoint({"script", "img"})
     assert all(each in page.text for each in HOSTILE)
     assert "<script>alert" in "".join(page.plots()[0].itertext())
+
+
+def test_no_amount_of_one_applicant_follows_from_the_means_of_the_other_segments():
+    frame = applications().assign(limit=lambda it: it["history"] * 10, product=lambda it: it["id"] % 2)
+    frame.loc[frame.index[frame["race"] == "White"][:60], "product"] = 2
+    frame.loc[frame.index[(frame["race"] == "Black") & (frame["decision"] == "approved")][0], "product"] = 2
+    found, page = investigated(frame, "page.md", by="product", amount="limit")
+    means = [each for each in found.comparisons if each.measure == "mean_amount"]
+    assert len(means) == 3
+    assert 0 < sum(f"| {each.value:,.0f} (against" in page.source for each in means) < 3
+
+
+def test_the_number_of_overrides_is_not_given_where_a_rate_of_them_is_withheld():
+    sizes = {"White": (180, 20, 20, 400), "Asian": (90, 12, 15, 200), "Black": (0, 1, 27, 256)}
+    kinds = [(550, "no"), (550, "yes"), (700, "no"), (700, "yes")]
+    rows = [(race, *kind, n) for race, each in sizes.items() for kind, n in zip(kinds, each, strict=True)]
+    columns = {"approved": "ok=yes", "groups": "race", "score": "score", "score_means": "points", "cutoff": 600}
+    for kept, number in ((rows, "some"), (rows[:8], "67")):
+        frame = pd.DataFrame(kept, columns=["race", "score", "ok", "n"])
+        fairpolicy.investigate(frame, **columns, count="n", output=f"{number}.html")
+        assert f"differs from the cut-off's for {number} applicants" in Read(f"{number}.html").text

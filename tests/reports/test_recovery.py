@@ -356,3 +356,58 @@ def test_a_dashboard_with_its_charts(frame, attributes):
     # A point is withheld only if it would give a secret to a reader who guessed how many applied each day.
     for name, point in points_withheld.items():
         assert not left_open(secrets, [*known, *shown.values(), *drawn, *sizes, point]).any(axis=1).all(), name
+
+
+@st.composite
+def lending(draw):
+    """With amounts and overrides. In a few cells hardly anybody is approved, or hardly anybody is below the cut-off."""
+    random = np.random.default_rng(draw(st.integers(0, 10**6)))
+    shapes, rows = st.sampled_from(["large"] * 5 + ["tiny", "few approved", "few below", "none approved"]), []
+    for race, part in product(RACES[:3], ("card", "loan")):
+        shape = "large" if race == "Alder" else draw(shapes)
+        for approved, score in product((1, 0), (700, 500)):
+            is_rare = shape == "tiny" or (shape == "few approved" and approved) or (shape, score) == ("few below", 500)
+            people = random.integers(1, 3) if is_rare else random.integers(15, 200)
+            if not (shape == "none approved" and approved):
+                rows.append((race, part, approved, score, random.integers(10, 90) * 100, people))
+    return pd.DataFrame(rows, columns=["race", "part", "approved", "score", "amount", "n"])
+
+
+@settings(max_examples=30)
+@given(lending(), st.sampled_from([{}, {"by": "part"}]))
+def test_means_and_overrides_for_a_reader_who_knows_how_many_each_rests_on(frame, by):
+    """The unknowns are each row's people, and then each row's sum of amounts."""
+    columns = {"approved": "approved=1", "count": "n", "amount": "amount", "groups": "race", "cutoff": 600}
+    columns |= {"score": "score", "score_means": "points", "confirm_value": COLUMNS["confirm_value"][:1]}
+    project = new_project()
+    page = Read(project.report(project.measure(frame, **columns, **by)).path)
+    n, approved, within = frame["n"].to_numpy(), frame["approved"].to_numpy() == 1, frame["score"].to_numpy() > 600
+    everybody = approved | ~approved
+    figures = {
+        ("Score and amount", 1): (approved, approved, 1),
+        ("Overrides", 0): (approved & ~within, ~within, 0),
+        ("Overrides", 1): (~approved & within, within, 0),
+        ("Decisions", 1): (approved, everybody, 0),
+        ("Decisions", 2): (~approved, everybody, 0),
+        ("Decisions", 3): (approved, everybody, 0),
+    }
+
+    def sum_of(who, block=0):
+        return np.concatenate([who * (at == block) for at in range(2)]).astype(float)
+
+    parts = {"": everybody} | {f" in {it}": (frame["part"] == it).to_numpy() for it in ("card", "loan") if by}
+    groups = {name: (frame["race"] == name).to_numpy() for name in RACES[:3]} | {"All applicants": everybody}
+    known, shown, secrets = [sum_of(np.arange(len(n)) == at, 1) for at in np.flatnonzero(~approved)], [], []
+    for (suffix, part), (name, group) in product(parts.items(), groups.items()):
+        who = part & group
+        known += [sum_of(who & within), sum_of(who & ~within)]
+        for (title, place), (counted, base, block) in figures.items():
+            row = page.tables[f"{title} by race{suffix}"].get(name)
+            if 0 < n[who & base].sum() < 10:
+                secrets.append(sum_of(who & counted, block))
+            if row and row[place] not in HIDDEN and not row[place].startswith("\N{EN DASH}"):
+                shown.append(sum_of(who & counted, block))
+    assert shown
+    if "differs from the cut-off's for some" not in page.text:
+        shown.append(sum_of(approved != within))
+    assert_safe(secrets, known, shown)
