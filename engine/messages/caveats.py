@@ -1,6 +1,6 @@
 """What a reader must know of the evidence to weigh a verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules.pairs import named_for, pairs_of
@@ -60,17 +60,23 @@ def notes_on_groups(attributes: Sequence[AttributeCounts], policy: Policy) -> It
 
 
 def _pairs(attributes: Sequence[AttributeCounts], policy: Policy) -> Iterator[Note]:
-    """These name what the policy names, present or not, and so give no small group away."""
+    """A name that is no group of the evidence, such as a misspelt one, changes nothing and is not said to."""
     for each in attributes:
         whose = {"policy": policy.name, "attribute": each.name}
+        pairs = pairs_of(each, policy)
         if named := named_for(each.name, policy.evidence.reference_groups):
-            code = "reference-groups" if pairs_of(each, policy).references else "no-reference-group"
-            yield Note.of(code, **whose, groups=named)
-        if named := named_for(each.name, policy.evidence.may_be_favoured):
-            yield Note.of("may-be-favoured", **whose, groups=named)
+            applied = _among(named, pairs.references)
+            yield Note.of("reference-groups" if applied else "no-reference-group", **whose, groups=applied or named)
+        if applied := _among(named_for(each.name, policy.evidence.may_be_favoured), pairs.favoured):
+            yield Note.of("may-be-favoured", **whose, groups=applied)
     columns = {name_key(column) for each in attributes for column in each.name.split("+")}
     if policy.format_version > 1 and not columns.isdisjoint(JOINT_COLUMNS):
         yield Note.of("joint")
+
+
+def _among(named: Sequence[str], groups: Iterable[str]) -> list[str]:
+    keys = set(map(name_key, groups))
+    return [each for each in named if name_key(each) in keys]
 
 
 def _groups_set_aside(attributes: Sequence[AttributeCounts], policy: Policy) -> Iterator[Note]:
