@@ -356,7 +356,7 @@ def _as_tallied(found: Categories, tallied: Mapping[Any, object]) -> Categories:
 
 
 def feature_columns(texts: str | Iterable[str] | None) -> list[GroupColumn]:
-    """From COL, COL:BANDS or COL,COL,... as users give them. A column that is named twice counts once."""
+    """From COL, COL:BANDS or COL,COL,... as users give them. A column that is named twice alike counts once."""
     parts: dict[str, GroupColumn] = {}
     for text in [texts] if isinstance(texts, str) else texts or ():
         try:
@@ -365,6 +365,7 @@ def feature_columns(texts: str | Iterable[str] | None) -> list[GroupColumn]:
             raise SettingError("{cause}", cause=str(error)) from None
         several = [part] if part.edges else map(GroupColumn, filter(None, Selection.parse(f"_={text}").values))
         for each in several:
-            if each.edges or column_key(each.column) not in parts:
-                parts[column_key(each.column)] = each
+            if parts.setdefault(column_key(each.column), each).edges != each.edges:
+                cause = "the column {name!q} is named twice, in different ways. Give it once, with bands or without"
+                raise SettingError(cause, name=each.column)
     return list(parts.values())

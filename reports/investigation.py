@@ -266,5 +266,5 @@ def _method(found: Investigation, release: ReleaseContext) -> Iterator[Block]:
     if found.notes:
         yield Bullets(found.notes)
     yield rows.rows_used(release.evidence)
-    tests = "Fisher's exact test for rates and Welch's for means, adjusted by Holm's method."
+    tests = "Fisher's exact test for rates and Welch's for means, adjusted by Holm's method in each measure."
     yield Facts([("Data", provenance.data_hash(release.evidence)), ("Tests", tests)])

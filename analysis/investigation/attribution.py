@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fairpolicy.analysis.investigation.drivers import (
-    Binned,
     GapSplit,
     Members,
     auc_alone,
+    binned,
     binned_together,
     contrast_of,
     fit_best,
 )
-from fairpolicy.analysis.rows import BAD, GOOD, Categories, Floats, Rows
+from fairpolicy.analysis.rows import BAD, GOOD, Categories, Codes, Feature, Floats, Rows
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.evidence.metrics.arithmetic import Z_95
@@ -37,6 +37,9 @@ FEWEST_ROWS = 30
 POOR_FIT_BELOW = 0.7
 _NOTABLE_SHARE = 0.05
 _ROWS_FOR_A_BIN = 3
+_ROWS_FOR_PROXIES = 100_000
+_ALMOST_EXACT = 0.995
+"""Short of this share of the variance, a factor would credit the features that are given with those left out."""
 
 
 class Attribution(NamedTuple):
@@ -50,6 +53,8 @@ class _Explanation(NamedTuple):
     r_squared: float
     split_gap: Callable[[Members, Members], GapSplit]
     tangled: Sequence[tuple[str, str, float]] = ()
+    factor: float = 1
+    """By which contributions were multiplied, apart from their sign."""
 
 
 def find_drivers(
@@ -57,19 +62,14 @@ def find_drivers(
 ) -> Attribution:
     """With `prefix`, the rows also have each feature's own contribution to the score, under that and its name."""
     kept = slice(None) if rows.score is None or not (is_blank := np.isnan(rows.score)).any() else ~is_blank
-    applicants = np.ones(len(rows))[kept] if rows.count is None else rows.count[kept]
+    counts = None if rows.count is None else rows.count[kept]
+    applicants = np.ones(len(rows))[kept] if counts is None else counts
     weighted = applicants if rows.weight is None else applicants * rows.weight[kept]
     weights = applicants if rows.weighs_outcomes_only else weighted
     if not weights.any():
         return Attribution([], None, [Note.of("too-few-for-drivers")])
     targets = _targets(rows, columns, kept)
-    values = {name: rows.features[name] for name in features}
-    bins = binned_together(
-        {
-            name: Categories(it.codes[kept], it.names) if isinstance(it, Categories) else it[kept]
-            for name, it in values.items()
-        }
-    )
+    bins = binned_together({name: _cut(rows.features[name], kept) for name in features}, counts)
     if prefix is not None:
         given = {name: _contribution(rows, prefix + name, kept) for name in features}
         found = _by_contributions(given, targets, weights, has_own_unit=columns.score_is_points)
@@ -78,13 +78,15 @@ def find_drivers(
     elif applicants.sum() < _ROWS_FOR_A_BIN * sum(each.size for each in bins.values()):
         return Attribution([], None, [Note.of("too-few-for-drivers")])
     else:
-        scale, fit = fit_best(bins, targets, None if (weights == 1).all() else weights)
+        scale, fit = fit_best(bins, targets, None if (weights == 1).all() else weights, counts)
         found = _Explanation(scale, fit.r_squared, fit.split_gap, fit.tangled)
 
     good, bad = (rows.outcome[kept] == each for each in (GOOD, BAD))
     has_outcomes = min(applicants @ good, applicants @ bad) >= FEWEST_ROWS
     good_weights, bad_weights = good * weighted, bad * weighted
-    repayment = {name: auc_alone(it, good_weights, bad_weights) if has_outcomes else None for name, it in bins.items()}
+    repayment = {
+        name: auc_alone(it, good_weights, bad_weights, counts) if has_outcomes else None for name, it in bins.items()
+    }
     drivers, gaps = list[Driver](), []
     for pair in pairs:
         own, other = (
@@ -94,7 +96,8 @@ def find_drivers(
             split = found.split_gap(own, other)
             is_sure = abs(split.gap) > Z_95 * _error(targets[found.scale], (own, other), weights, applicants) + 1e-12
             gaps.append(ExplainedGap(**vars(pair), gap=split.gap, unexplained=split.unexplained if is_sure else None))
-            drivers += _drivers(pair, split, is_sure, bins, (own * weights, other * weights), repayment)
+            proxies = {name: auc_alone(it, own * weights, other * weights, counts) or 0.5 for name, it in bins.items()}
+            drivers += _drivers(pair, split, is_sure, proxies, repayment)
     described = DriverFit(
         method="additive" if prefix is None else "contributions",
         target=found.scale,
@@ -105,7 +108,31 @@ def find_drivers(
         tangled=[TangledPair(features=(one, other), correlation=it) for one, other, it in found.tangled],
         gaps=gaps,
     )
-    return Attribution(drivers, described, list(_caveats(described, has_outcomes, len(pairs))))
+    rescaled = [] if found.factor == 1 else [Note.of("contributions-rescaled", factor=found.factor)]
+    return Attribution(drivers, described, [*rescaled, *_caveats(described, has_outcomes, len(pairs))])
+
+
+def proxies_among(rows: Rows, pairs: Sequence[Pair], seed: int) -> Iterator[Note]:
+    """For each pair, the controls that tell its groups apart, the most telling first."""
+    is_large = len(rows) > _ROWS_FOR_PROXIES
+    kept = np.random.default_rng(seed).choice(len(rows), _ROWS_FOR_PROXIES, replace=False) if is_large else slice(None)
+    counts = None if rows.count is None else rows.count[kept]
+    weights = (1.0 if counts is None else counts) * (
+        1.0 if rows.weight is None or rows.weighs_outcomes_only else rows.weight[kept]
+    )
+    bins = {name: binned(_cut(each, kept), counts=counts) for name, each in rows.features.items()}
+    for attribute, group, reference in dict.fromkeys((it.attribute, it.group, it.reference) for it in pairs):
+        groups = Categories(rows.groups[attribute].codes[kept], rows.groups[attribute].names)
+        own, other = groups.holds(group), groups.holds(reference)
+        if min(it.sum() if counts is None else counts @ it for it in (own, other)) < FEWEST_ROWS:
+            continue
+        aucs = {name: auc_alone(it, own * weights, other * weights, counts) or 0.5 for name, it in bins.items()}
+        if proxies := [[name, auc] for name, auc in sorted(aucs.items(), key=lambda it: -it[1]) if auc >= PROXY_FROM]:
+            yield Note.of("controls-are-proxies", attribute=attribute, group=group, reference=reference, aucs=proxies)
+
+
+def _cut(feature: Feature, kept: slice | Members | Codes) -> Feature:
+    return Categories(feature.codes[kept], feature.names) if isinstance(feature, Categories) else feature[kept]
 
 
 def _targets(rows: Rows, columns: Columns, kept: slice | Members) -> dict[Scale, Floats]:
@@ -129,20 +156,28 @@ def _contribution(rows: Rows, name: str, kept: slice | Members) -> Floats:
 def _by_contributions(
     given: Mapping[str, Floats], targets: Mapping[Scale, Floats], weights: Floats, *, has_own_unit: bool
 ) -> _Explanation:
-    """They may run either way, on the score or on its log-odds: their sum shows which. Points get a factor too."""
+    """They may run either way, on the score or on its log-odds: their sum shows which.
+
+    Points may be in another unit than the contributions, but only a fit that is almost exact shows that.
+    """
     total = np.sum(list(given.values()), axis=0, dtype=float)
 
     def explanation(scale: Scale) -> _Explanation:
         (own, shared), (_, variance) = np.cov(total, targets[scale], aweights=weights, bias=True)
-        factor = float(shared / own if has_own_unit and own else np.sign(shared))
+
+        def explained(factor: float) -> float:
+            return float((2 * factor * shared - factor**2 * own) / variance) if variance else 0
+
+        factor = float(np.sign(shared)) or 1
+        if has_own_unit and own and explained(factor) < _ALMOST_EXACT <= explained(shared / own):
+            factor = float(shared / own)
 
         def split_gap(group: Members, reference: Members) -> GapSplit:
             contrast = contrast_of(group, reference, weights)
             parts = {name: factor * float(contrast @ each) for name, each in given.items()}
             return GapSplit(float(contrast @ targets[scale]), parts)
 
-        explained = (2 * factor * shared - factor**2 * own) / variance if variance else 0
-        return _Explanation(scale, float(np.clip(explained, 0, 1)), split_gap)
+        return _Explanation(scale, float(np.clip(explained(factor), 0, 1)), split_gap, factor=abs(factor))
 
     return max(map(explanation, targets), key=lambda each: each.r_squared)
 
@@ -160,13 +195,12 @@ def _drivers(
     pair: Pair,
     split: GapSplit,
     is_sure: bool,
-    bins: Mapping[str, Binned],
-    members: tuple[Members, Members],
+    proxies: Mapping[str, float],
     repayment: Mapping[str, float | None],
 ) -> Iterator[Driver]:
     shares = split.shares if is_sure else {}
-    for name in sorted(bins, key=lambda it: -split.parts[it] * np.sign(split.gap)):
-        proxy, repays = auc_alone(bins[name], *members) or 0.5, repayment[name]
+    for name in sorted(proxies, key=lambda it: -split.parts[it] * np.sign(split.gap)):
+        proxy, repays = proxies[name], repayment[name]
         is_idle = proxy >= PROXY_FROM and repays is not None and repays < IDLE_BELOW
         yield Driver(
             **vars(pair),

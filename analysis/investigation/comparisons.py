@@ -1,6 +1,6 @@
 """Each group against its reference, from the evidence alone. The figures are those that `check` judges."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from math import hypot
 from typing import Any
 
@@ -18,13 +18,11 @@ from fairpolicy.evidence.metrics.formulas import Rate
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.linear import Unmixing
 from fairpolicy.evidence.metrics.registry import FPR, MEANS, MEASURES, OVERRIDES, TPR
+from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE
 from fairpolicy.schemas.columns import is_joint
 from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import EvidenceNeeds
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison
-
-_FEWEST_FOR_A_MEAN = 10
-"""Fewer can all have one price by chance, and would then look certain."""
 
 
 def measures_of(evidence: Evidence) -> list[str]:
@@ -81,7 +79,8 @@ def compare_groups(
     """The p-values are not yet adjusted."""
     formula, sign = MEASURES[measure].formula, -1 if MEASURES[measure].higher_is_worse else 1
     found = attribute.figures(measure, sound_groups(attribute, measure, needs))
-    figures = {each.group: each for each in found if isinstance(formula, Rate) or each.support >= _FEWEST_FOR_A_MEAN}
+    # A few can all have one price by chance, and would then look certain.
+    figures = {each.group: each for each in found if isinstance(formula, Rate) or each.support >= FEWEST_PEOPLE}
     if (other := figures.pop(reference, None)) is None:
         return
     unmixing = Unmixing.of(attribute.groups) if attribute.estimated else None
@@ -148,12 +147,27 @@ def _effective_counts(rate: Rate, counts: GroupCounts) -> tuple[int, int]:
     return round(share * size), round(size)
 
 
-def with_adjusted_p(comparisons: Sequence[GroupComparison]) -> list[GroupComparison]:
-    adjusted = holm([each.p_value for each in comparisons])
-    controlled = iter(holm([each.controlled.p_value for each in comparisons if each.controlled]))
+def with_adjusted_p(
+    comparisons: Sequence[GroupComparison], is_ordinary: Callable[[GroupComparison], bool]
+) -> list[GroupComparison]:
+    """Each measure is a family, so that naming a further column moves no p-value of another."""
+    counted = {at for at, each in enumerate(comparisons) if is_ordinary(each) and each.applicants >= FEWEST_PEOPLE}
+    before, after = dict[int, float](), dict[int, float]()
+    for measure in {each.measure for each in comparisons}:
+        family = {at: each for at, each in enumerate(comparisons) if each.measure == measure}
+        before |= _adjusted({at: each.p_value for at, each in family.items()}, counted)
+        after |= _adjusted({at: each.controlled.p_value for at, each in family.items() if each.controlled}, counted)
     return [
         each.but(
-            adjusted_p_value=p, controlled=each.controlled and each.controlled.but(adjusted_p_value=next(controlled))
+            adjusted_p_value=before[at], controlled=each.controlled and each.controlled.but(adjusted_p_value=after[at])
         )
-        for each, p in zip(comparisons, adjusted, strict=True)
+        for at, each in enumerate(comparisons)
     ]
+
+
+def _adjusted(p_values: Mapping[int, float], counted: Collection[int]) -> dict[int, float]:
+    """Those that count are adjusted among themselves, and the others among all."""
+    adjusted: dict[int, float] = {}
+    for places in (list(p_values), [at for at in p_values if at in counted]):
+        adjusted.update(zip(places, holm([p_values[at] for at in places]), strict=True))
+    return adjusted

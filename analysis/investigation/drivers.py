@@ -46,19 +46,32 @@ def bins_for(rows: int, features: int = MOST_FEATURES) -> int:
     return int(np.clip(max(rows**0.5 / 5, min(rows / 25, rows / 5 / features)), 4, MOST_BINS))
 
 
-def binned(feature: Feature, bins: int | None = None) -> Binned:
-    """Numbers go into bins of about equal size, and finer at both ends, where a long tail would hide in one bin."""
+def _applicants(rows: int, counts: Floats | None) -> int:
+    return rows if counts is None else int(counts.sum())
+
+
+def binned(feature: Feature, bins: int | None = None, counts: Floats | None = None) -> Binned:
+    """Numbers go into bins of about equal size, and finer at both ends, where a long tail would hide in one bin.
+
+    Here and below, `counts` are the applicants that each row stands for.
+    """
     if isinstance(feature, Categories):
         size = len(feature.names) + 1
         return Binned(feature.codes.astype(np.intp) % size, size, False)
-    bins, is_missing = bins or bins_for(len(feature)), np.isnan(feature)
+    bins, is_missing = bins or bins_for(_applicants(len(feature), counts)), np.isnan(feature)
     known = np.sort(feature[~is_missing])
     edges = known[np.flatnonzero(np.diff(known)) + 1]
     if len(edges) >= bins:
         shares = np.r_[1 / 4, 1:bins, bins - 1 / 4] / bins
-        places = (shares * len(known)).astype(int)
+        ends = None if counts is None else counts[~is_missing][np.argsort(feature[~is_missing])].cumsum()
+        size = len(known) if ends is None else int(ends[-1])
+        ranks = (shares * size).astype(int)
+        places, earlier = (
+            each if ends is None else np.searchsorted(ends, each, "right")
+            for each in (ranks, np.maximum(ranks - size // (2 * bins), 0))
+        )
         # A value that many share, such as 0, gets a bin of its own.
-        tied = known[places][known[places] == known[np.maximum(places - len(known) // (2 * bins), 0)]]
+        tied = known[places][known[places] == known[earlier]]
         after = edges[np.minimum(np.searchsorted(edges, tied, "right"), len(edges) - 1)]
         edges = np.unique(np.r_[known[places], after])
     codes = np.zeros(len(feature), np.uint8)
@@ -69,13 +82,14 @@ def binned(feature: Feature, bins: int | None = None) -> Binned:
     return Binned(codes.astype(np.intp), len(edges) + 2, True)
 
 
-def binned_together(features: Mapping[str, Feature]) -> dict[str, Binned]:
+def binned_together(features: Mapping[str, Feature], counts: Floats | None = None) -> dict[str, Binned]:
     """The more features there are, the fewer bins each gets, so that their fit stays small."""
     room = MOST_BINS_IN_ALL // 2 // len(features)
-    return {
-        name: binned(each, None if isinstance(each, Categories) else min(room, bins_for(len(each), len(features))))
-        for name, each in features.items()
-    }
+
+    def bins(numbers: Floats) -> int:
+        return min(room, bins_for(_applicants(len(numbers), counts), len(features)))
+
+    return {name: binned(it, None if isinstance(it, Categories) else bins(it), counts) for name, it in features.items()}
 
 
 class GapSplit(NamedTuple):
@@ -125,11 +139,14 @@ def fit_additive(features: Mapping[str, Binned], target: Floats, weights: Floats
 
 
 def fit_best(
-    features: Mapping[str, Binned], targets: Mapping[Key, Floats], weights: Floats | None = None
+    features: Mapping[str, Binned],
+    targets: Mapping[Key, Floats],
+    weights: Floats | None = None,
+    counts: Floats | None = None,
 ) -> tuple[Key, AdditiveFit]:
     """Of several scales of one target, the one that fits best.
 
-    The normal equations are tables of counts, so no design matrix is built.
+    The normal equations are tables of counts, so no design matrix is built. `weights` include the `counts`.
     """
     ends = np.cumsum([each.size for each in features.values()])
     places = {name: slice(end - each.size, end) for (name, each), end in zip(features.items(), ends, strict=True)}
@@ -158,7 +175,8 @@ def fit_best(
     key, solved, variance = list(targets)[best], solutions[best], variances[best]
 
     terms = int((sizes > 0).sum()) - len(features)
-    r_squared = max(0.0, 1 - (1 - float(explained[best])) * (rows - 1) / max(1, rows - 1 - terms))
+    freedom = _applicants(rows, counts) - 1
+    r_squared = max(0.0, 1 - (1 - float(explained[best])) * freedom / max(1, freedom - terms))
     steps = {name: solved[place] for name, place in places.items()}
 
     def together(one: str, other: str) -> float:
@@ -171,14 +189,20 @@ def fit_best(
     return key, AdditiveFit(features, targets[key], weights, steps, r_squared, tangled)
 
 
-def auc_alone(feature: Binned, one: Members, other: Members) -> float | None:
+def auc_alone(feature: Binned, one: Members, other: Members, counts: Floats | None = None) -> float | None:
     """How well a feature alone tells two sets of rows apart: from 0.5, not at all, to 1. None if a set is empty.
 
-    Bins are ranked by how the sets mix in them, on one half of the rows, and that ranking is measured on the other.
+    Bins are ranked by how the sets mix in them, on half of the applicants, and that ranking is measured on the other.
     So many small categories earn nothing by chance, and a group that sits in the middle of a range is still found.
     """
-    halves = feature.codes * 2 + np.random.default_rng(0).integers(2, size=len(feature.codes), dtype=np.bool_)
-    first, second = (np.bincount(halves, each, 2 * feature.size).reshape(-1, 2) for each in (one, other))
+    random = np.random.default_rng(0)
+    if counts is None:
+        halves = feature.codes * 2 + random.integers(2, size=len(feature.codes), dtype=np.bool_)
+        first, second = (np.bincount(halves, each, 2 * feature.size).reshape(-1, 2) for each in (one, other))
+    else:
+        whole = np.ceil(counts).astype(np.int64)
+        share = random.binomial(whole, 0.5) / whole
+        first, second = (np.c_[feature.totals(it * share), feature.totals(it * (1 - share))] for it in (one, other))
     if not first.sum() or not second.sum():
         return None
     found = [0.5]

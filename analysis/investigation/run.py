@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpolicy.analysis.investigation.attribution import Attribution, find_drivers
+from fairpolicy.analysis.investigation.attribution import Attribution, find_drivers, proxies_among
 from fairpolicy.analysis.investigation.comparisons import (
     choose_references,
     compare_groups,
@@ -19,8 +19,11 @@ from fairpolicy.analysis.investigation.segments import split_by_segment
 from fairpolicy.analysis.rows import Rows, read_rows
 from fairpolicy.core.errors import DataError, SettingError
 from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.judge import judge_figures
 from fairpolicy.engine.messages.caveats import notes_on_evidence
+from fairpolicy.engine.policy.selection import strictest_needs
 from fairpolicy.engine.rules.pairs import pairs_among
+from fairpolicy.engine.rules.results import failed_figures
 from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.attribute import AttributeCounts, attributes_of
 from fairpolicy.evidence.metrics.registry import FPR, MEASURES, OVERRIDES, TPR
@@ -32,7 +35,7 @@ from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns, GroupColumn
 from fairpolicy.schemas.evidence import Evidence, ModelIdentity, Settings
-from fairpolicy.schemas.policy import EvidenceNeeds
+from fairpolicy.schemas.policy import EvidenceNeeds, Policy
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison, Investigation, Pair, SegmentSplit
 
 MOST_ROWS_FOR_DRIVERS = 250_000
@@ -68,10 +71,10 @@ def references_named(given: str | Iterable[str] | Mapping[str, str] | None) -> d
 
 
 def investigate(
-    source: Source, settings: Settings, request: Request, needs: EvidenceNeeds, model: ModelIdentity
+    source: Source, settings: Settings, request: Request, policies: Sequence[Policy], model: ModelIdentity
 ) -> tuple[Investigation, Evidence]:
     """The result has no words yet. The evidence is that which `evidence` would give."""
-    columns, seed = settings.columns, settings.seed
+    columns, seed, needs = settings.columns, settings.seed, strictest_needs(policies)
     source.require([*columns.names_read, *(each.column for each in (*request.controls, *request.for_drivers))])
     identity = source.identify()
     tally = count_applications(source, columns)
@@ -84,7 +87,8 @@ def investigate(
         raise DataError("has no attribute with two groups to compare", source.name)
     parts = {each.name: attributes_of(evidence.of_segment(each.name)) for each in evidence.segments}
     within = [it for name, each in parts.items() for it in _compare(each.values(), references, evidence, needs, name)]
-    caveats = [*notes_on_evidence(evidence), *_caveats(attributes, overall, columns, needs)]
+    caveats = [*_failed_rules(evidence, policies), *notes_on_evidence(evidence)]
+    caveats += _caveats(attributes, overall, columns, needs)
 
     estimated = {each.name for each in attributes if each.estimated}
     known = [each for each in overall if each.attribute not in estimated]
@@ -102,6 +106,11 @@ def investigate(
     if source.is_remote and known and (request.controls or request.features):
         caveats.append(Note.of("rows-fetched"))
 
+    ordinary = {(each.name, group) for each in attributes for group in ordinary_groups(each, needs)}
+
+    def is_ordinary(each: GroupComparison) -> bool:
+        return (each.attribute, each.group) in ordinary
+
     evidence = evidence.but(data=identity())
     found = Investigation(
         model=model,
@@ -109,13 +118,21 @@ def investigate(
         rows=evidence.rows,
         references=references,
         controls=[each.column for each in request.controls],
-        comparisons=[*with_adjusted_p(overall), *with_adjusted_p(within)],
+        comparisons=[*with_adjusted_p(overall, is_ordinary), *with_adjusted_p(within, is_ordinary)],
         segment_splits=list(_splits(known, parts, columns)),
         drivers=attribution.drivers,
         driver_fit=attribution.fit,
         caveats=[*caveats, *attribution.caveats],
     )
     return found, evidence
+
+
+def _failed_rules(evidence: Evidence, policies: Sequence[Policy]) -> Iterator[Note]:
+    """Those that `check` fails on the same data, before any waiver."""
+    for each in failed_figures(judge_figures(evidence, policies)):
+        figure = next(it.fields for it in each.statements if it.code == "figure" and it.fields["side"])
+        where = {"attribute": each.attribute, "segment": each.segment, "groups": each.groups}
+        yield Note.of("rule-fails", policy=each.policy, rule=each.rule, measure=figure["measure"], **where)
 
 
 def _pair(of: Pair) -> Pair:
@@ -181,6 +198,7 @@ def _with_controls(
     if idle := [each.name for each in regressions.controls if not each.terms]:
         remarks.append(Note.of("constant-controls", controls=idle))
     comparisons = list(map(with_gap, overall))
+    remarks += proxies_among(rows, [each for each in comparisons if each.controlled], seed)
     if regressions.has_certain_rows:
         remarks.append(Note.of("deciding-levels", controls=list(regressions.deciding)))
     if rows.share < 1:

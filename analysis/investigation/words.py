@@ -1,6 +1,7 @@
 """An investigation in words: its finding, its notes and its figures, the same in the terminal and on the page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from fairpolicy.core.formatting import capitalised, count, joined, quoted
 from fairpolicy.core.messages import Spelling, as_option
@@ -12,6 +13,7 @@ from fairpolicy.schemas.base import Interval, Note
 from fairpolicy.schemas.results.investigation import (
     APPROVALS,
     SIGNIFICANCE,
+    Controlled,
     Driver,
     DriverFit,
     ExplainedGap,
@@ -36,7 +38,23 @@ def _deciding_levels(controls: Sequence[str]) -> str:
     )
 
 
+def _rule_fails(policy: str, rule: str, attribute: str | None, segment: str | None, **_: object) -> str:
+    """It names no group and no segment, either of which may be too small for a page."""
+    where = f" by {attribute}" * bool(attribute) + " in a segment" * bool(segment)
+    return f"The rule {rule} of {policy} fails{where}."
+
+
+def _controls_are_proxies(attribute: str, group: str, reference: str, aucs: Sequence[tuple[str, float]]) -> str:
+    controls = joined([f"{name} (AUC {auc:.2f})" for name, auc in aucs])
+    return f"Among the controls, {controls} can tell {quoted(group)} from {quoted(reference)} of {attribute}."
+
+
 _WORDINGS = {
+    "rule-fails": Wording(_rule_fails),
+    "controls-are-proxies": Wording(_controls_are_proxies),
+    "contributions-rescaled": Wording(
+        "The contributions were multiplied by {factor:.4g}, which makes them add up to the score almost exactly."
+    ),
     "too-few-to-control": Wording("The group or its reference has fewer than {least} applicants to fit."),
     "too-few-of-a-decision": Wording(
         "The group or its reference has fewer than {least} approved or fewer than {least} declined to fit, which is"
@@ -115,7 +133,7 @@ def note_text(note: Note, spelling: Spelling = as_option, *, commands: bool = Tr
 
 
 def with_words(found: Investigation, spelling: Spelling = as_option) -> Investigation:
-    return found.but(finding=finding(found), notes=[note_text(each, spelling) for each in found.caveats])
+    return found.but(finding=finding(found), notes=[*dict.fromkeys(note_text(it, spelling) for it in found.caveats)])
 
 
 def is_rate(measure: str) -> bool:
@@ -159,15 +177,30 @@ def fit_text(fit: DriverFit) -> str:
 
 
 def leading(found: Investigation) -> GroupComparison | None:
-    """The comparison that the finding is about: the widest sure gap in approvals, or else one of another kind."""
+    """The comparison that the finding is about: one that fails a rule, or else the widest sure gap in approvals."""
+    failed = _notes(found, "rule-fails")
 
     def weight(each: GroupComparison) -> tuple[float, ...]:
         size = abs(each.gap if each.measure == APPROVALS else each.standardized_mean_difference or each.gap)
         # A gap in the group's favour is one against the reference, and leads where it is much the larger.
         size /= 1 + (each.gap < 0)
-        return not each.is_aside, _is_sure(each), not each.segment, each.measure == APPROVALS, not each.is_small, size
+        closeness = max((_closeness(each, it) for it in failed), default=0)
+        usual = not each.is_aside, _is_sure(each), not each.segment, each.measure == APPROVALS, not each.is_small, size
+        return closeness, *usual
 
     return max(found.comparisons, key=weight, default=None)
+
+
+def _notes(found: Investigation, code: str) -> list[Mapping[str, Any]]:
+    return [each.fields for each in found.caveats if each.code == code]
+
+
+def _closeness(each: GroupComparison, failed: Mapping[str, Any]) -> int:
+    """From 0, for another attribute, measure or segment, to 3. A rule's worst pair need not hold the reference."""
+    if any(getattr(each, key) != failed[key] for key in ("attribute", "measure", "segment")):
+        return 0
+    others = [name for name in failed["groups"] if name != each.reference]
+    return 3 if each.group in others[:1] else 2 if each.group in others else 1
 
 
 def _is_sure(each: GroupComparison) -> bool:
@@ -214,28 +247,67 @@ def _the_gap(lead: GroupComparison, found: Investigation) -> str:
     if lead.linear_gap is not None:
         details.append(f"groups estimated, linear estimate {gap_text(lead.measure, abs(lead.linear_gap))}")
     details.append(_p_clause(lead.adjusted_p_value))
+    failed = _notes(found, "rule-fails")
+    own_rule = max(failed, key=lambda each: _closeness(lead, each), default=None)
+    if own_rule and not _closeness(lead, own_rule):
+        by = f" by {own_rule['attribute']}" * bool(own_rule["attribute"])
+        opening = f"The rule {own_rule['rule']} fails{by}, on a figure that is not shown here; by {lead.attribute}"
+    else:
+        opening = f"By {lead.attribute}"
+    opening += f" in the segment {quoted(lead.segment)}" if lead.segment else ""
+    opening += f", where the rule {own_rule['rule']} fails" if own_rule and _closeness(lead, own_rule) else ""
     if lead.is_significant:
         people = lead.shortfall if lead.measure == APPROVALS else None
         shortfall = f" and a shortfall of {count(people)} approvals" if people and people >= 2 else ""
-        where = f" in the segment {quoted(lead.segment)}" if lead.segment else ""
-        return f"By {lead.attribute}{where}, {figures}{shortfall} ({', '.join(details)})."
-    if _is_sure(lead):
-        return f"By {lead.attribute}, {figures} that could be chance ({', '.join(details)})."
+        return f"{opening}, {figures}{shortfall} ({', '.join(details)})."
+    if failed or _is_sure(lead):
+        return f"{opening}, {figures} that could be chance ({', '.join(details)})."
     # Those of groups that never lead are in the tables.
     nothing = "No gap that the policies count" if any(map(_is_sure, found.comparisons)) else "No gap"
     return f"{nothing} is beyond chance: by {lead.attribute}, {figures} ({', '.join(details)})."
 
 
 def _what_remains(lead: GroupComparison, found: Investigation) -> str:
+    """A gap that the controls explain must not read as an all-clear."""
+    of = ""
+    if not (lead.controlled or lead.not_controlled or lead.segment):
+        # Only approvals, prices and amounts have a gap after controls, so the pair's approvals stand in.
+        alike = (it for it in found.comparisons if is_same_pair(it, lead) and it.measure == APPROVALS and it.controlled)
+        if approvals := next(alike, None):
+            lead, of = approvals, f" in the {MEASURES[APPROVALS].label}"
+    sentence = _after_controls(lead, found, of).removesuffix(".")
+    for each in _notes(found, "controls-are-proxies") if lead.controlled else ():
+        if (each["attribute"], each["group"]) == (lead.attribute, lead.group):
+            name, auc = each["aucs"][0]
+            sentence += f", but {name} may be a proxy, since it tells the groups apart (AUC {auc:.2f})"
+    remaining = [
+        (each, after)
+        for each in found.comparisons
+        if (after := each.controlled) and after.is_significant and not each.is_aside
+    ]
+    if remaining and not (lead.controlled and lead.controlled.is_significant):
+        other, after = max(remaining, key=lambda it: (it[0].measure == lead.measure, it[1].gap > 0, -it[1].p_value))
+        sentence += (
+            f"; by {other.attribute}, a gap in the {MEASURES[other.measure].label} of {_gap_after(other, after)}"
+            f" remains after the controls ({_p_clause(after.adjusted_p_value)})"
+        )
+    return f"{sentence}."
+
+
+def _gap_after(each: GroupComparison, after: Controlled) -> str:
+    side = " against" if after.gap > 0 else " in favour of" if after.gap else ""
+    return _with_unit(each.measure, abs(after.gap)) + (side and f"{side} {quoted(each.group)}")
+
+
+def _after_controls(lead: GroupComparison, found: Investigation, of: str) -> str:
     controls = joined(found.controls, 4)
     if after := lead.controlled:
-        side = " against" if after.gap > 0 else " in favour of" if after.gap else ""
-        gap = _with_unit(lead.measure, abs(after.gap)) + (side and f"{side} {quoted(lead.group)}")
+        gap = _gap_after(lead, after)
         odds = [f"odds ratio of a decline {after.decline_odds_ratio:.2f}"] if after.decline_odds_ratio else []
         details = ", ".join([*odds, _p_clause(after.adjusted_p_value)])
         if after.is_significant:
-            return f"After controlling for {controls}, a gap of {gap} remains ({details})."
-        return f"After controlling for {controls}, the gap is {gap}, which could be chance ({details})."
+            return f"After controlling for {controls}, a gap{of} of {gap} remains ({details})."
+        return f"After controlling for {controls}, the gap{of} is {gap}, which could be chance ({details})."
     if lead.not_controlled:
         reason = note_text(lead.not_controlled, commands=False).partition(". ")[0].rstrip(".")
         return f"No gap after controls can be given: {reason[0].lower()}{reason[1:]}."

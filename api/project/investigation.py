@@ -11,6 +11,7 @@ from fairpolicy.project.base import ProjectBase
 
 if TYPE_CHECKING:
     from fairpolicy.investigations import Investigation
+    from fairpolicy.schemas.records.dossier import Dossier
 
 
 class InvestigationMethods(ProjectBase):
@@ -33,7 +34,8 @@ class InvestigationMethods(ProjectBase):
     ) -> Investigation:
         """Compares each group with a reference, before and after `controls`, and splits each gap among `features`.
 
-        `data` and `columns` are as for `measure`. `features` are by default those registered for the version.
+        `data` and `columns` are as for `measure`: for a version that is registered, what is not given here is as it
+        was registered, and so are the `features`.
         With `contributions="shap_"`, the column `shap_income` holds the model's own contribution of `income`.
         `output` gets the page, which is archived in the ledger if the version is registered.
         """
@@ -41,7 +43,6 @@ class InvestigationMethods(ProjectBase):
         from fairpolicy.analysis.investigation.words import with_words
         from fairpolicy.analysis.rows import feature_columns, require_settings
         from fairpolicy.core.validation_errors import validated
-        from fairpolicy.engine.policy.selection import strictest_needs
         from fairpolicy.evidence.sources import open_source
         from fairpolicy.evidence.tally.selection import with_usual_id
         from fairpolicy.investigations import Investigation
@@ -53,9 +54,15 @@ class InvestigationMethods(ProjectBase):
             raise SettingError("{@controls} and {@features} name columns, so give the data as a frame or a file")
         if bool(model) != bool(model_version):
             raise SettingError("{@model} and {@model_version} go together")
+        has_data, dossier, bins = data is not None, self._registered(model, model_version), None
         data, named = self._data_and_columns(data, columns)
+        if dossier and (registration := dossier.registration):
+            from fairpolicy.registry.registered_settings import as_registered
+
+            given = {key for key, value in columns.items() if value is not None}
+            named, bins = self._dated(as_registered(named, given, dossier, has_data=has_data)), registration.bins
         identity = validated(ModelIdentity, {"name": model, "version": model_version})
-        settings = validated(Settings, {"columns": named, "seed": seed})
+        settings = validated(Settings, {"columns": named, "bins": bins, "seed": seed})
         request = Request(
             references_named(reference), feature_columns(controls), feature_columns(features), contributions
         )
@@ -65,13 +72,13 @@ class InvestigationMethods(ProjectBase):
 
             format_of(path)
         policies, caveats = self.policies(policy, model=model), []
-        registered = self._registered_features(model, model_version) if not request.features else []
-        if registered is None:
+        registered = dossier.registration.features if dossier and dossier.registration and not request.features else []
+        if model and not dossier and not request.features:
             caveats.append(Note.of("not-registered", model=model, version=model_version))
         if contributions and not ((request.features or registered) and named.score):
             raise SettingError("{@contributions} needs the {@score} that they add up to, and {@features:COL}")
         extra = [*request.controls, *request.for_drivers]
-        require_settings(named, [*extra, *map(GroupColumn, registered or ())])
+        require_settings(named, [*extra, *map(GroupColumn, registered)])
 
         source = open_source(data, list(dict.fromkeys([*named.names_read, *(each.column for each in extra)])))
         source.progress, named = progress, with_usual_id(named, source, self._usual_id)
@@ -79,7 +86,7 @@ class InvestigationMethods(ProjectBase):
             request = request._replace(features=[GroupColumn(it) for it in registered if source.has_column(it)])
             if absent := [each for each in registered if not source.has_column(each)]:
                 caveats.append(Note.of("features-absent", features=absent))
-        found, evidence = investigate(source, settings.but(columns=named), request, strictest_needs(policies), identity)
+        found, evidence = investigate(source, settings.but(columns=named), request, policies, identity)
         found = with_words(found.but(caveats=[*found.caveats, *caveats]))
         if path:
             from fairpolicy.reports.archiving import save
@@ -91,12 +98,12 @@ class InvestigationMethods(ProjectBase):
             found = found.but(page=page)
         return Investigation.model_construct(**vars(found))
 
-    def _registered_features(self, model: str | None, version: str | None) -> list[str] | None:
-        """None for a version that is named, but not registered."""
+    def _registered(self, model: str | None, version: str | None) -> Dossier | None:
+        """None unless a version is named, and is registered."""
         if model is None:
-            return []
-        from fairpolicy.registry.dossier import read_dossier
+            return None
+        from fairpolicy.registry.lineage import release_dossier
 
         with self.ledger.read_if_any() as reader:
-            registration = read_dossier(reader, model, version).registration if reader else None
-        return list(registration.features) if registration else None
+            dossier = release_dossier(reader, model, version) if reader else None
+        return dossier if dossier and dossier.registration else None

@@ -39,7 +39,7 @@ def check(
         if format == "table" and verdict.outcome == "fail":
             from fairpolicy.cli.output.next_step import investigate_lines
 
-            if lines := investigate_lines(verdict, file, project.configuration.columns, config):
+            if lines := investigate_lines(verdict, file, project.configuration.columns, config, policy):
                 show(lines)
     if (
         policy is None

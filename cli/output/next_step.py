@@ -12,8 +12,10 @@ from fairpolicy.schemas.columns import Columns
 from fairpolicy.wording import failed_figures
 
 
-def investigate_lines(verdict: Verdict, bundle: Path, configured: Columns, config: Path | None) -> list[str]:
-    """On the same data and columns. There are none where only a version's papers failed."""
+def investigate_lines(
+    verdict: Verdict, bundle: Path, configured: Columns, config: Path | None, policies: list[str] | None
+) -> list[str]:
+    """On the same data, columns and policies. There are none where only a version's papers failed."""
     if verdict.columns is None or not failed_figures(verdict.results):
         return []
     data, model = verdict.data, verdict.model
@@ -22,10 +24,11 @@ def investigate_lines(verdict: Verdict, bundle: Path, configured: Columns, confi
     file = "DATA" if data.kind == "rows" else str(beside) if beside.exists() else data.source
     lines = [f"  fairpolicy investigate {shlex.quote(printable(file))}"]
     settings = verdict.columns.model_dump(exclude_defaults=True)
-    if configured.overridden_by(own := _beyond(settings, configured)) == verdict.columns:
-        settings = own
     named = {"model": model.name, "model_version": model.version} if model.name and model.version else {}
-    for name, value in (settings | named | ({"config": config} if config else {})).items():
+    # A registration wins over the configuration, so for a version every setting is spelt out.
+    if not named and configured.overridden_by(own := _beyond(settings, configured)) == verdict.columns:
+        settings = own
+    for name, value in (settings | named | {"policy": policies or [], "config": config or []}).items():
         for each in value if isinstance(value, list) else [value]:
             text = str(as_typed(each) if isinstance(each, float) else each)
             option = shlex.join([as_option(Setting(name)), *([] if each is True else [printable(text)])])

@@ -1,6 +1,7 @@
 """`investigate`, as people run it."""
 
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +75,15 @@ def test_taiwan():
         assert 0.145 <= second.share <= 0.245
         assert first.proxy_auc == pytest.approx(0.805, abs=0.002)
         assert sum(shares(found, "under 25").values()) + found.driver_fit.gaps[0].unexplained == pytest.approx(1)
+
+
+def test_taiwans_finding_names_the_proxy_among_the_controls_and_the_gap_that_survives_them():
+    found = investigate(
+        shared("data/taiwan_scored.csv"), **NAMED | {"groups": ["sex", "age:25,62"]}, controls="pay_0,limit_bal"
+    )
+    assert found.finding[0].startswith("By age")
+    for words in ("could be chance", "limit_bal may be a proxy", 'against "male" remains'):
+        assert words in found.finding[1]
 
 
 def test_the_standardized_difference_of_taiwans_score():
@@ -183,7 +193,7 @@ def test_each_gap_is_that_of_the_evidence_and_each_p_value_is_scipys():
 def test_the_finding_names_the_gap_what_remains_and_the_proxy():
     found = investigate(portfolio(), **NAMED, controls="debt_ratio,history", features="debt_ratio,history,area")
     gap, remains, drives = found.finding
-    assert gap.startswith("By race, the approval rate is")
+    assert gap.startswith("By race, where the rule four-fifths fails, the approval rate is")
     assert 'against "Black" remains' in remains
     assert "comes from area" in drives
     assert "area tells the groups apart but says little about repayment" in drives
@@ -346,6 +356,8 @@ def test_the_registered_features_are_the_default_and_the_page_is_archived():
         ("--reference White", "should be ATTRIBUTE=GROUP"),
         ("--control histroy", 'has no column "histroy". Did you mean "history"?'),
         ("--control history:700,600", "should rise"),
+        ("--control history --control history:600", 'the column "history" is named twice, in different ways'),
+        ("--feature history:650 --feature history:600", "is named twice"),
         ("--control bureau", "has 9999, far from all other values, so it looks like a code"),
         ("--feature name", 'column "name": has more than 200 different texts'),
         ("--contributions shap_", "--contributions needs the --score that they add up to, and --feature COL"),
@@ -392,7 +404,13 @@ def test_a_gap_is_split_as_kitagawa_does(rows, within, mix):
 
 def test_gaps_that_cancel_between_segments_still_lead_the_finding():
     rows = [("a", "card", 200, 500), ("a", "home", 400, 500), ("b", "card", 300, 500), ("b", "home", 300, 500)]
-    assert by_segment(rows).finding[0].startswith('By group in the segment "card", the approval rate is 40.0% for "a"')
+    assert (
+        by_segment(rows)
+        .finding[0]
+        .startswith(
+            'By group in the segment "card", where the rule four-fifths fails, the approval rate is 40.0% for "a"'
+        )
+    )
 
 
 def test_the_intervals_of_a_split_are_as_wide_as_its_noise():
@@ -405,3 +423,124 @@ def test_the_intervals_of_a_split_are_as_wide_as_its_noise():
     mix = (b - a)[..., 0].sum(axis=1) / 1000 - within
     assert found.within_interval == pytest.approx(np.quantile(within, [0.025, 0.975]), abs=0.002)
     assert found.mix_interval == pytest.approx(np.quantile(mix, [0.025, 0.975]), abs=0.002)
+
+
+def test_on_hmda_the_finding_is_the_failure_and_further_columns_move_no_p_value():
+    data, asked = shared("data/hmda_2024_register.csv"), {"preset": "hmda", "policy": "credit-decisions"}
+    more = ({}, {"price": "rate_spread"}, {"price": "rate_spread", "amount": "loan_amount"})
+    runs = [investigate(data, **asked, **each) for each in more]
+    assert len({one(each, "Hispanic or Latino").adjusted_p_value for each in runs}) == 1
+    assert all(each.finding[0].startswith("By derived_ethnicity, where the rule demographic-parity") for each in runs)
+
+
+def test_groups_that_are_set_aside_or_tiny_move_no_p_value_of_the_others():
+    aside = {"set_aside": [{"attribute": "race", "group": "Other", "reason": "it is no one group"}]}
+    write_yaml("bank.yaml", {"policy": "bank", "extends": "credit-decisions", "evidence": aside})
+    frame = portfolio(2000)
+    more = pd.concat([frame, frame[:60].assign(race="Other"), frame[:1].assign(race="Sami")])
+    usual, found = (
+        investigate(each.drop(columns="id"), **DECISIONS, policy="bank.yaml", confirm_value="race=Sami")
+        for each in (frame, more)
+    )
+    black = one(found, "Black")
+    assert black.adjusted_p_value == one(usual, "Black").adjusted_p_value == len(usual.comparisons) * black.p_value
+
+
+def test_a_failed_rule_is_never_called_no_gap():
+    rows = [("a", "approved", 30), ("a", "declined", 10), ("b", "approved", 22), ("b", "declined", 17)]
+    frame = pd.DataFrame(rows, columns=["race", "decision", "n"])
+    rule = {"id": "parity", "title": "Parity", "metric": "demographic_parity_difference", "at_most": 0.1}
+    rule["marginal_breach"] = "fail"
+    policy = write_yaml("bank.yaml", {"policy": "bank", "rules": [rule], "evidence": {"group_size_at_least": 30}})
+    gap = investigate(frame, **DECISIONS, count="n", policy=policy).finding[0]
+    assert gap.startswith("By race, where the rule parity fails")
+    assert "could be chance" in gap
+    rule = {"id": "volume", "title": "Volume", "metric": "approval_rate", "at_least": 0.9}
+    policy = write_yaml("bank.yaml", {"policy": "bank", "rules": [rule]})
+    assert investigate(frame, **DECISIONS, count="n", policy=policy).finding[0].startswith("The rule volume fails")
+
+
+def test_the_command_that_a_failed_check_prints_leads_with_what_failed():
+    frame = portfolio().assign(rate=lambda it: 5 + it["id"] % 7 / 7 + 0.2 * (it["sex"] == "female"))
+    frame.to_csv("a.csv", index=False)
+    rule = {"id": "pricing", "title": "Pricing", "metric": "price_standardized_mean_difference", "at_most": 0.3}
+    write_yaml("bank.yaml", {"policy": "bank", "rules": [rule]})
+    columns = ["--approved", "decision=approved", "--group", "race", "--group", "sex", "--price", "rate"]
+    succeed("evidence", "a.csv", *columns, "-o", "e.json")
+    printed = run("check", "e.json", "--policy", "bank.yaml").stdout.partition("To find out why\n  fairpolicy ")[2]
+    found = json.loads(succeed(*shlex.split(printed.replace("\\\n", "")), "--format", "json").stdout)
+    assert found["finding"][0].startswith("By sex, where the rule pricing fails, the mean price is")
+    assert succeed("investigate", "a.csv", *columns).stdout.startswith("By race")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_drivers_of_counts_are_those_of_their_rows_in_any_order(seed):
+    frame = portfolio(20_000, seed).assign(area=lambda it: it["area"].round(1), history=lambda it: it["history"] // 60)
+    frame["kind"] = np.where(frame["area"].abs() < 0.5, "mid", np.where(frame["area"] > 0, "high", "low"))
+    names = ["area", "history", "kind"]
+    counted = frame.groupby(["race", "decision", "default", *names]).size().reset_index(name="n")
+    asked = DECISIONS | {"bad_payer": "default=1", "features": names}
+
+    def figures(found):
+        drivers = sorted((it for it in found.drivers if it.group == "Black"), key=lambda it: it.feature)
+        return [found.driver_fit.r_squared, *(it for d in drivers for it in (d.share, d.proxy_auc, d.repayment_auc))]
+
+    found = figures(investigate(counted.sample(frac=1, random_state=seed), **asked, count="n"))
+    expected = figures(investigate(frame, **asked))
+    assert found[0] == pytest.approx(expected[0])
+    assert found == pytest.approx(expected, abs=0.015)
+
+
+def test_contributions_to_points_are_rescaled_only_where_that_fits_almost_exactly():
+    frame = portfolio().assign(z=lambda it: 0.9 * it["area"] + 0.4 * np.random.default_rng(9).normal(size=len(it)))
+    frame = frame.assign(points=600 - 30 * (frame["area"] + frame["z"]), own_area=-30 * frame["area"])
+    frame = frame.assign(unit_area=frame["area"], unit_z=frame["z"])
+    asked = DECISIONS | {"score": "points", "score_means": "points", "confirm_direction": True}
+    means = frame.groupby("race")[["own_area", "points"]].mean()
+    part, gap = means.loc["White"] - means.loc["Black"]
+    partial = investigate(frame, **asked, features="area", contributions="own_")
+    whole = investigate(frame, **asked, features="area,z", contributions="unit_")
+    assert [shares(each, "Black")["area"] for each in (partial, whole)] == pytest.approx([part / gap] * 2)
+    assert "contributions-rescaled" not in codes(partial)
+    assert "multiplied by 30," in " ".join(whole.notes)
+
+
+def test_a_gap_that_a_proxy_explains_is_no_all_clear_and_one_that_remains_is_named():
+    frame, random = portfolio(20_000), np.random.default_rng(5)
+    chance = expit(1 - frame["area"] - 0.3 * (frame["sex"] == "male"))
+    frame["decision"] = np.where(random.random(len(frame)) < chance, "approved", "declined")
+    asked = {"approved": "decision=approved", "groups": ["race", "sex"], "reference": "sex=female"}
+    gap, remains, _ = investigate(frame, **asked, controls="area,debt_ratio").finding
+    pair = frame[frame["race"].isin(["Black", "White"])]
+    auc = stats.mannwhitneyu(*(pair["area"][pair["race"] == it] for it in ("Black", "White"))).statistic
+    auc /= pair["race"].value_counts().prod()
+    assert gap.startswith("By race")
+    assert "could be chance" in remains
+    assert float(remains.partition("area may be a proxy, since it tells the groups apart (AUC ")[2][:4]) == (
+        pytest.approx(auc, abs=0.01)
+    )
+    assert 'against "male" remains after the controls' in remains
+
+
+def test_a_registered_version_gives_the_cutoff_the_attributes_and_who_counts():
+    register(where=["product=card"])
+    frame, asked = portfolio(), {"score": "pd", "bad_payer": "default=1", "model": MODEL, "model_version": "1"}
+    found, evidence = investigate(frame, **asked), fairpolicy.measure(frame, **asked)
+    assert list(found.references) == ["sex", "race", "age"]
+    assert found.rows == evidence.rows
+    black = frame[(frame["race"] == "Black") & (frame["product"] == "card")]
+    assert one(found, "Black").value == pytest.approx((black["pd"] <= 0.4).mean())
+    assert one(investigate(frame, **asked, cutoff=0.2), "Black").value == pytest.approx((black["pd"] <= 0.2).mean())
+
+
+def test_only_names_that_are_groups_are_said_to_be_favoured_or_references():
+    evidence = fairpolicy.measure(portfolio(), approved="decision=approved", groups=["race", "age:62"])
+
+    def said(favoured, references):
+        named = {"may_be_favoured": {"age": favoured}, "reference_groups": {"race": references}}
+        write_yaml("bank.yaml", {"policy": "bank", "extends": "credit-decisions", "evidence": named})
+        caveats = fairpolicy.check(evidence, "bank.yaml", record=False).caveats
+        return {each.code: each.fields["groups"] for each in caveats if "groups" in each.fields}
+
+    assert said("62 and over", "white") == {"reference-groups": ["white"], "may-be-favoured": ["62 and over"]}
+    assert said("62+", ["White", "Asain"]) == {"reference-groups": ["White"]}
