@@ -7,6 +7,7 @@ from fairpolicy.core.errors import SettingError
 from fairpolicy.core.files import write_text
 from fairpolicy.core.formatting import beside_limit, bound_text, capitalised, count, counted, joined, utility_text
 from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE
 from fairpolicy.reports.frontier import frontier_charts
 from fairpolicy.reports.render.blocks import (
     Banner,
@@ -22,7 +23,7 @@ from fairpolicy.reports.render.blocks import (
 )
 from fairpolicy.reports.render.formats import as_html, as_markdown
 from fairpolicy.reports.render.phrases import NO_FIGURE, OUTCOMES
-from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, TOO_FEW, too_few
+from fairpolicy.reports.suppression.figures import TOO_FEW, too_few
 from fairpolicy.schemas.records.search import Focus, Search, Trial
 
 _FORMATS = {".html": as_html, ".htm": as_html, ".md": as_markdown, ".markdown": as_markdown}

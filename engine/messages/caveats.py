@@ -67,8 +67,9 @@ def _pairs(attributes: Sequence[AttributeCounts], policy: Policy) -> Iterator[No
         if named := named_for(each.name, policy.evidence.reference_groups):
             applied = _among(named, pairs.references)
             yield Note.of("reference-groups" if applied else "no-reference-group", **whose, groups=applied or named)
-        if applied := _among(named_for(each.name, policy.evidence.may_be_favoured), pairs.favoured):
-            yield Note.of("may-be-favoured", **whose, groups=applied)
+        if named := named_for(each.name, policy.evidence.may_be_favoured):
+            applied = _among(named, pairs.favoured)
+            yield Note.of("may-be-favoured", **whose, groups=applied) if applied else Note.of("none-favoured", **whose)
     columns = {name_key(column) for each in attributes for column in each.name.split("+")}
     if policy.format_version > 1 and not columns.isdisjoint(JOINT_COLUMNS):
         yield Note.of("joint")

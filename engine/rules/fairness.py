@@ -97,6 +97,8 @@ def _assess(
     figures = attribute.figures(measure, compared)
     sizes = dict.fromkeys(compared, 0.0) | {each.group: each.support for each in figures}
     small = {name: size for name, size in sizes.items() if not sufficiency.has_support(size, needs)}
+    # A mean that the bundle withholds has no figure, so it is too small under any policy. Its size is still known.
+    small |= {name: attribute.groups[name].support(measure) for name in small if measure in MEANS}
     if small:
         reasons.append(sufficiency.small_groups(small, MEASURES[measure].counted, needs.group_size_at_least))
 

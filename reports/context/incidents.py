@@ -8,10 +8,11 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.core.time import DAY
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS
+from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE, TALLY_FILE, IncidentHistory, day_records
 from fairpolicy.monitor.state.progress import read_progress
-from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, People, people_behind
+from fairpolicy.reports.suppression.figures import People, people_behind
 from fairpolicy.reports.suppression.withholding import FigureOf
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records.monitoring import DayTally, Incident, Measurement

@@ -12,7 +12,7 @@ from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.disparities import GroupFigure, Pairs, worst_pair
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import GAPS, MEASURES, METRICS, RATES
-from fairpolicy.evidence.metrics.sums import BAD, GOOD
+from fairpolicy.evidence.metrics.sums import BAD, FEWEST_PEOPLE, GOOD
 from fairpolicy.evidence.tally.model import amount
 from fairpolicy.reports.context.incidents import Breach
 from fairpolicy.reports.context.periods import BANDS, runs
@@ -20,7 +20,7 @@ from fairpolicy.reports.context.quarter import Quarter, QuarterContext, ranking_
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import Block, Charts, Heading, Key, Panel, Paragraph
 from fairpolicy.reports.render.phrases import TITLES, percent_tick
-from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, Span
+from fairpolicy.reports.suppression.figures import Span
 from fairpolicy.reports.suppression.redacted_view import Breakdown, ShownGroup
 from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.policy import Policy, Rule

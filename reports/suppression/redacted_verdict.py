@@ -9,7 +9,8 @@ from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.engine.rules.sufficiency import set_aside
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.registry import METRICS
-from fairpolicy.reports.suppression.figures import FEWEST_PEOPLE, FIGURES, NOT_KNOWN, TOO_FEW, too_few
+from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE
+from fairpolicy.reports.suppression.figures import FIGURES, NOT_KNOWN, TOO_FEW, too_few
 from fairpolicy.reports.suppression.redacted_view import (
     RedactedEvidence,
     ShownGroup,

@@ -30,7 +30,7 @@ class Controlled(Model):
     decline_odds_interval: Interval | None = None
     p_value: float
     adjusted_p_value: float
-    """For the number of controlled gaps."""
+    """For the number of controlled gaps in this measure."""
 
     @property
     def is_significant(self) -> bool:
@@ -49,7 +49,7 @@ class GroupComparison(Pair):
     is_small: bool
     """One of the two rests on fewer applicants than the policies ask for."""
     is_aside: bool = False
-    """It never leads the finding: the group is set aside, is HMDA's "Joint", or fares better and may be favoured."""
+    """The group is set aside, is HMDA's "Joint", or fares better and may be favoured. It leads only if a rule fails."""
     gap: float
     interval: Interval
     """The gap's 95% interval, for this pair alone."""
@@ -66,7 +66,7 @@ class GroupComparison(Pair):
     p_value: float
     """Two-sided."""
     adjusted_p_value: float
-    """By Holm's method, for the number of comparisons: those of all applicants, or else those within segments."""
+    """By Holm's method, for the comparisons in this measure: of all applicants, or else within segments."""
     controlled: Controlled | None = None
     not_controlled: Note | None = None
     """Why the controls give no figure."""

@@ -18,7 +18,7 @@ def names():
 def test_a_write_that_is_undone_leaves_no_trace_and_one_that_is_kept_shows():
     start_team("modeller")
     before = names()
-    with pytest.raises(ZeroDivisionError), person("admin").ledger.write() as ledger:  # noqa: PT012
+    with pytest.raises(ZeroDivisionError), person("admin").ledger.write() as ledger:
         remove(ledger, "modeller", None)
         assert len(ledger.team.people) == 2
         raise ZeroDivisionError

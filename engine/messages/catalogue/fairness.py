@@ -127,6 +127,7 @@ CAVEATS = {
         "{policy} would compare the groups of {attribute} with {groups!l}. No such group is judged, so all pairs are."
     ),
     "may-be-favoured": Wording("{policy} lets {groups!l} of {attribute} fare better than other groups, but not worse."),
+    "none-favoured": Wording("{policy} would let some groups of {attribute} fare better, but no such group is judged."),
     "joint": Wording('HMDA\'s "Joint" is two applicants who differ. No group is held to its figures.'),
     "only-warnings": Wording("Every rule is only a warning, so nothing was required of the model."),
 }
