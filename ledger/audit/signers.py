@@ -10,13 +10,21 @@ from fairpolicy.schemas.results.audit import LoggedRecord
 
 
 def with_signers(ledger: Reader, records: Sequence[Record]) -> list[LoggedRecord]:
-    """A reader's own team has seen only the guarded kinds, so this one is also fed the records that are asked about."""
-    team, fed = Team(), {each.index: each for each in records if SIGNED in each.body}
-    if records and (fed or ledger.store.positions({"kind": [kinds.PERSON]}, last=1)):
-        fed |= {each.index: each for each in ledger.records(kind=GUARDED_KINDS, with_void=True)}
-        for row in ledger.store.rows(sorted(index for index in fed if index <= records[-1].index)):
-            team.add(fed[row.position], row.entry)
-    return [_marked(each, team) for each in records]
+    """A reader's own team has seen only the guarded kinds. A signature on any other rests on who was enrolled then."""
+    team, enrolled = ledger.team, Team()
+    fed = {each.index: each for each in records if SIGNED in each.body and not _is_known(each, team)}
+    for change in list(ledger.records(kind=kinds.PERSON)) if fed else ():
+        request = team.request_behind(change)
+        behind = [request.record, request.decided_in] if request else []
+        fed |= {each.index: each for each in (*behind, change) if each}
+    for row in ledger.store.rows(sorted(fed)):
+        enrolled.add(fed[row.position], row.entry)
+    return [_marked(each, team if _is_known(each, team) else enrolled) for each in records]
+
+
+def _is_known(record: Record, team: Team) -> bool:
+    """A reader applies no rule to a ledger in which nobody was ever enrolled."""
+    return record.kind in GUARDED_KINDS and bool(team.people or team.void)
 
 
 def _marked(record: Record, team: Team) -> LoggedRecord:

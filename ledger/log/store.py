@@ -146,7 +146,13 @@ class Store:
     def values(self, name: str) -> list[str]:
         """Those that a search column has."""
         column = RECORDS.c[name]
-        return sorted(str(row[0]) for row in self._run(sql.select(column).where(column.is_not(None)).distinct()))
+        query = sql.select(column).distinct()
+        if name in ("kind", "model"):
+            # These lead an index, so the search leaps from each value to the next, and reads none of the ticks between.
+            found = sql.select(sql.func.min(column).label("value")).cte(recursive=True)
+            following = sql.select(sql.func.min(column)).where(column > found.c.value).scalar_subquery()
+            query = sql.select(found.union_all(sql.select(following).where(found.c.value.is_not(None))))
+        return sorted(str(row[0]) for row in self._run(query) if row[0] is not None)
 
     def rows(self, positions: Sequence[int]) -> Iterator[StoredRecord]:
         for start in range(0, len(positions), _ROWS_AT_ONCE):

@@ -26,8 +26,8 @@ def day_records(ledger: Reader, model: str, first: date | None = None, end: date
 
 
 def watched_models(ledger: Reader) -> list[str]:
-    recorded = (kinds.TICK, kinds.TALLY)
-    return [name for name in ledger.store.values("model") if ledger.latest(kind=recorded, model=name)]
+    recorded = (kinds.TALLY, kinds.TICK)  # one at a time, since finding the last of a year's ticks reads them all
+    return [name for name in ledger.store.values("model") if any(ledger.latest(kind=it, model=name) for it in recorded)]
 
 
 class IncidentHistory(NamedTuple):
