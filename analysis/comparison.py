@@ -13,9 +13,10 @@ from fairpolicy.analysis.notes import with_notes
 from fairpolicy.analysis.profit import UTILITY_LABELS, profit
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.rules.sufficiency import is_distorted
+from fairpolicy.engine.rules.sufficiency import is_distorted, worst_scores_coded_bad
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import ECE, GAPS, METRICS, TPR
+from fairpolicy.evidence.metrics.sums import APPROVED
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.evidence import Attribute, Evidence, Figure, Gap, Group
 from fairpolicy.schemas.policy import EvidenceNeeds
@@ -26,11 +27,12 @@ T = TypeVar("T")
 PairedReach = Callable[[str, str | None, list[str]], float | None]
 """From a metric, its attribute and the groups of its gap, to half the width of its change's interval."""
 
+_BAD_RATE = "bad_rate_among_approved"
 # Whether more of each is better for the lender.
 _UTILITY = {
     "approval_rate": None,
     "accuracy": True,
-    "bad_rate_among_approved": False,
+    _BAD_RATE: False,
     "profit": True,
     "auc": True,
     "brier_score": False,
@@ -46,7 +48,9 @@ def compare_evidence(
     paired: PairedReach | None = None,
 ) -> Comparison:
     """A figure that only one bundle has, or that missing outcomes distort in the other, is listed with no change."""
-    lacking = [_lacks_outcomes([side.overall], needs) for side in (before, after)]
+    lacking = [is_one_sided(side, needs) for side in (before, after)]
+    if any(lacking):
+        before, after = map(_priced_if_known, (before, after))
     before, after = (undistorted(side, needs, alike=lacking[0] == lacking[1]) for side in (before, after))
     old, new = ({name_key(each.name): each for each in side.attributes} for side in (before, after))
 
@@ -72,6 +76,8 @@ def compare_evidence(
     if any(lacking):
         which = "Both bundles know" if all(lacking) else f"The {'earlier' if lacking[0] else 'later'} bundle knows"
         notes.append(Note.of("one-sided-bundles", which=which))
+    if any(lacking) and not all(_BAD_RATE in side for side in worth):
+        notes.append(Note.of("approves-unknown"))
     if stakes and not all(side["profit"] for side in worth):
         notes.append(Note.of("no-profit"))
     first, second = (_side(each) for each in (before, after))
@@ -89,12 +95,30 @@ def _lacks_outcomes(groups: Sequence[Group], needs: EvidenceNeeds) -> bool:
     return any(is_distorted(TPR, GroupCounts.of(each.cells), needs) for each in groups)
 
 
+def is_one_sided(evidence: Evidence, needs: EvidenceNeeds) -> bool:
+    """Whether true outcomes are known mostly for one decision."""
+    return _lacks_outcomes([evidence.overall], needs) or worst_scores_coded_bad(evidence)
+
+
+def without_cost(evidence: Evidence) -> Evidence:
+    """Without the bad rate and the accuracy, and so without a profit."""
+    kept = {name: each for name, each in evidence.overall.metrics.items() if name not in (_BAD_RATE, "accuracy")}
+    return evidence.but(overall=evidence.overall.but(metrics=kept))
+
+
+def _priced_if_known(evidence: Evidence) -> Evidence:
+    """For one-sided outcomes. A cut-off that approves those once declined would be judged on its safest loans alone."""
+    known = GroupCounts.of(evidence.overall.cells).outcome_share(APPROVED)
+    return evidence if evidence.settings.columns.decision_column or known == 1 else without_cost(evidence)
+
+
 def undistorted(evidence: Evidence, needs: EvidenceNeeds, *, alike: bool = True) -> Evidence:
     """Without the figures that missing outcomes distort. Calibration and AUC stay only if set beside their like."""
     distorted = {"outcomes of both decisions", *(() if alike else ("probabilities",))}
+    coded_bad = worst_scores_coded_bad(evidence)
 
     def sound(figures: dict[str, T], groups: Sequence[Group]) -> dict[str, T]:
-        if not _lacks_outcomes(groups, needs):
+        if not coded_bad and not _lacks_outcomes(groups, needs):
             return figures
         return {name: figure for name, figure in figures.items() if distorted.isdisjoint(METRICS[name].needs)}
 
@@ -102,7 +126,7 @@ def undistorted(evidence: Evidence, needs: EvidenceNeeds, *, alike: bool = True)
     return evidence.but(
         attributes=[each.but(gaps=sound(each.gaps, each.groups)) for each in evidence.attributes],
         overall=overall.but(metrics=sound(overall.metrics, [overall])),
-        ranking=evidence.ranking if alike or not _lacks_outcomes([overall], needs) else None,
+        ranking=evidence.ranking if alike or not is_one_sided(evidence, needs) else None,
     )
 
 
@@ -110,8 +134,12 @@ def _gap(attributes: dict[str, Attribute], key: str, metric: str) -> Figure | No
     return attributes[key].gaps.get(metric) if key in attributes else None
 
 
-def utility_figures(evidence: Evidence, needs: EvidenceNeeds, stakes: Stakes | None) -> dict[str, Figure | None]:
-    """Those that missing outcomes do not distort."""
+def utility_figures(
+    evidence: Evidence, needs: EvidenceNeeds, stakes: Stakes | None, *, one_sided: bool
+) -> dict[str, Figure | None]:
+    """Those that missing outcomes do not distort. `one_sided` is what other decisions on these rows have shown."""
+    if one_sided or is_one_sided(evidence, needs):
+        evidence = _priced_if_known(evidence)
     return _utility(undistorted(evidence, needs), stakes)
 
 

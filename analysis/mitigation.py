@@ -48,14 +48,15 @@ def of_candidate(remedies: Remedies, candidate: Candidate) -> Mitigation:
 def of_search(search: Search) -> Mitigation:
     """Of its chosen trial. Where that is the baseline, the method is none, and the search is the reason."""
     baseline, chosen, focus = search.trials[0], search.trials[search.chosen], search.focus
-    passing = sum(each.outcome == "pass" for each in search.trials[1:])
+    passing = sum(each.passes for each in search.trials[1:])
     verb, policies = VERBS | {"fail": "misses"}, joined(search.policies)
     sentences = [
-        f"At an approval rate of {search.approval_rate:.1%}, the baseline {verb[baseline.outcome]} {policies}.",
+        f"At an approval rate of {baseline.approval_rate:.1%}, the baseline {verb[baseline.outcome]} {policies}.",
         f"Of {counted(len(search.trials) - 1, 'alternative')} tried, {passing or 'none'} passed.",
         f"The chosen one ({chosen.label}) {verb[chosen.outcome]} the rules."
         if chosen.number
         else "The baseline stays.",
+        f"Tied scores make it approve {chosen.approval_rate:.1%}, not {search.approval_rate:.1%}." * chosen.off_rate,
         "It uses a protected attribute in training, and none when it decides." if chosen.uses_attribute else "",
     ]
     measure = next(

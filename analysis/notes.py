@@ -38,6 +38,7 @@ _TEMPLATES = {
     "unweighted": "{attribute} is not known for {rows:,.0f} applicants, who keep a weight of 1.",
     "no-outcome-left-out": "Rows with no outcome are left out.",
     "one-sided-bundles": "{which} outcomes mostly for one decision, so the figures that this distorts are left out.",
+    "approves-unknown": "A bad rate is left out where a cut-off approves applicants whose outcomes were never seen.",
     "no-profit": "Profit needs the outcomes of both the approved and the declined, which a bundle lacks.",
     "attribute-once": "{attribute} was measured only {when}.",
     "other-groups": "The gaps by {attribute} are not between the same groups: one bundle lacks {groups!j}.",
@@ -70,11 +71,14 @@ _OF_A_SEARCH = {
         " than it is, so give scores that were made out of fold."
     ),
     "outcomes-one-sided": (
-        "Outcomes are known mostly for one decision, so the models learn from those applicants alone, and the AUC and"
-        " the bad rate describe only them."
+        "Outcomes are known mostly for one decision, so the models learn from those applicants alone, and the AUC"
+        " describes only them. A model that approves any of the others has no bad rate or profit."
     ),
     "no-split": "No split confirms that these are training rows, so no held-out rows are known to be untouched.",
     "takes-no-weights": "{learner} takes no sample weights, so it was trained without any, and not reweighed.",
+    "weights-reversed": "The usual weights widened the gap, so they were tried in reverse, at negative powers.",
+    "weights-do-not-help": "The weights widened the gap in reverse too, so no more powers were tried.",
+    "choice-not-tried": "Number {number} was asked for but not tried, so the choice is the search's own.",
     "not-trained": "A candidate of the method {method} is left out, since the learner raised a {error}.",
 }
 _CATALOGUE = CATALOGUE | {code: Wording(template) for code, template in (_TEMPLATES | _OF_A_SEARCH).items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -83,11 +84,14 @@ class PolicyScorer:
         known = [each.index for each in self.groups.values() if each is not None]
         if not isinstance(X, pd.DataFrame) or not all(X.index.isin(each).all() for each in known):
             raise DataError("X should be a pandas frame with the index of the groups, by which a fold's are found")
+        rows, decisions = np.arange(len(X)), self._decisions(estimator, X)
+        if self.approval_rate:
+            rows, decisions = _at_rate(decisions, self.approval_rate)
         evidence = Project(config=Configuration()).measure(
-            bad_payer=np.asarray(y) == self.bad_payer,
-            groups={name: it if it is None else it.loc[X.index].to_numpy() for name, it in self.groups.items()},
+            bad_payer=np.asarray(y)[rows] == self.bad_payer,
+            groups={name: it if it is None else it.loc[X.index].to_numpy()[rows] for name, it in self.groups.items()},
             confirm_direction=True,
-            **self._decisions(estimator, X),
+            **decisions,
         )
         results = judge_figures(evidence, self.policies)
         if blind := next((each for each in results if each.value is None), None):
@@ -104,7 +108,24 @@ class PolicyScorer:
             found |= {"score": estimator.predict_proba(X)[:, place], "score_means": "default"}
         elif not decides:
             found |= {"score": estimator.decision_function(X) * (1 if place else -1), "score_means": "risk"}
-        if not decides:
-            last = self.cutoff or np.quantile(found["score"], self.approval_rate or 0, method="inverted_cdf")
-            found["approved"] = found["score"] <= last
+        if self.cutoff is not None:
+            found["approved"] = found["score"] <= self.cutoff
         return found
+
+
+def _at_rate(scored: dict[str, Any], rate: float) -> tuple[np.ndarray, dict[str, Any]]:
+    """The rows to count, and their decisions. Those tied at the cut-off count as part approved and part declined.
+
+    Approving them all would let a coarse model look fair by approving more.
+    """
+    risks = scored["score"]
+    wanted = max(1, ceil(rate * len(risks) - 1e-9))
+    last = np.sort(risks)[wanted - 1]
+    rows, tied = np.arange(len(risks)), np.flatnonzero(risks == last)
+    share = (wanted - (risks < last).sum()) / len(tied)
+    if share == 1:
+        return rows, scored | {"approved": risks <= last}
+    rows = np.concatenate([rows, tied])
+    approved = np.concatenate([risks <= last, np.zeros(len(tied), bool)])
+    weight = np.where(risks[rows] == last, np.where(approved, share, 1 - share), 1)
+    return rows, scored | {"score": risks[rows], "approved": approved, "weight": weight, "weight_means": "sample"}

@@ -1,6 +1,5 @@
 """The result of `alternatives`, as a notebook sees it."""
 
-from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic import PrivateAttr
 
 from fairpolicy.analysis.alternatives.record import stored_search
+from fairpolicy.analysis.alternatives.run import Cutoff, Search
 from fairpolicy.analysis.mitigation import of_search, save_mitigation
 from fairpolicy.analysis.notes import with_notes
 from fairpolicy.core.errors import SettingError
 from fairpolicy.core.messages import as_argument
 from fairpolicy.reports.alternatives import conclusion, gap_name, save_page
+from fairpolicy.schemas.records.search import Outcome
 from fairpolicy.schemas.results import alternatives
 
 if TYPE_CHECKING:
@@ -22,17 +23,21 @@ if TYPE_CHECKING:
 class Alternatives(alternatives.Alternatives):
     """The baseline and every candidate. It keeps the training rows in memory, for `fit`."""
 
-    _fit: Callable[[int], Any] = PrivateAttr()
+    _search: Search = PrivateAttr()
 
     @classmethod
-    def of(cls, found: alternatives.Alternatives, fit: Callable[[int], Any]) -> "Alternatives":
+    def of(cls, found: alternatives.Alternatives, search: Search) -> "Alternatives":
         result = cls.model_construct(**vars(found))
-        result._fit = fit
+        result._search = search
         return result
 
     @property
     def conclusion(self) -> str:
         return conclusion(stored_search(self))
+
+    @property
+    def outcome(self) -> Outcome:
+        return stored_search(self).outcome
 
     @property
     def gap_name(self) -> str:
@@ -42,14 +47,21 @@ class Alternatives(alternatives.Alternatives):
         """The chosen model, or that numbered `choose`, fitted on all the rows. Its class 1 is a bad payer."""
         if choose is None and self.cheapest is None and not self.chosen:
             raise SettingError("no candidate passes. To take one anyway, give its number as {@choose}")
-        return self._fit(self.trial(self.chosen if choose is None else choose).number)
+        return self._search.fit(self.trial(self.chosen if choose is None else choose).number)
+
+    def cutoff_for(self, model: Any, applicants: "pd.DataFrame | None" = None) -> Cutoff:
+        """The cut-off at which a model from `fit` comes closest to the search's approval rate, and the rate it gives.
+
+        A trial's own cut-off is on the scores of other fits. This one is set on the training rows, or on `applicants`.
+        """
+        return self._search.cutoff_for(model, applicants)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each trial. The baseline is number 0."""
         import pandas as pd
 
         columns = ["label", "uses_attribute", "cutoff", "approval_rate", "gap", "auc", "bad_rate", "profit"]
-        columns += ["outcome", "safe", "on_frontier"]
+        columns += ["outcome", "off_rate", "safe", "on_frontier"]
         rows = [[getattr(each, name) for name in columns] for each in self.trials]
         return pd.DataFrame(rows, columns=columns).dropna(axis="columns", how="all")
 

@@ -152,8 +152,9 @@ def safe_models(policy, **world):
         found = fairpolicy.alternatives(applicants(ROWS, seed, **world), **COLUMNS, **asked)
         for number, outcomes in ((found.safe, held), (found.cheapest, cheapest)):
             if number is not None:
-                risks = found.fit(number).predict_proba(future[FEATURES])[:, 1]
-                approved = risks <= found.trial(number).cutoff
+                model = found.fit(number)
+                risks = model.predict_proba(future[FEATURES])[:, 1]
+                approved = risks <= found.cutoff_for(model).value
                 outcomes.append(within_limits(approved, races, repays, risks if policy == "credit-fairness" else None))
     tell(f"Models, by {Path(policy).stem} with {world}", held, cheapest)
 

@@ -65,11 +65,21 @@ def _attached(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
 
 
 def _with_search_of(mitigation: MitigationNote, dossier: Dossier) -> Dossier:
-    return dossier.but(search=(mitigation.trade_off and mitigation.trade_off.search) or dossier.search)
+    search = mitigation.trade_off and mitigation.trade_off.search
+    return _with_search(search, dossier) if search else dossier
+
+
+def _with_search(search: Search, dossier: Dossier) -> Dossier:
+    """One that is both recorded and in the mitigation counts once."""
+    # A mitigation's YAML gives the settings back as text.
+    new, *known = (
+        each.model_dump(exclude={"trials": {"__all__": {"settings"}}}) for each in (search, *dossier.searches)
+    )
+    return dossier if new in known else dossier.but(searches=[*dossier.searches, search])
 
 
 def _searched(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:
-    return dossier.but(search=ledger.parsed(record, SEARCH_FILE, Search))
+    return _with_search(ledger.parsed(record, SEARCH_FILE, Search), dossier)
 
 
 def _rolled_back(dossier: Dossier, record: Record, ledger: Reader) -> Dossier:

@@ -1,6 +1,6 @@
 """A search for a less discriminatory model: as a page of its own, and as a section of a version's pages."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from fairpolicy.core.errors import SettingError
@@ -14,6 +14,7 @@ from fairpolicy.reports.render.blocks import (
     Block,
     Bullets,
     Facts,
+    Heading,
     Page,
     Paragraph,
     Section,
@@ -37,7 +38,7 @@ def page_format(path: Path) -> Callable[[Page], str]:
 
 
 def save_page(search: Search, path: Path) -> None:
-    outcome = search.trials[search.shown if search.cheapest is None else search.cheapest].outcome
+    outcome = search.outcome
     headline, _, text = conclusion(search).partition(". ")
     page = Page(
         "Search for alternatives",
@@ -53,8 +54,14 @@ def save_page(search: Search, path: Path) -> None:
     write_text(path, page_format(path)(page))
 
 
-def search_section(search: Search) -> Iterator[Block]:
+def search_sections(searches: Sequence[Search]) -> Iterator[Block]:
     """For the release report, the model card and the export."""
+    for number, search in enumerate(searches, 1):
+        yield Heading("The search for a fairer model" + f" ({number} of {len(searches)})" * (len(searches) > 1))
+        yield from search_section(search)
+
+
+def search_section(search: Search) -> Iterator[Block]:
     yield Paragraph(conclusion(search))
     for part in (_selection, _costs, _moves, _method):
         yield from part(search)
@@ -78,9 +85,14 @@ def conclusion(search: Search) -> str:
         changes = [f"the AUC by {trial.auc - baseline.auc:+z.4f}"] if trial.auc and baseline.auc else []
         if trial.profit is not None and baseline.profit:
             changes.append(f"the profit by {(trial.profit - baseline.profit) / abs(baseline.profit):+z.1%}")
+        if trial.off_rate:
+            changes.append(f"the approval rate to {trial.approval_rate:.1%}")
         return f"{named(number)}, which changes {joined(changes)}" if number and changes else named(number)
 
-    if search.cheapest is None:
+    if all(each.off_rate for each in trials):
+        sentences = [f"Of {tried}, none is shown to meet {policies} at {rate}."]
+        sentences.append("Every score has too many ties to approve that share.")
+    elif search.cheapest is None:
         nearest = trials[search.nearest or 0]
         unmet = joined(list(dict.fromkeys(each.rule for each in nearest.unmet if each.outcome == nearest.outcome)))
         verb, trouble = (
@@ -93,7 +105,7 @@ def conclusion(search: Search) -> str:
     elif search.cheapest == 0:
         sentences = [f"The baseline already meets {policies} at {rate}.", f"The search tried {tried}."]
     else:
-        passing = sum(each.outcome == "pass" for each in trials)
+        passing = sum(each.passes for each in trials)
         sentences = [f"{passing} of {tried} {'meets' if passing == 1 else 'meet'} {policies} at {rate}."]
         sentences.append(f"The cheapest is {priced(search.cheapest)}.")
     if search.safe is not None and search.safe != search.cheapest:
@@ -134,6 +146,7 @@ def _costs(search: Search) -> Iterator[Block]:
         marks = {
             "baseline": not trial.number,
             "chosen": trial.number and trial.number == search.chosen,
+            f"approves {trial.approval_rate:.1%}, so not offered": trial.off_rate,
             "on the frontier": trial.on_frontier,
             "trained with a protected attribute": trial.uses_attribute,
         }
@@ -146,11 +159,14 @@ def _costs(search: Search) -> Iterator[Block]:
         return [
             TableCell(f"{trial.number}. {trial.label}", ", ".join(it for it in marks if marks[it])),
             *(figure(trial, name) for name in shown),
-            TableCell(OUTCOMES[trial.outcome], why, trial.outcome),
+            TableCell("Another rate", f"{trial.outcome} there")
+            if trial.off_rate
+            else TableCell(OUTCOMES[trial.outcome], why, trial.outcome),
         ]
 
     if shows_gap:
-        yield from frontier_charts(search, gap)
+        alike = [each.but(gap=None) if each.off_rate else each for each in search.trials]
+        yield from frontier_charts(search.but(trials=alike), gap)
     else:
         yield Paragraph(f"The {gap_name(focus)} is not shown: it may rest on {TOO_FEW} people.", "aside")
     yield Table(
@@ -162,7 +178,8 @@ def _costs(search: Search) -> Iterator[Block]:
         ],
         [*map(row, search.trials)],
         note=(
-            f"The limit on the gap is {bound_text(focus.bound, focus.limit)}. Under each figure is the paired 95%"
+            "The gap is between the groups that have enough applicants."
+            f" Its limit is {bound_text(focus.bound, focus.limit)}. Under each figure is the paired 95%"
             " interval of its change from the baseline. A model is on the frontier if no other is better in one"
             " figure and as good in the rest." + " Profit is per applicant." * ("profit" in shown)
         ),
@@ -177,7 +194,6 @@ def _moves(search: Search) -> Iterator[Block]:
         return
 
     def rounded(people: float) -> str:
-        # Exact counts would give a hidden one away, since each attribute's add up to the same total.
         return TOO_FEW if people < FEWEST_PEOPLE else count(round(people, -1))
 
     largest = sorted(moves, key=lambda each: -each.applicants)[:_MOST_GROUPS]
@@ -190,7 +206,8 @@ def _moves(search: Search) -> Iterator[Block]:
             for each in moves
             if each in largest
         ],
-        note="Counts are rounded to tens." + f" It leaves out {counted(left_out, 'smaller group')}." * bool(left_out),
+        note=f"Counts are rounded to tens, and groups of {TOO_FEW} are not shown."
+        + f" It leaves out {counted(left_out, 'smaller group')}." * bool(left_out),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairpolicy.analysis.contest.entrants import Applicants, Score
-from fairpolicy.analysis.investigation.drivers import binned, fit_additive
+from fairpolicy.analysis.investigation.drivers import binned_together, fit_additive
 from fairpolicy.analysis.rows import BAD, GOOD, NOT_KNOWN, Flags, Floats
 from fairpolicy.evidence.metrics.registry import METRICS, TPR
 from fairpolicy.schemas.records.search import Method
@@ -41,7 +41,7 @@ def without_drivers(
     rows = applicants.rows
     # Ranks, so that a long tail of scores far from any cut-off does not decide it.
     target = pd.Series(score.merit).rank(pct=True).to_numpy()
-    fit = fit_additive({name: binned(rows.features[name]) for name in features}, target, rows.weight)
+    fit = fit_additive(binned_together({name: rows.features[name] for name in features}), target, rows.weight)
     shares = dict.fromkeys(features, 0.0)
     for gap in gaps:
         among = rows.outcome == GOOD if METRICS[gap.metric].measures[0] == TPR else True

@@ -3,9 +3,11 @@
 from fairpolicy.analysis.notes import own_notes
 from fairpolicy.core.formatting import counted
 from fairpolicy.ledger.log.transactions import Reader, Writer
+from fairpolicy.registry.dossier import REGISTRATION_FILE
 from fairpolicy.registry.splits import find_split
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.records.registration import Registration
 from fairpolicy.schemas.records.search import SEARCH, SEARCH_FILE, Search
 from fairpolicy.schemas.results.alternatives import Alternatives
 from fairpolicy.schemas.split import MANIFEST_FILE, Split
@@ -19,9 +21,12 @@ def stored_search(found: Alternatives) -> Search:
 
 
 def record_search(ledger: Writer, found: Alternatives, model: str, version: str) -> Record:
-    passing = sum(each.outcome == "pass" for each in found.candidates)
+    passing = sum(each.passes for each in found.candidates)
     split = find_split(ledger, found.split) if found.split else None
-    files = {SEARCH_FILE: stored_search(found).model_dump_json(indent=1), _RESULTS_FILE: found.model_dump_json()}
+    files = {
+        SEARCH_FILE: stored_search(found).model_dump_json(indent=1),
+        _RESULTS_FILE: found.with_rounded_moves().model_dump_json(),
+    }
     return ledger.append(
         SEARCH,
         f"Tried {counted(len(found.candidates), 'alternative')}, of which {passing} passed",
@@ -30,6 +35,11 @@ def record_search(ledger: Writer, found: Alternatives, model: str, version: str)
         files={name: text.encode() for name, text in files.items()},
         refers_to=[split.index] if split else [],
     )
+
+
+def registrations_of(ledger: Reader, model: str) -> list[Registration]:
+    records = ledger.records(kind=kinds.REGISTRATION, model=model)
+    return [ledger.parsed(each, REGISTRATION_FILE, Registration) for each in records]
 
 
 def recorded_splits(ledger: Reader) -> list[Split]:

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from fairpolicy.analysis.alternatives import recipes, weights
 from fairpolicy.analysis.alternatives.held_out import confirm_training
-from fairpolicy.analysis.alternatives.inputs import ROW_NUMBER, inputs_of, refuse_forbidden
-from fairpolicy.analysis.alternatives.judging import Origin, Scoreboard, counts_behind, gaps_to_close
+from fairpolicy.analysis.alternatives.inputs import ROW_NUMBER, Prohibited, inputs_of, refuse_forbidden
+from fairpolicy.analysis.alternatives.judging import Origin, Scoreboard, counts_behind
 from fairpolicy.analysis.alternatives.recipes import Recipe, Stopped
-from fairpolicy.analysis.contest.comparing import RATE_SLACK
-from fairpolicy.analysis.contest.entrants import Entrant, Score
+from fairpolicy.analysis.contest.entrants import Entrant, Score, cutoff_for
 from fairpolicy.analysis.contest.reading import ScoreColumn, read_applicants
 from fairpolicy.analysis.cutoffs.run import fairness_policies
 from fairpolicy.analysis.notes import with_notes
@@ -39,6 +38,12 @@ _LEAST_OF_EACH_OUTCOME = 50
 _USUAL_CANDIDATES = 20
 
 
+class Cutoff(NamedTuple):
+    value: float
+    approval_rate: float
+    """Tied scores, as from a shallow tree, can keep it from the rate that is wanted."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """What to try."""
@@ -52,6 +57,7 @@ class Plan:
     """The user's rows, which the source also has with their `ROW_NUMBER`."""
     split: Split | None = None
     recorded_splits: Sequence[Split] = field(default=())
+    prohibited: Prohibited = field(default_factory=Prohibited)
 
     @property
     def id_columns(self) -> list[str]:
@@ -86,6 +92,7 @@ class Search:
         self._notes = [*self._reading.notes, *([] if self._split else [Note.of("no-split")])]
         self._recipes: dict[int, Recipe] = {}
         self._trainer: Trainer | None = None
+        self._done = 0.0
         if plan.features:
             if min((rows.outcome == each).sum() for each in (GOOD, BAD)) < _LEAST_OF_EACH_OUTCOME:
                 raise DataError(
@@ -117,7 +124,7 @@ class Search:
             if column_key(name) not in map(column_key, filter(None, [*brought, columns.score])):
                 cause = "{@trained_with_attribute} names {name!q}, but no {@candidate} does. {hint}"
                 raise SettingError(cause, name=name, hint=suggestion(name, brought))
-        refuse_forbidden(self._features, columns, plan.id_columns)
+        refuse_forbidden(self._features, columns, plan.id_columns, plan.prohibited)
 
     def _approval_rate(self) -> float:
         rate = self._request.approval_rate or self._applicants.share_of(self._applicants.rows.approved)
@@ -136,7 +143,9 @@ class Search:
         self._planned += _USUAL_CANDIDATES * bool(self._trainer)
         present, unchanged, stopped = self._reading.present, Recipe("unchanged"), None
         baseline = self._entered(present or self._trained(unchanged, lambda: False))
-        self._board = Scoreboard(self._applicants, self._policies, self._request.stakes, baseline, self._file)
+        self._board = Scoreboard(
+            self._applicants, self._policies, self._request.stakes, baseline, self._rate, self._file
+        )
         self._add(baseline, None if present else unchanged)
         if self._request.stakes and self._board.trials[0].profit is None:
             raise SettingError(
@@ -159,12 +168,23 @@ class Search:
             raise SettingError("candidate {number} is a column of scores, so there is no model to fit", number=number)
         return self._trainer.fit(self._recipes[number])
 
+    def cutoff_for(self, model: Any, applicants: pd.DataFrame | None) -> Cutoff:
+        if self._trainer is None:
+            raise SettingError("only columns of scores were compared, so there is no model to set a cut-off for")
+        inputs = self._trainer.inputs
+        if applicants is None:
+            score, counts = self._trainer.scores_of(model, inputs), self._applicants.headcount
+        else:
+            score, counts = self._trainer.scores_of(model, applicants.filter(list(inputs))), np.ones(len(applicants))
+        value = cutoff_for(score, self._rate, counts)
+        return Cutoff(value, float(np.average(score.values <= value, weights=counts)))
+
     def _vary(self, unchanged: Entrant, trial: Alternative) -> None:
         """The methods that most often close a gap come first, in case the search is stopped."""
         assert self._trainer
         assert unchanged.score
         trainer, learner, applicants, score = self._trainer, self._trainer.learner, self._applicants, unchanged.score
-        gaps = gaps_to_close(trial.results)
+        gaps = self._board.gaps_to_close(trial)
         ways: dict[str, Callable[[], list[Recipe]]] = {
             "drop-features": lambda: recipes.without_drivers(applicants, self._features, score, gaps),
             "hyperparameters": lambda: recipes.with_hyperparameters(learner.variants),
@@ -180,13 +200,7 @@ class Search:
         if reweighs:
             self._trace_weights(unchanged, gaps)
         for recipe in others:
-            try:
-                trained = self._trained(recipe, self._should_stop)
-            except ValueError as error:
-                # A user's learner may not take a constant column, or a point of the grid. Its words could quote a row.
-                self._notes.append(Note.of("not-trained", method=recipe.method, error=type(error).__name__))
-            else:
-                self._add(self._entered(trained), recipe)
+            self._try_variant(recipe)
 
     def _trace_weights(self, unchanged: Entrant, gaps: list[Result]) -> None:
         gap, attributes = gaps[0], [each.attribute or "" for each in gaps]
@@ -196,11 +210,20 @@ class Search:
             group, reference = (each.estimate(measure) for each in counts_behind(gap, entrant.evidence))
             return float(reference - group)
 
-        whole, left = signed(unchanged) or 1, {0.0: 1.0}
+        whole = signed(unchanged) or 1
         allowed = 1 / max(1, allowance_used(gap))
-        while len(left) <= weights.POINTS and (strength := weights.next_strength(left, allowed)):
-            entrant, _ = self._try(weights.with_weights(self._applicants, attributes, self._needs, strength))
-            left[strength] = float(np.nan_to_num(signed(entrant) / whole))
+        # Where the group that is approved less repays more often, the usual weights widen the gap.
+        for sign in (1, -1):
+            left = {0.0: 1.0}
+            while not weights.only_widens(left):
+                if len(left) > weights.POINTS or not (strength := weights.next_strength(left, allowed)):
+                    return
+                recipe = weights.with_weights(self._applicants, attributes, self._needs, sign * strength)
+                if not (entrant := self._try_variant(recipe)):
+                    return
+                left[strength] = float(np.nan_to_num(signed(entrant) / whole))
+            self._planned += len(left) - 1
+            self._notes.append(Note.of("weights-reversed" if sign > 0 else "weights-do-not-help"))
 
     def _trained(self, recipe: Recipe, should_stop: Callable[[], bool]) -> Score:
         assert self._trainer
@@ -209,6 +232,18 @@ class Search:
     def _try(self, recipe: Recipe) -> tuple[Entrant, Alternative]:
         entrant = self._entered(self._trained(recipe, self._should_stop))
         return entrant, self._add(entrant, recipe)
+
+    def _try_variant(self, recipe: Recipe) -> Entrant | None:
+        try:
+            entrant = self._entered(self._trained(recipe, self._should_stop))
+        except Stopped:
+            raise
+        except Exception as error:
+            # A learner may not take weights, a constant column or a point of the grid. Its words could quote a row.
+            self._notes.append(Note.of("not-trained", method=recipe.method, error=type(error).__name__))
+            return None
+        self._add(entrant, recipe)
+        return entrant
 
     def _entered(self, score: Score) -> Entrant:
         return self._applicants.at_cutoff(score, self._applicants.cutoff_for(score, self._rate))
@@ -222,11 +257,12 @@ class Search:
             marked = column_key(entrant.score.name) in map(column_key, self._request.trained_with_attribute)
             origin = Origin("score-column", {"column": entrant.score.name}, marked or None)
         trial = self._board.add(entrant, origin)
-        if abs(trial.approval_rate - self._rate) > RATE_SLACK:
+        if trial.off_rate:
             self._notes.append(
                 Note.of("other-approval-rate", score=trial.label, reached=trial.approval_rate, wanted=self._rate)
             )
-        self._progress(min(1, len(self._board.trials) / self._planned))
+        self._done = max(self._done, min(1, len(self._board.trials) / self._planned))
+        self._progress(self._done)
         return trial
 
     def _result(self, stopped: Any) -> Alternatives:
@@ -252,6 +288,6 @@ class Search:
             "none-is-safe": found.cheapest is not None and found.safe is None,
             "trained-with-attribute": any(each.uses_attribute for each in found.trials),
             "scores-as-given": any(each.method == "score-column" for each in found.trials),
-            "outcomes-one-sided": found.baseline.accuracy is None,
+            "outcomes-one-sided": any(each.accuracy is None for each in found.trials),
         }
         return with_notes(found, [*(Note.of(code) for code, does in applies.items() if does), *self._notes])

@@ -16,16 +16,29 @@ from fairpolicy.analysis.alternatives.learners import Learner
 from fairpolicy.analysis.alternatives.recipes import Recipe, Stopped
 from fairpolicy.analysis.contest.entrants import Applicants, Score
 from fairpolicy.analysis.rows import BAD, NOT_KNOWN, Codes, Flags
+from fairpolicy.schemas.columns import ScoreMeans
+
+_MOST_REPEATS = 25
+"""More rows than this with the same features are a common kind of applicant, which every fold has to learn from."""
 
 
 def deal_folds(inputs: pd.DataFrame, outcome: Codes, folds: int, seed: int) -> Codes:
-    """Each row's fold. Every fold gets its share of each outcome, and the order of the rows plays no part."""
+    """Each row's fold. Rows with the same features may be one applicant, so they share a fold."""
     content = pd.util.hash_pandas_object(inputs, index=False).to_numpy()
+    _, kind, sizes = np.unique(content, return_inverse=True, return_counts=True)
+    units = np.where(sizes[kind] <= _MOST_REPEATS, kind, len(sizes) + np.arange(len(kind)))
+    _, first, unit = np.unique(units, return_index=True, return_inverse=True)
+    outcomes = pd.Series(outcome).groupby(unit).min().to_numpy()
+    return _dealt(content[first], outcomes, folds, seed)[unit]
+
+
+def _dealt(content: np.ndarray, outcome: Codes, folds: int, seed: int) -> Codes:
+    """Every fold gets its share of each outcome, and the order of the rows plays no part."""
     in_order = np.argsort(content, kind="stable")
     in_order = in_order[np.argsort(outcome[in_order], kind="stable")]
-    shuffled = in_order[np.random.default_rng(seed).permutation(len(inputs))]
-    dealt = np.empty(len(inputs), np.intp)
-    dealt[shuffled[np.argsort(outcome[shuffled], kind="stable")]] = np.arange(len(inputs)) % folds
+    shuffled = in_order[np.random.default_rng(seed).permutation(len(content))]
+    dealt = np.empty(len(content), np.intp)
+    dealt[shuffled[np.argsort(outcome[shuffled], kind="stable")]] = np.arange(len(content)) % folds
     return dealt
 
 
@@ -41,22 +54,27 @@ class Trainer:
     ) -> None:
         self.learner, self.inputs, self._rows, self._folds = learner, inputs, applicants.rows, folds
         self._dealt = deal_folds(inputs, applicants.rows.outcome, folds, seed)
+        self._means: ScoreMeans = "default" if hasattr(learner.estimator, "predict_proba") else "risk"
         # A user's own learner may keep all cores busy by itself.
         self._jobs = min(folds, jobs or ((os.cpu_count() or 1) if learner.is_single_threaded else 1))
 
     def out_of_fold(self, recipe: Recipe, should_stop: Callable[[], bool]) -> Score:
-        has_probability, scores = hasattr(self.learner.estimator, "predict_proba"), np.empty(len(self.inputs))
+        scores = np.empty(len(self.inputs))
 
         def score_fold(fold: int) -> None:
             if should_stop():
                 raise Stopped
             model, unseen = self.fit(recipe, self._dealt != fold), self.inputs[self._dealt == fold]
-            found = model.predict_proba(unseen)[:, 1] if has_probability else model.decision_function(unseen)
-            scores[self._dealt == fold] = found
+            if len(unseen):
+                scores[self._dealt == fold] = self.scores_of(model, unseen).values
 
         with ThreadPoolExecutor(self._jobs) as pool:
             list((pool.map if self._jobs > 1 else map)(score_fold, range(self._folds)))
-        return Score(recipe.method, scores, "default" if has_probability else "risk")
+        return Score(recipe.method, scores, self._means)
+
+    def scores_of(self, model: Any, inputs: pd.DataFrame) -> Score:
+        found = model.predict_proba(inputs)[:, 1] if self._means == "default" else model.decision_function(inputs)
+        return Score(self.learner.name, np.asarray(found, float), self._means)
 
     def fit(self, recipe: Recipe, among: Flags | None = None) -> Any:
         """On those of some rows that have an outcome. By default on all."""

@@ -62,18 +62,24 @@ def _log_weights(
     return np.asarray(table(counts, np.bincount(group, minlength=size).astype(float))[group, is_bad])
 
 
+def only_widens(left: Mapping[float, float]) -> bool:
+    """Whether the highest power so far has clearly widened the gap, and none has clearly narrowed it."""
+    return left[max(left)] > 1 + _CLOSED and min(left.values()) > 1 - _CLOSED
+
+
 def next_strength(left: Mapping[float, float], allowed: float) -> float | None:
     """`left` gives, for each power that was tried, the share of the gap that remains: below 0 if it is reversed.
 
-    The power grows until the gap is closed. Then the curve is filled in: where it ends, where it crosses the share
-    that is `allowed`, and where its steps are largest.
+    The power grows until the gap is closed, or opens again. Then the curve is filled in: where it ends, where it
+    crosses the share that is `allowed`, and where its steps are largest.
     """
     points = sorted(left.items())
     steps = list(pairwise(points))
     if not steps:
         return _FIRST
     (before, then), (highest, now) = steps[-1]
-    if min(left.values()) > _CLOSED and highest < _MOST_STRENGTH:
+    least = min(left.values())
+    if least > _CLOSED and (now <= least + _CLOSED or least > 1 - _CLOSED) and highest < _MOST_STRENGTH:
         # The curve flattens, so this aims well past where its last step would meet 0.
         aim = highest + 1.5 * now * (highest - before) / (then - now) if now < then else np.inf
         return min(_MOST_STRENGTH * 1.0, float(f"{np.clip(aim, 1.5 * highest, 4 * highest):.2g}"))

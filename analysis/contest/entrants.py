@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fairpolicy.analysis.comparison import without_cost
 from fairpolicy.analysis.rows import NOT_KNOWN, Categories, Flags, Floats, Rows
 from fairpolicy.engine.rules.sufficiency import missing_outcomes
 from fairpolicy.evidence.measure import measure_tally
@@ -52,10 +53,23 @@ class Entrant:
     evidence: Evidence
 
 
+def cutoff_for(score: Score, approval_rate: float, headcount: Floats) -> float:
+    """The roundest cut-off among those that come closest to this rate."""
+    merits, places = np.unique(score.merit, return_inverse=True)
+    approved = np.bincount(places, headcount)[::-1].cumsum()[::-1] / headcount.sum()
+    last = int(np.abs(approved - approval_rate).argmin())
+    highest, declined = float(merits[last]), float(merits[last - 1] if last else merits[last])
+    rounded = (float(f"{each:.{digits}g}") for digits in range(3, 16) for each in (highest, (highest + declined) / 2))
+    return score.sign * next((each for each in rounded if declined < each <= highest), highest) + 0.0
+
+
 class Applicants:
-    def __init__(self, rows: Rows, columns: Columns, tally: Tally, needs: EvidenceNeeds) -> None:
-        """`tally` is that of the source from which the rows were read, by `columns`."""
-        self.rows, self.columns = rows, columns
+    def __init__(self, rows: Rows, columns: Columns, tally: Tally, needs: EvidenceNeeds, one_sided: bool) -> None:
+        """`tally` is that of the source from which the rows were read, by `columns`.
+
+        `one_sided` is whether true outcomes are known mostly for one of the present decisions.
+        """
+        self.rows, self.columns, self._one_sided = rows, columns, one_sided
         self.weights: Floats = np.ones(len(rows)) if rows.weight is None else rows.weight
         self.headcount: Floats = np.ones(len(rows)) if rows.weighs_outcomes_only else self.weights
         """What each row counts for in an approval rate."""
@@ -75,15 +89,7 @@ class Applicants:
         return float(np.average(approved, weights=self.headcount))
 
     def cutoff_for(self, score: Score, approval_rate: float) -> float:
-        """The roundest cut-off among those that come closest to this rate."""
-        merits, places = np.unique(score.merit, return_inverse=True)
-        approved = np.bincount(places, self.headcount)[::-1].cumsum()[::-1] / self.headcount.sum()
-        last = int(np.abs(approved - approval_rate).argmin())
-        highest, declined = float(merits[last]), float(merits[last - 1] if last else merits[last])
-        rounded = (
-            float(f"{each:.{digits}g}") for digits in range(3, 16) for each in (highest, (highest + declined) / 2)
-        )
-        return score.sign * next((each for each in rounded if declined < each <= highest), highest) + 0.0
+        return cutoff_for(score, approval_rate, self.headcount)
 
     def at_cutoff(self, score: Score, cutoff: float) -> Entrant:
         return self.deciding(score.merit >= score.sign * cutoff, score, cutoff)
@@ -99,7 +105,10 @@ class Applicants:
             counted = counted.but(score=f"{_OWN}score", score_means=score.means, odds=score.odds)
             named = named.but(score=score.name, score_means=score.means, odds=score.odds)
         [tally] = count_in_parts(open_source(frame, counted.names_read), counted, may_lack_a_side=True).values()
-        return Entrant(score, cutoff, approved, measure_tally(self._named(tally), Settings(columns=named)))
+        evidence = measure_tally(self._named(tally), Settings(columns=named))
+        if self._one_sided and (approved & ~self.rows.approved).any():
+            evidence = without_cost(evidence)
+        return Entrant(score, cutoff, approved, evidence)
 
     def _named(self, tally: Tally) -> Tally:
         """With the names of attributes, groups and segments in place of their codes."""

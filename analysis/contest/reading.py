@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
+from fairpolicy.analysis.comparison import is_one_sided
 from fairpolicy.analysis.contest.entrants import Applicants, Score, only
 from fairpolicy.analysis.rows import Categories, read_rows, require_settings
 from fairpolicy.core.errors import DataError, LimitError, SettingError
@@ -17,7 +18,7 @@ from fairpolicy.evidence.tally.run import count_applications
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns, GroupColumn, ScoreMeans, Selection
-from fairpolicy.schemas.evidence import Evidence, Settings
+from fairpolicy.schemas.evidence import Settings
 from fairpolicy.schemas.policy import EvidenceNeeds
 
 MOST_SCORE_COLUMNS = 50
@@ -63,8 +64,6 @@ class Reading(NamedTuple):
     applicants: Applicants
     present: Score | None
     brought: list[Score]
-    as_given: Evidence
-    """Of all the rows, by the user's own columns."""
     notes: list[Note]
 
 
@@ -112,4 +111,5 @@ def read_applicants(
     if columns.score and columns.score_means and rows.score is not None:
         present = Score(columns.score, rows.score, columns.score_means, columns.odds)
     scores = [Score(each.column, numbers(each.column), each.means, each.odds) for each in brought]
-    return Reading(Applicants(rows, columns, tally, needs), present, scores, as_given, notes)
+    one_sided = columns.has_decisions and is_one_sided(as_given, needs)
+    return Reading(Applicants(rows, columns, tally, needs, one_sided), present, scores, notes)

@@ -1,6 +1,6 @@
 """A candidate's decisions, put before the engine and priced."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -23,8 +23,13 @@ _NEW_SAMPLES = 2000
 
 
 def judge_proposal(
-    asked: Sequence[RuleOnAttribute], histograms: Histograms, proposal: Proposal, settings: Settings
+    asked: Sequence[RuleOnAttribute],
+    histograms: Histograms,
+    proposal: Proposal,
+    settings: Settings,
+    coded_bad: Mapping[str | None, bool],
 ) -> list[Result]:
+    """`coded_bad` says, by segment, whether the scores show that declines were recorded as defaults."""
     counted = {}
     for segment, attribute in dict.fromkeys(each.scope for each in asked):
         metrics = (METRICS[each.rule.metric] for each in asked if each.scope == (segment, attribute))
@@ -33,7 +38,12 @@ def judge_proposal(
         counts = cells.counts(proposal.approves(cells))
         intervals = draw_intervals(counts.groups, settings.seed, settings.resamples, measures)
         counted[segment, attribute] = counts._replace(intervals=intervals)
-    return [judge_attribute(each.policy, each.rule, counted[each.scope]).but(segment=each.segment) for each in asked]
+    return [
+        judge_attribute(each.policy, each.rule, counted[each.scope], coded_bad=coded_bad[each.segment]).but(
+            segment=each.segment
+        )
+        for each in asked
+    ]
 
 
 def chance_of_passing(

@@ -20,7 +20,13 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.judge import judge_figures, overall_outcome
 from fairpolicy.engine.limits import allowance_used
 from fairpolicy.engine.policy.selection import strictest_needs, with_rules
-from fairpolicy.engine.rules.sufficiency import declined_coded_bad, judged_segments, lacking_outcomes, missing_outcomes
+from fairpolicy.engine.rules.sufficiency import (
+    declined_coded_bad,
+    judged_segments,
+    lacking_outcomes,
+    missing_outcomes,
+    worst_scores_coded_bad,
+)
 from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.registry import METRICS, OVERRIDES
 from fairpolicy.evidence.sources.base import Source
@@ -36,6 +42,7 @@ from fairpolicy.schemas.verdict import WORST_FIRST, Result
 
 # Where the engine asks more than an estimate within the limit, the margin grows by these until it is content.
 _FURTHER_MARGINS = [step / 4 for step in range(13)]
+_NO_OUTCOME = 2
 
 
 def fairness_policies(policies: Sequence[Policy]) -> list[Policy]:
@@ -135,6 +142,9 @@ class _Search:
         self.asked = overall + [
             it._replace(segment=name) for it in overall for name in judged_segments(self.evidence, it.policy.evidence)
         ]
+        self.coded_bad: dict[str | None, bool] = {None: worst_scores_coded_bad(self.evidence)}
+        for segment in self.evidence.segments:
+            self.coded_bad[segment.name] = worst_scores_coded_bad(self.evidence.of_segment(segment.name))
         self.has_outcomes = self._has_outcomes()
         self.objective = self._objective()
         self.limits = constraints_of(self.asked, self.histograms, self.has_outcomes)
@@ -142,18 +152,22 @@ class _Search:
             (it.policy.name, it.rule.id, it.attribute, it.segment) for it in (each.target for each in self.limits)
         }
         self._judged = cache(self._judge)
+        self._checked_at = cache(self._check_at)
 
     def run(self, identity: Callable[[], DataIdentity]) -> Remedies:
         proposer = Proposer(self.histograms, self.limits, self.objective, self.request)
         candidates = self._safe_and_cheapest(proposer.common, proposer.nearest_common())
         if self.request.per_group:
             candidates += self._safe_and_cheapest(proposer.per_group, proposer.nearest_per_group())
+        data = identity()
+        if self.columns.has_outcomes and (self.cells.outcome == _NO_OUTCOME).any():
+            candidates = [*map(self._with_outcomes_checked, candidates)]
         candidates.sort(key=self._rank)
 
         present, best, stakes = self._present(), candidates[0], self.request.stakes
         aimed_at = self._aimed_at(best.results)
         remedies = Remedies(
-            data=identity(),
+            data=data,
             policies=[each.name for each in self.policies],
             request=self.request,
             best_means=self.objective,
@@ -203,7 +217,8 @@ class _Search:
             approved = cells.place <= (running >= running[-1] / 2).argmax()
         totals = cells.totals(approved)
         needs, measured = strictest_needs(self.policies), cells.measured[None].groups
-        lacking = lacking_outcomes(totals, needs) or declined_coded_bad(measured) or missing_outcomes(measured, needs)
+        coded_bad = declined_coded_bad(measured, by_scores=self.coded_bad[None])
+        lacking = lacking_outcomes(totals, needs) or coded_bad or missing_outcomes(measured, needs)
         return totals.value("accuracy") is not None and not lacking
 
     def _objective(self) -> Objective:
@@ -228,7 +243,7 @@ class _Search:
         return Present(**utility, cutoff=self.columns.cutoff, outcome=outcome, results=self.results)
 
     def _judge(self, proposal: Proposal) -> Candidate:
-        results = judge_proposal(self.asked, self.histograms, proposal, self.settings)
+        results = judge_proposal(self.asked, self.histograms, proposal, self.settings, self.coded_bad)
         aimed_at, cutoffs = self._aimed_at(results), self.cells.cutoffs
         attribute = self.request.per_group if proposal.own_places else None
         names = self.histograms[attribute].names
@@ -253,15 +268,36 @@ class _Search:
         results = self.results
         if cutoff is not None and (self.columns.price or self.columns.amount):
             # These are means over the approved, so they are measured again.
-            columns = self.columns.but(approved=None, declined=None, cutoff=cutoff)
-            evidence = measure_tally(count_applications(self.source, columns), self.settings.but(columns=columns))
-            results = judge_figures(evidence, self.policies)
+            results = self._checked_at(cutoff)
         return [
             each
             for each in results
             if any(reason.cause == "missing-attribute" for reason in each.obstacles)
             or not (METRICS[each.metric].depends_on_cutoff or METRICS[each.metric].measures == OVERRIDES)
         ]
+
+    def _check_at(self, cutoff: float) -> list[Result]:
+        """What `check` says of `evidence --cutoff`. It reads the rows again."""
+        columns = self.columns.but(approved=None, declined=None, cutoff=cutoff)
+        evidence = measure_tally(count_applications(self.source, columns), self.settings.but(columns=columns))
+        return judge_figures(evidence, self.policies)
+
+    def _with_outcomes_checked(self, candidate: Candidate) -> Candidate:
+        """Whether enough outcomes are known turns on who is approved, even for a figure that no cut-off changes.
+
+        For cut-offs per group, the common one that approves as many stands in.
+        """
+        checked = {each.key: each for each in self._checked_at(candidate.cutoff)}
+
+        def settled(result: Result) -> Result:
+            metric = METRICS[result.metric]
+            is_own = not metric.needs_outcomes or (candidate.cutoffs and metric.depends_on_cutoff)
+            return result if is_own else checked.get(result.key, result)
+
+        results = [*map(settled, candidate.results)]
+        aimed_at = overall_outcome(self._aimed_at(results))
+        safe = candidate.safe and aimed_at == "pass"
+        return candidate.but(results=results, outcome=overall_outcome(results), cutoff_outcome=aimed_at, safe=safe)
 
     def _rank(self, candidate: Candidate) -> tuple[float, ...]:
         misses = [allowance_used(each) for each in self._aimed_at(candidate.results) if each.may_breach]

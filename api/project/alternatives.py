@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fairpolicy.core.errors import SettingError
@@ -11,10 +12,13 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.core.validation_errors import validated
 from fairpolicy.project.arguments import Amount, ColumnSettings, Policies, Several, StrPath
 from fairpolicy.project.base import ProjectBase
+from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns, Selection
 
 if TYPE_CHECKING:
+    from fairpolicy.analysis.alternatives.inputs import Prohibited
     from fairpolicy.evidence.sources.base import Source
+    from fairpolicy.schemas.policy import Rule
     from fairpolicy.schemas.split import Split
     from fairpolicy.search import Alternatives
 
@@ -57,11 +61,12 @@ class AlternativesMethods(ProjectBase):
         """
         import pandas as pd
 
-        from fairpolicy.analysis.alternatives.inputs import ROW_NUMBER
+        from fairpolicy.analysis.alternatives.inputs import ROW_NUMBER, with_registered_attributes
         from fairpolicy.analysis.alternatives.record import record_search
         from fairpolicy.analysis.alternatives.run import Plan, Search
         from fairpolicy.analysis.contest.reading import score_columns
         from fairpolicy.analysis.mitigation import refuse_losing
+        from fairpolicy.analysis.notes import with_notes
         from fairpolicy.analysis.profit import stakes_of
         from fairpolicy.analysis.rows import feature_columns
         from fairpolicy.evidence.sources import open_source
@@ -78,6 +83,9 @@ class AlternativesMethods(ProjectBase):
             raise SettingError("{@model} and {@model_version} go together")
         validated(ModelIdentity, {"name": model, "version": model_version})
         data, named = self._data_and_columns(data, columns)
+        prohibited = self._prohibited(policy, model, model_version)
+        if prohibited.registration:
+            named = with_registered_attributes(named, prohibited.registration)
         read = data, *self._policy_names(policy)
         page, choice = (self._output(each, *read) if each else None for each in (output, mitigation))
         if page:
@@ -93,7 +101,8 @@ class AlternativesMethods(ProjectBase):
         if isinstance(data, pd.DataFrame) and not isinstance(learner, str) and not any(it.edges for it in inputs):
             own_frame, data = data, data.assign(**{ROW_NUMBER: range(len(data))})
         own_split, recorded = self._splits(split, model, model_version)
-        plan = Plan(request, inputs, learner, grid, score_columns(candidate, named), own_frame, own_split, recorded)
+        brought = score_columns(candidate, named)
+        plan = Plan(request, inputs, learner, grid, brought, own_frame, own_split, recorded, prohibited)
         source = open_source(data, plan.columns_wanted(named))
         named = with_usual_id(_as_found(named, columns, source), source, self._usual_id)
         search = Search(source, named, self.policies(policy, model=model), plan)
@@ -103,17 +112,38 @@ class AlternativesMethods(ProjectBase):
                 return "interrupted"
             return "budget" if request.budget and time.monotonic() - started > request.budget else None
 
-        found = Alternatives.of(search.run(progress or (lambda share: None), why_stop), search.fit)
-        if choose is not None:
-            found = found.but(chosen=found.trial(choose).number)
-        if page:
-            found.save_page(page)
-        if choice:
-            found.save_mitigation(choice)
-        if model is None or model_version is None:
-            return found
-        with self.ledger.write() as ledger:
-            return found.but(record=record_search(ledger, found, model, model_version).index)
+        found = Alternatives.of(search.run(progress or (lambda share: None), why_stop), search)
+        if choose is not None and 0 <= choose < len(found.trials):
+            found = found.but(chosen=choose)
+        elif choose is not None:
+            found = with_notes(found, [Note.of("choice-not-tried", number=choose)])
+        # The files are written even if the ledger refuses, and each even if the other cannot be.
+        with ExitStack() as saving:
+            for path, save in ((page, found.save_page), (choice, found.save_mitigation)):
+                if path:
+                    saving.callback(save, path)
+            if model is not None and model_version is not None:
+                with self.ledger.write() as ledger:
+                    found = found.but(record=record_search(ledger, found, model, model_version).index)
+        if choose is not None and not found.stopped:
+            # A wrong number is an error, but only once the search is kept.
+            found.trial(choose)
+        return found
+
+    def _prohibited(self, policy: Policies, model: str | None, version: str | None) -> Prohibited:
+        from fairpolicy.analysis.alternatives.inputs import Prohibited
+        from fairpolicy.analysis.alternatives.record import registrations_of
+        from fairpolicy.registry.dossier import read_dossier
+
+        def rules_of(*names: Policies) -> list[Rule]:
+            policies = (each for name in names for each in self.policies(name, model=model))
+            return [rule for each in policies for rule in each.rules if rule.metric == "prohibited_inputs"]
+
+        with self.ledger.read_if_any() as reader:
+            versions = registrations_of(reader, model) if reader and model else []
+            own = read_dossier(reader, model, version).registration if reader else None
+        attributes_of = [self.configuration.columns, *(each.columns for each in versions)]
+        return Prohibited(attributes_of, rules_of(policy, None) or rules_of("credit-governance"), own)
 
     def _splits(
         self, split: StrPath | None, model: str | None, version: str | None

@@ -11,9 +11,8 @@ _MOST_GROUPS = 30
 
 def alternatives_lines(found: Alternatives) -> list[str]:
     shown = found.trial(found.shown)
-    outcome = shown.outcome if found.cheapest is None else "pass"
     name = f"Number {shown.number}" if shown.number else "The baseline"
-    lines = [*led_by_outcome(outcome, found.conclusion), "", *_trials(found)]
+    lines = [*led_by_outcome(found.outcome, found.conclusion), "", *_trials(found)]
     lines += section(f"{name}, at a cut-off of {shown.cutoff:.12g}, against the baseline", _changes(found, shown))
     lines += section(f"{name}: who gains and loses approval", _moves(shown))
     unmet = [each for each in shown.results if each.outcome != "pass"]
@@ -40,13 +39,16 @@ def _trials(found: Alternatives) -> list[str]:
             f"{each.number}{'*' * each.on_frontier}",
             each.label + " (baseline)" * (not each.number) + " (A)" * bool(each.uses_attribute),
             *(_text(found, name, getattr(each, name)) for name in figures),
-            "safe" if each.safe else each.outcome,
+            f"at {each.approval_rate:.1%}" if each.off_rate else "safe" if each.safe else each.outcome,
         ]
         for each in found.trials
     ]
     key = f"Gap: the {found.gap_name}, which should be {bound_text(focus.bound, focus.limit)}."
     key += " Rules: all of them, on every attribute. Safe: passes with a margin for noise. *: on the frontier."
     key += " (A): trained with a protected attribute." * any(each.uses_attribute for each in found.trials)
+    key += " At a percentage: tied scores give it that approval rate, so it is not offered." * any(
+        each.off_rate for each in found.trials
+    )
     key += " Profit is per applicant." * ("profit" in figures)
     return [*table(["#", "Model", *figures.values(), "Rules"], rows, range(2, 2 + len(figures))), *paragraph(key)]
 

@@ -88,7 +88,7 @@ def _waiver_days(release: _Release) -> _Check:
 def _alternatives_searched(release: _Release) -> _Check:
     dossier = release.dossier
     # The first trial is the baseline, and a search that was stopped before any other has tried nothing.
-    if candidates := len(dossier.search.trials) - 1 if dossier.search else 0:
+    if candidates := max((len(each.trials) - 1 for each in dossier.searches), default=0):
         return _Check(True, [Note.of("search-on-record", candidates=candidates)])
     waived = [
         it.rule

@@ -38,8 +38,9 @@ found = project.alternatives(
 )
 print(found)
 
-scored = held_out.assign(pd=found.fit().predict_proba(held_out[FEATURES])[:, 1])
-cutoff = found.trial(found.chosen).cutoff
+model = found.fit()
+scored = held_out.assign(pd=model.predict_proba(held_out[FEATURES])[:, 1])
+cutoff = found.cutoff_for(model).value
 evidence = project.measure(scored, split="split", score="pd", score_means="default", cutoff=cutoff, **COLUMNS)
 verdict = project.check(evidence, "credit-fairness", record=False)
 print(verdict)

@@ -10,7 +10,7 @@ from fairpolicy.ledger.audit import layout
 from fairpolicy.registry.dossier import EVIDENCE_FILE, VERDICT_FILE
 from fairpolicy.registry.standing import Assessment
 from fairpolicy.registry.verdicts import stored_evidence
-from fairpolicy.reports.alternatives import search_section
+from fairpolicy.reports.alternatives import search_sections
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.export import parts
 from fairpolicy.reports.export.context import ExportedModel, ExportedVersion, page_name
@@ -37,7 +37,8 @@ def version_page(model: ExportedModel, version: ExportedVersion) -> Page:
     blocks = {
         "Features and thresholds": _registration(dossier),
         "Mitigation": provenance.mitigation(release) if release else _mitigation_in_words(dossier),
-        "The search for a fairer model": search_section(dossier.search) if dossier.search else (),
+        # With a release, its mitigation shows them.
+        "Alternatives": () if release and dossier.mitigation else search_sections(dossier.searches),
         "Verdicts": [*_verdicts(model, version), *_reproductions(model, version)],
         "The deciding evidence, judged at the export": _judged(release) if release else (),
         "Waivers": _waivers(model, dossier),

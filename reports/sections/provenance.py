@@ -14,7 +14,7 @@ from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.messages.standing import hash_status
 from fairpolicy.engine.policy.selection import strictest_needs
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
-from fairpolicy.reports.alternatives import search_section
+from fairpolicy.reports.alternatives import search_sections
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import (
@@ -22,7 +22,6 @@ from fairpolicy.reports.render.blocks import (
     Bullets,
     Charts,
     Facts,
-    Heading,
     Key,
     Panel,
     Paragraph,
@@ -77,9 +76,7 @@ def mitigation(release: ReleaseContext) -> Iterator[Block]:
         yield Paragraph(f"The trade-off is not drawn: its gaps may rest on {TOO_FEW} people.", "aside")
     elif found.trade_off:
         yield from _trade_off(found.trade_off)
-    if search := release.dossier.search:
-        yield Heading("The search for a fairer model")
-        yield from search_section(search)
+    yield from search_sections(release.dossier.searches)
 
 
 def _may_rest_on_few(trade_off: TradeOff, shown: RedactedEvidence) -> bool:

@@ -66,8 +66,8 @@ class Dossier(Model):
     """The manifest that the registration names."""
     mitigation: Mitigation | None = None
     """As registered, with the latest reason and cost that were attached."""
-    search: Search | None = None
-    """The latest search for a fairer model: in a record of its own, or in the mitigation."""
+    searches: list[Search] = Field(default=[], exclude_if=lambda searches: not searches)
+    """Every search for a fairer model, oldest first: each in a record of its own, or in a mitigation."""
     documents: dict[str, dict[str, JsonValue]] = Field(default={})
     """The content of the latest model card and datasheet, by kind."""
     attachments: list[Attachment] = Field(default=[])

@@ -65,12 +65,14 @@ class Trial(Model):
     score_means: ScoreMeans
     cutoff: float
     approval_rate: float
+    off_rate: bool = False
+    """Tied scores keep it from the search's approval rate, so it is never offered, whatever its outcome."""
     gap: float | None = None
-    """The value of the search's focus."""
+    """The value of the search's focus, over the same groups in every trial: those with enough applicants."""
     auc: float | None = None
     accuracy: float | None = None
     bad_rate: float | None = None
-    """Among the approved."""
+    """Among the approved. Absent, like the profit, where it approves applicants whose outcomes were never seen."""
     profit: float | None = None
     """Per applicant."""
     intervals: dict[str, Interval] = Field(default={})
@@ -83,6 +85,12 @@ class Trial(Model):
     """No other trial is at least as good in the gap and in every measure of utility, and better in one."""
     unmet: list[Unmet] = Field(default=[])
     moves: list[Move] = Field(default=[])
+    """Where they are stored, they leave out small groups and are rounded to tens. Under ten is 0."""
+
+    @property
+    def passes(self) -> bool:
+        """At the search's approval rate."""
+        return self.outcome == "pass" and not self.off_rate
 
     @property
     def label(self) -> str:
@@ -146,6 +154,13 @@ class SearchFacts(Model):
 class Search(SearchFacts):
     trials: list[Trial] = Field(min_length=1)
     """The baseline first, and each at the place of its number."""
+
+    @property
+    def outcome(self) -> Outcome:
+        """A pass at another approval rate settles nothing."""
+        if self.cheapest is not None:
+            return "pass"
+        return "fail" if self.trials[self.shown].outcome == "fail" else "inconclusive"
 
     @model_validator(mode="after")
     def _has_every_trial(self) -> Self:

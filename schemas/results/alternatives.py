@@ -1,6 +1,6 @@
 """What `alternatives` is asked, and what `alternatives --format json` prints."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -15,6 +15,7 @@ TrainedMethod = Literal["reweighing", "drop-features", "hyperparameters", "monot
 
 # Together they keep a record well within the size of a YAML file.
 _MOST_UNMET, _MOST_MOVES = 20, 3000
+_FEWEST_MOVED = 10
 
 
 class SearchRequest(Model):
@@ -57,6 +58,20 @@ class Alternatives(SearchFacts):
             raise NotFoundError(f"there is no candidate {number}: {len(self.candidates)} were tried")
         return self.trials[number]
 
+    def with_rounded_moves(self) -> Self:
+        """Exact counts would give a small group's away, since each attribute's add up to the same total."""
+
+        def tens(people: float) -> float:
+            return round(people, -1) if people >= _FEWEST_MOVED else 0
+
+        def rounded(trial: Alternative) -> Alternative:
+            moves = (each for each in trial.moves if tens(each.applicants))
+            return trial.but(
+                moves=[it.but(applicants=tens(it.applicants), gain=tens(it.gain), lose=tens(it.lose)) for it in moves]
+            )
+
+        return self.but(baseline=rounded(self.baseline), candidates=[*map(rounded, self.candidates)])
+
     def as_record(self, notes: list[str]) -> Search:
         """With every trial, but who gains and loses only for the one that is shown, unless groups are few."""
         has_room = sum(len(each.moves) for each in self.trials) <= _MOST_MOVES
@@ -67,4 +82,4 @@ class Alternatives(SearchFacts):
             return Trial(**kept | {"moves": moves, "unmet": trial.unmet[:_MOST_UNMET]})
 
         facts = {name: getattr(self, name) for name in SearchFacts.model_fields}
-        return Search(**facts | {"notes": notes}, trials=[*map(stored, self.trials)])
+        return Search(**facts | {"notes": notes}, trials=[*map(stored, self.with_rounded_moves().trials)])

@@ -27,7 +27,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fairpolicy
 from fairpolicy.registry.dossier import read_dossier
-from fairpolicy.reports.alternatives import search_section
+from fairpolicy.reports.alternatives import search_section, search_sections
 from fairpolicy.reports.render.blocks import Table
 from fairpolicy.schemas.records.search import Search
 
@@ -298,9 +298,10 @@ def test_the_whole_search_goes_with_the_version():
     )
     assert run("model", "register", "model.yaml").exit_code == 0
     with read_ledger() as ledger:
-        mitigation = read_dossier(ledger, "m", "2").mitigation
+        dossier = read_dossier(ledger, "m", "2")
+        mitigation = dossier.mitigation
         recorded = ledger.parsed(ledger.record(found["record"]), "search.json", Search)
-    assert mitigation.method == chosen["method"]
+    assert (mitigation.method, dossier.searches) == (chosen["method"], [recorded])
     assert [each.outcome for each in recorded.trials[1:]] == [each["outcome"] for each in found["candidates"]]
     assert {"pass", "fail"} == {each.outcome for each in recorded.trials[1:]}
     registered, alone = (
@@ -311,6 +312,164 @@ def test_the_whole_search_goes_with_the_version():
     assert len(alone[0].rows) == len(recorded.trials)
     assert run("ledger", "export", "--model", "m", "-o", "m.zip").exit_code == 0
     assert any(b'"trials"' in zipfile.ZipFile("m.zip").read(name) for name in zipfile.ZipFile("m.zip").namelist())
+
+
+def test_no_narrower_search_sees_a_registered_attribute_or_hides_another_search():
+    frame = people(3000).assign(tribe=lambda each: each["race"])
+    version = {"model": "m", "model_version": "2", "method": "drop-features"}
+    first = search(frame, groups="tribe", mitigation="choice.yaml", method="drop-features")
+    Path("model.yaml").write_text(
+        "{name: m, version: 2, owner: Head of Credit Risk, features: [x], thresholds: {cutoff: 0.2},"
+        " protected_attributes: [tribe], mitigation: choice.yaml,"
+        f" hashes: {{artefact: {'a' * 64}, code: abc, training_data: {'b' * 64}}}}}"
+    )
+    assert run("model", "register", "model.yaml").exit_code == 0
+    for number in ("2", "3"):
+        with pytest.raises(fairpolicy.InputError, match="a protected attribute, which no candidate may see"):
+            search(frame, groups="sex", features=["debt", "tribe"], **version | {"model_version": number})
+    second = search(frame, groups="sex", features=["debt", "area"], **version)
+    assert {each.attribute for each in second.baseline.results} == {"tribe", "sex"}
+    with read_ledger() as ledger:
+        searches = read_dossier(ledger, "m", "2").searches
+    assert [each.features for each in searches] == [first.features, second.features]
+    tables = [it for it in search_sections(searches) if isinstance(it, Table) and "tried" in it.caption]
+    assert [len(each.rows) for each in tables] == [len(first.trials), len(second.trials)]
+
+
+def test_configured_attributes_and_prohibited_names_are_no_features():
+    frame = people(3000).assign(tribe=1, is_female=1, age=30, account_age=lambda each: each["noise"])
+    Path("fairpolicy.yaml").write_text("columns: {groups: [race, tribe]}")
+    for name, said in (("tribe", "a protected attribute"), ("is_female", "no-prohibited-inputs"), ("age", "sign-off")):
+        with pytest.raises(fairpolicy.InputError, match=said):
+            fairpolicy.Project().alternatives(frame, **COLUMNS, features=["debt", name], approval_rate=0.7)
+    assert search(frame, features=["debt", "account_age"], method="seed").features == ["debt", "account_age"]
+
+
+def test_a_score_that_passes_by_approving_more_is_not_offered():
+    frame = people(6000, direct=0.7)
+    frame = frame.assign(coarse=np.where(frame["risk"] > frame["risk"].quantile(0.97), 0.7, 0.2))
+    found = of_scores(frame, candidate="coarse", output="page.html")
+    [trial] = found.candidates
+    assert (trial.outcome, trial.off_rate, trial.safe, trial.on_frontier) == ("pass", True, False, False)
+    assert (found.cheapest, found.safe, found.chosen, found.outcome) == (None, None, 0, "fail")
+    assert "approves 97.0%" in Read(Path("page.html")).text
+    alone = of_scores(frame, score="coarse", candidate="coarse")
+    assert (alone.cheapest, alone.outcome) == (None, "inconclusive")
+
+
+def of_the_approved(frame):
+    frame = with_blind_score(frame).assign(ok=frame["risk"] < frame["risk"].quantile(0.7))
+    return frame.assign(default=frame["default"].where(frame["ok"]))
+
+
+@pytest.mark.parametrize("decisions", [{"approved": "ok=true", "approval_rate": None}, {}])
+def test_a_candidate_that_approves_applicants_with_no_outcome_has_no_bad_rate(decisions):
+    frame = of_the_approved(people(6000))
+    found = of_scores(frame, **decisions)
+    assert found.baseline.bad_rate == pytest.approx(frame["default"].mean())
+    assert (found.trial(1).bad_rate, "bad_rate" in found.trial(1).intervals) == (None, False)
+
+
+@pytest.mark.parametrize("declined", [np.nan, 1])
+def test_compare_gives_a_bad_rate_only_for_loans_that_were_made(declined):
+    frame = of_the_approved(people(6000)).fillna({"default": declined})
+    present = {"score": "risk", "score_means": "default", "approved": "ok=true"}
+    other, stricter = (
+        next(it for it in each.utility if it.metric == "bad_rate_among_approved")
+        for each in fairpolicy.compare_scores(frame, candidate=["blind", "risk:0.1"], **COLUMNS, **present)
+    )
+    assert (other.after, other.change) == (None, None)
+    assert stricter.after.value == pytest.approx(frame["default"][frame["risk"] <= 0.1].mean())
+
+
+def test_weights_that_widen_the_gap_are_reversed():
+    # Only the best of group B were lent to, so among those with an outcome it repays more often.
+    frame = people(20_000, direct=0, through_history=0.5)
+    frame["default"] = frame["default"].mask((frame["race"] == "B") & (frame["risk"] > 0.15))
+    found = search(frame, method="reweighing")
+    strengths = [each.settings["strength"] for each in found.candidates]
+    assert (strengths[0] > 0, max(strengths[1:]) < 0) == (True, True)
+    assert min(each.gap for each in found.candidates) < found.baseline.gap < found.trial(1).gap
+
+
+def test_a_tiny_group_does_not_move_the_gap_and_its_counts_are_not_stored():
+    frame = with_blind_score(people(6000))
+    tiny = frame[frame["default"] == 0].nlargest(4, "blind").index
+    frame.loc[tiny, "race"] = "Tiny"
+    found = of_scores(frame, mitigation="choice.yaml", model="m", model_version="1")
+    for trial in found.trials:
+        large = frame.drop(tiny).query("default == 0")
+        rates = (large[trial.settings["column"]] <= trial.cutoff).groupby(large["race"]).mean()
+        assert (found.focus.rule, trial.gap) == ("equal-opportunity", pytest.approx(np.ptp(rates)))
+    without = of_scores(frame.drop(tiny)).trial(1)
+    assert found.trial(1).intervals["gap"] == pytest.approx(without.intervals["gap"], abs=0.01)
+    assert "Tiny" not in Path("choice.yaml").read_text()
+    with read_ledger() as ledger:
+        [stored] = json.loads(ledger.file(ledger.record(found.record), "alternatives.json"))["candidates"]
+    assert [(each["group"], each["gain"] % 10) for each in stored["moves"]] == [("A", 0), ("B", 0)]
+
+
+def test_a_refitted_tree_gets_a_cutoff_of_its_own():
+    frame, new = people(6000), people(6000, 1)
+    found = search(frame, learner=DecisionTreeClassifier(max_depth=7, min_samples_leaf=30), method="seed")
+    model = found.fit(0)
+    for rows, cutoff in ((frame, found.cutoff_for(model)), (new, found.cutoff_for(model, new))):
+        risks = model.predict_proba(rows[FEATURES])[:, 1]
+        assert (risks <= cutoff.value).mean() == pytest.approx(cutoff.approval_rate)
+        assert abs(cutoff.approval_rate - 0.7) == pytest.approx(
+            min(abs((risks <= it).mean() - 0.7) for it in set(risks))
+        )
+
+
+class Unweighable(LogisticRegression):
+    def fit(self, X, y, sample_weight=None):
+        if sample_weight is not None or self.C == 2:
+            raise RuntimeError
+        return super().fit(X, y)
+
+
+def test_a_late_error_does_not_lose_the_search():
+    found = search(people(3000), learner=Unweighable(), grid={"C": [2, 3]}, method=["reweighing", "hyperparameters"])
+    assert [each.settings for each in found.candidates] == [{"C": 3}]
+    assert [each.code for each in found.caveats].count("not-trained") == 2
+    search(people(3000), budget=1e-6, choose=3, mitigation="stopped.yaml")
+    assert "Number 3 was asked for but not tried" in words(Path("stopped.yaml").read_text())
+    with pytest.raises(fairpolicy.InputError, match="there is no candidate 9"):
+        of_scores(people(3000), choose=9, mitigation="kept.yaml")
+    assert Path("kept.yaml").exists()
+
+
+def test_repeated_applicants_share_a_fold_and_common_kinds_do_not():
+    thrice = pd.concat([people(1500).drop(columns="id")] * 3)
+    assert search(thrice, learner=DecisionTreeClassifier(), method="seed", confirm_direction=True).baseline.auc < 0.7
+    coarse = people(3000).assign(band=lambda each: each["history"].round().clip(-1, 1).astype(str))
+    assert search(coarse, features="band", method="seed").baseline.auc > 0.62
+
+
+def test_remediate_says_of_missing_outcomes_what_check_says():
+    frame = of_the_approved(
+        people(12_000, direct=0.0).assign(risk=lambda it: (it["risk"] + 0.12 * (it["race"] == "B")).clip(0, 1))
+    )
+    columns = COLUMNS | {"score": "risk", "score_means": "default"}
+    remedies = fairpolicy.remediate(frame, **columns, approved="ok=true")
+    assert remedies.present.outcome == "fail"
+    for each in remedies.candidates:
+        verdict = fairpolicy.check(
+            fairpolicy.measure(frame, **columns, cutoff=each.cutoff), "credit-fairness", record=False
+        )
+        assert {it.key: it.outcome for it in each.results} == {it.key: it.outcome for it in verdict.results}
+        assert each.outcome == "inconclusive"
+
+
+def test_remediate_sees_declines_coded_as_defaults_in_points():
+    frame = of_the_approved(people(12_000)).fillna({"default": 1}).assign(points=lambda it: 800 - 400 * it["risk"])
+    columns = COLUMNS | {"score": "points", "score_means": "points", "cutoff": 760}
+    remedies = fairpolicy.remediate(frame, **columns, policy="rates.yaml")
+    for each in remedies.candidates:
+        assert (each.bad_rate, {it.rule: it.outcome for it in each.results}["equal-opportunity"]) == (
+            None,
+            "inconclusive",
+        )
 
 
 def test_the_example_finds_its_proxy_and_the_held_out_side_confirms_the_choice():
@@ -327,7 +486,9 @@ def test_the_page_hides_small_groups_and_keeps_names_as_text():
     text = Read(Path("page.html")).text
     assert "Tiny" in found.baseline.results[0].groups
     assert "Tiny" not in Path("page.html").read_text()
-    assert "is not shown: it may rest on fewer than 10 people" in text
+    assert "The gap against the AUC" in text
+    of_scores(frame[frame["race"] != "B"], candidate="<b>new</b>", output="alone.html")
+    assert "is not shown: it may rest on fewer than 10 people" in Read(Path("alone.html")).text
     assert "<b>new</b>" in text
     assert "<b>new" not in Path("page.html").read_text()
 

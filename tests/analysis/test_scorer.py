@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from fairlearn.metrics import demographic_parity_difference, true_positive_rate_difference
 from proxies import FEATURES, applicants
@@ -8,6 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 import fairpolicy
 
@@ -28,6 +30,17 @@ def test_the_score_is_the_room_left_in_the_tightest_limit(how):
     ]
     scorer = pickle.loads(pickle.dumps(fairpolicy.scorer(FRAME[["race", "sex"]], bad_payer="lost", rules=rules, **how)))
     assert scorer(model, X[:2000], labels[:2000]) == pytest.approx(1 - max(gaps))
+
+
+def test_tied_scores_are_split_so_that_no_model_gains_by_approving_more():
+    model = DecisionTreeClassifier(max_depth=1).fit(X[["area"]], Y)
+    risks = pd.Series(model.predict_proba(X[["area"]])[:, 1], X.index)
+    is_best = risks == risks.min()
+    chance = is_best + ~is_best * (0.95 - is_best.mean()) / (~is_best).mean()
+    scorer = fairpolicy.scorer(FRAME["race"], bad_payer=1, approval_rate=0.95, rules="demographic-parity")
+    assert scorer(model, X[["area"]], Y) == pytest.approx(
+        1 - np.ptp(chance.groupby(FRAME["race"]).mean()) / 0.1, abs=1e-4
+    )
 
 
 def test_a_grid_search_picks_the_model_without_the_proxy():
