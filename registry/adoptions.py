@@ -42,7 +42,8 @@ def _starts(record: Record) -> datetime:
 def _in_force(records: Sequence[Record], model: str | None, now: datetime) -> Record | None:
     # One that starts at once is in force for whoever can read it, even by a clock that is a little slow.
     begun = [it for it in records if it.model in (model, None) and (it.read(Adopted).starts or now) <= now]
-    return max(begun, key=lambda each: (each.model is not None, _starts(each), each.index), default=None)
+    # So a later adoption also cancels one that was still to start.
+    return max(begun, key=lambda each: (each.model is not None, each.index), default=None)
 
 
 def _policies_of(ledger: Reader, record: Record, body: Adopted | None = None) -> PolicySet:
@@ -105,7 +106,8 @@ def adopt(
     starts = starts if starts and starts > now else None
     earlier = _in_force(records, model, starts or now)
     before = _policies_of(ledger, earlier) if earlier else None
-    if earlier and before and earlier.model == model and _content(before) == _content(policies):
+    last = [each for each in records if each.model == model][-1:]
+    if earlier and before and last == [earlier] and _content(before) == _content(policies):
         return _described(ledger, earlier, records, now)
     body = Adopted(
         release=[each.name for each in policies.release],

@@ -9,6 +9,7 @@ from fairpolicy.ledger.log.team import RequestState, body_asked_for
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.adoptions import changes_asked_for, latest_adoption
 from fairpolicy.registry.dossier import EVIDENCE_FILE
+from fairpolicy.registry.promotion import objections_on_record
 from fairpolicy.registry.requests import Draft, append_draft
 from fairpolicy.registry.reviews import why_not_cleared
 from fairpolicy.schemas.records import kinds
@@ -71,7 +72,16 @@ def _item(ledger: Reader, request: RequestState, standing_of: StandingOf, now: d
         return item.but(state="outdated", outdated=cause)
     approvers = [it.name for it in team.people.values() if not decided and team.why_not_approver(it, request) is None]
     changes = changes_asked_for(ledger, request, now) if item.action == "adoption" else []
-    return item.but(standing=standing, approvers=approvers, changes=changes)
+    rejections = [
+        f"Request {it.record.index}, by {it.decided_in.actor}: {it.decided_in.read(Approval).reason}"
+        for it in team.requests.values()
+        if it.decision == "rejected" and it.decided_in and _subject(it) == _subject(request)
+    ]
+    return item.but(standing=standing, approvers=approvers, changes=changes, rejected_before=rejections)
+
+
+def _subject(request: RequestState) -> tuple[str | None, ...]:
+    return request.asked.kind, request.record.model, request.record.version
 
 
 def _why_outdated(ledger: Reader, request: RequestState, standing: Standing | None, now: datetime) -> str | None:
@@ -84,6 +94,8 @@ def _why_outdated(ledger: Reader, request: RequestState, standing: Standing | No
             "evidence": (standing.verdict and standing.verdict.files[EVIDENCE_FILE], "other evidence was checked"),
             "adoption": (standing.adoption, "other policies came into force"),
         }
+        if (override := terms.get("override")) and override["objections"] != objections_on_record(standing):
+            today["override"] = (None, "the objections that it sets aside have changed")
         return next((f"{what} since it was made" for key, (it, what) in today.items() if terms.get(key) != it), None)
     if isinstance(body := body_asked_for(request.asked), WaiverTerms) and body.expires_at <= now:
         return "the waiver would have expired already"

@@ -39,11 +39,16 @@ def promote(
 
     body, summary = _promoted(found.standing, in_force), f"Version {version} live, {_basis(found.standing)}"
     if objections and override:
-        body = body.but(override=override.but(objections=[each[:1000] for each in objections[:100]]))
+        body = body.but(override=override.but(objections=objections_on_record(found.standing)))
         summary = f"OVERRIDE by {override.by}: {override.reason}. {summary}"
     if failures:
         summary += f". Verdicts that did not pass: {len(failures)}"
     return _submitted(ledger, promotion, found, summary, body, "override" if objections else "pass")
+
+
+def objections_on_record(standing: Standing) -> list[str]:
+    """Those that an override sets aside, cut to what a record can hold."""
+    return [each[:1000] for each in [*standing.unchecked, *standing.reasons][:100]]
 
 
 def record_live(ledger: Writer, model: str, version: str, in_force: PolicySet, since: datetime) -> Promotion:

@@ -83,7 +83,7 @@ class MonitoringMethods(ProjectBase):
         if isinstance(log, str) and log == "-":
             raise SettingError("the log is read again at each tick, so {@follow} takes no standard input")
         faults = Faults()
-        plans = self._plans(log is not None, faults, False, **settings)
+        plans = self._plans(log is not None, faults, **settings)
         monitors = self._monitors(plans, log, announce, faults)
 
         def under_todays_policies() -> list[Monitor]:
@@ -92,9 +92,7 @@ class MonitoringMethods(ProjectBase):
                 adopted = [self._adopted(ledger, each.plan.model) for each in monitors]
             if any(now and now.release != it.plan.required for now, it in zip(adopted, monitors, strict=True)):
                 faults.errors.clear()
-                monitors[:] = self._monitors(
-                    self._plans(log is not None, faults, False, **settings), log, announce, faults
-                )
+                monitors[:] = self._monitors(self._plans(log is not None, faults, **settings), log, announce, faults)
             return monitors
 
         gauges, start = Metrics([each.model for each in plans]), Times.of(self._now(), since, None).since
@@ -165,7 +163,7 @@ class MonitoringMethods(ProjectBase):
         self,
         has_log: bool,
         faults: Faults,
-        is_backtest: bool,
+        is_backtest: bool = False,
         /,
         model_version: str | None = None,
         policy: Policies = None,

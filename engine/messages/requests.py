@@ -40,6 +40,7 @@ def facts(item: RequestItem) -> Iterator[Fact]:
     yield "Asked by", f"{item.by}, {to_the_minute(item.at)} UTC"
     yield from _terms(item)
     yield "Outdated", item.outdated and f"{item.outdated}."
+    yield from (("Rejected before", each) for each in item.rejected_before)
     if (standing := item.standing) is not None:
         yield "Registered by", standing.dossier.registered_by
         yield "Standing today", "Good" if standing.good_standing else "Not good"

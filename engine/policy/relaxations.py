@@ -25,6 +25,8 @@ def loosenings(policies: Sequence[Policy], than: Sequence[Policy]) -> list[Loose
             if name_key(name) not in required
         ]
         for policy in policies:
+            if policy.format_version < earlier.format_version:
+                changes.append((None, f"{policy.name} is judged as in format {policy.format_version}"))
             if policy.monitoring and earlier.monitoring:
                 changes += [(None, each) for each in monitoring_changes(policy.monitoring, earlier.monitoring)]
         for change in sorted(changes, key=lambda each: each[0] is None):

@@ -40,6 +40,8 @@ class RequestItem(Model):
     """What has changed since it was made, so that it can no longer be approved or carried out."""
     approvers: list[str] = Field(default=[])
     """Who may decide it, while it is waiting."""
+    rejected_before: list[str] = Field(default=[])
+    """Earlier requests of this kind for the same version, with who rejected them and why."""
     decided_by: str | None = None
     decided_at: Timestamp | None = None
     reason: str | None = None

@@ -92,6 +92,13 @@ def test_an_adoption_records_what_is_looser_and_then_counts():
     assert [each.state for each in at(11).adoptions()] == ["replaced", "in force"]
 
 
+def test_adopting_again_cancels_what_was_still_to_start():
+    Project().adopt_policies()
+    Project().adopt_policies(loosened_copy(), starts=(TODAY + timedelta(10)).date())
+    Project().adopt_policies(["credit-fairness", "credit-governance"])
+    assert [each.state for each in at(11).adoptions()] == ["replaced", "replaced", "in force"]
+
+
 def test_a_model_can_have_policies_of_its_own_and_what_is_not_named_stays():
     register()
     production = {"policy": "ours", "extends": "credit-production", "monitoring": {"silent_hours": 48}}

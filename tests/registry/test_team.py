@@ -99,6 +99,19 @@ def test_an_approval_is_of_what_was_asked(monkeypatch):
     assert person("modeller").promote(MODEL, "1")
 
 
+def test_an_approver_sees_earlier_rejections_and_todays_objections(monkeypatch):
+    start_team("modeller")
+    act_as(monkeypatch, "modeller")
+    register(cutoff=UNFAIR_CUTOFF)
+    check(cutoff=UNFAIR_CUTOFF)
+    ask = {"override": "modeller", "reason": "A deadline"}
+    person("approver").reject(person("modeller").promote(MODEL, "1", **ask).request, reason="It is unfair")
+    again = person("modeller").promote(MODEL, "1", **ask).request
+    assert "by approver: It is unfair" in words(succeed("approval", "list"))
+    person("modeller").declare_retention(12)
+    assert "objections" in Project().request(again).outdated
+
+
 def test_the_standing_is_checked_anew_and_an_approval_is_used_once(monkeypatch):
     start_team("modeller")
     go_live(monkeypatch, "1")
