@@ -109,11 +109,13 @@ def adopt(
     last = [each for each in records if each.model == model][-1:]
     if earlier and before and last == [earlier] and _content(before) == _content(policies):
         return _described(ledger, earlier, records, now)
+    scheduled = (each for each in all_adoptions(ledger, now) if (each.state, each.model) == ("scheduled", model))
     body = Adopted(
         release=[each.name for each in policies.release],
         monitor=[each.name for each in policies.monitor],
         starts=starts,
         follows=latest_adoption(ledger, model),
+        cancels=[each.record for each in scheduled if each.starts and each.starts >= (starts or now)],
         looser_than_shipped=policies.looser_than(PolicySet.shipped()),
         looser_than_before=policies.looser_than(before) if before else [],
         reason=reason,

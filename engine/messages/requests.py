@@ -95,6 +95,7 @@ def adoption_facts(adopted: Adopted, changes: Sequence[PolicyChange] = ()) -> It
     yield "Release", ", ".join(adopted.release)
     yield "Monitor", ", ".join(adopted.monitor) or None
     yield "From", f"{to_the_minute(adopted.starts)} UTC" if adopted.starts else "its approval"
+    yield from (("Cancels", f"the adoption in record {each}, which was still to start") for each in adopted.cancels)
     yield "Reason", adopted.reason
     # The changes are worked out from the policies themselves, and hold all that the record says is looser than before.
     for than, found in (

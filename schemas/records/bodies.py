@@ -63,6 +63,8 @@ class Adopted(Model):
     """Absent for at once. Nothing counts from before it was recorded."""
     follows: int | None
     """The record of the adoption before."""
+    cancels: list[int] = Field(default=[], exclude_if=not_)
+    """Those of adoptions that were to start at the same time or later."""
     looser_than_shipped: list[Loosening]
     looser_than_before: list[Loosening]
     reason: str | None = None

@@ -95,7 +95,9 @@ def test_an_adoption_records_what_is_looser_and_then_counts():
 def test_adopting_again_cancels_what_was_still_to_start():
     Project().adopt_policies()
     Project().adopt_policies(loosened_copy(), starts=(TODAY + timedelta(10)).date())
-    Project().adopt_policies(["credit-fairness", "credit-governance"])
+    assert "Cancels the adoption in record 2" in words(
+        succeed("policy", "adopt", "credit-fairness", "credit-governance")
+    )
     assert [each.state for each in at(11).adoptions()] == ["replaced", "replaced", "in force"]
 
 
