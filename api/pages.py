@@ -4,10 +4,11 @@ from typing import Any
 
 from fairpolicy.reports.render import blocks
 from fairpolicy.reports.render.formats import DISCLAIMER, TEMPLATE_OPTIONS, TEMPLATES, templates
+from fairpolicy.reports.sections.incidents import lapse_title
 
 STYLE_FILE = TEMPLATES / "page.css"
 
-__all__ = ["DISCLAIMER", "STYLE_FILE", "TEMPLATE_OPTIONS", "blocks", "macros"]
+__all__ = ["DISCLAIMER", "STYLE_FILE", "TEMPLATE_OPTIONS", "blocks", "lapse_title", "macros"]
 
 
 def macros() -> dict[str, Any]:

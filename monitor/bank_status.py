@@ -29,8 +29,10 @@ from fairpolicy.schemas.results.versions import Standing
 _ENDING_SOON = 30 * DAY
 
 
-def read_bank_status(ledger: Reader, policies_of: Callable[[str | None], PolicySet], now: datetime) -> BankStatus:
-    """`policies_of` gives those in force for a model."""
+def read_bank_status(
+    ledger: Reader, policies_of: Callable[[str | None], PolicySet], now: datetime, only: str | None = None
+) -> BankStatus:
+    """`policies_of` gives those in force for a model. With `only`, the other models are left out."""
     in_force = cache(policies_of)
 
     @cache
@@ -43,8 +45,8 @@ def read_bank_status(ledger: Reader, policies_of: Callable[[str | None], PolicyS
         watched_models(ledger),
         people_of(ledger),
     )
-    models = []
-    for name in sorted({*watched, *(each.model or "" for each in registrations(ledger))}):
+    models, names = [], {*watched, *(each.model or "" for each in registrations(ledger))}
+    for name in sorted(names if only is None else names & {only}):
         live = live_version(ledger, name)
         own = [each.but(standing=None) for each in requests if each.model == name]
         standing = standing_of(name, live) if live else None
@@ -53,7 +55,7 @@ def read_bank_status(ledger: Reader, policies_of: Callable[[str | None], PolicyS
     return BankStatus(
         at=now,
         models=sorted(models, key=lambda each: order.index(each.attention[0]) if each.attention else len(order)),
-        requests=[each for each in requests if all(each.model != it.model for it in models)],
+        requests=[each for each in requests if each.model not in names],
         adoptions=[each for each in all_adoptions(ledger, now) if each.state != "replaced"],
         is_team=people.team_since is not None,
         has_approver=any(each.role == "approver" for each in people.people),

@@ -137,6 +137,11 @@ def _attribute(terms: WaiverTerms, rule: Rule, known: list[str]) -> str | None:
     return names[name_key(given)]
 
 
+def can_be_waived(rule: Rule) -> bool:
+    metric = METRICS[rule.metric]
+    return bool(metric.limits) and metric.kind != "production" and rule.metric != "waiver_days"
+
+
 def _refuse_useless(terms: WaiverTerms, rules: list[Rule], now: datetime) -> None:
     rule, metric, worst = rules[0], METRICS[terms.metric], terms.worst
     if terms.expires_at <= now:

@@ -69,7 +69,7 @@ def dashboard_page(context: QuarterContext) -> Page:
         most = groups.allowance(shown.breakdowns, trends.MOST_GROUPS_DRAWN)
         if blocks := [*trends.of_whole_model(context)]:
             sections["All applicants together"] = blocks
-        for each in sorted(shown.breakdowns, key=lambda it: _trouble(context, it.name), reverse=True):
+        for each in sorted(shown.breakdowns, key=lambda it: trouble(context, it.name), reverse=True):
             sections[f"By {each.name}"] = [*trends.over_time(context, each, most), *_by_group(context, each)]
         sections["The quarter against each limit"] = [
             Paragraph("All of the quarter's applications are judged together here, whichever version decided them."),
@@ -88,7 +88,7 @@ def dashboard_page(context: QuarterContext) -> Page:
     return Page("Quarterly dashboard", f"{context.model}, {quarter.title}", byline, opening, filled)
 
 
-def _trouble(context: QuarterContext, attribute: str) -> tuple[int, ...]:
+def trouble(context: QuarterContext, attribute: str) -> tuple[int, ...]:
     """How much went wrong with an attribute, the gravest kind first."""
     assert context.verdict
     own = [case.incident for case in context.incidents if name_key(case.incident.attribute) == name_key(attribute)]

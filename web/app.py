@@ -9,7 +9,7 @@ from flask_wtf.csrf import CSRFProtect
 from markupsafe import escape
 from werkzeug.exceptions import SecurityError
 
-from fairpolicy import pages
+from fairpolicy import pages, wording
 from fairpolicy.core import VERSION
 from fairpolicy.core.formatting import capitalised, counted
 from fairpolicy.core.time import to_the_minute
@@ -19,8 +19,13 @@ from fairpolicy.web.sessions import Sessions
 
 PAGES = {
     "overview": "Overview",
+    "models": None,
     "inbox": "Inbox",
+    "reviews": None,
+    "waivers": None,
     "policies": "Policies",
+    "check": "Check",
+    "audit": "Audit",
 }
 """Each module that has a `blueprint`, with its entry in the navigation if it has one."""
 
@@ -75,12 +80,15 @@ def _set_up_templates(app: Flask, sessions: Sessions) -> None:
         "minute": to_the_minute,
         "capitalised": capitalised,
         "counted": counted,
+        "day": lambda moment: to_the_minute(moment)[:10],
         # Other text has its control characters spelt out, which would spoil the line breaks in a text area.
         "lines": escape,
     }
     app.jinja_env.globals |= pages.macros() | {
         "navigation": {name: title for name, title in PAGES.items() if title},
         "demo_roles": list(sessions.demo_roles),
+        "wording": wording,
+        "lapse_title": pages.lapse_title,
         "mistakes": forms.mistakes,
         "new_form_name": secrets.token_urlsafe,
         "footer": f"fairpolicy {VERSION}. {pages.DISCLAIMER} Times are in UTC.",

@@ -7,7 +7,7 @@ from werkzeug.exceptions import HTTPException, SecurityError
 
 from fairpolicy.core.errors import InputError, LedgerError, NotFoundError, RefusedError
 from fairpolicy.core.files import MEGABYTE
-from fairpolicy.core.formatting import sentence
+from fairpolicy.core.formatting import capitalised, sentence
 
 MOST_UPLOAD_BYTES = 20 * MEGABYTE
 
@@ -28,7 +28,8 @@ def _page(status: int, title: str, *texts: str) -> ResponseReturnValue:
 
 
 def _unusable(error: InputError) -> ResponseReturnValue:
-    causes = [sentence(f"{each.place}: {each.cause}" if each.place else each.cause) for each in error.problems]
+    texts = (f"{each.place}: {each.cause}" if each.place else each.cause for each in error.problems)
+    causes = [capitalised(sentence(each)) for each in texts]
     if error.code == "no-ledger" and "acting" in g:
         return render_template("no_ledger.html")
     if isinstance(error, LedgerError):

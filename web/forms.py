@@ -21,6 +21,10 @@ def typed(name: str) -> str:
     return request.values.get(name, "").replace("\r\n", "\n").strip()
 
 
+def given(name: str) -> str | None:
+    return typed(name) or None
+
+
 def mistakes() -> dict[str, list[str]]:
     """Those of the form that was sent, by field. Those of the form as a whole are under ""."""
     return cast("dict[str, list[str]]", g.setdefault("mistakes", {}))
@@ -32,8 +36,11 @@ def add_mistake(field: str, text: str, status: int = 422) -> None:
 
 
 @contextmanager
-def attempt(**labels: str) -> Iterator[None]:
-    """Turns an InputError into mistakes. `labels` has each field's label, by the name of its argument in `Project`."""
+def attempt(otherwise: str = "", /, **labels: str) -> Iterator[None]:
+    """Turns an InputError into mistakes. `labels` has each field's label, by the name of its argument in `Project`.
+
+    A mistake that names no field goes beside the field `otherwise`.
+    """
 
     def spelling(setting: Setting) -> str:
         return quoted(labels.get(setting.name, setting.name))
@@ -45,9 +52,11 @@ def attempt(**labels: str) -> Iterator[None]:
     except InputError as error:
         for problem in error.problems:
             place = (problem.place or "").partition("[")[0]
-            field = next((each for each in (place, *problem.settings) if each in labels), "")
+            field = next((each for each in (place, *problem.settings) if each in labels), otherwise)
             cause = spelt(problem.message, spelling)
             text = f"{problem.place}: {cause}" if problem.place and place != field else cause
+            # The cause of a file's mistake, such as "is empty", has the file for its subject.
+            text = problem.text(spelling) if problem.file and field == otherwise != "" else text
             add_mistake(field, sentence(text), 403 if isinstance(error, RefusedError) else 422)
 
 

@@ -12,7 +12,7 @@ from joserfc.errors import JoseError
 from requests import RequestException
 
 from fairpolicy.core.errors import RefusedError
-from fairpolicy.core.formatting import quoted, sentence
+from fairpolicy.core.formatting import capitalised, quoted, sentence
 from fairpolicy.project import Project
 from fairpolicy.web.sessions import sessions
 from fairpolicy.web.sign_in import signed_out
@@ -67,7 +67,7 @@ def add_openid(app: Flask, provider: Provider, url: str, project_for: Callable[[
         try:
             sessions().start(partial(project_for, name), project_for(name).acting())
         except RefusedError as error:
-            return signed_out(f"{sentence(error.problems[0].cause)} An admin can enrol you.", 403)
+            return signed_out(f"{capitalised(sentence(error.problems[0].cause))} An admin can enrol you.", 403)
         # With our own address in front, it can lead nowhere else.
         return redirect(
             url + (wanted if wanted.startswith("/") and wanted.isprintable() else url_for("overview.index"))

@@ -25,9 +25,9 @@ class Project(
     VersionMethods,
     MonitoringMethods,
     ReportMethods,
+    ConsoleMethods,
     TeamMethods,
     AuditMethods,
-    ConsoleMethods,
 ):
     """All that the command line does, in one folder and for one actor.
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from fairpolicy.core.errors import NotFoundError, SettingError, WriteError
+from fairpolicy.core.errors import NotFoundError, RefusedError, SettingError, WriteError
 from fairpolicy.core.files import write_text
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.time import Moment, parse_period
@@ -154,7 +154,11 @@ class AuditMethods(ProjectBase):
         start, end = parse_period(since, until)
         scope, pages = Scope(model=model, since=start, until=end), partial(export_pages, self._configured_policies)
         with self.ledger.read() as ledger:
-            return export(ledger, self._path(output), scope, self.ledger.actor, self._now(), pages)
+            by = self.ledger.actor
+            if self.ledger.identity and ledger.team.has_started:
+                with suppress(RefusedError):  # reading takes no enrolment
+                    by = self.ledger.identity.among(ledger.team)[0].name
+            return export(ledger, self._path(output), scope, by, self._now(), pages)
 
     def open_export(
         self,

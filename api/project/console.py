@@ -1,11 +1,30 @@
-"""What a front end with screens needs besides: who is acting, and pages' blocks with small groups hidden."""
+"""What a front end with screens needs besides: who is acting, and what may be shown with small groups hidden."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import partial
+from hashlib import sha256
+from typing import TYPE_CHECKING, NamedTuple
 
-from fairpolicy.core.errors import RefusedError
-from fairpolicy.project.base import ProjectBase
+from fairpolicy.core.errors import NotFoundError, RefusedError
+from fairpolicy.core.formatting import quoted
+from fairpolicy.core.time import Moment, parse_period
+from fairpolicy.evidence.bundle import parse_evidence
+from fairpolicy.project.team import TeamMethods
+from fairpolicy.schemas.records import kinds
+
+if TYPE_CHECKING:
+    from fairpolicy.ledger.log.transactions import Reader
+    from fairpolicy.reports.record_lines import RecordLine
+    from fairpolicy.reports.render.blocks import Block
+    from fairpolicy.reports.screens import ShownTrends, ShownVerdict, ShownVersion
+    from fairpolicy.schemas.evidence import Evidence
+    from fairpolicy.schemas.policy import Rule
+    from fairpolicy.schemas.records.entry import Record
+    from fairpolicy.schemas.results.status import ModelStatus
+    from fairpolicy.schemas.results.team import RequestItem
+    from fairpolicy.schemas.results.versions import ReviewItem
 
 
 class Acting(NamedTuple):
@@ -17,7 +36,29 @@ class Acting(NamedTuple):
     ledger_records: int
 
 
-class ConsoleMethods(ProjectBase):
+class ShownRequest(NamedTuple):
+    item: RequestItem
+    version: ShownVersion | None
+    seal: str
+    """Stands for all that was shown, in `approve_as_shown`."""
+
+
+class ShownModel(NamedTuple):
+    status: ModelStatus
+    strips: list[Block]
+    trends: ShownTrends | None
+
+
+class RecordLines(NamedTuple):
+    lines: list[RecordLine]
+    """Newest first."""
+    has_older: bool
+
+
+_CHANGES = ("the request", "the policy in force", "the version's evidence or standing")
+
+
+class ConsoleMethods(TeamMethods):
     def acting(self) -> Acting:
         """In whose name this project records. Raises RefusedError for somebody whom a team has not enrolled."""
         with self.ledger.read_if_any() as ledger:
@@ -30,3 +71,155 @@ class ConsoleMethods(ProjectBase):
             assert self.ledger.identity
             person, _ = self.ledger.identity.among(ledger.team)
             return Acting(person.name, person.role, removals(ledger, person), ledger.size)
+
+    def shown_model(self, model: str, quarter: str | None = None) -> ShownModel:
+        """With the trends of a quarter, by default the last that has data."""
+        from fairpolicy.monitor.bank_status import read_bank_status
+        from fairpolicy.reports.context.quarter import Quarter
+        from fairpolicy.reports.screens import life_strips, shown_trends
+
+        chosen, now = Quarter.parse(quarter) if quarter else None, self._now()
+        with self.ledger.read() as ledger:
+            found = read_bank_status(ledger, partial(self._in_force, ledger), now, only=model).models
+            if not found:
+                raise NotFoundError(f"no model {quoted(model)} is registered or monitored")
+            trends = shown_trends(ledger, model, chosen, self._in_force(ledger, model), now)
+            return ShownModel(found[0], life_strips(ledger, model, now), trends)
+
+    def shown_version(self, model: str, version: str) -> ShownVersion:
+        """It need not be registered."""
+        with self.ledger.read() as ledger:
+            return self._shown_version(ledger, model, version)
+
+    def _shown_version(self, ledger: Reader, model: str, version: str) -> ShownVersion:
+        from fairpolicy.registry.standing import assess
+        from fairpolicy.reports.screens import shown_version
+
+        now = self._now()
+        return shown_version(ledger, assess(ledger, model, version, self._in_force(ledger, model), now), now)
+
+    def shown_request(self, number: int) -> ShownRequest:
+        from fairpolicy.registry.approvals import request_item
+
+        with self.ledger.read() as ledger:
+            item = request_item(ledger, number, partial(self._standing_of, ledger), self._now())
+            # The seal comes first: what changes after it is then refused, whether or not it was shown.
+            seal = ".".join(self._seal(ledger, item))
+            has_version = item.model and item.version and item.standing is not None
+            version = self._shown_version(ledger, item.model or "", item.version or "") if has_version else None
+            return ShownRequest(item, version, seal)
+
+    def approve_as_shown(self, number: int, seal: str, *, reason: str | None = None) -> RequestItem:
+        """As `approve`, but refuses if anything has changed since `shown_request` gave the seal."""
+        from fairpolicy.registry.approvals import decide, request_item
+
+        with self.ledger.write(create=False) as ledger:
+            standing_of = partial(self._standing_of, ledger)
+            item = request_item(ledger, number, standing_of, ledger.now)
+            # `decide` has better words for one that is not waiting any more.
+            for what, part in zip(_CHANGES, self._seal(ledger, item), strict=True):
+                if item.state == "waiting" and part not in seal.split("."):
+                    raise RefusedError(f"{what} has changed since it was shown to you. Read it again before you decide")
+            return decide(ledger, number, "approved", reason, standing_of)
+
+    def _seal(self, ledger: Reader, item: RequestItem) -> list[str]:
+        """A part for each of _CHANGES."""
+        standing = "" if item.standing is None else item.standing.model_dump_json()
+        parts = (item.hash, f"adoption {self._in_force(ledger, item.model).adoption}", standing)
+        return [sha256(each.encode()).hexdigest() for each in parts]
+
+    def shown_review(self, review: int) -> tuple[ReviewItem, ShownTrends | None]:
+        """With the breaches behind it, if there are any."""
+        from fairpolicy.registry.reviews import review_items
+        from fairpolicy.reports.screens import shown_review
+
+        with self.ledger.read() as ledger:
+            model = ledger.record(review).model
+            in_force = self._in_force(ledger, model)
+            for item in review_items(ledger, model, in_force):
+                if item.review == review:
+                    return item, shown_review(ledger, item, in_force, self._now())
+        raise NotFoundError(f"there is no review {review}")
+
+    def waivable_versions(self) -> list[tuple[str, str]]:
+        """By model and version: those that are registered or checked, and each model's last in the monitor's log."""
+        from fairpolicy.monitor.state.incidents import watched_models
+        from fairpolicy.registry.waivers import NO_VERSION
+
+        with self.ledger.read() as ledger:
+            known = [it for it in ledger.records(kind=(kinds.REGISTRATION, kinds.VERDICT)) if it.version]
+            for model in watched_models(ledger):
+                known += ledger.records(kind=kinds.TALLY, model=model, last=1)
+        found = dict.fromkeys((it.model, it.version or NO_VERSION) for it in known if it.model)
+        return sorted(found, key=lambda each: each[0])
+
+    def waivable_rules(self, model: str) -> list[Rule]:
+        """Those in force that have a limit."""
+        from fairpolicy.registry.waivers import can_be_waived
+
+        with self.ledger.read() as ledger:
+            in_force = self._in_force(ledger, model)
+        rules = {rule.id: rule for policy in (*in_force.release, *in_force.monitor) for rule in policy.rules}
+        return [each for each in rules.values() if can_be_waived(each)]
+
+    def parse_bundle(self, content: bytes, name: str) -> Evidence:
+        """The content of a bundle's file, whose `name` is for messages."""
+        return parse_evidence(content, name)
+
+    def shown_verdict(self, evidence: Evidence | int) -> ShownVerdict:
+        """Of evidence, by the policies in force, or as it was judged in the record with this number."""
+        from fairpolicy.reports.context.release import read_release
+        from fairpolicy.reports.screens import as_recorded, shown_verdict
+
+        if isinstance(evidence, int):
+            with self.ledger.read() as ledger:
+                return shown_verdict(as_recorded(ledger, _verdict_record(ledger, evidence)))
+        with self.ledger.read_if_any() as reader:
+            policies = self._required(reader, evidence.model.name)
+        return shown_verdict(read_release(self.ledger, evidence, policies, self._in_force))
+
+    def release_page(self, verdict: int) -> str:
+        """The release report on the evidence in a verdict's record, as of today. Nothing is recorded."""
+        from fairpolicy.registry.verdicts import stored_evidence
+        from fairpolicy.reports.context.release import read_release
+        from fairpolicy.reports.release import release_report
+        from fairpolicy.reports.render.formats import as_html
+
+        with self.ledger.read() as ledger:
+            evidence = stored_evidence(ledger, _verdict_record(ledger, verdict))
+            policies = self._required(ledger, evidence.model.name)
+        return as_html(release_report(read_release(self.ledger, evidence, policies, self._in_force)))
+
+    def record_lines(
+        self,
+        *,
+        model: str | None = None,
+        version: str | None = None,
+        kind: Sequence[str] | None = None,
+        outcome: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        holding: str | None = None,
+        before: int | None = None,
+        most: int = 50,
+    ) -> RecordLines:
+        """The last records that match, below the number `before`. `holding` is some text in the entry, as written."""
+        from fairpolicy.reports.record_lines import record_lines
+
+        start, end = parse_period(since, until)
+        with self.ledger.read() as ledger:
+            search = partial(ledger.records, model=model, version=version, kind=kind, outcome=outcome, with_void=True)
+            found = [*search(since=start, until=end, holding=holding, before=before, last=most + 1)]
+            return RecordLines(record_lines(ledger, found[-most:])[::-1], len(found) > most)
+
+    def record_line(self, index: int) -> RecordLine:
+        from fairpolicy.reports.record_lines import record_lines
+
+        with self.ledger.read() as ledger:
+            return record_lines(ledger, [ledger.record(index)])[0]
+
+
+def _verdict_record(ledger: Reader, index: int) -> Record:
+    if (record := ledger.record(index)).kind != kinds.VERDICT:
+        raise NotFoundError(f"record {index} is not a verdict")
+    return record

@@ -60,6 +60,8 @@ def _search(columns: tuple[tuple[str, bool], ...], limits: frozenset[str], on_sq
         query = query.where(RECORDS.c.event_at >= sql.bindparam("since", type_=sql.Text))
     if "until" in limits:
         query = query.where(RECORDS.c.event_at < sql.bindparam("until", type_=sql.Text))
+    if "before" in limits:
+        query = query.where(sql.bindparam("before") > _POSITION)
     if "holding" in limits:
         find = sql.func.instr if on_sqlite else sql.func.pg_catalog.position
         query = query.where(find(_bytes(RECORDS.c.entry), sql.bindparam("holding", type_=sql.LargeBinary)) > 0)
@@ -134,11 +136,13 @@ class Store:
         last: int | None = None,
         *,
         holding: str | None = None,
+        before: int | None = None,
     ) -> list[int]:
         """In order, the rows whose search columns have one of these values, and whose entries hold some text."""
         given = {"since": since and timestamp(since), "until": until and timestamp(until)}
         limits: dict[str, object] = {name: value for name, value in given.items() if value}
         limits |= ({"holding": holding.encode()} if holding else {}) | ({} if last is None else {"last": last})
+        limits |= {} if before is None else {"before": before}
         values = {name: [each for each in among[name] if each is not None] for name in among}
         query = _search(tuple((name, None in among[name]) for name in among), frozenset(limits), self._on_sqlite)
         return sorted(row[0] for row in self._run(query, values | limits))

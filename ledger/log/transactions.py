@@ -62,6 +62,8 @@ class Search(TypedDict, total=False):
     """By event time, before this moment."""
     holding: str | None
     """A hash that stands somewhere in the entry."""
+    before: int | None
+    """Below this number."""
     with_void: bool
     """Also the records that count for nothing in a team's ledger."""
 
@@ -98,15 +100,16 @@ class Reader:
         """The records that match, or only the last so many, in the order in which they were written."""
         since, until = search.pop("since", None), search.pop("until", None)
         holding, with_void = search.pop("holding", None), search.pop("with_void", False)
+        before = search.pop("before", None)
         given: dict[str, Any] = {name: value for name, value in search.items() if value is not None}
         among = {name: [value] if isinstance(value, str) else list(value) for name, value in given.items()}
         for values in among.values():
             values[:] = [each for each in values if each is None or _is_searchable(each)]
-        positions = self.store.positions(among, since, until, last, holding=holding)
+        positions = self.store.positions(among, since, until, last, holding=holding, before=before)
         if positions and not with_void and GUARDED_KINDS.intersection(among.get("kind", GUARDED_KINDS)):
             void = self._team.void if positions[-1] < self._team_known_below else self.team.void
             if void.keys() & positions:
-                every = self.store.positions(among, since, until, holding=holding)
+                every = self.store.positions(among, since, until, holding=holding, before=before)
                 positions = [each for each in every if each not in void][-last if last else 0 :]
         return map(self._checked, self.store.rows(positions))
 

@@ -250,8 +250,9 @@ class QuarterContext:
 
 
 def read_quarter(
-    ledger: Reader, model: str, quarter: Quarter, policies: Sequence[Policy], now: datetime
+    ledger: Reader, model: str, quarter: Quarter, policies: Sequence[Policy], now: datetime, *, compare: bool = True
 ) -> QuarterContext:
+    """Without `compare`, the quarter before is not read."""
     measured = read_measured(ledger, model, quarter)
     version = measured.evidence.model.version if measured else None
     cases = incident_histories(ledger, model, quarter.start, quarter.end)
@@ -262,7 +263,7 @@ def read_quarter(
         now,
         policies,
         measured,
-        read_measured(ledger, model, quarter.before),
+        read_measured(ledger, model, quarter.before) if compare else None,
         live_during(production_history(ledger, model), quarter.start, quarter.end),
         cases,
         read_breaches(ledger, model, cases, policies, now),

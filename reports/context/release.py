@@ -24,6 +24,7 @@ from fairpolicy.schemas.verdict import Verdict
 
 if TYPE_CHECKING:
     from fairpolicy.ledger.log.transactions import Reader
+    from fairpolicy.registry.standing import Assessment
 
 
 InForce = Callable[["Reader", str | None], PolicySet]
@@ -84,6 +85,16 @@ def read_release(
     release = ReleaseContext(evidence, policies, ledger.clock(), Dossier(), previous)
     with ledger.read_if_any() as reader:
         return _with_ledger(release, reader, in_force) if reader else release
+
+
+def deciding_release(ledger: "Reader", found: "Assessment | None", now: datetime) -> ReleaseContext | None:
+    """Of the evidence on which a version's standing rests, if it has any."""
+    from fairpolicy.registry.verdicts import stored_evidence
+
+    if found is None or found.standing.verdict is None:
+        return None
+    standing, evidence = found.standing, stored_evidence(ledger, found.standing.verdict)
+    return ReleaseContext(evidence, found.policies, now, standing.dossier, None, standing.verdict, standing)
 
 
 def _with_ledger(release: ReleaseContext, ledger: "Reader", in_force: InForce) -> ReleaseContext:

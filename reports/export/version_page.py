@@ -9,25 +9,24 @@ from fairpolicy.engine.waivers import extent, until
 from fairpolicy.ledger.audit import layout
 from fairpolicy.registry.dossier import EVIDENCE_FILE, VERDICT_FILE
 from fairpolicy.registry.standing import Assessment
-from fairpolicy.registry.verdicts import stored_evidence
 from fairpolicy.reports.alternatives import search_sections
-from fairpolicy.reports.context.release import ReleaseContext
+from fairpolicy.reports.context.release import ReleaseContext, deciding_release
 from fairpolicy.reports.export import parts
 from fairpolicy.reports.export.context import ExportedModel, ExportedVersion, page_name
 from fairpolicy.reports.render.blocks import Block, Bullets, Facts, Page, Paragraph, TableCell
 from fairpolicy.reports.render.phrases import OUTCOMES, day_text
 from fairpolicy.reports.sections import provenance, results
+from fairpolicy.reports.sections.standing import reasons_without_figures, unmet_rules, verdict_in_brief
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Reproduced, RolledBack
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.team import Approval
-from fairpolicy.schemas.results.versions import Standing
 from fairpolicy.schemas.verdict import Verdict
 
 
 def version_page(model: ExportedModel, version: ExportedVersion) -> Page:
-    dossier, release = version.dossier, _release(model, version.assessment)
+    dossier, release = version.dossier, deciding_release(model.ledger, version.assessment, model.facts.exported_at)
     periods = [each for each in model.periods if each.version == version.name]
     links = [("Model", TableCell(model.name, link=page_name(model.name)))]
     links += [("Back to", TableCell("All models", link=f"../{layout.INDEX}"))]
@@ -53,14 +52,6 @@ def version_page(model: ExportedModel, version: ExportedVersion) -> Page:
     return Page(parts.KIND, title, parts.byline(model.facts), opening, parts.sections(blocks))
 
 
-def _release(model: ExportedModel, found: Assessment | None) -> ReleaseContext | None:
-    if found is None or found.standing.verdict is None:
-        return None
-    standing, evidence = found.standing, stored_evidence(model.ledger, found.standing.verdict)
-    now = model.facts.exported_at
-    return ReleaseContext(evidence, found.policies, now, standing.dossier, None, standing.verdict, standing)
-
-
 def _standing_facts(version: ExportedVersion) -> Iterator[tuple[str, str | TableCell]]:
     yield "Standing at the export", parts.standing_cell(version)
     if version.assessment:
@@ -77,29 +68,9 @@ def _why_not_good(found: Assessment | None, release: ReleaseContext | None) -> I
     """The standing's own reasons are not quoted, since their figures may rest on few people."""
     if found is None or found.standing.good_standing:
         return
-    reasons = [*_reasons(found.standing, release)]
+    reasons = [*reasons_without_figures(found.standing, release)]
     more = "`fairpolicy model show --export` gives every reason in full."
     yield Paragraph(f"It is not in good standing. {' '.join(reasons)} {more}", "notice")
-
-
-def _reasons(standing: Standing, release: ReleaseContext | None) -> Iterator[str]:
-    for hold in standing.dossier.holds:
-        yield f"No review has cleared the {hold.cause}{f' of {hold.of}' if hold.of else ''} in record {hold.record}."
-    if release is None:
-        yield "It has no recorded verdict."
-        return
-    if release.judged.outcome != "pass":
-        yield f"Its deciding evidence does not meet {_unmet(release.judged)}."
-    if any(each.same_data and not each for each in standing.reproductions):
-        yield "Measured again, its data gives other evidence."
-    if standing.validation_due and standing.validation_due < release.now:
-        yield "A validation on newer applications is overdue."
-
-
-def _unmet(verdict: Verdict, *outcomes: str) -> str:
-    """By rule and attribute. A segment is not named, since it may be a small one."""
-    short = (it for it in verdict.results if it.outcome in (outcomes or ("fail", "inconclusive")) and not it.warning)
-    return joined([*dict.fromkeys(f"{it.rule} ({it.attribute})" if it.attribute else it.rule for it in short)], 12)
 
 
 def _overrides(model: ExportedModel, version: ExportedVersion) -> Iterator[Block]:
@@ -107,7 +78,7 @@ def _overrides(model: ExportedModel, version: ExportedVersion) -> Iterator[Block
         if period.version == version.name and (override := period.override):
             record = model.ledger.record(period.record)
             judged = model.ledger.parsed(record, VERDICT_FILE, Verdict) if VERDICT_FILE in record.files else None
-            unmet = f" It did not meet {_unmet(judged)}." if judged and judged.outcome != "pass" else ""
+            unmet = f" It did not meet {unmet_rules(judged)}." if judged and judged.outcome != "pass" else ""
             yield Paragraph(
                 f"OVERRIDE by {override.by} in record {period.record}, which set aside"
                 f" {counted(len(override.objections), 'objection')}.{unmet} The reason given: {override.reason}",
@@ -155,15 +126,13 @@ def _verdicts(model: ExportedModel, version: ExportedVersion) -> Iterator[Block]
 
     def row(record: Record) -> parts.Row:
         verdict = model.ledger.parsed(record, VERDICT_FILE, Verdict)
-        leads = {"fail": "Fails", "inconclusive": "Inconclusive on", "waived": "Waived:"}
-        findings = [f"{lead} {rules}." for outcome, lead in leads.items() if (rules := _unmet(verdict, outcome))]
         looser = [*dict.fromkeys(it.rule or "every rule" for policy in verdict.policies for it in policy.looser)]
         return [
             TableCell(to_the_minute(record.event_at), f"record {record.index}, by {record.actor}"),
             TableCell(
                 OUTCOMES[verdict.outcome], "it went live on this" * (record.index in went_live_on), verdict.outcome
             ),
-            " ".join(findings) or "Every rule holds.",
+            verdict_in_brief(verdict),
             TableCell(
                 ", ".join(it.name for it in verdict.policies), f"LOOSER in {joined(looser, 12)}" if looser else ""
             ),

@@ -38,6 +38,10 @@ def subject(incident: Incident) -> str:
     return f"{incident.rule}, for {incident.quarter}" if incident.quarter else incident.rule
 
 
+def lapse_title(incident: Incident) -> str:
+    return _LAPSES.get(incident.cause, _OTHER_LAPSE)
+
+
 def lapse_subject(context: QuarterContext, incident: Incident) -> str:
     """What was not watched. The rule of most lapses is an id of the monitor's own."""
     if incident.cause == "group":
@@ -83,7 +87,7 @@ def _breach(context: QuarterContext, breach: Breach, title: str) -> Finding:
 
 def _lapse(context: QuarterContext, case: IncidentHistory) -> Finding:
     incident = case.incident
-    title, about = _LAPSES.get(incident.cause, _OTHER_LAPSE), _about(lapse_subject(context, incident), incident)
+    title, about = lapse_title(incident), _about(lapse_subject(context, incident), incident)
     return Finding("inconclusive", "Lapse", title, about, _dates(incident, context.periods), _done(case))
 
 

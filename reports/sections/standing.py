@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from fairpolicy.core.formatting import capitalised
+from fairpolicy.core.formatting import capitalised, joined
 from fairpolicy.engine.messages import standing as wording
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Block, Bullets, Facts, Paragraph
 from fairpolicy.reports.render.phrases import day_text
+from fairpolicy.schemas.results.versions import Standing
+from fairpolicy.schemas.verdict import Verdict
 
 
 def notice(release: ReleaseContext) -> Iterator[Block]:
@@ -43,3 +45,29 @@ def version(release: ReleaseContext) -> Iterator[Block]:
         ("Validation due", day_text(standing.validation_due) if standing.validation_due else ""),
     ]
     yield Facts([(label, text) for label, text in entries if text])
+
+
+def reasons_without_figures(standing: Standing, release: ReleaseContext | None) -> Iterator[str]:
+    for hold in standing.dossier.holds:
+        yield f"No review has cleared the {hold.cause}{f' of {hold.of}' if hold.of else ''} in record {hold.record}."
+    if release is None:
+        yield "It has no recorded verdict."
+        return
+    if release.judged.outcome != "pass":
+        yield f"Its deciding evidence does not meet {unmet_rules(release.judged)}."
+    if any(each.same_data and not each for each in standing.reproductions):
+        yield "Measured again, its data gives other evidence."
+    if standing.validation_due and standing.validation_due < release.now:
+        yield "A validation on newer applications is overdue."
+
+
+def unmet_rules(verdict: Verdict, *outcomes: str) -> str:
+    """By rule and attribute. A segment is not named, since it may be a small one."""
+    short = (it for it in verdict.results if it.outcome in (outcomes or ("fail", "inconclusive")) and not it.warning)
+    return joined([*dict.fromkeys(f"{it.rule} ({it.attribute})" if it.attribute else it.rule for it in short)], 12)
+
+
+def verdict_in_brief(verdict: Verdict) -> str:
+    leads = {"fail": "Fails", "inconclusive": "Inconclusive on", "waived": "Waived:"}
+    findings = [f"{lead} {rules}." for outcome, lead in leads.items() if (rules := unmet_rules(verdict, outcome))]
+    return " ".join(findings) or "Every rule holds."

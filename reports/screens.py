@@ -1,0 +1,169 @@
+"""The parts of the reports that the console's screens show. Small groups are hidden as they are there."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from fairpolicy.core.normalise import name_key
+from fairpolicy.core.time import DAY, months_later
+from fairpolicy.engine.policy.policy_set import PolicySet
+from fairpolicy.engine.policy.selection import watched_policies, with_rules
+from fairpolicy.ledger.log.transactions import Reader
+from fairpolicy.monitor.state.incidents import incident_histories
+from fairpolicy.registry.deployment_history import production_history
+from fairpolicy.registry.dossier import DOSSIER_FILE
+from fairpolicy.registry.standing import Assessment
+from fairpolicy.registry.stored_policies import stored_policies
+from fairpolicy.registry.verdicts import stored_evidence
+from fairpolicy.reports.context.quarter import Quarter, QuarterContext, read_quarter
+from fairpolicy.reports.context.release import ReleaseContext, deciding_release
+from fairpolicy.reports.dashboard import trouble
+from fairpolicy.reports.render import charts
+from fairpolicy.reports.render.blocks import Block, Key, Section, Table, TableCell, TableColumn
+from fairpolicy.reports.sections import groups, incidents, results, rows, trends
+from fairpolicy.reports.sections.standing import reasons_without_figures
+from fairpolicy.schemas.records import kinds
+from fairpolicy.schemas.records.dossier import Dossier
+from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.results.versions import ReviewItem, Standing
+
+_MOST_STRIPS = 12
+_STRIP_KEY = {"live": "In production", "pending": "In breach, with no alert yet", "firing": "Sustained breach"}
+
+
+class ShownVerdict(NamedTuple):
+    findings: list[Block]
+    """Its banner, and what did not pass."""
+    rules: list[Block]
+    """Each rule against its limit."""
+
+
+class ShownVersion(NamedTuple):
+    standing: Standing
+    """Its `reasons` are not for a page."""
+    objections: list[str]
+    verdict: ShownVerdict | None
+    """The deciding evidence, judged today."""
+
+
+class ShownTrends(NamedTuple):
+    quarter: Quarter
+    quarters: list[Quarter]
+    """From the first that was monitored to the last."""
+    incidents: list[Block]
+    sections: list[Section]
+
+
+def shown_verdict(release: ReleaseContext) -> ShownVerdict:
+    verdict = release.verdict
+    findings = [results.banner(release.judged), *rows.selection(release.evidence), *results.findings(verdict)]
+    findings += [*results.closest(verdict), *groups.tiles(release.shown, release.needs), *results.caveats(verdict)]
+    return ShownVerdict(findings, [*results.measured_rules(verdict), *results.other_rules(verdict)])
+
+
+def as_recorded(ledger: Reader, verdict: Record) -> ReleaseContext:
+    """With the four inputs that the record keeps."""
+    evidence, dossier = stored_evidence(ledger, verdict), ledger.parsed(verdict, DOSSIER_FILE, Dossier)
+    return ReleaseContext(evidence, stored_policies(ledger, verdict), verdict.event_at, dossier, record=verdict)
+
+
+def shown_version(ledger: Reader, found: Assessment, now: datetime) -> ShownVersion:
+    standing, release = found.standing, deciding_release(ledger, found, now)
+    objections = [] if standing.good_standing else [*reasons_without_figures(standing, release)]
+    if not standing.good_standing and not objections:
+        objections = ["A breach is firing, or a failure on newer data stands against it."]
+    if standing.unchecked:
+        objections.append("To be promoted, it has to pass a check under the policies that count today.")
+    return ShownVersion(standing, objections, shown_verdict(release) if release else None)
+
+
+def life_strips(ledger: Reader, model: str, now: datetime) -> list[Block]:
+    """When each version was live, and each rule in breach, on one axis."""
+    strips: dict[str, list[tuple[datetime, datetime, str]]] = {}
+    periods = production_history(ledger, model)
+    latest = [*dict.fromkeys(each.version for each in reversed(periods))][:_MOST_STRIPS]
+    for each in (each for each in periods if each.version in latest):
+        strips.setdefault(f"Version {each.version}", []).append((each.start, each.until or now, "live"))
+    for it in (case.incident for case in incident_histories(ledger, model) if case.incident.cause == "breach"):
+        stretch = (it.since, it.resolved_at or now, "firing" if it.fired_at else "pending")
+        strips.setdefault(incidents.subject(it), []).append(stretch)
+    if not strips:
+        return []
+    scale = _months_from(min(start for each in strips.values() for start, _, _ in each), now)
+    # An hour would be too thin to see.
+    least = (scale.high - scale.low) / 200
+    drawn: list[list[str | TableCell]] = []
+    for name, stretches in strips.items():
+        starts = [min(_day(start), scale.high - least) for start, _, _ in stretches]
+        spans = [(at, max(_day(end), at + least), style) for at, (_, end, style) in zip(starts, stretches, strict=True)]
+        drawn.append([name, TableCell(chart=charts.period_strip(scale, spans))])
+    columns = [TableColumn("What", "text"), TableColumn("When", "chart", charts.strip_axis(scale))]
+    used = {style for each in strips.values() for _, _, style in each}
+    key = Key([each for each in _STRIP_KEY.items() if each[0] in used])
+    return [Table("Versions in production, and breaches", columns, drawn, style="timeline"), key]
+
+
+def _day(moment: datetime) -> float:
+    return moment.timestamp() / DAY.total_seconds()
+
+
+def _months_from(start: datetime, end: datetime) -> charts.Scale:
+    first = datetime(start.year, start.month, 1, tzinfo=UTC)
+    months = max(1, (end.year - first.year) * 12 + end.month - first.month + 1)
+    marks = [months_later(first, number) for number in range(0, months, -(-months // 4))]
+    labels = {_day(each): f"{each:%b %Y}" for each in marks}
+    return charts.Scale([_day(first), _day(months_later(first, months))], labels.__getitem__, ticks=list(labels))
+
+
+def shown_trends(
+    ledger: Reader, model: str, quarter: Quarter | None, in_force: PolicySet, now: datetime
+) -> ShownTrends | None:
+    """By default of the last quarter that has data. None where the monitor has tallied nothing."""
+    quarters = _monitored_quarters(ledger, model)
+    if not quarters:
+        return None
+    context = _context(ledger, model, quarter or quarters[-1], in_force, now)
+    return ShownTrends(context.quarter, quarters, [*incidents.incidents(context)], [*_by_attribute(context)])
+
+
+def shown_review(ledger: Reader, review: ReviewItem, in_force: PolicySet, now: datetime) -> ShownTrends | None:
+    """The breaches behind a review, and the trends of their attributes. None for a rollback that a person made."""
+    if review.kind != kinds.INCIDENT or review.model is None:
+        return None
+    own = [case for case in incident_histories(ledger, review.model) if case.drift == review.review]
+    context = _context(ledger, review.model, Quarter.of(review.event_at), in_force, now)
+    breaches = [each for each in context.breaches if each.case.drift == review.review]
+    told = incidents.incidents(replace(context, incidents=own, breaches=breaches))
+    attributes = [name_key(case.incident.attribute) for case in own]
+    return ShownTrends(context.quarter, [], [*told], [*_by_attribute(context, attributes)])
+
+
+def _monitored_quarters(ledger: Reader, model: str) -> list[Quarter]:
+    def has_data(since: datetime | None = None, until: datetime | None = None) -> bool:
+        return bool(ledger.store.positions({"kind": [kinds.TALLY], "model": [model]}, since, until, last=1))
+
+    # Late outcomes revise old days, so the last tally that was written need not be of the last day.
+    known = ledger.latest(kind=kinds.TALLY, model=model)
+    quarters = [Quarter.of(known.event_at)] if known else []
+    while quarters and has_data(until=quarters[0].start):
+        quarters.insert(0, quarters[0].before)
+    while quarters and has_data(since=quarters[-1].end):
+        quarters.append(Quarter.of(quarters[-1].end))
+    return quarters
+
+
+def _context(ledger: Reader, model: str, quarter: Quarter, in_force: PolicySet, now: datetime) -> QuarterContext:
+    policies = with_rules(watched_policies(*in_force), lambda metric: bool(metric.measures))
+    return read_quarter(ledger, model, quarter, policies, now, compare=False)
+
+
+def _by_attribute(context: QuarterContext, only: Sequence[str] | None = None) -> Iterator[Section]:
+    if not context.policies or context.shown is None:
+        return
+    if blocks := [*trends.of_whole_model(context)]:
+        yield Section("All applicants together", blocks)
+    most = groups.allowance(context.shown.breakdowns, trends.MOST_GROUPS_DRAWN)
+    for each in sorted(context.shown.breakdowns, key=lambda it: trouble(context, it.name), reverse=True):
+        if only is None or name_key(each.name) in only:
+            yield Section(f"By {each.name}", [*trends.over_time(context, each, most)])
