@@ -117,13 +117,15 @@ def is_distorted(measure: str, counts: GroupCounts, needs: EvidenceNeeds) -> boo
 def _is_coded_bad(groups: Sequence[GroupCounts], least: int) -> bool:
     good, bad = (sum(each.rows[kind] for each in groups) for kind in (DECLINED_GOOD, DECLINED_BAD))
     # A cut-off other than the past one mixes real outcomes in. The scores of those once declined still give them away.
-    unrepaid = sum(it.bad.rows for each in groups for it in each.bins.values() if _nobody_repaid(it))
+    unrepaid = sum(
+        it.bad.rows for each in groups for it in each.bins.values() if not it.good.rows and _should_repay(it)
+    )
     return bool(bad >= least and good < bad / 100) or unrepaid >= _SURELY_CODED
 
 
-def _nobody_repaid(scores: ScoreBin) -> bool:
-    """Though the score expects a fifth or more to."""
-    return bool(not scores.good.rows and scores.bad.total >= scores.bad.weight / 5)
+def _should_repay(scores: ScoreBin) -> bool:
+    """Whether the score expects a fifth or more of its bad payers to."""
+    return bool(scores.bad.total >= scores.bad.weight / 5)
 
 
 def worst_scores_coded_bad(evidence: Evidence) -> bool:

@@ -10,8 +10,8 @@ Attributes with few groups may share a set, which is faster; they are taken apar
 Every sum is of whole numbers, so that neither the order of the rows nor the engine can change it.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import combinations_with_replacement
+from collections.abc import Mapping, Sequence
+from itertools import chain, combinations_with_replacement
 from operator import ne
 from typing import Any
 
@@ -229,15 +229,19 @@ class TallyQuery:
             f"GROUP BY GROUPING SETS ({', '.join(grouped)})"
         )
 
-    def named(self, rows: Iterable[tuple[Any, ...]]) -> Iterator[TallyRow]:
+    def named(self, rows: Sequence[tuple[Any, ...]]) -> list[TallyRow]:
         keys = TallyRow._fields.index("keys")
         labels = keys + self.keys
         sums = labels + self._parts
-        for row in rows:
-            # NaN equals nothing, not even itself, so it could not be looked up.
-            values = tuple(it if it == it else None for it in row) if any(map(ne, row, row)) else row
-            parts = values[keys:labels], values[labels:sums], values[sums:]
-            yield TallyRow._make((values[0], int(values[1] or 0), *values[2:keys], *parts))
+        # NaN equals nothing, not even itself, so it could not be looked up.
+        if any(map(ne, chain.from_iterable(rows), chain.from_iterable(rows))):
+            rows = [tuple(it if it == it else None for it in row) for row in rows]
+        # A year of days has some 400,000 rows, for which TallyRow(...) would take twice as long.
+        new = tuple.__new__
+        return [
+            new(TallyRow, (row[0], int(row[1] or 0), *row[2:keys], row[keys:labels], row[labels:sums], row[sums:]))
+            for row in rows
+        ]
 
     def report_fingerprint(self, overall: list[TallyRow]) -> None:
         if self._fingerprint:
