@@ -47,7 +47,11 @@ def _with_links(url: str, sessions: Sessions, people: list[ProjectMaker]) -> Con
 def team_console(url: str, provider: Provider, make_project: Callable[..., Project]) -> Console:
     """The project's own key is the console's. No link signs in here."""
     for setting, given in (("url", url), ("issuer", provider.issuer)):
-        address = urlsplit(given)
+        try:
+            address = urlsplit(given)
+            _ = address.port  # only reading it checks it
+        except ValueError as error:
+            raise SettingError(f"{{@{setting}}} is not a URL") from error
         schemes = ("https", "http") if address.hostname in LOOPBACK else ("https",)
         if not address.hostname or address.scheme not in schemes:
             raise SettingError(f"{{@{setting}}} should start with https://, since sessions and secrets go to it")

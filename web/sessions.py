@@ -42,19 +42,22 @@ class Sessions:
     def __init__(self, demo_roles: Mapping[str, ProjectMaker], clock: Callable[[], float] = time.time) -> None:
         self.demo_roles, self._clock = demo_roles, clock
         self._open: dict[str, Session] = {}
-        self._links: dict[str, tuple[ProjectMaker, float]] = {}
+        self._links: dict[str, tuple[ProjectMaker, float, bool]] = {}
 
     def new_link(self, make_project: ProjectMaker) -> str:
         """The path of a link that signs in once."""
         token = secrets.token_urlsafe(24)
-        self._links[token] = (make_project, self._clock())
+        self._links[token] = (make_project, self._clock(), make_project().acting().ledger_records > 0)
         return f"/sign-in?token={token}"
 
     def start_by_link(self, token: str) -> bool:
         """The link is not used up while the ledger is down."""
-        make_project, made = self._links.get(token, (None, 0))
+        make_project, made, had_ledger = self._links.get(token, (None, 0, False))
         if make_project is None or self._clock() - made > MOST_SECONDS:
             return False
+        if had_ledger:
+            # One that has gone would otherwise pass for a new one, which has no roles.
+            make_project().retention()
         person = make_project().acting()
         if self._links.pop(token, None) is None:
             return False

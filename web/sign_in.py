@@ -18,6 +18,10 @@ def require_session() -> ResponseReturnValue | None:
     found = sessions().current()
     if found is None:
         return signed_out()
+    if request.endpoint == "sign_in.sign_out":
+        # Leaving must work while the ledger is down.
+        g.session = found
+        return None
     project = found.make_project()
     if found.person.ledger_records:
         # A ledger that has gone is down. It is not a new one, in which anybody may do anything.

@@ -1,5 +1,8 @@
 """Signing in by a link."""
 
+from functools import partial
+from pathlib import Path
+
 from consoles import URL, Browser, signed_in
 from teams import person, start_team
 
@@ -32,3 +35,14 @@ def test_a_cookie_is_worth_nothing_after_signing_out():
     assert "You have signed out" in browser.send(screen, "/sign-out").text
     browser.client.set_cookie(cookie.key, cookie.value)
     assert browser.open("/").status == 401
+
+
+def test_a_link_is_kept_while_the_ledger_is_gone():
+    start_team()
+    console = personal_console(URL, partial(Project, person_key="approver.pem"))
+    (link,), browser = console.links.values(), Browser(console.app)
+    Path(".fairpolicy").rename("away")
+    assert browser.open(link).status == 503
+    Path("away").rename(".fairpolicy")
+    assert browser.open("/").status == 401
+    assert browser.open(link).status == 200
