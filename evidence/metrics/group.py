@@ -43,6 +43,7 @@ class GroupCounts:
         self.scored = WeightedSums().plus(*(side for each in self.bins.values() for side in each))
         """Those with a probability and an outcome."""
         self._values: dict[str, Fraction | float | None] = {}
+        self._sums: dict[Kinds, WeightedSums] = {}
 
     @classmethod
     def of(cls, cells: Iterable[Cell]) -> "GroupCounts":
@@ -83,9 +84,10 @@ class GroupCounts:
         return sum(map(self.weight.__getitem__, kinds))
 
     def sums_of(self, kinds: Kinds = EVERYONE) -> WeightedSums:
-        return WeightedSums(
-            self.rows_of(kinds), self.weight_of(kinds), sum(map(self.squared_weight.__getitem__, kinds))
-        )
+        if kinds not in self._sums:
+            squared_weight = sum(map(self.squared_weight.__getitem__, kinds))
+            self._sums[kinds] = WeightedSums(self.rows_of(kinds), self.weight_of(kinds), squared_weight)
+        return self._sums[kinds]
 
     def stated_whole(self, quantity: str) -> WeightedSums | None:
         """Only where the group's own sums of it are withheld or rounded: those of all applicants."""

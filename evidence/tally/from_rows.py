@@ -134,9 +134,10 @@ class TallyBuilder:
         return dict(self._tallies)
 
     def _found(self, rows: list[TallyRow], value_in: Callable[[TallyRow], Any], column: str) -> Found:
-        found: Found = Counter()
+        counted: dict[Any, int] = defaultdict(int)  # twice as fast as adding to a Counter
         for row in rows:
-            found[value_in(row)] += row.applicants
+            counted[value_in(row)] += row.applicants
+        found: Found = Counter(counted)
         known = {value: key for value in found if (key := name_key(written(value)))}
         refuse_identifiers(column, len(set(known.values())), sum(found[value] for value in known), self._file)
         return found
@@ -206,7 +207,7 @@ class TallyBuilder:
                 group.quantity(name).add(decided, further)
         if self._may_override and row.within_cutoff is not None:
             group.quantity(SIDES_OF_CUTOFF[slot.decision, row.within_cutoff]).add(decided, Sums(*sums[:3]))
-        if slot[:2] == ("approved", "unknown") and (row.state == NO_OUTCOME_YET or self._columns.outcomes_sampled):
+        if (row.state == NO_OUTCOME_YET or self._columns.outcomes_sampled) and slot[:2] == ("approved", "unknown"):
             group.quantity(EXCUSED).add(slot, sums)
 
     def _add_groups(self, grouping: Grouping, rows: list[TallyRow], parts: slice) -> None:
@@ -215,14 +216,14 @@ class TallyBuilder:
 
         names = [names_in(place, part) for place, part in enumerate(grouping.parts, parts.start)]
         groups = {values: _group_name(values, names) for values in {row.labels[parts] for row in rows}}
-        attribute, everyone = grouping.name, self._query.everyone
+        attribute, everyone, quantities = grouping.name, self._query.everyone, self._query.quantities
         if (count := len(set(groups.values()) - {None})) > MOST_GROUPS:
             raise LimitError(f"{quoted(attribute)} has {count:,} groups; the limit is {MOST_GROUPS}", self._file)
         for row in rows:
             if slot := self.slot(row):
                 sums, name = everyone.sums(row, slot), groups[row.labels[parts]]
                 for tally in self._tallies_of(row):
-                    self._add(tally.group(attribute, name), row, slot, sums, self._query.quantities)
+                    self._add(tally.group(attribute, name), row, slot, sums, quantities)
 
     def _add_overall(self, row: TallyRow, slot: Slot, tally: Tally) -> None:
         sums = self._query.everyone.sums(row, slot)

@@ -1,5 +1,6 @@
 """What the tally's query gives back."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fairpolicy.core.messages import Message
@@ -53,9 +54,9 @@ class SumPlaces(NamedTuple):
     def sums(self, row: TallyRow, slot: Slot) -> Sums:
         if self.rows is None and self.weight is None:
             # The usual case, which a year of days goes through some 300,000 times.
-            rows = row.applicants * UNIT
             if slot.bin is None or self.score_sum is None or self.squared_score_sum is None:
-                return Sums(rows, rows, rows)
+                return _plain_sums(row.applicants)
+            rows = row.applicants * UNIT
             return Sums(rows, rows, rows, int(row.sums[self.score_sum]), int(row.sums[self.squared_score_sum]))
         if slot.bin is None:
             return Sums(*self.sizes(row))
@@ -66,6 +67,12 @@ class SumPlaces(NamedTuple):
         rows = _at(row, self.rows, row.applicants * UNIT)
         squared = _at(row, self.squared_weight, rows) + _at(row, self.whole_squared_weight) * UNIT
         return rows, _at(row, self.weight, rows), squared
+
+
+@lru_cache(maxsize=4096)
+def _plain_sums(applicants: int) -> Sums:
+    """Hours have few different counts, so they share these."""
+    return Sums(*[applicants * UNIT] * 3)
 
 
 def _at(row: TallyRow, place: int | None, otherwise: int = 0) -> int:
