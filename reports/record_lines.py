@@ -21,7 +21,7 @@ _TOLD_AS_WRITTEN = {
     *LEDGER_KINDS,
     *(kinds.REGISTRATION, kinds.ATTACHMENT, kinds.PROMOTION, kinds.ROLLBACK, kinds.REVIEW, kinds.ASSIGNMENT),
     *(kinds.WAIVER, kinds.WAIVER_REVOKED, kinds.ADOPTION, kinds.PERSON, kinds.REQUEST, kinds.APPROVAL),
-    *(kinds.TICK, kinds.LOG, kinds.INCIDENT, kinds.REPORT, kinds.DASHBOARD),
+    *(kinds.TICK, kinds.LOG, kinds.INCIDENT, kinds.REPORT, kinds.DASHBOARD, kinds.POLICY_DRAFT),
 }
 _IN_PLACE_OF_SUMMARY = {
     kinds.SPLIT: "A held-out split was made",

@@ -6,7 +6,7 @@ async function mistakeIn(file) {
   // Saved as UTF-16, it has a zero byte beside each letter.
   const text = (await file.text()).replaceAll("\0", "");
   if (/"format"\s*:\s*"fairpolicy-evidence"/.test(text)) return "";
-  return "This is not an evidence bundle, so it was not sent. Choose the file that `fairpolicy evidence` wrote.";
+  return "This is not an evidence bundle, so it was not sent. Choose the file that “fairpolicy evidence” wrote.";
 }
 
 input.addEventListener("change", async () => {
@@ -15,5 +15,6 @@ input.addEventListener("change", async () => {
   const mistake = file ? await mistakeIn(file) : "";
   if (file !== input.files[0]) return;
   input.setCustomValidity(mistake);
-  if (mistake) input.reportValidity();
+  // The browser's own bubble fades after a few seconds.
+  document.getElementById("bundle-refusal").textContent = mistake;
 });
