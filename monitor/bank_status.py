@@ -1,6 +1,6 @@
 """Every model at a glance: its standing from the registry, and its last tick from the monitor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
 from typing import get_args
@@ -22,6 +22,7 @@ from fairpolicy.registry.reviews import review_items
 from fairpolicy.registry.standing import assess
 from fairpolicy.registry.versions import registrations
 from fairpolicy.registry.waivers import NO_VERSION
+from fairpolicy.schemas.results.monitoring import IncidentReport
 from fairpolicy.schemas.results.status import Attention, BankStatus, DashboardDue, ModelStatus
 from fairpolicy.schemas.results.team import RequestItem
 from fairpolicy.schemas.results.versions import Standing
@@ -64,6 +65,14 @@ def read_bank_status(
     )
 
 
+def open_breaches(ledger: Reader, model: str, now: datetime) -> list[IncidentReport]:
+    return _unresolved(read_status(ledger, model, now).incidents) if model in watched_models(ledger) else []
+
+
+def _unresolved(incidents: Sequence[IncidentReport]) -> list[IncidentReport]:
+    return [each for each in incidents if each.state != "resolved"]
+
+
 def _model_status(
     ledger: Reader,
     model: str,
@@ -88,7 +97,7 @@ def _model_status(
             *(it for it in unversioned if it.state_at(now) == "in force"),
         ],
         last_tick=monitored.models[0].tick if monitored is not None else None,
-        breaches=[each for each in monitored.incidents if each.state != "resolved"] if monitored is not None else [],
+        breaches=_unresolved(monitored.incidents) if monitored is not None else [],
         lapses=[each for each in monitored.lapses if each.state != "resolved"] if monitored is not None else [],
         reviews=[each for each in review_items(ledger, model, in_force) if each.state == "open"],
         requests=requests,

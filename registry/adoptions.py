@@ -35,6 +35,13 @@ def adopted_policies(ledger: Reader, model: str | None, now: datetime) -> Policy
     return _policies_of(ledger, record) if record else None
 
 
+def models_with_own_policies(ledger: Reader, now: datetime) -> list[str]:
+    """The bank's do not apply to these."""
+    records = [*ledger.records(kind=kinds.ADOPTION)]
+    in_force = (_in_force(records, model, now) for model in {each.model for each in records})
+    return sorted(each.model for each in in_force if each and each.model)
+
+
 def _starts(record: Record) -> datetime:
     return max(record.recorded_at, record.read(Adopted).starts or record.recorded_at)
 

@@ -6,10 +6,12 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from fairpolicy.core.errors import NotFoundError, RefusedError
+from fairpolicy.core.formatting import joined
 from fairpolicy.engine.judge import judge, overall_outcome
 from fairpolicy.engine.policy.load import looser_than_shipped
 from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.ledger.log.transactions import Reader
+from fairpolicy.registry.adoptions import models_with_own_policies
 from fairpolicy.registry.deployment_history import live_version
 from fairpolicy.registry.dossier import DOSSIER_FILE, EVIDENCE_FILE, VERDICT_FILE
 from fairpolicy.registry.stored_policies import policy_content, stored_policies
@@ -63,6 +65,7 @@ def impact_of(
     ledger: Reader,
     drafts: Sequence[Policy],
     in_force: Sequence[Policy],
+    now: datetime,
     model: str | None = None,
     since: datetime | None = None,
     progress: Callable[[float], None] = lambda share: None,
@@ -72,10 +75,13 @@ def impact_of(
         raise RefusedError("a policy for production is not judged at release. Try it with `monitor run --backtest`")
 
     live_version_of = cache(partial(live_version, ledger))
+    left_out = [] if model else models_with_own_policies(ledger, now)
 
     plans: dict[tuple[str, ...], _Plan] = {}
     judged, effects, size = 0, [], ledger.size
     for record in ledger.records(kind=kinds.VERDICT, model=model, since=since):
+        if record.model in left_out:
+            continue
         applied = tuple(digest for name, digest in record.files.items() if name not in _NOT_POLICIES)
         if applied not in plans:
             plans[applied] = _plan(stored_policies(ledger, record), drafts)
@@ -92,14 +98,15 @@ def impact_of(
         judged += 1
         progress(record.index / size)
     if not judged:
-        raise NotFoundError(
-            "no recorded verdict matches, so there is nothing to try the draft on", ledger.store.location
-        )
+        but = f", but for models with policies of their own ({joined(left_out)})" if left_out else ""
+        cause = f"no recorded verdict matches{but}, so there is nothing to try the draft on"
+        raise NotFoundError(cause, ledger.store.location)
     return PolicyImpact(
         judged=judged,
         changed=[each for each in effects if each.would_be != each.was],
         changed_in_rules_only=[each for each in effects if each.would_be == each.was],
         looser=_looser(drafts, in_force),
+        left_out=left_out,
         drafts=[each.name for each in drafts],
     )
 

@@ -35,7 +35,9 @@ def decide(number: int) -> ResponseReturnValue:
                 item = project().reject(number, reason=typed("reason"))
             return done(f"Request {number} is {item.state}.", url_for(".decide", number=number))
     shown = project().shown_request(number)
-    return render_template("request.html", shown=shown, item=shown.item, terms=_terms(shown.item))
+    drafts = project().drafts() if shown.item.action == "adoption" else []
+    draft = next((each for each in drafts if each.state == "waiting" and each.submitted_in == number), None)
+    return render_template("request.html", shown=shown, item=shown.item, terms=_terms(shown.item), draft=draft)
 
 
 def _terms(item: RequestItem) -> list[tuple[str, str]]:

@@ -112,9 +112,8 @@ def download() -> ResponseReturnValue:
 def _upload(number: int | None, model: str | None) -> PolicyDraft | None:
     file = request.files.get("file")
     given = (file.filename or "", file.read()) if file else ("", b"")
-    with attempt():
+    with attempt("file"):
         return project().save_draft(number, file=given, model=model, revision=request.form.get("revision", type=int))
-    mistakes()["file"] = mistakes().pop("")
     return None
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fairpolicy.schemas.evidence import Evidence
     from fairpolicy.schemas.policy import Rule
     from fairpolicy.schemas.records.entry import Record
+    from fairpolicy.schemas.results.monitoring import IncidentReport
     from fairpolicy.schemas.results.status import ModelStatus
     from fairpolicy.schemas.results.team import RequestItem
     from fairpolicy.schemas.results.versions import ReviewItem
@@ -39,6 +40,8 @@ class Acting(NamedTuple):
 class ShownRequest(NamedTuple):
     item: RequestItem
     version: ShownVersion | None
+    breaches: list[IncidentReport]
+    """Those of the version that are open in production."""
     seal: str
     """Stands for all that was shown, in `approve_as_shown`."""
 
@@ -55,7 +58,7 @@ class RecordLines(NamedTuple):
     has_older: bool
 
 
-_CHANGES = ("the request", "the policy in force", "the version's evidence or standing")
+_CHANGES = ("the request", "the policy in force", "the version's evidence or standing", "what the monitor finds")
 
 
 class ConsoleMethods(TeamMethods):
@@ -105,9 +108,19 @@ class ConsoleMethods(TeamMethods):
             item = request_item(ledger, number, partial(self._standing_of, ledger), self._now())
             # The seal comes first: what changes after it is then refused, whether or not it was shown.
             seal = ".".join(self._seal(ledger, item))
-            has_version = item.model and item.version and item.standing is not None
-            version = self._shown_version(ledger, item.model or "", item.version or "") if has_version else None
-            return ShownRequest(item, version, seal)
+            return ShownRequest(item, *self._grounds(ledger, item), seal)
+
+    def _grounds(self, ledger: Reader, item: RequestItem) -> tuple[ShownVersion | None, list[IncidentReport]]:
+        """What an open request is decided on. A version can have a waiver without being registered."""
+        from fairpolicy.monitor.bank_status import open_breaches
+        from fairpolicy.registry.waivers import NO_VERSION
+
+        if not (item.model and item.version) or (item.standing is None and item.state != "waiting"):
+            return None, []
+        breaches = [
+            it for it in open_breaches(ledger, item.model, self._now()) if (it.version or NO_VERSION) == item.version
+        ]
+        return self._shown_version(ledger, item.model, item.version), breaches
 
     def approve_as_shown(self, number: int, seal: str, *, reason: str | None = None) -> RequestItem:
         """As `approve`, but refuses if anything has changed since `shown_request` gave the seal."""
@@ -124,8 +137,11 @@ class ConsoleMethods(TeamMethods):
 
     def _seal(self, ledger: Reader, item: RequestItem) -> list[str]:
         """A part for each of _CHANGES."""
-        standing = "" if item.standing is None else item.standing.model_dump_json()
-        parts = (item.hash, f"adoption {self._in_force(ledger, item.model).adoption}", standing)
+        version, breaches = self._grounds(ledger, item)
+        standing = version.standing.model_dump_json() if version else ""
+        # A breach's figures move with each tick, and would never let an approval through.
+        in_breach = f"breaches {sorted((it.rule, it.attribute or '', it.state) for it in breaches)}"
+        parts = (item.hash, f"adoption {self._in_force(ledger, item.model).adoption}", standing, in_breach)
         return [sha256(each.encode()).hexdigest() for each in parts]
 
     def shown_review(self, review: int) -> tuple[ReviewItem, ShownTrends | None]:

@@ -104,7 +104,7 @@ class DraftMethods(PolicyMethods):
                 return preview
             if impact and ledger and not policy.monitoring:
                 with suppress(NotFoundError):  # no verdict is on record
-                    preview = preview.but(impact=impact_of(ledger, [policy], in_force.release, model))
+                    preview = preview.but(impact=impact_of(ledger, [policy], in_force.release, self._now(), model))
         document = PlacedDocument(chain[0])
         return preview.but(
             own_rules=own_rules(document),

@@ -68,7 +68,7 @@ class PolicyMethods(ProjectBase):
 
         drafts, (start, _) = self.policies(draft or []), parse_period(since, None)
         with self.ledger.read() as ledger:
-            return impact_of(ledger, drafts, self._required(ledger, model), model, start, progress)
+            return impact_of(ledger, drafts, self._required(ledger, model), self._now(), model, start, progress)
 
     def adopt_policies(
         self,

@@ -10,7 +10,7 @@ def impact_lines(impact: PolicyImpact) -> list[str]:
     lines = paragraph(words.headline(impact))
     for each in words.shown(impact):
         lines += ["", *paragraph(f"{words.subject(each)}: {each.was} would be {each.would_be}")]
-        lines += bullets(map(words.change_text, each.results))
+        lines += bullets(map(words.change_with_figures, each.results))
     if len(impact.changed) > words.MOST_SHOWN:
         lines += ["", f"{len(impact.changed) - words.MOST_SHOWN:,} more are in --format json."]
     if others := words.in_rules_only(impact):

@@ -9,8 +9,11 @@ MOST_SHOWN = 50
 
 
 def headline(impact: PolicyImpact) -> str:
-    return (
+    text = (
         f"Under {joined(impact.drafts)}, {len(impact.changed):,} of {impact.judged:,} recorded verdicts would change."
+    )
+    return text + (
+        f" Models with policies of their own are left out: {joined(impact.left_out)}." if impact.left_out else ""
     )
 
 
@@ -32,12 +35,17 @@ def in_rules_only(impact: PolicyImpact) -> str | None:
 
 
 def change_text(change: RuleChange) -> str:
+    """With no figures, since those can rest on few people."""
     was, would_be = change.was, change.would_be
     if would_be is None:
         assert was is not None
         return f"{result_name(was)} was {_outcome(was)}, and would not be judged."
     before = f"was {_outcome(was)}" if was else "is new"
-    return f"{result_name(would_be)} {before}, and would be {_outcome(would_be)}. {would_be.message}"
+    return f"{result_name(would_be)} {before}, and would be {_outcome(would_be)}."
+
+
+def change_with_figures(change: RuleChange) -> str:
+    return change_text(change) + (f" {change.would_be.message}" if change.would_be else "")
 
 
 def _outcome(result: Result) -> str:

@@ -83,6 +83,8 @@ class PolicyImpact(Model):
     changed_in_rules_only: list[ChangedVerdict]
     looser: list[Loosening] = Field(default=[])
     """Than the policies that the draft would replace, and than the shipped ones."""
+    left_out: list[str] = Field(default=[])
+    """The models that have policies of their own, which a draft for the whole bank would not govern."""
     drafts: list[str] = Field(default=[], exclude=True)
 
 

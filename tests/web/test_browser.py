@@ -1,48 +1,19 @@
 """An officer's work through the screens of a real Chromium, and what those screens withhold."""
 
 import json
-import shutil
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
-from subprocess import PIPE, Popen
 
+from chromium import assert_fits, console_in_chromium
 from consoles import signed_in
 from ledgers import succeed
 from pages import DECISIONS, decision_log, saved, watch
 from releases import FAIR_CUTOFF, MODEL, applications, evidence, register
-from running import FAIRPOLICY, need
 from teams import act_as, ask_to_promote, enrol, person, start_team
 
 import fairpolicy
 from fairpolicy import Project
-
-
-@contextmanager
-def console_in_chromium():
-    """`fairpolicy serve` as a process of its own, so that the next one knows only what the ledger holds."""
-    need(
-        shutil.which("chromium") and find_spec("playwright") and find_spec("axe_playwright_python"), "Chromium and axe"
-    )
-    from playwright.sync_api import sync_playwright
-
-    quiet = ["--disable-background-networking", "--disable-component-update"]
-    with sync_playwright() as playwright, Popen([FAIRPOLICY, "serve", "--port", "0"], stdout=PIPE, text=True) as server:
-        try:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
-            page.goto(next(line for line in server.stdout if "/sign-in" in line).strip())
-            yield page
-        finally:
-            server.terminate()
-
-
-def assert_fits(page):
-    page.wait_for_load_state()
-    for width in (360, 1280):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
 
 
 def assert_usable(page):
@@ -195,7 +166,14 @@ def test_no_page_names_a_group_of_under_ten_people():
     paths = ["/", "/inbox", "/audit", f"/model?model={MODEL}", f"/reviews/{Project().reviews()[0].review}"]
     paths += [f"{start}?model={MODEL}&version=1" for start in ("/version", "/waivers/new")]
     paths += [f"/records/{each.index}" for each in Project().records()] + [f"{screens[1].path}/report"]
+    other = fairpolicy.measure(with_few(applications()), model="other", model_version="1", groups=groups, **columns)
+    ours = "policy: ours\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: %s}]"
+    Path("ours.yaml").write_text(ours % 0.999)
+    Project().check(other, policy="ours.yaml")
+    Path("ours.yaml").write_text(ours % 0.8)
+    paths.append(f"/policies/drafts/{Project().save_draft(file='ours.yaml').draft}")
     screens += map(browser.open, paths)
+    assert any("Sami" in it.would_be.message for it in Project().policy_impact("ours.yaml").changed[0].results)
     assert [(each.path, each.status) for each in screens if each.status != 200 or "Sami" in each.source] == []
     model, review, version = (browser.open(path).text for path in paths[3:6])
     assert "Black" in model

@@ -1,16 +1,13 @@
 """The Policies page: its forms with no server in between, and then the whole way in a real Chromium."""
 
 import json
-import shutil
-from contextlib import contextmanager
-from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
-from subprocess import PIPE, Popen
 
+from chromium import assert_fits, console_in_chromium
 from consoles import signed_in
 from releases import check, register
-from running import FAIRPOLICY, need, run
+from running import run
 from teams import act_as, person, start_team
 
 from fairpolicy import Project
@@ -146,30 +143,10 @@ def test_a_policy_for_production_and_one_models_own():
     assert "in breach must be at most 12" not in browser.open("/policies").text
 
 
-@contextmanager
-def console_in_chromium():
-    """`fairpolicy serve` as a process of its own, so that the next one knows only what the ledger holds."""
-    need(
-        shutil.which("chromium") and find_spec("playwright") and find_spec("axe_playwright_python"), "Chromium and axe"
-    )
-    from playwright.sync_api import sync_playwright
-
-    quiet = ["--disable-background-networking", "--disable-component-update"]
-    with sync_playwright() as playwright, Popen([FAIRPOLICY, "serve", "--port", "0"], stdout=PIPE, text=True) as server:
-        try:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
-            page.goto(next(line for line in server.stdout if "/sign-in" in line).strip())
-            yield page
-        finally:
-            server.terminate()
-
-
 def assert_usable(page):
     from axe_playwright_python.sync_playwright import Axe
 
-    for width in (360, 1280):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert_fits(page)
     assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
 
 
