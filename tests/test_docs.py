@@ -15,7 +15,8 @@ from running import FAIRPOLICY, ROOT, run, shared
 from fairpolicy import Project
 from fairpolicy.web.server import demo_console
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, MODELLERS_GUIDE = ROOT / "README.md", ROOT / "docs/modeller.md"
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -56,13 +57,24 @@ def records(*filters):
     return json.loads(run("ledger", "log", *filters, "--format", "json").stdout)
 
 
-@pytest.mark.parametrize("page", [each for each in PAGES[1:] if script_of(each)], ids=lambda page: page.name)
+# The README and the modellers' guide have tests of their own, below.
+@pytest.mark.parametrize(
+    "page",
+    [each for each in PAGES if script_of(each) and each not in (README, MODELLERS_GUIDE)],
+    ids=lambda page: page.name,
+)
 def test_the_examples_run(page, in_demo):
     shell(script_of(page))
 
 
-def test_the_readme_leads_from_raw_data_to_a_promotion_with_no_override(in_demo):
-    shell(script_of(PAGES[0]))
+def test_the_readme_leads_from_a_gap_to_a_verified_export(in_demo):
+    told = " ".join(shell(script_of(README)).split())
+    steps = ["area_wealth tells the groups apart", "without area_wealth", "card-scorer 4 is in production", "VERIFIED"]
+    assert sorted(steps, key=told.index) == steps
+
+
+def test_the_modellers_guide_leads_from_raw_data_to_a_promotion_with_no_override(in_demo):
+    shell(script_of(MODELLERS_GUIDE))
     (promotion,) = records("--model", "loan-scorer", "--kind", "promotion")
     assert (promotion["outcome"], "override" in promotion["body"]) == ("pass", False)
 
@@ -81,7 +93,7 @@ def test_the_readme_shows_the_verdict_as_it_prints():
     options = "--approved decision=approved --good-payer default=0 --score pd --score-means default"
     run("evidence", shared("data/taiwan_scored.csv"), *options.split(), "--group", "sex", "--group", "age:25,62")
     printed = run("check", "evidence.json").stdout.splitlines()
-    shown = BLOCK.search(PAGES[0].read_text())[2].partition("$ fairpolicy check evidence.json\n")[2].splitlines()
+    shown = README.read_text().partition("$ fairpolicy check evidence.json\n")[2].partition("```")[0].splitlines()
     assert len(shown) > 10
     assert [line for line in shown if line not in printed and line != "..."] == []
 
@@ -106,6 +118,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_readme_lists_every_page():
+    listed = README.read_text().partition("## The manual")[2]
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in listed] == []
 
 
 def test_the_demo_tells_the_whole_story(demo, in_demo):
