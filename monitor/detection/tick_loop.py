@@ -10,7 +10,7 @@ from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.rules.production import quarter_of
 from fairpolicy.evidence.tally.model import Tally, add_up
 from fairpolicy.monitor.config import Plan
-from fairpolicy.monitor.detection.gauge import waivers_of
+from fairpolicy.monitor.detection.gauges.gauge import waivers_of
 from fairpolicy.monitor.detection.incident_state import IncidentChange, close, end_incident, resolved
 from fairpolicy.monitor.detection.lost_rows import Loss
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment, seconds_of

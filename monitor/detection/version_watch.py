@@ -15,14 +15,14 @@ from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.tally.model import GroupTally, Tally
 from fairpolicy.monitor.config import Plan, WatchedRule
-from fairpolicy.monitor.detection.gauge import Gauge, waivers_of
+from fairpolicy.monitor.detection.gauges.gauge import Gauge, waivers_of
+from fairpolicy.monitor.detection.gauges.lost_rows_gauge import LostRowsGauge
+from fairpolicy.monitor.detection.gauges.rate_gauge import RateGauge
+from fairpolicy.monitor.detection.gauges.sample_gauge import RankingGauge, SampleGauge
 from fairpolicy.monitor.detection.incident_state import IncidentChange, IncidentTracker, close, resolved
 from fairpolicy.monitor.detection.lost_rows import Loss, running_losses
-from fairpolicy.monitor.detection.lost_rows_gauge import LostRowsGauge
-from fairpolicy.monitor.detection.rate_gauge import RateGauge
 from fairpolicy.monitor.detection.row_selection import RowSelection
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, EVERYONE, Timeline, seconds_of
-from fairpolicy.monitor.detection.sample_gauge import RankingGauge, SampleGauge
 from fairpolicy.monitor.detection.vanished_groups import VanishedGroups
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Columns
@@ -136,7 +136,7 @@ class VersionWatch:
             self._changes += tracker.changes
             if isinstance(tracker.gauge, RateGauge):
                 watch = tracker.watch
-                watch.doubted_since = tracker.gauge.doubted_since
+                watch.doubted_since = tracker.gauge.estimates.doubted_since
                 # Other rows must not drain the accounts of an incident that they cannot end.
                 if saved >= 0 and not (tracker.selection.fault(watch) and tracker.selection.change_since_breach(watch)):
                     watch.accounts = tracker.gauge.accounts_after(saved)

@@ -20,8 +20,8 @@ from drawn_logs import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairpolicy.monitor.detection.accounts import Entries, GroupAccounts, follow
-from fairpolicy.monitor.detection.gauge import TickState
+from fairpolicy.monitor.detection.gauges.accounts import Entries, GroupAccounts, follow
+from fairpolicy.monitor.detection.gauges.gauge import TickState
 from fairpolicy.schemas.records.monitoring import Account
 
 RATES = pytest.mark.parametrize("rate", [0.5, 0.8])

@@ -8,10 +8,10 @@ from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.tally.model import Slot
 from fairpolicy.monitor.config import WatchedRule, can_fail_on_a_log
+from fairpolicy.monitor.detection.gauges.rate_gauge import RateGauge
+from fairpolicy.monitor.detection.gauges.sample_gauge import SampleGauge
 from fairpolicy.monitor.detection.incident_state import IncidentTracker
-from fairpolicy.monitor.detection.rate_gauge import RateGauge
 from fairpolicy.monitor.detection.running_totals import Timeline, moment
-from fairpolicy.monitor.detection.sample_gauge import SampleGauge
 from fairpolicy.schemas.records.monitoring import Watch
 
 SHARES = np.array([0.58, 0.18, 0.13, 0.07, 0.02, 0.02])

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from fairpolicy.engine.rules.results import new_reason
 from fairpolicy.engine.rules.sufficiency import has_support
 from fairpolicy.evidence.metrics.arithmetic import quotient
-from fairpolicy.monitor.detection.accounts import Breach, Entries
-from fairpolicy.monitor.detection.gauge import TickState
-from fairpolicy.monitor.detection.rate_gauge import RateGauge
+from fairpolicy.monitor.detection.gauges.accounts import Breach, Entries
+from fairpolicy.monitor.detection.gauges.gauge import TickState
+from fairpolicy.monitor.detection.gauges.rate_gauge import RateGauge
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, Floats, Positions
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.records.monitoring import Measurement
@@ -47,7 +47,7 @@ class LostRowsGauge(RateGauge):
         return super().measure(tick)
 
     def is_hidden_by_lost_rows(self, tick: int) -> bool:
-        is_in_doubt = tick in self._explained or (self._measured[tick] and self._may_hide_a_breach[tick])
+        is_in_doubt = tick in self._explained or (self._windows.measured[tick] and self._may_hide_a_breach[tick])
         return tick not in self._breaches and is_in_doubt
 
     def rests_on_lost_rows(self, tick: int) -> bool:
@@ -56,7 +56,7 @@ class LostRowsGauge(RateGauge):
     def _stands(self, tick: int, breach: Breach, *, with_unknown: bool) -> bool:
         """Whether it would be one with the best decisions. `with_unknown` takes in the lost rows of no known group."""
         at = slice(tick, tick + 1)
-        start = np.maximum(self._timeline.positions(np.array([breach.onset])), self._earliest[at])
+        start = np.maximum(self._timeline.positions(np.array([breach.onset])), self._windows.earliest[at])
         seen, best = self._as_seen_and_changed(breach.group, at, start, is_worse=False, with_unknown=with_unknown)
         seen_amounts, full, amounts = (each[:, 0, breach.reference] for each in (*seen, best))
         return bool((amounts >= full).any() or (seen_amounts - amounts < _MATTERS_FROM * full).all())
@@ -66,40 +66,47 @@ class LostRowsGauge(RateGauge):
         """By tick, whether a group has lost too many rows, or the worst decisions would fill an account."""
         found = self._has_lost_too_many()
         for group in range(len(self._timeline.groups)):
-            for start in self._windows():
+            for start in self._starts():
                 seen, worst = self._as_seen_and_changed(group, slice(None), start, is_worse=True, with_unknown=True)
                 matters = worst - seen.amounts >= _MATTERS_FROM * seen.full
                 found |= ((seen.amounts < seen.full) & (worst >= seen.full) & matters).any(axis=(0, 2))
         return list(found.tolist())
 
-    def _windows(self) -> Iterator[Positions]:
-        yield from (self._last_day, self._timeline.positions(self.ticks - self._longest // 4), self._earliest)
+    def _starts(self) -> Iterator[Positions]:
+        windows = self._windows
+        yield from (
+            self._last_day,
+            self._timeline.positions(self.ticks - windows.longest // 4),
+            windows.earliest,
+        )
 
     @property
     def _last_day(self) -> Positions:
-        return np.minimum(self._recent, self._timeline.positions(self.ticks - DAY_SECONDS))
+        return np.minimum(self._windows.recent, self._timeline.positions(self.ticks - DAY_SECONDS))
 
     def _has_lost_too_many(self) -> NDArray[np.bool_]:
         """A group that is too small in the last day is weighed over the longest window."""
+        windows = self._windows
         needs, allowed = self.subject.policy.evidence, self.monitoring.unreadable_share_at_most
         lost, rows = (
-            [each[self._end] - each[start] for start in (self._last_day, self._earliest)]
-            for each in (self._lost[:, :-1], self._base[0] + self._lost[:, :-1])
+            [each[windows.end] - each[start] for start in (self._last_day, windows.earliest)]
+            for each in (self._lost[:, :-1], windows.base[0] + self._lost[:, :-1])
         )
         lately = has_support(rows[0], needs)
         too_many = np.where(lately, lost[0] > allowed * rows[0], lost[1] > allowed * rows[1])
-        return np.asarray((too_many & has_support(rows[1], needs) & ~self._aside).any(axis=1))
+        return np.asarray((too_many & has_support(rows[1], needs) & ~windows.aside).any(axis=1))
 
     def _as_seen_and_changed(
         self, group: int, ticks: slice, start: Positions, *, is_worse: bool, with_unknown: bool
     ) -> tuple[Entries, Floats]:
         """What some windows add to a group's accounts, and what they would with the lost rows all on one side."""
-        end = self._end[ticks]
+        windows = self._windows
+        end = windows.end[ticks]
         lost = self._lost[end] - self._lost[start]
-        rows, weight = (each[end] - each[start] for each in self._base[:2])
+        rows, weight = (each[end] - each[start] for each in windows.base[:2])
         added = (lost[:, :-1] + with_unknown * lost[:, -1:]) * quotient(weight, rows, 0)
         own_are_counted = is_worse == (self.subject.rule.at_least is None and not self._metric.is_gap)
         are_counted = (np.arange(added.shape[1]) == group) == own_are_counted
-        seen = self._entries(ticks, *self._excess(group, ticks, start, end))
-        changed = self._excess(group, ticks, start, end, added, added * are_counted)
-        return seen, self._entries(ticks, *changed).amounts
+        seen = windows.entries(ticks, *windows.excess(group, ticks, start, end))
+        changed = windows.excess(group, ticks, start, end, added, added * are_counted)
+        return seen, windows.entries(ticks, *changed).amounts

@@ -6,7 +6,7 @@ An account that a compliant gap has kept just above 0 has an old onset. A spike 
 import numpy as np
 
 from fairpolicy.evidence.metrics.arithmetic import quotient
-from fairpolicy.monitor.detection.accounts import SLOW, Entries, follow
+from fairpolicy.monitor.detection.gauges.accounts import SLOW, Entries, follow
 from fairpolicy.monitor.detection.running_totals import Floats
 from fairpolicy.schemas.records.monitoring import Account
 

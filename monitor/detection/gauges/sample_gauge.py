@@ -20,7 +20,7 @@ from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS, RATES
 from fairpolicy.evidence.tally.model import GroupTally, Tally
 from fairpolicy.monitor.config import WatchedRule
-from fairpolicy.monitor.detection.gauge import Gauge, TickState
+from fairpolicy.monitor.detection.gauges.gauge import Gauge, TickState
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, Positions, Timeline
 from fairpolicy.schemas.base import Interval, Note
 from fairpolicy.schemas.columns import Columns

@@ -1,0 +1,1 @@
+"""What one rule says of one attribute at each tick: healthy, in breach, or not measured."""
