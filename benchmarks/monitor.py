@@ -124,7 +124,7 @@ def costly_ticks():
 
 
 def detection(runs=200, portfolios=((5_000, 2), (500, 2), (50_000, 2), (5_000, 5))):
-    """The tables in docs/monitor.md, from counts that are drawn, with other seeds than the constants were tuned on."""
+    """The tables in docs/monitor-detection.md, from drawn counts, on other seeds than the constants were tuned on."""
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
     import drawn_logs as drawn
 

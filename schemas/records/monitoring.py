@@ -1,4 +1,4 @@
-"""What the monitor records in the ledger. docs/monitor.md lists the kinds of record."""
+"""What the monitor records in the ledger. docs/ledger-format.md lists the kinds of record."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
