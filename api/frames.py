@@ -12,6 +12,8 @@ from fairpolicy.core.escaping import printable
 from fairpolicy.core.files import write_text
 from fairpolicy.core.messages import as_argument
 from fairpolicy.engine.messages import verdict as summary
+from fairpolicy.engine.messages.findings import findings
+from fairpolicy.engine.messages.headline import headline
 from fairpolicy.evidence.bundle import evidence_json, read_evidence
 from fairpolicy.evidence.metrics.registry import MEASURES
 from fairpolicy.schemas import evidence, verdict
@@ -124,11 +126,11 @@ class Verdict(HasOutcome, verdict.Verdict):
 
     def _sentences(self) -> list[str]:
         explained = [
-            f"{heading}: {summary.names_of(alike)}. {alike[0].message}"
-            for heading, entries in summary.results_to_explain(self._in_python).items()
-            for alike in entries
+            f"{heading}: {each.names}. {each.text}"
+            for heading, entries in findings(self, as_argument).items()
+            for each in entries
         ]
-        opening = f"{self.outcome.upper()}: {summary.headline(self)} {summary.result_counts(self)}."
+        opening = f"{self.outcome.upper()}: {headline(self)} {summary.against_policies(self)}"
         return [opening, *explained, *summary.loosening_sentences(self), *self._in_python.notes]
 
     def __repr__(self) -> str:

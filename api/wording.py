@@ -9,7 +9,11 @@ from typing import TYPE_CHECKING
 from fairpolicy.engine.messages import incidents as incidents
 from fairpolicy.engine.messages import verdict as verdicts
 from fairpolicy.engine.messages.catalogue import in_words
+from fairpolicy.engine.messages.causes import is_measured
 from fairpolicy.engine.messages.caveats import notes_on_evidence
+from fairpolicy.engine.messages.findings import findings
+from fairpolicy.engine.messages.grid import Grid, grids, is_in_grid
+from fairpolicy.engine.messages.headline import headline
 from fairpolicy.engine.rules.results import failed_figures
 from fairpolicy.engine.waivers import extent, until
 from fairpolicy.evidence.metrics.registry import MEASURES
@@ -34,12 +38,18 @@ else:
 
 __all__ = [
     "MEASURES",
+    "Grid",
     "evidence_notes",
     "extent",
     "failed_figures",
+    "findings",
+    "grids",
+    "headline",
     "impact",
     "incidents",
     "investigations",
+    "is_in_grid",
+    "is_measured",
     "requests",
     "standing",
     "until",

@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
@@ -75,36 +76,43 @@ def paragraph(text: str, indent: int = 0, lead: str = "", width: int = WIDTH) ->
         width,
         initial_indent=first,
         subsequent_indent=" " * len(first),
+        break_long_words=False,
         break_on_hyphens=False,
     )
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Iterable[int] = ()) -> list[str]:
-    """Columns within the width; the widest wrap. Those numbered in `right` are aligned to the right."""
-    from rich.cells import cell_len, chop_cells
+    """Columns within the width; the widest wrap. Those numbered in `right` are aligned to the right.
+
+    No word is broken. One that is wider than its column pushes the rest of its row to the next line.
+    """
+    from rich.cells import cell_len
 
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [min(WIDTH, max(map(cell_len, column))) for column in zip(*cells, strict=True)]
-    while sum(widths) + 2 * (len(widths) - 1) > WIDTH and max(widths) > 8:
-        widths[widths.index(max(widths))] -= 1
-    to_the_right = set(right)
-
-    def pieces(cell: str, width: int) -> list[str]:
-        if cell_len(cell) <= width:
-            return [cell]
-        return [piece for line in textwrap.wrap(cell, width) for piece in chop_cells(line, width)]
-
-    def padded(text: str, column: int) -> str:
-        padding = " " * (widths[column] - cell_len(text))
-        return padding + text if column in to_the_right else text + padding
+    columns, to_the_right = list(zip(*cells, strict=True)), set(right)
+    widths = [min(WIDTH, max(map(cell_len, column))) for column in columns]
+    longest_words = [max(map(cell_len, " ".join(column).split()), default=0) for column in columns]
+    for least in (longest_words, [8] * len(widths)):
+        while sum(widths) + 2 * (len(widths) - 1) > WIDTH and (
+            roomy := [at for at, width in enumerate(widths) if width > least[at]]
+        ):
+            widths[max(roomy, key=widths.__getitem__)] -= 1
+    starts = [sum(widths[:at]) + 2 * at for at in range(len(widths))]
 
     lines = []
     for row in (cells[0], ["-" * width for width in widths], *cells[1:]):
-        wrapped = [pieces(cell, width) for cell, width in zip(row, widths, strict=True)]
-        for depth in range(max(map(len, wrapped))):
-            parts = [padded("".join(cell[depth : depth + 1]), column) for column, cell in enumerate(wrapped)]
-            lines.append("  ".join(parts).rstrip())
-    return lines
+        wrapped = [
+            [cell] if cell_len(cell) <= width else paragraph(cell, width=width)
+            for cell, width in zip(row, widths, strict=True)
+        ]
+        for parts in zip_longest(*wrapped, fillvalue=""):
+            lines.append("")
+            for at, text in ((at, text) for at, text in enumerate(parts) if text):
+                start = starts[at] + max(0, widths[at] - cell_len(text)) * (at in to_the_right)
+                if lines[-1] and cell_len(lines[-1]) + 2 > start:
+                    lines.append("")
+                lines[-1] += " " * (start - cell_len(lines[-1])) + text
+    return [line.rstrip() for line in lines]
 
 
 def fields(pairs: Iterable[tuple[str, object]], indent: int = 0) -> list[str]:

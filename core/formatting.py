@@ -37,11 +37,13 @@ def limit_text(limit: float) -> str:
 
 
 def count(amount: float) -> str:
-    return f"{amount:,.0f}"
+    return f"{amount:z,.0f}"
 
 
 def counted(amount: float, noun: str, plural: str = "") -> str:
-    return f"{count(amount)} {noun if amount == 1 else plural or noun + 's'}"
+    """By the number as it is shown, since weights make counts that are not whole."""
+    number = count(amount)
+    return f"{number} {noun if number == '1' else plural or noun + 's'}"
 
 
 def capitalised(text: str) -> str:
@@ -58,7 +60,7 @@ def beside_limit(value: float, limit: float | None) -> str:
     if limit is not None and (limit > 1 or limit == 0) and is_count:
         return f"{int(value):,}"
     decimals = next((each for each in range(3, 12) if round(value, each) != limit), 3)
-    return f"{value:.{decimals}f}"
+    return f"{value:z.{decimals}f}"
 
 
 def bound_text(bound: str | None, limit: float | None) -> str:
@@ -68,8 +70,8 @@ def bound_text(bound: str | None, limit: float | None) -> str:
 
 def utility_text(measure: str, value: float) -> str:
     if measure != "profit":
-        return f"{value:.1%}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"
+        return f"{value:z.1%}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z#.4g}"
 
 
 def as_typed(number: float | None) -> float | None:
@@ -79,6 +81,12 @@ def as_typed(number: float | None) -> float | None:
 
 def version_name(model: str | None, version: str | None) -> str:
     return " ".join(filter(None, (model, version)))
+
+
+def percentage_points(difference: float) -> str:
+    """Of a difference between shares. It never shows as 0.0."""
+    points = difference * 100
+    return f"{points:.1f} percentage points" if points >= 0.05 else "under 0.1 percentage points"
 
 
 def percent(share: float) -> str:

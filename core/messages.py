@@ -6,14 +6,15 @@
     in Python:            unknown= names "race". Give groups="race"
 
 A template is as for `str.format`. `{@name}` is a setting, with its value after a colon. `!q` quotes a field,
-`!l` lists its entries in quotes, and `!j` joins them as in a sentence. Users' text belongs in the fields alone.
+`!l` lists its entries in quotes, and `!j` joins them as in a sentence. `{rows:#row}` is "1 row" or "2 rows", and
+`{rows:#row is|rows are}` gives both forms. Users' text belongs in the fields alone.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from string import Formatter
 from typing import Any, NamedTuple
 
-from fairpolicy.core.formatting import joined, listed, quoted
+from fairpolicy.core.formatting import counted, joined, listed, quoted
 
 
 class Setting(NamedTuple):
@@ -70,6 +71,8 @@ class _Formatter(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Setting):
             return self._spelling(Setting(value.name, format_spec or value.value))
+        if format_spec.startswith("#") and format_spec[1:2].isalpha():
+            return counted(value, *format_spec[1:].split("|"))
         return spelt(value, self._spelling) if isinstance(value, Message) else format(value, format_spec)
 
 

@@ -33,7 +33,7 @@ from fairpolicy.reports.render.phrases import (
     day_text,
     moment_text,
 )
-from fairpolicy.reports.sections import groups, incidents, provenance, results, trends
+from fairpolicy.reports.sections import grid, groups, incidents, provenance, results, trends
 from fairpolicy.reports.sections.group_tables import (
     RowCells,
     count_cell,
@@ -74,6 +74,7 @@ def dashboard_page(context: QuarterContext) -> Page:
         sections["The quarter against each limit"] = [
             Paragraph("All of the quarter's applications are judged together here, whichever version decided them."),
             *results.findings(verdict),
+            *grid.rules_by_attribute(verdict),
             *results.measured_rules(verdict),
             *results.caveats(verdict),
         ]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from fairpolicy.core.formatting import bound_text, capitalised, count, counted, joined, quoted
+from fairpolicy.engine.messages.causes import is_measured
 from fairpolicy.engine.rules.model_documents import fault, shortfall
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.reports.context.release import ReleaseContext
@@ -24,7 +25,7 @@ from fairpolicy.reports.sections import groups, provenance, results, segments
 from fairpolicy.reports.sections.group_tables import WHY_WITHHELD, WITHHELD
 from fairpolicy.reports.sections.rows import rows_used, selection
 from fairpolicy.reports.suppression.figures import TOO_FEW, too_few
-from fairpolicy.reports.suppression.redacted_view import Breakdown, is_measured
+from fairpolicy.reports.suppression.redacted_view import Breakdown
 from fairpolicy.schemas.columns import Odds, Selection
 from fairpolicy.schemas.model_documents import SECTIONS, ProseKind
 
@@ -57,7 +58,7 @@ def document_page(kind: ProseKind, release: ReleaseContext, draft: Mapping[str, 
         opening.append(Paragraph("Incomplete: some sections are not written yet.", "notice"))
     if kind == "model-card":
         opening += [
-            results.banner(release.judged),
+            results.banner(release),
             *provenance.other_verdict(release),
             *groups.tiles(release.shown, release.needs),
         ]

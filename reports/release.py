@@ -2,16 +2,16 @@
 
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Block, Page, Section
-from fairpolicy.reports.sections import groups, provenance, results, rows, segments, standing
+from fairpolicy.reports.sections import grid, groups, provenance, results, rows, segments, standing
 
 
 def release_report(release: ReleaseContext) -> Page:
     verdict, shown = release.verdict, release.shown
-    opening: list[Block] = [results.banner(release.judged), *provenance.other_verdict(release)]
+    opening: list[Block] = [results.banner(release), *provenance.other_verdict(release)]
     opening += [*rows.selection(release.evidence), *results.findings(verdict)]
     opening += results.closest(verdict)
     opening += standing.notice(release)
-    opening += [*groups.tiles(shown, release.needs), *results.caveats(verdict)]
+    opening += [*groups.tiles(shown, release.needs), *grid.rules_by_attribute(verdict), *results.caveats(verdict)]
     sections: dict[str, list[Block]] = {
         "Each rule against its limit": [*results.measured_rules(verdict), *results.other_rules(verdict)],
         "Decisions by group": [*groups.decisions(shown)],

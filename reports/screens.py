@@ -21,7 +21,7 @@ from fairpolicy.reports.context.release import ReleaseContext, deciding_release
 from fairpolicy.reports.dashboard import trouble
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import Block, Key, Section, Table, TableCell, TableColumn
-from fairpolicy.reports.sections import groups, incidents, results, rows, trends
+from fairpolicy.reports.sections import grid, groups, incidents, results, rows, trends
 from fairpolicy.reports.sections.standing import reasons_without_figures
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
@@ -57,8 +57,9 @@ class ShownTrends(NamedTuple):
 
 def shown_verdict(release: ReleaseContext) -> ShownVerdict:
     verdict = release.verdict
-    findings = [results.banner(release.judged), *rows.selection(release.evidence), *results.findings(verdict)]
-    findings += [*results.closest(verdict), *groups.tiles(release.shown, release.needs), *results.caveats(verdict)]
+    findings = [results.banner(release), *rows.selection(release.evidence), *results.findings(verdict)]
+    findings += [*results.closest(verdict), *groups.tiles(release.shown, release.needs)]
+    findings += [*grid.rules_by_attribute(verdict), *results.caveats(verdict)]
     return ShownVerdict(findings, [*results.measured_rules(verdict), *results.other_rules(verdict)])
 
 

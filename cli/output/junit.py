@@ -4,6 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fairpolicy.core.escaping import printable
 from fairpolicy.schemas.verdict import Result, Verdict
+from fairpolicy.wording import headline
 from fairpolicy.wording import verdicts as summary
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -17,8 +18,9 @@ def render(verdicts: dict[str, Verdict]) -> str:
             _add_case(suite, result)
         if all(result.warning for result in verdict.results):
             case = SubElement(suite, "testcase", classname="fairpolicy", name="verdict")
-            SubElement(case, "error", type=verdict.outcome, message=printable(summary.headline(verdict)))
-        remarks = [summary.headline(verdict), *summary.loosening_sentences(verdict), *verdict.notes]
+            SubElement(case, "error", type=verdict.outcome, message=printable(headline(verdict)))
+        remarks = [headline(verdict), summary.against_policies(verdict)]
+        remarks += [*summary.loosening_sentences(verdict), *verdict.notes]
         SubElement(suite, "system-out").text = "\n".join(map(printable, remarks))
     for element in (root, *root):
         element.attrib.update({name: str(len(list(element.iter(tag)))) for name, tag in _COUNTED.items()})
@@ -39,5 +41,12 @@ def _add_case(suite: Element, result: Result) -> None:
         SubElement(case, "skipped", message=f"{result.outcome}{' (warning)' * result.warning}: {message}")
     else:
         tag = "failure" if result.outcome == "fail" else "error"
-        advice = result.on_breach if result.outcome == "fail" else None
-        SubElement(case, tag, type=result.outcome, message=message).text = printable(advice or result.message)
+        SubElement(case, tag, type=result.outcome, message=message).text = "\n".join(map(printable, _body(result)))
+
+
+def _body(result: Result) -> list[str]:
+    """Some servers show only this, and not the message."""
+    _, _, value, limit, interval, _ = summary.result_cells(result)
+    to_do = result.on_breach if result.outcome == "fail" else None
+    entries = {"Value": value, "Limit": value and limit, "95% interval": interval, "To do": to_do}
+    return [result.message, *(f"{label}: {text}" for label, text in entries.items() if text)]

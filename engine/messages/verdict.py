@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
-from fairpolicy.core.formatting import beside_limit, joined, limit_text
+from fairpolicy.core.formatting import beside_limit, joined, limit_text, version_name
 from fairpolicy.core.messages import Spelling, as_option
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.evidence.metrics.registry import METRICS
@@ -18,23 +18,17 @@ _NO_OUTCOMES = Note.of("no-outcomes")
 VERBS = {"pass": "meets", "fail": "misses", "inconclusive": "is not yet shown to meet"}
 
 
-def model_name(verdict: Verdict) -> str:
-    model = verdict.model
-    if model.name:
-        return f"{model.name} {model.version}" if model.version else model.name
-    return f"The model behind {verdict.data.source}"
-
-
-def headline(verdict: Verdict) -> str:
-    """Whether the model meets or misses its policies. Never that it is lawful."""
+def against_policies(verdict: Verdict) -> str:
+    """Whether the model meets or misses its policies, and in how many results. Never that it is lawful."""
     deciding = [each.policy for each in verdict.results if each.outcome == verdict.outcome and not each.warning]
     names = deciding if deciding and verdict.outcome != "pass" else [each.name for each in verdict.policies]
-    verb = VERBS[verdict.outcome]
+    model = version_name(verdict.model.name, verdict.model.version) if verdict.model.name else "The model"
     waived = verdict.outcome == "pass" and any(each.outcome == "waived" for each in verdict.results)
-    return f"{model_name(verdict)} {verb} {joined(list(dict.fromkeys(names)))}{', but for what is waived' * waived}."
+    policies = joined(list(dict.fromkeys(names))) + ", but for what is waived" * waived
+    return f"{model} {VERBS[verdict.outcome]} {policies}. Results: {_result_counts(verdict)}."
 
 
-def result_counts(verdict: Verdict) -> str:
+def _result_counts(verdict: Verdict) -> str:
     counts = Counter(
         "warning" if each.warning and each.outcome != "pass" else each.shown_outcome for each in verdict.results
     )
@@ -53,15 +47,28 @@ def result_name(result: Result) -> str:
     return f"{result.rule}, by {result.scope}" if result.scope else result.rule
 
 
+def limit_cell(result: Result) -> str:
+    return "" if result.limit is None else f"{'>=' if result.bound == 'at_least' else '<='} {limit_text(result.limit)}"
+
+
+def _interval_cell(low: float, high: float) -> str:
+    """A dash beside a minus sign cannot be read."""
+    return f"{low:z.3f}{' to ' if round(low, 3) < 0 else '-'}{high:z.3f}"
+
+
+def linear_estimate(result: Result) -> Result:
+    """The result with its linear estimate as its figure. That is absent unless its groups are estimated."""
+    return result.but(value=result.linear_value, interval=result.linear_interval)
+
+
 def result_cells(result: Result) -> list[str]:
     """One cell for each of RESULT_HEADER."""
-    sign = ">=" if result.bound == "at_least" else "<="
     return [
         result.rule,
         result.scope,
         "" if result.value is None else beside_limit(result.value, result.limit),
-        "" if result.limit is None else f"{sign} {limit_text(result.limit)}",
-        f"{result.interval[0]:.3f}-{result.interval[1]:.3f}" if result.interval else "",
+        limit_cell(result),
+        _interval_cell(*result.interval) if result.interval else "",
         result.shown_outcome
         + MARGINAL_MARK * result.marginal
         + " (warning)" * (result.warning and result.outcome != "pass"),
@@ -76,40 +83,20 @@ def result_rows(verdict: Verdict) -> list[list[str]]:
             continue
         rows.append(result_cells(result))
         if result.linear_value is not None:
-            _, _, value, _, interval, _ = result_cells(
-                result.but(value=result.linear_value, interval=result.linear_interval)
-            )
+            _, _, value, _, interval, _ = result_cells(linear_estimate(result))
             rows.append(["  linear estimate", "", value, "", interval, ""])
     return rows
 
 
-def _lacking_outcomes(verdict: Verdict) -> dict[tuple[str | None, ...], Result]:
+def _lacking_outcomes(verdict: Verdict) -> set[tuple[str | None, ...]]:
     """Where the data has no outcome at all, the results that wait for one. They are told of once, and get no row."""
     if any(
         each.value is not None and each.metric in METRICS and METRICS[each.metric].needs_outcomes
         for each in verdict.results
     ):
-        return {}
+        return set()
     waiting = (each for each in verdict.results if each.outcome == "inconclusive" and not each.warning)
-    return {each.key: each for each in waiting if _NO_OUTCOMES in each.statements}
-
-
-def results_to_explain(verdict: Verdict) -> dict[str, list[list[Result]]]:
-    """By heading, the results that did not pass. Those with the same explanation are together."""
-    headings = {"fail": "Failed", "inconclusive": "Inconclusive", "waived": "Waived", "warning": "Warnings"}
-    sections: dict[str, dict[str, list[Result]]] = {heading: {} for heading in headings.values()}
-    lacking = _lacking_outcomes(verdict)
-    if lacking:
-        # In the words of the result that has least else to say.
-        message = min((each.message for each in lacking.values()), key=len)
-        sections["Inconclusive"][message] = [
-            each.but(attribute=None, segment=None, message=message) for each in lacking.values()
-        ]
-    for result in verdict.results:
-        if result.outcome != "pass" and result.key not in lacking:
-            heading = headings["warning" if result.warning else result.outcome]
-            sections[heading].setdefault(result.message, []).append(result)
-    return {heading: list(alike.values()) for heading, alike in sections.items() if alike}
+    return {each.key for each in waiting if _NO_OUTCOMES in each.statements}
 
 
 def names_of(results: list[Result]) -> str:

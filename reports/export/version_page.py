@@ -15,7 +15,7 @@ from fairpolicy.reports.export import parts
 from fairpolicy.reports.export.context import ExportedModel, ExportedVersion, page_name
 from fairpolicy.reports.render.blocks import Block, Bullets, Facts, Page, Paragraph, TableCell
 from fairpolicy.reports.render.phrases import OUTCOMES, day_text
-from fairpolicy.reports.sections import provenance, results
+from fairpolicy.reports.sections import grid, provenance, results
 from fairpolicy.reports.sections.standing import reasons_without_figures, unmet_rules, verdict_in_brief
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Reproduced, RolledBack
@@ -164,7 +164,7 @@ def _judged(release: ReleaseContext) -> Iterator[Block]:
     assert release.record
     policies = joined([provenance.policy_name(each) for each in release.policies], 10)
     yield Paragraph(f"The evidence of record {release.record.index}, by {policies}.")
-    for part in (results.findings, results.caveats, results.measured_rules):
+    for part in (results.findings, grid.rules_by_attribute, results.caveats, results.measured_rules):
         yield from part(release.verdict)
 
 

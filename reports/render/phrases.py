@@ -38,7 +38,7 @@ def change_text(measure: str, before: float, after: float) -> str:
     change = round(after, 3) - round(before, 3)
     if not change:
         return "no change"
-    return f"{change * 100:+.1f} points" if measure in RATES else f"{change:+.3f}"
+    return f"{change * 100:+z.1f} points" if measure in RATES else f"{change:+z.3f}"
 
 
 def day_text(day: date) -> str:

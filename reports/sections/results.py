@@ -5,8 +5,12 @@ from collections.abc import Iterator, Sequence
 from fairpolicy.core.formatting import beside_limit, bound_text, counted, sentence
 from fairpolicy.engine.limits import allowance_used
 from fairpolicy.engine.messages import verdict as summary
+from fairpolicy.engine.messages.causes import is_measured
+from fairpolicy.engine.messages.findings import findings as findings_of
+from fairpolicy.engine.messages.headline import headline
 from fairpolicy.engine.waivers import extent, until
 from fairpolicy.evidence.metrics.registry import GAPS, METRICS
+from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import (
     Banner,
@@ -23,35 +27,39 @@ from fairpolicy.reports.render.blocks import (
 from fairpolicy.reports.render.phrases import NO_FIGURE, OUTCOMES, interval_text
 from fairpolicy.reports.sections.group_tables import WHY_WITHHELD, WITHHELD
 from fairpolicy.reports.suppression.redacted_verdict import is_withheld
-from fairpolicy.reports.suppression.redacted_view import is_measured
 from fairpolicy.schemas.base import Interval
 from fairpolicy.schemas.verdict import Result, Verdict
 
 MARGINAL = "A result is marginal where its 95% interval crosses the limit: another sample could fall on the other side."
 _LEADS = {"fail": "Not met", "inconclusive": "Not settled", "waived": "Excepted"}
+_CAUSES = {
+    "small-groups": "Some groups are too small",
+    "unknown-groups": "Too many applicants have no known group",
+    "no-outcomes": "The data has no outcomes",
+    "missing-outcomes": "Too many outcomes are missing",
+    "one-sided-outcomes": "Outcomes are known mostly for one decision",
+}
 STRIP_KEY = Key([("estimate", "Measured value"), ("interval", "95% interval"), ("beyond", "Beyond the limit")])
 
 
-def banner(verdict: Verdict) -> Banner:
-    text = f"Of {counted(len(verdict.results), 'result')}: {summary.result_counts(verdict)}."
-    if all(each.shown_outcome == "pass" for each in verdict.results):
-        text = f"Every rule holds, in {counted(len(verdict.results), 'result')}."
+def banner(release: ReleaseContext) -> Banner:
+    """The headline is that of the verdict as a page may show it. The counts name nobody."""
+    verdict = release.judged
+    text = summary.against_policies(verdict)
     if marginal := sum(each.marginal and each.outcome == "pass" for each in verdict.results):
         text += f" {counted(marginal, 'pass is', 'passes are')} marginal."
-    return Banner(verdict.outcome, OUTCOMES[verdict.outcome], summary.headline(verdict), text)
+    return Banner(verdict.outcome, OUTCOMES[verdict.outcome], headline(release.verdict), text)
 
 
 def findings(verdict: Verdict) -> Iterator[Block]:
-    """What did not pass, worst first. Results with the same explanation are together."""
-    for heading, entries in summary.results_to_explain(verdict).items():
-        for alike in entries:
-            first, rules = alike[0], {each.rule for each in alike}
+    """What did not pass, worst first."""
+    for entries in findings_of(verdict, commands=False).values():
+        for each in entries:
+            first, rules = each.results[0], dict.fromkeys(it.rule for it in each.results)
             rule = first.title or first.rule if len(rules) == 1 else counted(len(rules), "rule")
-            title = f"{_LEADS[first.outcome]}: {rule}"
-            label = "Warning" if heading == "Warnings" else OUTCOMES[first.outcome]
-            to_do = first.on_breach if first.outcome == "fail" else None
-            subject = summary.names_of(alike)
-            yield Finding(first.outcome, label, title, subject, first.message, sentence(to_do) if to_do else "")
+            title = f"{_LEADS[each.outcome]}: {_CAUSES.get(each.cause, rule)}"
+            label = "Warning" if each.is_warning else OUTCOMES[each.outcome]
+            yield Finding(each.outcome, label, title, each.names, each.text, each.to_do and sentence(each.to_do))
 
 
 def closest(verdict: Verdict) -> Iterator[Block]:

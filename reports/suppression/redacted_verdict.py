@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.messages.causes import is_measured
 from fairpolicy.engine.messages.verdict import reworded
 from fairpolicy.engine.policy.relaxations import loosenings
 from fairpolicy.engine.rules.sufficiency import set_aside
@@ -15,7 +16,6 @@ from fairpolicy.reports.suppression.redacted_view import (
     RedactedEvidence,
     ShownGroup,
     breach_among,
-    is_measured,
     is_on_support,
     scarcer_payers,
 )
@@ -210,6 +210,8 @@ def _note(note: Note, shown: RedactedEvidence, attribute: str | None) -> Note:
             return note.but(fields=fields | {"groups": [it for it in fields["groups"] if name_key(it) not in small]})
         case "not-stratified" if too_few(fields["payers"], fields["held_out"]) or shown.withheld:
             return _twin(note, outcome=fields["outcome"])
+        case "marginal-until" if too_few(fields["rows"]):
+            return Note.of("marginal")
         case _ if too_few(fields.get("rows", 0)):
             return note.but(fields=fields | {key: _Few() for key in ("rows", "size") if key in fields})
     return note

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fairpolicy.analysis.comparison import undistorted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import breaches
+from fairpolicy.engine.messages.causes import is_measured
 from fairpolicy.engine.rules.fairness import judge_attribute
 from fairpolicy.engine.rules.pairs import pairs_among
 from fairpolicy.engine.rules.sufficiency import missing_outcomes, set_aside
@@ -201,11 +202,6 @@ def redact(
     judged += [each for each in harmed if each[0] in counts]
     withheld = withheld_figures(counts, evidence.settings.columns, judged, charted)
     return RedactedEvidence(evidence, results, counts, withheld)
-
-
-def is_measured(result: Result) -> bool:
-    """Whether the rule is about figures of the evidence. That on required attributes has no metric."""
-    return result.metric in METRICS and METRICS[result.metric].is_measured
 
 
 def is_on_support(result: Result) -> bool:

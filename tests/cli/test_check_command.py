@@ -48,10 +48,12 @@ def test_exit_codes(names, code, format):
 
 def test_the_table_opens_with_the_verdict_and_fits_80_columns():
     lines = run("check", "fail.json", *FAIRNESS).stdout.splitlines()
-    assert lines[0] == "FAIL  The model behind counts.csv misses credit-fairness."
+    assert lines[0].startswith("FAIL  By group, applicants in ")
     assert max(map(len, lines)) <= 80
     text = " ".join(" ".join(lines).split())
-    assert "a ratio of 0.625, which is 0.175 under the limit of 0.80. To do: Investigate" in text
+    assert 'are approved 30.0 percentage points less often than those in "a". The model misses credit-fairness' in text
+    assert "a ratio of 0.625, which is 0.175 under the limit of 0.80. That is also a gap of 0.300, which" in text
+    assert text.count("To do: Investigate") == text.count("80.0%") == 1
     assert "\\x1b[31m" in text
 
 
@@ -70,6 +72,15 @@ def test_junit_never_shows_green_for_missing_evidence():
     suites = ElementTree.fromstring(printed)
     counts = [[int(suite.get(name)) for name in ("tests", "failures", "errors", "skipped")] for suite in suites]
     assert counts == [[8, 2, 6, 0], [8, 0, 6, 0], [8, 0, 0, 0]]
+
+
+def test_the_body_of_a_junit_failure_holds_the_figures():
+    printed = run("check", "fail.json", *FAIRNESS, "--format", "junit").stdout
+    message, value, limit, interval, to_do = ElementTree.fromstring(printed).find(".//failure").text.splitlines()
+    assert message.startswith("The approval rate is 50.0% for")
+    assert (value, limit) == ("Value: 0.625", "Limit: >= 0.80")
+    assert interval.startswith("95% interval: 0.5")
+    assert to_do.startswith("To do: Investigate")
 
 
 def test_markdown_keeps_names_as_text():

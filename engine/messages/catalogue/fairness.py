@@ -2,16 +2,34 @@
 
 from math import floor
 
-from fairpolicy.core.formatting import joined, percent, quoted
+from fairpolicy.core.formatting import count, joined, percent, quoted
+from fairpolicy.core.formatting import counted as number_of
 from fairpolicy.engine.messages.catalogue.wording import MORE_DATA, Wording
 from fairpolicy.engine.messages.results import describe_figure
 
 _MARGINAL = "This is marginal: the 95% interval crosses the limit"
+_WITHIN_REACH = 10
+"""Times the applicants at hand. Past that, the number that would settle a result is no plan, and is very rough."""
+
+
+def _marginal_until(needed: int, rows: float) -> str:
+    if needed > _WITHIN_REACH * rows:
+        return f"{_MARGINAL}, and it would take over {_WITHIN_REACH} times as many applicants to settle it."
+    return f"{_MARGINAL}, and about {number_of(needed, 'applicant')}, in place of {count(rows)}, would settle it."
 
 
 def _small_groups(counted: str, sizes: dict[str, float], least: float) -> str:
     groups = joined([f"{quoted(name)} has {int(size):,}" for name, size in sizes.items()])
-    return f"Too few {counted}: {groups}, and {least:,g} are needed. {MORE_DATA}"
+    return f"Too few {counted}: {groups}, and {least:,g} are needed."
+
+
+def _fewest_payers(size: int, counted: str, group: str) -> str:
+    return f"The fewest are {number_of(size, counted.removesuffix('s'))}, in {quoted(group)}."
+
+
+def _not_known(attribute: str, rows: float, share: float) -> str:
+    who = "who is" if count(rows) == "1" else "who are"
+    return f"{attribute} is not known for {number_of(rows, 'applicant')} ({share:.1%}), {who} not compared."
 
 
 def _one_sided(groups: list[str], side: str, approved: float, declined: float) -> str:
@@ -32,12 +50,10 @@ FIGURES = {
     "figure": Wording(describe_figure),
     "linear-estimate": Wording("That weights applicants by their groups' probabilities. By the linear estimate:"),
     "could-be-chance": Wording("That could be chance: the 95% interval holds no gap at all."),
-    "fewest-payers": Wording("The fewest are {size:,} {counted}, in {group!q}."),
+    "fewest-payers": Wording(_fewest_payers),
     "calibration-of-one-side": Wording("This is calibration among the {side}: few others, or none, have an outcome."),
     "marginal": Wording(f"{_MARGINAL}."),
-    "marginal-until": Wording(
-        _MARGINAL + ", and about {needed:,} applicants, in place of {rows:,.0f}, would settle it."
-    ),
+    "marginal-until": Wording(_marginal_until),
     "waived": Wording("Waived by {approver} {until}, for {extent} (record {record}): {reason}"),
     "not-waived": Wording("The waiver in record {record} {shortfall}."),
 }
@@ -48,7 +64,8 @@ REASONS = {
     "no-group": Wording("There is no group to compare. Give data with at least two groups."),
     "one-group": Wording("There is only the group {group!q} to compare. Give data with at least two groups."),
     "unknown-groups": Wording(
-        "The group is not known for {share:.1%} of applicants. A pass needs that share to be at most {percent:g}%."
+        "The group is not known for {share:.1%} of applicants.",
+        advice="A pass needs that share to be at most {percent:g}%.",
     ),
     "no-outcomes": Wording(
         "No outcome is known.",
@@ -85,43 +102,48 @@ REASONS = {
         "Weighting by probabilities narrows a gap, and this evidence lacks the sums for a second estimate."
         " Measure the data again."
     ),
-    "small-groups": Wording(_small_groups),
+    "small-groups": Wording(_small_groups, advice=MORE_DATA),
     "not-computable": Wording("It cannot be computed from these counts."),
     "judged-in-production": Wording("This rule is judged by the monitor, not at release."),
 }
 
 CAVEATS = {
     "only-where": Wording("Only the rows where {column} is {values!l} are measured."),
-    "matured-only": Wording("Outcomes count only for loans that were {months} months old on {as_of}."),
+    "matured-only": Wording("Outcomes count only for loans that were {months:#month} old on {as_of}."),
     "booked-only": Wording("Outcomes count only for loans that were taken up ({booked})."),
     "outcomes-sampled": Wording("The loans with an outcome are stated to be a random sample of all."),
-    "left-out": Wording("Left out, {rows:,.0f} of {read:,.0f} rows: {reason}."),
-    "without-outcome": Wording("No outcome is known for {rows:,.0f} applicants, who count in approval rates alone."),
-    "without-score": Wording("There is no score for {rows:,.0f} applicants, who count in neither calibration nor AUC."),
+    "left-out": Wording("Left out, {rows:,.0f} of {read:#row}: {reason}."),
+    "without-outcome": Wording(
+        "No outcome is known for {rows:#applicant, who counts|applicants, who count} in approval rates alone."
+    ),
+    "without-score": Wording(
+        "There is no score for {rows:#applicant, who counts|applicants, who count} in neither calibration nor AUC."
+    ),
     "without-quantity": Wording(
-        "There is no {quantity} for {rows:,.0f} of the approved, who do not count in its mean."
+        "There is no {quantity} for {rows:#of the approved, who does|of the approved, who do} not count in its mean."
     ),
     "against-cutoff": Wording(
-        "The recorded decision differs from the cut-off's for {rows:,.0f} applicants. The recorded one was used."
+        "The recorded decision differs from the cut-off's for {rows:#applicant}. The recorded one was used."
     ),
-    "decided-by-cutoff": Wording("The cut-off decided for {rows:,.0f} applicants with no recorded decision."),
+    "decided-by-cutoff": Wording("The cut-off decided for {rows:#applicant} with no recorded decision."),
     "direction-confirmed": Wording(
         "The check that the score and decision run with the outcome was overridden by {@confirm_direction}."
     ),
     "weights-for-outcomes": Wording(
         "The weights in {column!q} are read as reject inference: approval rates count each applicant once. "
-        "In the other figures, the {rows:,.0f} with an outcome give as much support as {size:,.0f} unweighted."
+        "In the other figures, the {rows:#with an outcome gives|with an outcome give} as much"
+        " support as {size:,.0f} unweighted."
     ),
     "weights": Wording(
         "Every figure is weighted by {column!q}. "
-        "The {rows:,.0f} applicants give as much support as {size:,.0f} unweighted."
+        "The {rows:#applicant gives|applicants give} as much support as {size:,.0f} unweighted."
     ),
     "estimated-groups": Wording(
         "The groups of {attribute} are estimated from probabilities, not known. "
         "Weighting by them narrows a gap, and the linear estimate can widen it, so a pass needs both."
     ),
-    "not-known": Wording("{attribute} is not known for {rows:,.0f} applicants ({share:.1%}), who are not compared."),
-    "set-aside": Wording("{policy} sets aside {group!q} of {attribute} ({rows:,.0f} applicants): {reason}."),
+    "not-known": Wording(_not_known),
+    "set-aside": Wording("{policy} sets aside {group!q} of {attribute} ({rows:#applicant}): {reason}."),
     "reference-groups": Wording("{policy} compares the groups of {attribute} with {groups!l}, not with each other."),
     "no-reference-group": Wording(
         "{policy} would compare the groups of {attribute} with {groups!l}. No such group is judged, so all pairs are."

@@ -48,7 +48,7 @@ GOVERNANCE = {
     "other-code-hash": Wording(
         'The evidence has the code hash "{measured:.80}", not the registered "{registered:.80}".'
     ),
-    "fewer-bins": Wording("The evidence has {measured} score bins, and the registration asks for {registered}."),
+    "fewer-bins": Wording("The evidence has {measured:#score bin}, and the registration asks for {registered}."),
     "scores-of-another": Wording(
         "These very scores were measured before for {versions!j}, which has another artefact.",
         'Score the applications with this version. If it does give the same scores, register it with "same_scores_as".',
@@ -80,7 +80,7 @@ GOVERNANCE = {
     ),
     "no-search-needed": Wording("No fairness rule is waived, and none failed in the version before."),
     "no-waiver": Wording("No waiver is in force."),
-    "waiver-days": Wording("The longest waiver in force, in record {record}, is for {days:,} days."),
+    "waiver-days": Wording("The longest waiver in force, in record {record}, is for {days:#day}."),
     "after-training": Wording(
         "The evidence is on applications from {first} to {last}. The training data had ended by {ended}."
     ),
@@ -94,12 +94,12 @@ GOVERNANCE = {
     "mitigation-recorded": Wording("The mitigation {method!q} is recorded with {recorded}."),
     "no-retention": Wording("The ledger declares no retention period."),
     "short-retention": Wording(
-        "The ledger declares {months} months of retention, less than {least:g}.",
+        "The ledger declares {months:#month} of retention, less than {least:g}.",
         "Declare a longer period with `fairpolicy ledger retention`.",
     ),
     "retention": Wording(
         "Features, thresholds and mitigation settings are registered,"
-        " and the ledger declares {months} months of retention."
+        " and the ledger declares {months:#month} of retention."
     ),
     "no-split": Wording("The registration names no split.", "Make one with `fairpolicy split`, before training."),
     "not-held-out": Wording(
@@ -108,11 +108,11 @@ GOVERNANCE = {
     "other-split": Wording("The evidence is on the held-out side of another split than the registered one."),
     "trained-on-held-out": Wording("The registered training data holds the held-out rows."),
     "not-stratified": Wording(
-        "The split is not stratified: {held_out:,.0f} of the {payers:,.0f} {outcome} payers in {group!q} are held out,"
+        "The split is not stratified: it holds out {held_out:,.0f} of the {payers:#{outcome} payer} in {group!q},"
         " against {share:.0%} of all rows."
     ),
     "held-out": Wording(
-        "The evidence is on the {rows:,} held-out rows of the registered split, stratified by {strata!j}."
+        "The evidence is on the {rows:#held-out row} of the registered split, stratified by {strata!j}."
     ),
     "no-document": Wording(
         "No {name} is attached.", "Fill in the {kind}.yaml that `fairpolicy init` writes, and " + _ATTACH

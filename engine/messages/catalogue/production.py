@@ -2,10 +2,19 @@
 
 from fairpolicy.engine.messages.catalogue.wording import Wording
 
+
+def _hours(hours: float) -> str:
+    """With their fraction, while they are few."""
+    number = f"{hours:,.4g}" if hours < 1000 else f"{hours:,.0f}"
+    return "1 hour" if number == "1" else f"{number} hours"
+
+
 PRODUCTION = {
     "nothing-measured": Wording("No fairness rule could be measured at the latest tick."),
     "no-breach": Wording("No rule that is watched is in breach."),
-    "in-breach": Wording("{rule} has been in breach for {attribute} for {hours:,.4g} hours."),
+    "in-breach": Wording(
+        lambda rule, attribute, hours: f"{rule} has been in breach for {attribute} for {_hours(hours)}."
+    ),
     "breach-unconfirmed": Wording("The latest tick neither confirms that nor ends it."),
     "empty-quarter": Wording("Nothing was measured in {quarter}, so a dashboard has nothing to show."),
     "policies-in-force": Wording(
@@ -43,8 +52,8 @@ PRODUCTION = {
         "Put it back, or have a review clear the incident.",
     ),
     "group-vanished": Wording(
-        "{group!q} had {share:.1%} of the applicants. In the last {hours:,.0f} hours it had {found:,.0f}, where"
-        " about {expected:,.0f} were expected, and the group was not known for {unknown:.1%} of applicants."
+        "{group!q} had {share:.1%} of the applicants. In the last {hours:#hour} it had {found:,.0f}, where"
+        " about {expected:#was|were} expected, and the group was not known for {unknown:.1%} of applicants."
     ),
     "unreadable-rows": Wording(
         "Rows that cannot be read, and were left out: {rows:,} of {read:,}. The latest is in {place}, where {cause}."
@@ -68,7 +77,7 @@ PRODUCTION = {
         "No probability is given.", "Give {@score:COL} with {@score_means:repay} or default."
     ),
     "log-without-attribute": Wording("It is not among the groups.", "Give {@groups:{name}}."),
-    "empty-window": Wording("The log has no application in the last {hours:g} hours."),
+    "empty-window": Wording(lambda hours: f"The log has no application in the last {_hours(hours)}."),
     "no-labelled-day": Wording(
         "No full day in the last {days} has outcomes for {share:.0%} of its approved applicants."
     ),

@@ -27,7 +27,7 @@ def _small_groups(
     phrases += [f"{quoted(name)} has {int(size):,}" for name, size in sizes.items()]
     if unnamed:
         phrases.insert(0, f"{number_of(unnamed, 'group has', 'groups have')} fewer than {fewest}")
-    return f"Too few {counted}: {joined(phrases)}, and {least:g} are needed. {MORE_DATA}"
+    return f"Too few {counted}: {joined(phrases)}, and {least:g} are needed."
 
 
 def _one_sided(groups: list[str], fewest: int) -> str:
@@ -57,7 +57,7 @@ FOR_FEW_PEOPLE = {
     "among-those-shown": Wording("Among the groups that are shown:"),
     "one-decision-withheld": Wording("The reason is withheld: it rests on fewer than {fewest} people."),
     "calibration-of-one-side-withheld": Wording("Outcomes are not known alike for the approved and the declined."),
-    "small-groups-withheld": Wording(_small_groups),
+    "small-groups-withheld": Wording(_small_groups, advice=MORE_DATA),
     "one-group-withheld": Wording("There is only one group to compare. Give data with at least two groups."),
     "one-sided-outcomes-withheld": Wording(_one_sided),
     "missing-outcomes-withheld": Wording(_missing_outcomes),
@@ -65,7 +65,7 @@ FOR_FEW_PEOPLE = {
         "The probabilities tell some groups from the others too poorly for so few applicants."
     ),
     "unknown-groups-withheld": Wording(
-        "The group is not known for too many applicants. A pass needs their share to be at most {percent:g}%."
+        "The group is not known for too many applicants.", advice="A pass needs that share to be at most {percent:g}%."
     ),
     "not-known-withheld": Wording(_not_known),
     "set-aside-withheld": Wording(_set_aside),

@@ -9,6 +9,8 @@ class Wording(NamedTuple):
     """A template, or a function of the note's fields."""
     command: str = ""
     """What to type next. A page for a committee leaves it out."""
+    advice: str = ""
+    """A template that is said once, after the last of the notes that have it."""
 
 
 MORE_DATA = "Gather more data, merge groups, or set the group aside in the policy."
