@@ -38,7 +38,8 @@ def test_the_headline_says_who_is_harmed_most_and_by_how_much(groups, expected):
 
 def test_a_breach_that_could_be_chance_is_headlined_as_not_settled():
     assert headline(on_decisions(a=(60, 100), b=(49, 100))) == (
-        f'By group, applicants in "b" are approved 11.0 {LESS_OFTEN} It is not settled whether that is beyond the limit.'
+        f'By group, applicants in "b" are approved 11.0 {LESS_OFTEN}'
+        " It is not settled whether that is beyond the limit."
     )
 
 
@@ -83,7 +84,7 @@ def test_the_terminal_has_every_figure_in_a_grid_and_only_the_gravest_failures_i
     verdict = on_decisions(a=(800, 1000), b=(500, 1000))
     names = [f"a_long_name_of_attribute_{number}" for number in range(10)]
     verdict = verdict.but(results=[each.but(attribute=name) for each in verdict.results for name in names])
-    lines = verdict_lines(verdict)
+    lines = [re.sub(r"\x1b\[\d+m", "", each) for each in verdict_lines(verdict)]
     printed = "\n".join(lines)
     assert max(map(len, lines)) <= 80
     assert [name for line in lines if line.startswith("Rule ") for name in line.split()[1:]] == names
@@ -117,7 +118,7 @@ def test_no_figure_is_minus_zero():
         (Note.of("fewest-payers", size=1, counted="bad payers", group="a"), "1 bad payer,"),
         (Note.of("not-stratified", held_out=0, payers=1, outcome="bad", group="a", share=0.3), "1 bad payer in"),
         (Note.of("marginal-until", needed=34_000, rows=30_000), "about 34,000 applicants, in place of 30,000"),
-        (Note.of("marginal-until", needed=8_700_000, rows=30_000), "over 10 times as many applicants to settle it"),
+        (Note.of("marginal-until", needed=8_700_000, rows=30_000), "only more than 10 times as many applicants would"),
     ],
 )
 def test_numbers_are_worded_as_a_person_would(note, expected):

@@ -14,7 +14,7 @@ _WITHIN_REACH = 10
 
 def _marginal_until(needed: int, rows: float) -> str:
     if needed > _WITHIN_REACH * rows:
-        return f"{_MARGINAL}, and it would take over {_WITHIN_REACH} times as many applicants to settle it."
+        return f"{_MARGINAL}, and only more than {_WITHIN_REACH} times as many applicants would settle it."
     return f"{_MARGINAL}, and about {number_of(needed, 'applicant')}, in place of {count(rows)}, would settle it."
 
 

@@ -108,7 +108,7 @@ GOVERNANCE = {
     "other-split": Wording("The evidence is on the held-out side of another split than the registered one."),
     "trained-on-held-out": Wording("The registered training data holds the held-out rows."),
     "not-stratified": Wording(
-        "The split is not stratified: it holds out {held_out:,.0f} of the {payers:#{outcome} payer} in {group!q},"
+        "The split is not stratified: {held_out:,.0f} of the {payers:#{outcome} payer} in {group!q} are held out,"
         " against {share:.0%} of all rows."
     ),
     "held-out": Wording(
