@@ -8,31 +8,44 @@ from fairpolicy.evidence.sources.fingerprint import Fingerprint
 
 def id_text(column: Column) -> str:
     """SQL for an id. A trip through a spreadsheet or pandas turns 007 into 7 or 7.0, so these are one id."""
-    text = f"TRIM(CAST({column.sql} AS VARCHAR))"
+    written = f"CAST({column.sql} AS VARCHAR)"
+    text = f"TRIM({written})"
     whole = f"REGEXP_EXTRACT({text}, '^0*([0-9]+)([.]0+)?$', 1)"
-    return f"COALESCE(NULLIF({whole}, ''), {text})"
+    # Most ids are spared the pattern, which is slow.
+    may_change = f"{text} LIKE '0%' OR {written} LIKE '%.%'"
+    return f"CASE WHEN {may_change} THEN COALESCE(NULLIF({whole}, ''), {text}) ELSE {text} END"
 
 
 def fingerprint_ids(source: Source, id_column: str, *, once: bool = False) -> str:
     """A hash of the ids that is the same in any order. With `once`, an id that is repeated counts once."""
     ids = f"SELECT {'DISTINCT ' * once}{id_text(source.column(id_column))} AS id FROM {source.relation}"
-    return Fingerprint(source, [Column("id", "id", "text")]).of(f"({ids}) AS ids")
+    return fingerprint_id_texts(source, f"({ids})")
+
+
+def fingerprint_id_texts(source: Source, rows: str) -> str:
+    """Of rows that have the `id_text` as their column `id`."""
+    return Fingerprint(source, [Column("id", "id", "text")]).of(f"{rows} AS ids")
+
+
+def blanks_and_repeats(source: Source, ids: str) -> tuple[int, int]:
+    """`ids` is a query for the `id_text`, as `id`."""
+    counts = f"SUM(CASE WHEN {source.is_blank('id')} THEN 1 ELSE 0 END), COUNT(*) - COUNT(DISTINCT id)"
+    [(blanks, repeats)] = source.run(f"SELECT {counts} FROM ({ids}) AS ids")
+    return blanks or 0, repeats
 
 
 def refuse_unusable_ids(source: Source, id_column: str) -> None:
     """An id that is blank or repeated could put one application on both sides."""
     ids = f"SELECT {id_text(source.column(id_column))} AS id FROM {source.relation}"
-    blank = source.is_blank("id")
-    counts = f"COUNT(*), COUNT(DISTINCT id), SUM(CASE WHEN {blank} THEN 1 ELSE 0 END)"
-    rows, distinct, blanks = source.run(f"SELECT {counts} FROM ({ids}) AS ids")[0]
+    blanks, repeats = blanks_and_repeats(source, ids)
     if blanks and source.drop_empty_rows():
         refuse_unusable_ids(source, id_column)
     elif blanks:
-        place, _ = source.first(ids, "id", blank)
+        place, _ = source.first(ids, "id", source.is_blank("id"))
         raise DataError("the id is blank", source.name, f"{place}, column {quoted(id_column)}")
-    elif distinct < rows:
+    elif repeats:
         numbered = f"SELECT id, ROW_NUMBER() OVER () AS position FROM ({ids}) AS ids"
         turns = f"SELECT position, ROW_NUMBER() OVER (PARTITION BY id ORDER BY position) AS turn FROM ({numbered}) AS n"
         place = source.place_of_row(source.run(f"SELECT MIN(position) FROM ({turns}) AS turns WHERE turn = 2")[0][0])
-        cause = f"this id is repeated ({rows - distinct:,} repeats in all). Each application needs an id of its own"
+        cause = f"this id is repeated ({repeats:,} repeats in all). Each application needs an id of its own"
         raise DataError(cause, source.name, f"{place}, column {quoted(id_column)}")

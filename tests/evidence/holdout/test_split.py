@@ -1,6 +1,6 @@
 import json
 import re
-from hashlib import sha256
+from hashlib import md5, sha256
 from pathlib import Path
 
 import pandas as pd
@@ -184,3 +184,16 @@ def test_sides_that_overlap_are_refused(applications):
     result = split("train.csv", "--held-out", "test.parquet")
     assert (result.exit_code, "1 of its ids are in train.csv too" in result.stderr) == (2, True)
     assert not Path("split").exists()
+
+
+@pytest.mark.parametrize("form", ["{}", "00{}", " {}.0", "A-{}.5"])
+def test_the_sides_of_a_seed_never_change(applications, form):
+    """The released order: by outcome, group and the MD5 of the seed and the id."""
+    raw = applications.assign(id=applications.id.map(form.format))
+    raw.to_csv("raw.csv", index=False)
+    assert split("raw.csv", "--seed", 5).exit_code == 0
+    plain = raw.id if "A" in form else applications.id
+    digests = plain.map(lambda each: md5(f"5:{each}".encode()).hexdigest())
+    ordered = raw.assign(older=raw.age >= 40, digest=digests).sort_values(["default", "sex", "race", "older", "digest"])
+    expected = {each for turn, each in enumerate(ordered.id, 1) if turn * 3 % 10 < 3}
+    assert set(pd.read_csv("split/held-out.csv", dtype=str).id) == expected
