@@ -164,13 +164,13 @@ def _streamed(source: InProcess, sql: str, rows: int, fields: int) -> Iterator[B
     import duckdb
 
     try:
-        result = source.connection.execute(sql)
+        result = source.interruptibly(lambda: source.connection.execute(sql))
         if rows * fields <= _MOST_VALUES_AT_ONCE:
             # This spares the import of pandas, which takes longer than reading a million rows.
-            yield {name: np.asarray(values) for name, values in result.fetchnumpy().items()}
+            yield {name: np.asarray(values) for name, values in source.interruptibly(result.fetchnumpy).items()}
             return
-        done = 0
-        while len(frame := result.fetch_df_chunk(max(1, _VALUES_IN_A_BATCH // fields // _VECTOR))):
+        done, vectors = 0, max(1, _VALUES_IN_A_BATCH // fields // _VECTOR)
+        while len(frame := source.interruptibly(lambda: result.fetch_df_chunk(vectors))):
             yield {str(name): values.to_numpy() for name, values in frame.items()}
             done += len(frame)
             if source.progress:

@@ -16,6 +16,8 @@ os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 import typer  # noqa: E402
 from typer.core import TyperGroup  # noqa: E402
 
+from fairpolicy.cli.signals import stopping_at_signal, was_stopped  # noqa: E402
+from fairpolicy.cli.streams import prepare_streams  # noqa: E402
 from fairpolicy.cli.terminal import UNUSABLE, say_problems  # noqa: E402
 from fairpolicy.core import VERSION  # noqa: E402
 from fairpolicy.core.errors import InputError, NotFoundError  # noqa: E402
@@ -62,7 +64,8 @@ class _LazyCommands(TyperGroup):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            say_problems(error.problems)
+            if not was_stopped():
+                say_problems(error.problems)
             raise typer.Exit(UNUSABLE) from error
 
 
@@ -94,8 +97,13 @@ def fairpolicy(
 
 
 def main() -> None:
+    prepare_streams()
     try:
-        app(prog_name="fairpolicy")
+        with stopping_at_signal():
+            app(prog_name="fairpolicy")
+    except InputError as error:  # the help or the version could not be written
+        say_problems(error.problems)
+        sys.exit(UNUSABLE)
     except Exception:
         # Python's own exit code for a crash is 1, which scripts would read as a verdict.
         sys.excepthook(*sys.exc_info())

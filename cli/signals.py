@@ -1,5 +1,7 @@
-"""Stopping a command that runs until it is told to."""
+"""Stopping a command at Ctrl-C or SIGTERM."""
 
+import atexit
+import os
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -7,28 +9,54 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
+_received: list[int] = []
 
 
 def _stop(number: int, _: object) -> NoReturn:
-    """Unwinds, where the default would end the process at once, so that a program that it has started is ended too."""
+    """Unwinds, so that scratch files are removed and a program that the command has started is ended too."""
+    _received.append(number)
     raise SystemExit(128 + number)
 
 
 @contextmanager
-def stopping_at_signal() -> Iterator[None]:
-    before = {number: signal.signal(number, _stop) for number in _STOPS}
+def _handled_by(handler: Callable[[int, object], None]) -> Iterator[None]:
+    # A script's background jobs are started so as to ignore Ctrl-C.
+    heeded = [number for number in _STOPS if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in heeded}
     try:
         yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+def was_stopped() -> bool:
+    """A library may turn the stop into an error of its own, which is then not worth a message."""
+    return bool(_received)
+
+
+def _leave_if_stopped() -> None:
+    """The rest of the interpreter's shutdown aborts if any thread is still inside a library."""
+    if _received:
+        os._exit(128 + _received[0])
+
+
+@contextmanager
+def stopping_at_signal() -> Iterator[None]:
+    """Around a whole command. It ends with 130 for Ctrl-C and 143 for SIGTERM."""
+    atexit.register(_leave_if_stopped)  # so it runs after those that are registered later
+    with _handled_by(_stop):
+        try:
+            yield
+        except Exception:
+            if not _received:
+                raise
 
 
 @contextmanager
 def sleeping_until_signal() -> Iterator[Callable[[float], bool]]:
-    """A run that is under way is finished first. A second signal is not held back."""
+    """Work that is under way is finished first. A second signal is not held back."""
     asked: list[int] = []
-    before = {number: signal.getsignal(number) for number in _STOPS}
 
     def note(number: int, _: object) -> None:
         asked.append(number)
@@ -40,10 +68,5 @@ def sleeping_until_signal() -> Iterator[Callable[[float], bool]]:
             time.sleep(0.2)
         return bool(asked)
 
-    for number in before:
-        signal.signal(number, note)
-    try:
+    with _handled_by(note):
         yield sleep
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

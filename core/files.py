@@ -62,15 +62,16 @@ def replacing(path: Path) -> Iterator[Path]:
 def new_files(folder: Path) -> Iterator[Path]:
     """Yields a scratch folder whose files move into `folder` if the block completes and none would replace another."""
     import filecmp
-    import tempfile
+
+    from fairpolicy.core.scratch import remove_abandoned, scratch_folder
 
     try:
-        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(
-            ".part", ".", folder if folder.is_dir() else folder.resolve().parent
-        ) as scratch:
-            yield Path(scratch)
-            moves = {made: folder / made.name for made in sorted(Path(scratch).iterdir())}
+        parent = folder.resolve().parent
+        parent.mkdir(parents=True, exist_ok=True)
+        remove_abandoned(parent)
+        with scratch_folder(folder if folder.is_dir() else parent) as scratch:
+            yield scratch
+            moves = {made: folder / made.name for made in sorted(scratch.iterdir())}
             for made, target in moves.items():
                 if target.exists() and not filecmp.cmp(made, target, shallow=False):
                     raise WriteError("exists, and would be lost. Write to another folder", target)

@@ -1,5 +1,7 @@
 """fairpolicy alternatives"""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -64,7 +66,15 @@ def alternatives(
     output_format: FormatOption = Format.table,
 ) -> None:
     """Search for a less discriminatory model, and show what each candidate would cost."""
-    with progress_bar("Trying candidates") as progress, sleeping_until_signal() as sleep:
+    with progress_bar("Trying candidates") as move_bar, ExitStack() as searching:
+        sleep: Callable[[float], bool] | None = None
+
+        def progress(share: float) -> None:
+            """Once there is a first result, Ctrl-C gives the results so far."""
+            nonlocal sleep
+            sleep = sleep or searching.enter_context(sleeping_until_signal())
+            move_bar(share)
+
         found = Project(config=config).alternatives(
             data,
             features=feature,
@@ -87,7 +97,7 @@ def alternatives(
             output=output,
             mitigation=mitigation,
             progress=progress,
-            stop=lambda: sleep(0),
+            stop=lambda: sleep is not None and sleep(0),
             **columns,
         )
     if output_format is Format.json:

@@ -8,7 +8,7 @@ from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption, PolicyOption
 from fairpolicy.cli.output.monitoring import headline, status_lines, undelivered_text
 from fairpolicy.cli.output.requests import waiting_lines
-from fairpolicy.cli.signals import sleeping_until_signal, stopping_at_signal
+from fairpolicy.cli.signals import sleeping_until_signal
 from fairpolicy.cli.terminal import (
     UNUSABLE,
     finish,
@@ -80,8 +80,7 @@ def run_monitor(
     if follow:
         _follow(Project(config=config), log, metrics, settings)
         return
-    with stopping_at_signal():
-        run = Project(config=config).monitor(log, until=until, backtest=backtest, **settings)
+    run = Project(config=config).monitor(log, until=until, backtest=backtest, **settings)
     _note_looser(run)
     _show(run, output_format, every_incident=backtest)
     _warn(run)

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from fairpolicy.cli.options import ConfigOption
-from fairpolicy.cli.signals import stopping_at_signal
 from fairpolicy.cli.terminal import new_app, paragraph, show
 from fairpolicy.core.errors import InputError, SettingError
 from fairpolicy.project import Project
@@ -51,7 +50,7 @@ def serve(
     if not issuer and (url or client_id):
         raise SettingError("{@url} and {@client_id} are for a team that signs in: give {@issuer:URL} too")
     listener, own_url = server.listen(host, port, has_provider=bool(issuer))
-    with listener, stopping_at_signal():
+    with listener:
         url, make_project = (url or own_url).rstrip("/"), partial(Project, config=config)
         if issuer:
             provider = Provider(issuer, client_id or "", os.environ[SECRET], claim)

@@ -1,16 +1,18 @@
 """Sources that DuckDB reads, inside this process."""
 
 from collections.abc import Callable, Sequence
-from threading import Thread
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
 
 import duckdb
 
 from fairpolicy.core.errors import InputError, ReadError
-from fairpolicy.evidence.sources.base import Column, Source, identifier
+from fairpolicy.evidence.sources.base import Column, Progress, Source, identifier
 from fairpolicy.evidence.sources.fingerprint import Fingerprint
 from fairpolicy.evidence.sources.frames import readable_frame
 from fairpolicy.schemas.evidence import DataIdentity
+
+T = TypeVar("T")
 
 _LARGE_ROWS = 300_000
 _TABLE = "applications"
@@ -36,30 +38,22 @@ class InProcess(Source):
             raise unreadable(error, self.name) from None
 
     def execute(self, sql: str) -> list[tuple[Any, ...]]:
-        """In a thread, so that this one can show progress and be interrupted."""
-        rows: list[tuple[Any, ...]] = []
-        errors: list[Exception] = []
+        return self.interruptibly(lambda: self.connection.execute(sql).fetchall(), self.progress)
 
-        def work() -> None:
+    def interruptibly(self, query: Callable[[], T], progress: Progress | None = None) -> T:
+        """Uses the connection in another thread, so that this one can show progress and be interrupted."""
+        with ThreadPoolExecutor(1) as worker:
+            running = worker.submit(query)
             try:
-                rows.extend(self.connection.execute(sql).fetchall())
-            except Exception as error:
-                errors.append(error)
-
-        worker = Thread(target=work)
-        worker.start()
-        try:
-            worker.join(0.25)
-            while worker.is_alive():
-                if self.progress:
-                    self.progress(max(0, self.connection.query_progress()) / 100)
-                worker.join(0.25)
-        except BaseException:
-            self.connection.interrupt()
-            raise
-        if errors:
-            raise errors.pop()
-        return rows
+                while wait([running], 0.25).not_done:
+                    if progress:
+                        progress(max(0, self.connection.query_progress()) / 100)
+            finally:
+                # An interrupt is lost if it comes before the query has begun.
+                while not running.done():
+                    self.connection.interrupt()
+                    wait([running], 0.02)
+        return running.result()
 
     def describe(self, relation: str) -> list[Column]:
         described = self.execute(f"DESCRIBE SELECT * FROM {relation}")
