@@ -1,7 +1,10 @@
 """Sources that DuckDB reads, inside this process."""
 
+import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import Any, TypeVar
 
 import duckdb
@@ -18,17 +21,30 @@ _LARGE_ROWS = 300_000
 _TABLE = "applications"
 
 
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    """Starting one takes as long as counting a small file. Each source's connection has its own temporary tables."""
+    return duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": "",  # applicants' rows never spill to disk
+            "enable_external_file_cache": False,  # nor outlast their source in memory
+            "disable_database_invalidation": True,  # one query's crash must not refuse all later ones
+        }
+    )
+
+
+if sys.platform != "win32":
+    # A forked child would wait on threads that it lacks.
+    os.register_at_fork(before=_database.cache_clear)
+
+
 class InProcess(Source):
     def __init__(self, name: str) -> None:
         self.name = name
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": "",  # applicants' rows never spill to disk
-            }
-        )
+        self.connection = _database().cursor()
         self.connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:

@@ -13,6 +13,7 @@ What is malformed raises ValueError.
 
 import re
 from base64 import b64decode, b64encode
+from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple, Self
 
@@ -61,11 +62,21 @@ class VerifierKey(NamedTuple):
         return f"{self.name}+{self.id.hex()}+{to_base64(_ED25519 + self.public)}"
 
     def signed(self, message: bytes, signature: bytes) -> bool:
-        try:
-            Ed25519PublicKey.from_public_bytes(self.public).verify(signature, message)
-        except InvalidSignature:
-            return False
-        return True
+        verifies = _remembered if len(message) <= _MOST_BYTES_REMEMBERED else _verifies
+        return verifies(self.public, message, signature)
+
+
+def _verifies(public: bytes, message: bytes, signature: bytes) -> bool:
+    try:
+        Ed25519PublicKey.from_public_bytes(public).verify(signature, message)
+    except InvalidSignature:
+        return False
+    return True
+
+
+# One command reads the same records many times. One with a changed byte is verified afresh.
+_remembered = lru_cache(maxsize=1024)(_verifies)
+_MOST_BYTES_REMEMBERED = 10_000
 
 
 class Signer(NamedTuple):

@@ -7,7 +7,7 @@ transaction, and keeps no writer waiting.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -214,15 +214,21 @@ class Store:
 
 
 def connect(database: Path | str) -> sql.Connection:
+    if not isinstance(database, Path):
+        return _engine(_server_url(database)).connect()
+    database.parent.mkdir(parents=True, exist_ok=True)
+    connection = _engine(sql.URL.create("sqlite", database=str(database.absolute()))).connect()
+    driver: Any = connection.connection.driver_connection
+    driver.text_factory = lambda content: content.decode(errors="replace")
+    return connection
+
+
+@lru_cache(maxsize=8)
+def _engine(url: sql.URL) -> sql.Engine:
+    """An engine keeps the statements that it has compiled, and no connection."""
     options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "poolclass": sql.NullPool}
-    if isinstance(database, Path):
-        database.parent.mkdir(parents=True, exist_ok=True)
-        url = sql.URL.create("sqlite", database=str(database.absolute()))
-        connection = sql.create_engine(url, connect_args={"timeout": WAIT_SECONDS}, **options).connect()
-        driver: Any = connection.connection.driver_connection
-        driver.text_factory = lambda content: content.decode(errors="replace")
-        return connection
-    url = _server_url(database)
+    if url.drivername == "sqlite":
+        return sql.create_engine(url, connect_args={"timeout": WAIT_SECONDS}, **options)
     try:
         import psycopg
     except ImportError as error:
@@ -237,7 +243,7 @@ def connect(database: Path | str) -> sql.Connection:
 
     # Behind PgBouncer in transaction mode, a prepared statement would be left on a connection that others share.
     arguments = {"cursor_factory": BinaryCursor, "prepare_threshold": None}
-    return sql.create_engine(url, connect_args=arguments, **options).connect()
+    return sql.create_engine(url, connect_args=arguments, **options)
 
 
 def _server_url(text: str) -> sql.URL:
