@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 from fairpolicy.core.formatting import joined, limit_text
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import breaches
-from fairpolicy.engine.messages.catalogue import in_words
+from fairpolicy.engine.rules.results import with_note
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy import Rule
 from fairpolicy.schemas.records.waiver import Waiver, WaiverTerms
@@ -32,16 +32,11 @@ def apply_waivers(
         if shortfall(waiver, result, now) is None:
             terms = {"approver": waiver.approver_text, "reason": waiver.reason, "record": waiver.record}
             granted = Note.of("waived", **terms, until=until(waiver), extent=extent(waiver))
-            return _with(granted, result.but(outcome="waived", waiver=waiver))
+            return with_note(result.but(outcome="waived", waiver=waiver), granted)
     if named:
-        return _with(
-            Note.of("not-waived", record=named[-1].record, shortfall=shortfall(named[-1], result, now)), result
-        )
+        uncovered = Note.of("not-waived", record=named[-1].record, shortfall=shortfall(named[-1], result, now))
+        return with_note(result, uncovered)
     return result
-
-
-def _with(note: Note, result: Result) -> Result:
-    return result.but(message=f"{result.message} {in_words(note)}", statements=[*result.statements, note])
 
 
 def shortfall(waiver: Waiver, result: Result, now: datetime) -> str | None:

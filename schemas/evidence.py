@@ -45,7 +45,10 @@ class Cell(Model):
     score_sum: Amount = 0
     """The weighted sum of the probabilities of repaying."""
     squared_score_sum: Amount = 0
-    quantities: dict[str, Quantity] = Field(default={}, exclude_if=lambda found: not found)
+    # A plain default would be deep-copied for each of a bundle's cells, which took most of the time to read one.
+    quantities: dict[str, Quantity] = Field(
+        default_factory=dict, json_schema_extra={"default": {}}, exclude_if=lambda found: not found
+    )
     """By name. Format 1 has none."""
 
 

@@ -27,6 +27,10 @@ def new_result(policy: Policy, rule: Rule, outcome: ResultOutcome, statements: l
     )
 
 
+def with_note(result: Result, note: Note) -> Result:
+    return result.but(message=f"{result.message} {in_words(note)}", statements=[*result.statements, note])
+
+
 def new_reason(cause: Cause, *statements: Note, groups: Iterable[str] = ()) -> InconclusiveReason:
     return InconclusiveReason(cause=cause, message=in_words(*statements), statements=[*statements], groups=[*groups])
 

@@ -16,7 +16,8 @@ from typing import NamedTuple
 from fairpolicy.core.time import HOUR
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.rules.production import is_sustained
-from fairpolicy.monitor.detection.gauges.gauge import Gauge, TickState, with_note
+from fairpolicy.engine.rules.results import with_note
+from fairpolicy.monitor.detection.gauges.gauge import Gauge, TickState
 from fairpolicy.monitor.detection.row_selection import RowSelection
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment
 from fairpolicy.schemas.base import Note

@@ -6,12 +6,10 @@ from datetime import datetime
 from enum import Enum
 
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.rules.results import inconclusive, new_reason
 from fairpolicy.engine.waivers import apply_waivers
 from fairpolicy.monitor.config import WatchedRule
 from fairpolicy.monitor.detection.running_totals import Positions, moment
-from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.policy_monitoring import Monitoring
 from fairpolicy.schemas.records.monitoring import Measurement, Watch
 from fairpolicy.schemas.records.waiver import Waiver
@@ -110,7 +108,3 @@ def waivers_of(subject: WatchedRule, waivers: Sequence[Waiver]) -> list[Waiver]:
         and each.worst is not None
         and not rule.warning
     ]
-
-
-def with_note(result: Result, note: Note) -> Result:
-    return result.but(message=f"{result.message} {in_words(note)}", statements=[*result.statements, note])

@@ -10,7 +10,7 @@ import numpy as np
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.limits import excess
 from fairpolicy.engine.rules.fairness import judge_attribute
-from fairpolicy.engine.rules.results import new_reason
+from fairpolicy.engine.rules.results import new_reason, with_note
 from fairpolicy.evidence.metrics.arithmetic import quotient
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
 from fairpolicy.monitor.config import WatchedRule
@@ -24,7 +24,7 @@ from fairpolicy.monitor.detection.gauges.accounts import (
     days_running,
 )
 from fairpolicy.monitor.detection.gauges.estimated_groups import EstimatesDoubt
-from fairpolicy.monitor.detection.gauges.gauge import Gauge, TickState, with_note
+from fairpolicy.monitor.detection.gauges.gauge import Gauge, TickState
 from fairpolicy.monitor.detection.gauges.rate_windows import RateWindows
 from fairpolicy.monitor.detection.gauges.spikes import find_spike
 from fairpolicy.monitor.detection.running_totals import (
