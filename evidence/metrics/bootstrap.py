@@ -6,7 +6,7 @@ of 0 or 1 still has an interval.
 """
 
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache, reduce
 from math import sqrt
 from zlib import crc32
 
@@ -26,6 +26,7 @@ Draws = NDArray[np.float64]
 _PRIOR = 0.5
 _TAIL = 0.025
 _AUC_BINS = 40
+_SHARES = np.linspace(0, 1, 11)
 _COMPARED = {measure for gap in GAPS.values() for measure in gap.measures}
 
 
@@ -34,7 +35,7 @@ def draw_intervals(
 ) -> Intervals:
     """Each group's own intervals, and the factors that make them hold for all pairs at once."""
     # Each measure has its own stream, so its interval is the same whichever others are drawn beside it.
-    stream = cache(lambda measure: np.random.default_rng([seed, crc32(measure.encode())]))
+    stream = cache(lambda measure: _generator(seed, measure))
     everyone = cache(lambda mean: WeightedSums().plus(*map(mean.base, groups.values())))
     by_group: dict[str, dict[str, Interval]] = {}
     draws: dict[str, list[Draws]] = {measure: [] for measure in measures}
@@ -49,9 +50,10 @@ def draw_intervals(
                     drawn[measure] = _draw_mean(mean.base(totals), everyone(mean), stream(measure), resamples)
         ends = {measure: _ends(each) for measure, each in drawn.items()}
         if values.keys() - drawn.keys():
-            calibration, calibration_ends = _draw_calibration(totals, stream(ECE), resamples)
+            calibration, residuals = _draw_calibration(totals, stream(ECE), resamples)
             drawn |= calibration
-            ends |= calibration_ends
+            ends |= {measure: _ends(each) for measure, each in calibration.items()}
+            ends[ECE] = _ece_ends(totals, residuals, seed)
         by_group[name] = {each: _around(value, ends[each], each) for each, value in values.items()}
         for measure in values:
             draws[measure].append(drawn[measure])
@@ -71,6 +73,11 @@ def draw_auc_interval(good: Sequence[float], bad: Sequence[float], size: float, 
     drawn = (goods * (bads.cumsum(axis=0) - bads / 2)).sum(axis=0) / (goods.sum(axis=0) * bads.sum(axis=0))
     value = area_under_curve(good, bad)[0]
     return _around(value, _ends(drawn + value - area_under_curve(*coarse.tolist())[0]), "auc")
+
+
+def _generator(seed: int, name: str) -> np.random.Generator:
+    """SFC64 is NumPy's fastest, and drawing is most of the work where there are many groups."""
+    return np.random.Generator(np.random.SFC64([seed, crc32(name.encode())]))
 
 
 def _quantile(draws: Draws, share: float) -> Draws:
@@ -109,7 +116,8 @@ def _draw_mean(sums: WeightedSums, everyone: WeightedSums, generator: np.random.
 
 def _draw_calibration(
     totals: GroupCounts, generator: np.random.Generator, resamples: int
-) -> tuple[dict[str, Draws], dict[str, Interval]]:
+) -> tuple[dict[str, Draws], Draws]:
+    """The draws of each measure of calibration, and those of each bin's part in the ECE."""
     # Arrays run over bins, then good and bad payers, then resamples.
     cells = np.array(list(totals.bins.values()), dtype=float)[..., None]
     sizes = np.array([[side.size for side in each] for each in totals.bins.values()])[..., None]
@@ -122,23 +130,32 @@ def _draw_calibration(
     repaid = np.array([1.0, 0.0])[:, None]
 
     shape = sizes + _PRIOR * whole_bin[:, :, 1] / weight.sum()
-    drawn = scale * generator.standard_gamma(shape, (len(cells), 2, resamples))
-    # Scores also vary within a cell, which matters when bins are wide.
-    spread = np.sqrt(np.maximum(0, square - score**2) * weight * scale) * generator.standard_normal(drawn.shape)
+    drawn = np.empty((len(cells), 2, resamples))
+    for cell in np.ndindex(len(cells), 2):
+        generator.standard_gamma(shape[cell].item(), out=drawn[cell])
+    drawn *= scale
     total = drawn.sum(axis=(0, 1))
-    residuals = (drawn * (repaid - score) - spread).sum(axis=1) / total
-    squared_errors = drawn * (repaid - 2 * repaid * score + square) - 2 * (repaid - score) * spread
-
+    residual, squared_error = repaid - score, repaid - 2 * repaid * score + square
+    # Scores also vary within a cell, which matters when bins are wide.
+    variance = np.maximum(0, square - score**2) * weight * scale
+    normal = generator.standard_normal((len(cells) + 1, resamples))
+    residuals = ((drawn * residual).sum(axis=1) + np.sqrt(variance.sum(axis=1)) * normal[1:]) / total
+    squared_errors = (drawn * squared_error).sum(axis=(0, 1)) + 2 * sqrt((residual**2 * variance).sum()) * normal[0]
     draws = {
-        "brier_score": squared_errors.sum(axis=(0, 1)) / total,
+        "brier_score": squared_errors / total,
         "observed_minus_predicted": residuals.sum(axis=0),
         ECE: np.abs(residuals).sum(axis=0),
     }
-    ends = {measure: _ends(each) for measure, each in draws.items()}
-    return draws, ends | {ECE: _ece_ends(totals, residuals, generator)}
+    return draws, residuals
 
 
-def _ece_ends(totals: GroupCounts, residuals: Draws, generator: np.random.Generator) -> Interval:
+@lru_cache(maxsize=16)
+def _noise(seed: int, shape: tuple[int, ...]) -> Draws:
+    """Groups can share this, since it serves each one's own interval and no comparison."""
+    return _generator(seed, "noise").standard_normal(shape)
+
+
+def _ece_ends(totals: GroupCounts, residuals: Draws, seed: int) -> Interval:
     """Noise only ever adds to an ECE, so percentiles of its resamples would lie above the truth.
 
     The lower end is the least miscalibration, of the shape observed, that noise lifts to the observed
@@ -148,11 +165,10 @@ def _ece_ends(totals: GroupCounts, residuals: Draws, generator: np.random.Genera
     ece = float(np.abs(observed).sum())
     # A thin bin can look steadier than its probabilities allow.
     deviations = np.maximum(residuals.std(axis=1), totals.calibrated_deviations())
-    noise = deviations[:, None] * generator.standard_normal(residuals.shape)
-    shares = np.linspace(0, 1, 11)
-    errors = shares[:, None, None] * observed + noise
+    noise = deviations[:, None] * _noise(seed, residuals.shape)
+    errors = _SHARES[:, None, None] * observed + noise
     lifted = _quantile(np.abs(errors, out=errors).sum(axis=1), 1 - _TAIL)
-    lower = ece * float(np.interp(ece, np.maximum.accumulate(lifted), shares))
+    lower = ece * float(np.interp(ece, np.maximum.accumulate(lifted), _SHARES))
     return lower, ece + float(_quantile(noise.sum(axis=0), 1 - _TAIL))
 
 
@@ -160,9 +176,17 @@ def _widening(draws: Draws) -> float:
     """The 95th percentile of the largest signed pair difference, in units of that pair's own 95% reach (max-t)."""
     middle = _quantile(draws, 0.5)
     down, up = middle - _quantile(draws, _TAIL), _quantile(draws, 1 - _TAIL) - middle
-    deviations = (draws - middle[:, None]).astype(np.float32)
-    reaches = np.maximum(np.hypot(up[:, None], down), 1e-12).astype(np.float32)
-    worst = np.zeros(draws.shape[1])
-    for deviation, reach in zip(deviations, reaches, strict=True):
-        worst = np.maximum(worst, ((deviation - deviations) / reach[:, None]).max(axis=0))
+    down, up = np.maximum(down, 1e-12), np.maximum(up, 1e-12)
+    deviations, reaches = draws - middle[:, None], np.hypot(up[:, None], down)
+
+    # The pair of the highest and the lowest group gives a floor, and no pair can exceed the hypotenuse of the two.
+    above, below = deviations / up[:, None], -deviations / down[:, None]
+    high, low, resample = above.argmax(axis=0), below.argmax(axis=0), np.arange(draws.shape[1])
+    worst = (deviations[high, resample] - deviations[low, resample]) / reaches[high, low]
+    ceiling = np.hypot(above[high, resample], below[low, resample])
+    # So all pairs are tried only in the few resamples that could reach the percentile.
+    in_reach = ceiling >= _quantile(worst, 1 - 2 * _TAIL)
+    tried = np.ascontiguousarray(deviations[:, in_reach])
+    pairs = (((own - tried) / reach[:, None]).max(axis=0) for own, reach in zip(tried, reaches, strict=True))
+    worst[in_reach] = reduce(np.maximum, pairs)
     return max(1.0, round(float(_quantile(worst, 1 - 2 * _TAIL)), 4))
