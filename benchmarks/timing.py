@@ -1,5 +1,6 @@
 """Timing whole processes side by side."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -23,6 +24,8 @@ COLUMNS = [
 class Timing(NamedTuple):
     seconds: float
     megabytes: float
+    runs: tuple[float, ...] = ()
+    """The seconds of each round."""
 
 
 def run_once(command, cwd=WORK):
@@ -43,7 +46,12 @@ def run_once(command, cwd=WORK):
 def side_by_side(commands, rounds=5, cwd=WORK):
     """The median of each, by name. The commands take turns, after one round that warms the caches."""
     runs = [{name: run_once(command, cwd) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
-    return {name: Timing(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
+    return {name: _median([run[name] for run in runs]) for name in commands}
+
+
+def _median(timings):
+    seconds = tuple(each.seconds for each in timings)
+    return Timing(statistics.median(seconds), statistics.median(each.megabytes for each in timings), seconds)
 
 
 def install_peers():
@@ -69,3 +77,11 @@ def portfolio_file(rows, suffix=".csv"):
 
 def report(work, figure, target, met):
     print(f"{work:<62} {figure:>10}  {target:<16} {'met' if met else 'MISSED'}", flush=True)
+
+
+def report_ratio(work, one, other, *, at_least=0, at_most=math.inf):
+    """One's time divided by the other's. The target is met only if each round meets it, and not just the medians."""
+    rounds = [a / b for a, b in zip(one.runs, other.runs, strict=True)]
+    work += f" ({one.seconds:.2f} s, {other.seconds:.2f} s; rounds {min(rounds):.2f} to {max(rounds):.2f})"
+    target = f"at least {at_least}x" if at_least else f"at most {at_most}x"
+    report(work, f"{one.seconds / other.seconds:.2f}x", target, at_least <= min(rounds) and max(rounds) <= at_most)

@@ -4,13 +4,16 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from fairpolicy.core.errors import InputError, NotFoundError, Problem, ReadError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.normalise import NOT_AVAILABLE, column_key
 from fairpolicy.evidence.sources.numbers import STATED_MARKS, Marks, number_in_text
 from fairpolicy.schemas.evidence import DataIdentity
+
+if TYPE_CHECKING:
+    from fairpolicy.evidence.sources.fingerprint import Fingerprint
 
 Progress = Callable[[float], None]
 """Called now and then during a long query, with the share that is done."""
@@ -103,8 +106,8 @@ class Source(ABC):
     def identify(self) -> Callable[[], DataIdentity]:
         """Call this before the rows are counted, and what it returns after: hashing can go on meanwhile."""
 
-    def fingerprint_term(self) -> str | None:
-        """SQL on a row, if the source wants the tally's query to add it up and call `fingerprinted`."""
+    def fingerprint_due(self) -> "Fingerprint | None":
+        """The one that the source wants the tally's query to take, and to report to `fingerprinted`."""
         return None
 
     def fingerprinted(self, rows: int, total: int) -> None:

@@ -25,6 +25,10 @@ from fairpolicy.schemas.evidence import DataIdentity
 _DATA = re.compile(r"(?P<copy>copy:)?(?P<url>sqlite[^#]*|(?:\S*@)?[^#]*)(?:#(?P<rows>.*))?", re.DOTALL)
 _ROWS_AT_ONCE = 20_000
 _CONNECT_SECONDS = 10
+# With its default of 4 MB, PostgreSQL sorts every row on disk to count them. This ends with the transaction.
+_ROOM_TO_COUNT = (
+    "SELECT set_config(name, '64MB', true) FROM pg_settings WHERE name = 'work_mem' AND CAST(setting AS BIGINT) < 65536"
+)
 _POSTGRES_TYPES: dict[Any, str] = {
     16: "BOOLEAN",
     20: "BIGINT",
@@ -101,6 +105,8 @@ class Database:
             finalize(self, self._engine.dispose)
         try:
             with self._engine.connect() as connection:
+                if self.kind == "postgresql":
+                    connection.exec_driver_sql(_ROOM_TO_COUNT)
                 yield connection.execution_options(no_parameters=True, **options).exec_driver_sql(sql)
         except DBAPIError as error:
             # Later lines may quote the query or a row.

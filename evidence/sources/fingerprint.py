@@ -9,8 +9,8 @@ It covers the columns that are read, in the order of their lower-cased names. Fo
    s starts at 1 and becomes ((s + k mod P) * 1583458089) mod P for each number. N is s * s mod P, plus 1.
 
 The fingerprint is the SHA-256 of the text "fairpolicy-rows-1 ROWS TOTAL", where TOTAL is the sum of L * N.
-That is a sum of products, so it can be taken row by row within the tally's query, or with one MD5 for each
-combination of labels. It shows a change of data, but is no defence against rows that are built to collide.
+That is a sum of products, so it takes only one MD5 for each combination of labels. It shows a change of data, but
+is no defence against rows that are built to collide.
 
 The scores have a fingerprint of their own, for a file too. Each score x becomes k, the whole number nearest to
 x * 10^9 (to x, from 9 * 10^9 on) with halves going to the even one, and then
@@ -33,11 +33,15 @@ class Fingerprint:
         self._source = source
         ordered = sorted(set(columns), key=lambda column: (column_key(column.name), column.name))
         numbers = [each for each in ordered if each.holds in ("number", "float32")]
-        self._labels = [each.sql for each in ordered if each not in numbers]
-        state = "CAST(1 AS BIGINT)"
+        self.labels = [
+            each.sql if each.holds == "text" else f"CAST({each.sql} AS VARCHAR)"
+            for each in ordered
+            if each not in numbers
+        ]
+        self.state = "CAST(1 AS BIGINT)"
+        """SQL for a row's last s."""
         for column in numbers:
-            state = f"((({state} + {self._whole(column)} % {_PRIME}) * {_MULTIPLIER}) % {_PRIME})"
-        self._of_numbers = f"(({state} * {state}) % {_PRIME} + 1)"
+            self.state = f"((({self.state} + {self._whole(column)} % {_PRIME}) * {_MULTIPLIER}) % {_PRIME})"
 
     def _whole(self, column: Column) -> str:
         if column.type in ("TINYINT", "SMALLINT", "INTEGER"):
@@ -49,26 +53,30 @@ class Fingerprint:
             f"WHEN ABS({number}) < {number_literal(9e18)} THEN CAST(FLOOR({number}) AS BIGINT) ELSE -1 END"
         )
 
-    def _of_labels(self, labels: Sequence[str]) -> str:
-        texts = [f"COALESCE(CAST({each} AS VARCHAR), '')" for each in labels]
-        joined = " || '|' || ".join(texts) or "''"
-        return f"CAST('0x' || SUBSTRING(MD5({joined}), 1, 15) AS BIGINT)"
-
-    @property
-    def term(self) -> str:
-        """One row's part of the total."""
-        return f"CAST({self._of_labels(self._labels)} AS DECIMAL(19, 0)) * CAST({self._of_numbers} AS DECIMAL(10, 0))"
-
     def of(self, relation: str) -> str:
         """The fingerprint, from a query of its own."""
-        aliases = [f"label{index}" for index in range(len(self._labels))]
-        labels = "".join(f"{sql} AS {alias}, " for sql, alias in zip(self._labels, aliases, strict=True))
-        grouped = f"SELECT {labels}COUNT(*) AS alike, {self._source.total(self._of_numbers)} AS numbers FROM {relation}"
+        aliases = [f"label{index}" for index in range(len(self.labels))]
+        labels = "".join(f"{sql} AS {alias}, " for sql, alias in zip(self.labels, aliases, strict=True))
+        numbers = self._source.total(of_numbers(self.state))
+        grouped = f"SELECT {labels}COUNT(*) AS alike, {numbers} AS numbers FROM {relation}"
         if aliases:
-            grouped += f" GROUP BY {', '.join(self._labels)}"
-        product = f"CAST({self._of_labels(aliases)} AS DECIMAL(19, 0)) * CAST(numbers AS DECIMAL(19, 0))"
-        rows, total = self._source.run(f"SELECT SUM(alike), SUM({product}) FROM ({grouped}) AS grouped")[0]
+            grouped += f" GROUP BY {', '.join(self.labels)}"
+        [(rows, total)] = self._source.run(
+            f"SELECT SUM(alike), {total_of(aliases, 'numbers')} FROM ({grouped}) AS grouped"
+        )
         return fingerprint_of(int(rows or 0), int(total or 0))
+
+
+def of_numbers(state: str) -> str:
+    """SQL for N."""
+    return f"(({state} * {state}) % {_PRIME} + 1)"
+
+
+def total_of(labels: Sequence[str], numbers: str) -> str:
+    """SQL for TOTAL, over rows that each hold some labels and the sum of their N."""
+    joined = " || '|' || ".join(f"COALESCE(CAST({each} AS VARCHAR), '')" for each in labels) or "''"
+    of_labels = f"CAST('0x' || SUBSTRING(MD5({joined}), 1, 15) AS BIGINT)"
+    return f"SUM(CAST({of_labels} AS DECIMAL(19, 0)) * CAST({numbers} AS DECIMAL(19, 0)))"
 
 
 def fingerprint_of(rows: int, total: int) -> str:

@@ -37,9 +37,9 @@ class Remote(Source):
     def _fingerprint(self) -> Fingerprint:
         return Fingerprint(self, list(map(self.column, self._wanted)) or self.columns)
 
-    def fingerprint_term(self) -> str | None:
+    def fingerprint_due(self) -> Fingerprint | None:
         is_due = self._is_identifying and self._digest is None and self.relation == TABLE
-        return self._fingerprint().term if is_due else None
+        return self._fingerprint() if is_due else None
 
     def fingerprinted(self, rows: int, total: int) -> None:
         self._digest = fingerprint_of(rows, total)

@@ -50,7 +50,13 @@ class SparkTable(Remote):
             logger.disabled = was_disabled
 
     def total(self, whole_number: str) -> str:
-        return f"SUM(CAST({whole_number} AS DECIMAL(28, 0)))"
+        """Spark's sums of decimals are slow. Those of three pieces of 21 bits cannot overflow a BIGINT."""
+        piece = 2**21
+        high, middle, low = (
+            f"CAST(SUM(({whole_number}) {each}) AS DECIMAL(19, 0))"
+            for each in (f"// {piece**2}", f"// {piece} % {piece}", f"% {piece}")
+        )
+        return f"(({high} * {piece} + {middle}) * {piece} + {low})"
 
     def run_native(self, sql: str) -> list[tuple[Any, ...]]:
         session = self._frame.sparkSession

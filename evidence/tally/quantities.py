@@ -19,6 +19,10 @@ class QuantityPlaces(NamedTuple):
     total_blocks: int | None = None
     squared_blocks: int | None = None
 
+    @property
+    def all_places(self) -> tuple[int | None, ...]:
+        return *self.places, self.total_blocks, self.squared_blocks
+
     def sums(self, row: TallyRow) -> Sums | None:
         """None where none of the row's applicants has a value."""
         total, squared = (row.sums[place] for place in self.places[-2:] if place is not None)

@@ -21,8 +21,9 @@ from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import NOT_AVAILABLE
 from fairpolicy.evidence.metrics.sums import AMOUNT, PRICE, SCORE
 from fairpolicy.evidence.sources.base import Source, number_literal
-from fairpolicy.evidence.sources.fingerprint import scrambled_score
+from fairpolicy.evidence.sources.fingerprint import of_numbers, scrambled_score, total_of
 from fairpolicy.evidence.tally.bands import band_index, is_bandable, known_text, number_codes, why_no_band
+from fairpolicy.evidence.tally.grouping import Aggregate, Grouping
 from fairpolicy.evidence.tally.model import UNIT
 from fairpolicy.evidence.tally.quantities import BLOCK, MOST_TERM, QuantityPlaces, unweighted
 from fairpolicy.evidence.tally.result_rows import Check, SumPlaces, TallyRow
@@ -136,8 +137,9 @@ class TallyQuery:
             for one, other in combinations_with_replacement(filter(None, groups), 2)
         }
         """By estimated attribute and pair of groups, the products of their probabilities."""
-        term = None if keys else source.fingerprint_term()
-        self._fingerprint = term and self._alias(term)
+        self._fingerprint = fingerprint = None if keys else source.fingerprint_due()
+        if fingerprint:
+            self._fingerprinted = [self._alias(each) for each in (*fingerprint.labels, fingerprint.state)]
         faults = " ".join(f"WHEN {check.condition} THEN {index}" for index, check in enumerate(self.checks))
 
         self._fields = {
@@ -152,15 +154,6 @@ class TallyQuery:
             "fault": faults and f"CASE {faults} END",
             **{f"key{index}": self._alias(key) for index, key in enumerate(keys)},
         }
-        self._shared = [
-            "decision",
-            "outcome",
-            "side",
-            "score_bin",
-            "state",
-            "segment",
-            *(f"key{i}" for i in range(len(keys))),
-        ]
         self._attributes = [[f"group{i}_{j}" for j in range(len(each))] for i, each in enumerate(parts)]
         for aliases, expressions in zip(self._attributes, parts, strict=True):
             self._fields.update(zip(aliases, expressions, strict=True))
@@ -197,37 +190,42 @@ class TallyQuery:
 
     def sql(self, sets: Sequence[Sequence[int]]) -> str:
         """`sets` gives, for each grouping set, the indexes of the attributes that it serves."""
-        set_aliases = [[alias for index in each for alias in self._attributes[index]] for each in sets]
         present = {alias: sql for alias, sql in self._fields.items() if sql}
         present |= {alias: sql for sql, alias in self._further.items()}
         present |= {f"number{index}": alias for index, alias in enumerate(self._ranged)}
-        if self._fingerprint:
-            present["fingerprint"] = self._fingerprint
-        prepared = ", ".join(f"{sql} AS {alias}" for alias, sql in present.items())
 
         def total(alias: str) -> str:
             if self._columns.count and alias != "applicants":
                 return f"SUM(CAST({alias} AS DECIMAL(19, 0)) * CAST(applicants AS DECIMAL(13, 0)))"
             return self._source.total(alias)
 
-        rows = self._rows(self._reordering)
-        which = " ".join(f"WHEN GROUPING({each[0]}) = 0 THEN {i}" for i, each in enumerate(set_aliases))
-        selected = [
-            f"CASE {which} END" if which else "NULL",
-            total("applicants") if self._columns.count else "COUNT(*)",
-            *(alias if alias in present else "NULL" for alias in self._fields if alias != "applicants"),
-            *map(total, self._further.values()),
-            *(f"{end}(number{index})" for index in range(len(self._ranged)) for end in ("MIN", "MAX")),
-            *(["COUNT(*)", "SUM(fingerprint)"] if self._fingerprint else []),
+        by_group = {*self.everyone, *(place for each in self.quantities.values() for place in each.all_places)}
+        sums = [Aggregate(total(it), is_by_group=place in by_group) for place, it in enumerate(self._further.values())]
+        sums += [
+            Aggregate(f"{end}(number{index})", end + "({})")
+            for index in range(len(self._ranged))
+            for end in ("MIN", "MAX")
         ]
-        grouped = [
-            "(" + ", ".join(alias for alias in (*self._shared, *own) if alias in present) + ")"
-            for own in (*set_aliases, ("fine", "fault"))
-        ]
-        return (
-            f"SELECT {', '.join(selected)} FROM (SELECT {prepared} FROM ({rows}) AS source_rows) AS prepared "
-            f"GROUP BY GROUPING SETS ({', '.join(grouped)})"
+        labels: list[str] = []
+        if self._fingerprint:
+            *read, state = self._fingerprinted
+            for alias in read:
+                labels.append(next((it for it in self._fields if self._fields[it] == alias), f"label{len(labels)}"))
+                present[labels[-1]] = alias
+            present["fingerprint"] = of_numbers(state)
+            sums += [Aggregate("COUNT(*)"), Aggregate(self._source.total("fingerprint"), total_of(labels, "{}"))]
+        prepared = ", ".join(f"{sql} AS {alias}" for alias, sql in present.items())
+        grouping = Grouping(
+            rows=f"SELECT {prepared} FROM ({self._rows(self._reordering)}) AS source_rows",
+            keys=[alias if alias in present else None for alias in self._fields if alias != "applicants"],
+            sets=[[alias for index in each for alias in self._attributes[index]] for each in sets],
+            overall=("fine", "fault"),
+            applicants=Aggregate(total("applicants") if self._columns.count else "COUNT(*)"),
+            sums=sums,
         )
+        if self._source.is_remote:
+            return grouping.in_two_steps(also_by=[each for each in labels if each not in self._fields])
+        return grouping.in_one_pass()
 
     def named(self, rows: Sequence[tuple[Any, ...]]) -> list[TallyRow]:
         keys = TallyRow._fields.index("keys")
