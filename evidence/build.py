@@ -1,5 +1,8 @@
 """The whole metric layer in one call."""
 
+from importlib import import_module
+from threading import Thread
+
 from fairpolicy.evidence.holdout.confirm import confirm_held_out
 from fairpolicy.evidence.holdout.ids import fingerprint_ids
 from fairpolicy.evidence.sources import open_source
@@ -28,9 +31,8 @@ def build_evidence(
     source = open_source(data, columns.names_read + ([split.id_column] if split else []))
     source.progress = progress
     identity = source.identify()
-    # NumPy loads on one core while the file is hashed on another.
-    from fairpolicy.evidence.measure import measure_tally
-
+    # NumPy loads while DuckDB plans and starts its query, which leaves a core idle.
+    Thread(target=import_module, args=["numpy"]).start()
     ids = fingerprint_ids(source, split.id_column) if split else None
     if split and ids != split.held_out.ids_sha256 and not columns.count:
         columns, ids = (
@@ -42,6 +44,8 @@ def build_evidence(
     settings = settings.but(columns=columns)
     among = int(split.training.counts.rows + split.held_out.counts.rows) if split else 0
     tally = count_applications(source, columns, settings.bins, on_rare, among)
+    from fairpolicy.evidence.measure import measure_tally
+
     evidence = measure_tally(tally, settings, identity(), model)
     refuse_backwards(evidence, source.name)
     if split is None:

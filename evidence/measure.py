@@ -1,8 +1,10 @@
 """From a tally to an evidence bundle."""
 
+from functools import partial
+
 from fairpolicy.core import VERSION
 from fairpolicy.evidence.metrics.arithmetic import area_under_curve
-from fairpolicy.evidence.metrics.attribute import AttributeCounts
+from fairpolicy.evidence.metrics.attribute import AttributeCounts, Intervals
 from fairpolicy.evidence.metrics.bootstrap import draw_auc_interval, draw_intervals
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import EVIDENCE_FORMAT
@@ -25,6 +27,7 @@ from fairpolicy.schemas.evidence import (
 )
 
 _MOST_RANKING_BINS = 1001
+_GROUPS_WORTH_THREADS = 50
 UNIDENTIFIED = DataIdentity.model_construct(source="counts", kind="rows", sha256="0" * 64)
 """For evidence that is judged at once, and never stored."""
 
@@ -39,6 +42,8 @@ def _measure(
     tally: Tally, settings: Settings, data: DataIdentity = UNIDENTIFIED, model: ModelIdentity | None = None
 ) -> Evidence:
     overall = _lone_group("all applicants", tally.overall, settings)
+    named = {name: {group: it for group, it in groups.items() if group} for name, groups in tally.attributes.items()}
+    measured = _measured(named, settings)
     used, without_outcome = tally.overall.rows(), tally.overall.rows("unknown")
     return Evidence(
         format="fairpolicy-evidence",
@@ -57,7 +62,7 @@ def _measure(
             **{name: amount(rows) for name, rows in tally.notable.items()},
         ),
         overall=overall,
-        attributes=[_attribute(name, groups, settings) for name, groups in tally.attributes.items()],
+        attributes=[_attribute(*each, tally.attributes[name].get(None), settings) for name, each in measured.items()],
         ranking=_ranking(tally, GroupCounts.of(overall.cells), settings),
         segments=[_segment(name, tally.segments[name], settings) for name in sorted(tally.segments, key=reading_order)],
     )
@@ -68,23 +73,40 @@ def _segment(name: str, tally: Tally, settings: Settings) -> Segment:
     return Segment(name=name, overall=alone.overall, attributes=alone.attributes, ranking=alone.ranking)
 
 
-def _measured(name: str, tallies: dict[str, GroupTally], settings: Settings) -> tuple[AttributeCounts, list[Group]]:
-    cells = {group: tallies[group].cells() for group in sorted(tallies, key=reading_order)}
-    totals = {group: GroupCounts.of(each) for group, each in cells.items()}
-    intervals = draw_intervals(totals, settings.seed, settings.resamples)
-    groups = [describe_group(group, cells[group], totals[group], intervals.by_group[group]) for group in cells]
-    return AttributeCounts(name, totals, intervals=intervals), groups
+def _measured(
+    attributes: dict[str, dict[str, GroupTally]], settings: Settings
+) -> dict[str, tuple[AttributeCounts, list[Group]]]:
+    cells = [{group: it[group].cells() for group in sorted(it, key=reading_order)} for it in attributes.values()]
+    totals = [{group: GroupCounts.of(it) for group, it in each.items()} for each in cells]
+    measured = {}
+    for name, own, counts, intervals in zip(attributes, cells, totals, _intervals(totals, settings), strict=True):
+        groups = [describe_group(group, own[group], counts[group], intervals.by_group[group]) for group in own]
+        measured[name] = AttributeCounts(name, counts, intervals=intervals), groups
+    return measured
+
+
+def _intervals(attributes: list[dict[str, GroupCounts]], settings: Settings) -> list[Intervals]:
+    draw = partial(draw_intervals, seed=settings.seed, resamples=settings.resamples)
+    if sum(map(len, attributes)) < _GROUPS_WORTH_THREADS:
+        return list(map(draw, attributes))
+    from concurrent.futures import ThreadPoolExecutor
+
+    # NumPy draws without the interpreter's lock. More than two threads would only wait for it.
+    with ThreadPoolExecutor(2) as threads:
+        return list(threads.map(draw, attributes))
 
 
 def _lone_group(name: str, tally: GroupTally, settings: Settings) -> Group:
-    return _measured(name, {name: tally}, settings)[1][0]
+    _, [group] = _measured({name: {name: tally}}, settings)[name]
+    return group
 
 
-def _attribute(name: str, tallies: dict[str | None, GroupTally], settings: Settings) -> Attribute:
-    sample, groups = _measured(name, {group: each for group, each in tallies.items() if group}, settings)
-    unknown = _lone_group("not known", tallies[None], settings) if None in tallies else None
+def _attribute(
+    sample: AttributeCounts, groups: list[Group], not_known: GroupTally | None, settings: Settings
+) -> Attribute:
+    unknown = None if not_known is None else _lone_group("not known", not_known, settings)
     return Attribute(
-        name=name,
+        name=sample.name,
         gaps=describe_gaps(sample._replace(unknown=GroupCounts.of(unknown.cells if unknown else []))),
         widening=sample.intervals.widening if sample.intervals else {},
         groups=groups,

@@ -78,7 +78,8 @@ def worst_pair(
 
     Where every pair is in favour of a group that may be favoured, that is no gap: a difference of 0, or a ratio of 1.
     """
-    defined, rising = measure_named(measure), sorted(figures, key=lambda figure: figure.value)
+    # Fractions are slow to compare, so they only settle ties.
+    defined, rising = measure_named(measure), sorted(figures, key=lambda figure: (float(figure.value), figure.value))
     sides = _highs_and_lows(measure, figures, pairs)
     ends = [
         (low, high)

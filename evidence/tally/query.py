@@ -56,6 +56,17 @@ def _bin_among(bins: int) -> str:
     return f"CEIL(CAST(repay_units AS DOUBLE) * {bins} / {_UNIT})"
 
 
+def _repay_from_points(score: str, columns: Columns) -> str | None:
+    """SQL for the probability of repaying, where the scorecard's scale is known."""
+    if not columns.odds:
+        return None
+    odds, sign = Odds.parse(columns.odds), 1 if columns.higher_score_is_better else -1
+    doublings = f"({score} - {number_literal(odds.points)}) / {number_literal(sign * odds.doubling)}"
+    bad_to_good = f"POWER(2, -LEAST(GREATEST({doublings}, -200), 200)) / {number_literal(odds.good_to_bad)}"
+    # LEAST and GREATEST pass over a NULL.
+    return f"CASE WHEN {score} IS NOT NULL THEN 1 / (1 + {bad_to_good}) END"
+
+
 class TallyQuery:
     def __init__(
         self,
@@ -162,6 +173,12 @@ class TallyQuery:
     def rows(self) -> str:
         """The source's rows in their own order, with only what the tally reads."""
         return self._rows({})
+
+    @property
+    def label_rows(self) -> str:
+        """The same with only the labels, which is much quicker to plan."""
+        read = ", ".join(f"{sql} AS {alias}" for sql, alias in self._read.items() if alias in self.labels.values())
+        return f"SELECT {read} FROM {self._selection.relation}"
 
     def _rows(self, replaced: Mapping[str, str]) -> str:
         read = ", ".join(f"{replaced.get(alias, sql)} AS {alias}" for sql, alias in self._read.items())
@@ -421,40 +438,37 @@ class TallyQuery:
         columns, name = self._columns, self._columns.score
         if name is None:
             return {}
-        value, score = self._value_and_number(name)
+        value, number = self._value_and_number(name)
         if columns.score_is_points:
-            valid, cause = f"{score} BETWEEN -1e15 AND 1e15", Message("is not a number")
-            points, repay = score if columns.higher_score_is_better else f"(-{score})", None
-            fields = {"fine": f"CASE WHEN {valid} THEN {_four_digits(points)} END", "value": points}
-            self.numbers[name] = self._with_extremes(score)
-            if columns.odds:
-                odds, sign = Odds.parse(columns.odds), 1 if columns.higher_score_is_better else -1
-                doublings = f"({score} - {number_literal(odds.points)}) / {number_literal(sign * odds.doubling)}"
-                bad_to_good = f"POWER(2, -LEAST(GREATEST({doublings}, -200), 200)) / {number_literal(odds.good_to_bad)}"
-                repay = f"1 / (1 + {bad_to_good})"
+            valid, cause = f"{number} BETWEEN -1e15 AND 1e15", Message("is not a number")
         else:
-            valid, repay = f"{score} BETWEEN 0 AND 1", score if columns.higher_score_is_better else f"1 - {score}"
+            valid = f"{number} BETWEEN 0 AND 1"
             cause = Message(
                 "is not a probability between 0 and 1. For a scorecard's points, give {@score_means:points}."
                 " For a code that means not known, give {@unknown:{name}=VALUE}",
                 name=name,
             )
+        self._check(name, value, valid, self._is_unknown(name), cause)
+        score = self._derive(f"CASE WHEN {valid} THEN {number} END")
+        if columns.score_is_points:
+            points = score if columns.higher_score_is_better else f"(-{score})"
+            fields, repay = {"fine": _four_digits(points), "value": points}, _repay_from_points(score, columns)
+            self.numbers[name] = self._with_extremes(number)
+        else:
             fields = {"fine": _bin_among(FINE_BINS), "value": "repay"}
+            repay = score if columns.higher_score_is_better else f"1 - {score}"
         if repay:
-            self._derived["repay"] = f"CASE WHEN {valid} THEN {repay} END"
+            self._derived["repay"] = repay
             # Rounding first keeps 1 - 0.3 in the bin that ends at 0.7.
             self._derived["repay_units"] = f"CAST(repay * {_UNIT} AS BIGINT)"
             fields["score_bin"] = _bin_among(bins)
         if columns.cutoff is not None:
             approves = ">=" if columns.higher_score_is_better else "<="
-            fields["side"] = f"CASE WHEN {valid} THEN {score} {approves} {number_literal(columns.cutoff)} END"
+            fields["side"] = f"({score} {approves} {number_literal(columns.cutoff)})"
         if self._is_whole:
-            self.score = None if columns.cutoff is None else self._with_extremes(score)
-            scrambled = self._derive(
-                f"CASE WHEN {valid} THEN {scrambled_score(score, may_be_large=columns.score_is_points)} END"
-            )
+            self.score = None if columns.cutoff is None else self._with_extremes(number)
+            scrambled = self._derive(scrambled_score(score, may_be_large=columns.score_is_points))
             self.score_hashes = self._summed(f"{scrambled} * {scrambled}")
-        self._check(name, value, valid, self._is_unknown(name), cause)
         return fields
 
     def _count(self) -> str | None:

@@ -71,7 +71,7 @@ def count_in_parts(
     query = TallyQuery(source, columns, bins, keys, ranks=ranks, lenient=may_lack_a_side)
     sets = [[index] for index in range(len(columns.groups))]
     if query.labels and (source.is_large or source.is_remote):
-        distinct = _count_labels(source, query, f"{query.rows} LIMIT {_FIRST_ROWS}")
+        distinct = _count_labels(source, query, f"{query.label_rows} LIMIT {_FIRST_ROWS}")
         # A shared set crosses attributes, and such counts must not leave a database.
         sets = sets if keys or source.is_remote else _shared_sets(columns, distinct)
     by_set = _run(source, query, sets)
@@ -142,7 +142,8 @@ def _run(source: Source, query: TallyQuery, sets: list[list[int]]) -> dict[int |
     """The rows of each grouping set."""
     rows = source.run(query.sql(sets) + ("" if query.keys else f" LIMIT {_USUAL_RESULT_ROWS}"))
     if not query.keys and len(rows) == _USUAL_RESULT_ROWS:
-        _count_labels(source, query, query.rows)
+        if query.labels:
+            _count_labels(source, query, query.label_rows)
         rows = source.run(query.sql(sets))
     by_set: dict[int | None, list[TallyRow]] = defaultdict(list, {None: []})
     for row in query.named(rows):
