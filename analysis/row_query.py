@@ -3,19 +3,16 @@
 It is the tally's query without the adding up, so both see the same rows and read each value in the same way.
 """
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpolicy.core.errors import DataError, InputError
-from fairpolicy.core.formatting import quoted
+from fairpolicy.core.errors import InputError
 from fairpolicy.core.messages import Message
 from fairpolicy.evidence.sources.base import Source, text_literal
 from fairpolicy.evidence.sources.in_process import InProcess, unreadable
-from fairpolicy.evidence.sources.numbers import AMBIGUOUS
 from fairpolicy.evidence.tally.query import TallyQuery
 from fairpolicy.evidence.tally.result_rows import Check
 from fairpolicy.evidence.tally.selection import NOT_SELECTED
@@ -75,9 +72,8 @@ class RowQuery(TallyQuery):
             self.fields[f"feature{index}"] = self._number(part.column) if is_number else self._group(part)
         # The tally has passed the checks of all other columns.
         self.checks = self.checks[settled:]
-        if self.checks:
-            faults = " ".join(f"WHEN {check.condition} THEN {index}" for index, check in enumerate(self.checks))
-            self.fields["fault"] = Field(f"CASE {faults} END", "index")
+        if fault := self._first_fault():
+            self.fields["fault"] = Field(fault, "index")
 
     def _text(self, name: str) -> Field:
         text = f"CAST({self._label(name)} AS VARCHAR)"
@@ -93,7 +89,7 @@ class RowQuery(TallyQuery):
         return Field(f"COALESCE({number}, CASE WHEN NOT {self._is_unknown(name)} THEN {stray} END)", "number")
 
     def refusal(self, fault: int) -> InputError:
-        return self._refusal(self.checks[fault])
+        return InputError([self.problem(self.checks[fault])])
 
     def stray_value(self, name: str) -> InputError:
         """For the first value of a feature that is no number."""
@@ -101,15 +97,7 @@ class RowQuery(TallyQuery):
             "is not a number, as most of the column is. If it means not known, give {@unknown:{name}=VALUE}", name=name
         )
         is_stray = f"ABS({self._number(name).sql}) = CAST('Infinity' AS DOUBLE)"
-        return self._refusal(Check(name, self._value_and_number(name)[0], is_stray, cause))
-
-    def _refusal(self, check: Check) -> InputError:
-        place, value = self._source.first(self.rows, check.value, f"({check.condition}) AND {self._is_counted}")
-        cause = check.cause
-        if isinstance(value, str) and re.match(AMBIGUOUS, value.strip()) and self._source.marks.refuses(value):
-            cause = Message("can be read in two ways. Give {@decimal_mark:point} or {@decimal_mark:comma}")
-        message = Message("{value} {cause}", value=quoted(value, 30), cause=cause)
-        return DataError(message, self._source.name, f"{place}, column {quoted(check.column, 200)}")
+        return InputError([self.problem(Check(name, self._value_and_number(name)[0], is_stray, cause))])
 
     @property
     def _is_counted(self) -> str:

@@ -15,29 +15,24 @@ from itertools import chain, combinations_with_replacement
 from operator import ne
 from typing import Any
 
-from fairpolicy.core.errors import DataError
-from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.messages import Message
-from fairpolicy.core.normalise import NOT_AVAILABLE
 from fairpolicy.evidence.metrics.sums import AMOUNT, PRICE, SCORE
 from fairpolicy.evidence.sources.base import Source, number_literal
 from fairpolicy.evidence.sources.fingerprint import of_numbers, scrambled_score, total_of
-from fairpolicy.evidence.tally.bands import band_index, is_bandable, known_text, number_codes, why_no_band
+from fairpolicy.evidence.tally.bands import is_bandable
 from fairpolicy.evidence.tally.grouping import Aggregate, Grouping
 from fairpolicy.evidence.tally.model import UNIT
 from fairpolicy.evidence.tally.quantities import BLOCK, MOST_TERM, QuantityPlaces, unweighted
 from fairpolicy.evidence.tally.result_rows import Check, SumPlaces, TallyRow
-from fairpolicy.evidence.tally.selection import NOT_SELECTED, RowSelection, known_number
-from fairpolicy.schemas.columns import Columns, GroupColumn, Odds, Selection
+from fairpolicy.evidence.tally.row_values import RowValues
+from fairpolicy.evidence.tally.selection import NOT_SELECTED
+from fairpolicy.schemas.columns import Columns, Odds
 
 FINE_BINS = 1000
 
 
-_MOST_COUNT = 10**12
 _MOST_WEIGHT = 10**6
 _MOST_QUANTITY = 10**12
-# Enough for six probabilities that were each rounded to two decimals.
-_PROBABILITY_SLACK = 0.03
 _EARLIEST, _LATEST = -631_152_000, 4_102_444_800  # 1950 and 2100
 _UNIT = number_literal(float(UNIT))
 
@@ -67,7 +62,7 @@ def _repay_from_points(score: str, columns: Columns) -> str | None:
     return f"CASE WHEN {score} IS NOT NULL THEN 1 / (1 + {bad_to_good}) END"
 
 
-class TallyQuery:
+class TallyQuery(RowValues):
     def __init__(
         self,
         source: Source,
@@ -79,21 +74,11 @@ class TallyQuery:
         lenient: bool = False,
     ) -> None:
         """`keys` are SQL expressions on the source's columns, by which the tally is divided."""
-        self._source, self._columns = source, columns
-        self._read: dict[str, str] = {}
-        self._derived: dict[str, str] = {}
+        super().__init__(source, columns, lenient=lenient)
         self._further: dict[str, str] = {}
-        self.keys = len(keys)
-        self._selection = selection = RowSelection(source, columns, lenient=lenient)
+        self.keys, selection = len(keys), self._selection
         self._reordering: dict[str, str] = {}
         """By alias, SQL that takes the place of what is read, and that changes the order of the rows."""
-        self.numbers: dict[str, str] = {}
-        """The aliases of the numbers that may hold codes, by column name."""
-        self._ranged: list[str] = []
-        """The aliases of the numbers whose extremes are asked for."""
-        self.checks: list[Check] = []
-        self.labels: dict[str, str] = {}
-        """The aliases of the columns whose values become labels, by column name."""
 
         decision, outcome = self._label(columns.decision_column), self._label(columns.outcome_column)
         self.decision = decision
@@ -151,7 +136,6 @@ class TallyQuery:
         self._fingerprint = fingerprint = None if keys else source.fingerprint_due()
         if fingerprint:
             self._fingerprinted = [self._alias(each) for each in (*fingerprint.labels, fingerprint.state)]
-        faults = " ".join(f"WHEN {check.condition} THEN {index}" for index, check in enumerate(self.checks))
 
         self._fields = {
             "applicants": count,
@@ -162,30 +146,12 @@ class TallyQuery:
             "state": state,
             "segment": segment,
             "fine": scored["fine"] + ("" if ranks else " * 0") if scored else None,
-            "fault": faults and f"CASE {faults} END",
+            "fault": self._first_fault(),
             **{f"key{index}": self._alias(key) for index, key in enumerate(keys)},
         }
         self._attributes = [[f"group{i}_{j}" for j in range(len(each))] for i, each in enumerate(parts)]
         for aliases, expressions in zip(self._attributes, parts, strict=True):
             self._fields.update(zip(aliases, expressions, strict=True))
-
-    @property
-    def rows(self) -> str:
-        """The source's rows in their own order, with only what the tally reads."""
-        return self._rows({})
-
-    @property
-    def label_rows(self) -> str:
-        """The same with only the labels, which is much quicker to plan."""
-        read = ", ".join(f"{sql} AS {alias}" for sql, alias in self._read.items() if alias in self.labels.values())
-        return f"SELECT {read} FROM {self._selection.relation}"
-
-    def _rows(self, replaced: Mapping[str, str]) -> str:
-        read = ", ".join(f"{replaced.get(alias, sql)} AS {alias}" for sql, alias in self._read.items())
-        rows = f"SELECT {read} FROM {self._selection.relation}"
-        for alias, sql in self._derived.items():
-            rows = f"SELECT *, {sql} AS {alias} FROM ({rows}) AS before_{alias}"
-        return rows
 
     def histogram(self, number: str, *, by_decision: bool = False) -> str:
         """A query for the lowest value, the highest and the applicants, of each narrow range of a number.
@@ -267,16 +233,6 @@ class TallyQuery:
         """Asks for one more sum, and returns its place among a row's sums."""
         self._further.setdefault(whole_number, f"sum{len(self._further)}")
         return list(self._further).index(whole_number)
-
-    def _with_extremes(self, alias: str) -> str:
-        self._ranged += [alias] * (alias not in self._ranged)
-        return alias
-
-    def _date(self, name: str) -> tuple[str, str]:
-        value, clock = self._alias(self._source.column(name).sql), self._alias(self._selection.clock(name))
-        blank = self._is_unknown(name, numeric=False)
-        self._check(name, value, f"{clock} IS NOT NULL", blank, "is not a date. Write it as 2026-03-31")
-        return value, clock
 
     def _application_date(self, name: str) -> None:
         """A code such as 9999-12-31 is no date, and would make the period look late."""
@@ -381,59 +337,6 @@ class TallyQuery:
         self._derived["row_weight"] = f"CASE WHEN {valid} THEN {weight} ELSE 0 END"
         return "row_weight"
 
-    def _probabilities(self, proxy: Selection) -> dict[str | None, str]:
-        """Each group's probability, scaled so that a row's add up to exactly 1."""
-        stated = {}
-        for name in proxy.values:
-            value, number = self._value_and_number(name)
-            valid = f"{number} BETWEEN 0 AND 1"
-            self._check(name, value, valid, self._is_unknown(name), "is not a probability between 0 and 1")
-            # Below one UNIT it adds nothing, and its square could be too small for a double.
-            stated[name] = f"CASE WHEN {number} BETWEEN 1e-12 AND 1 THEN {number} ELSE 0 END"
-        total = self._derive(" + ".join(stated.values()))
-        cause = f"is the sum of the probabilities of {proxy.column}, which should be 1. Name every group's column"
-        valid = f"ABS({total} - 1) <= {_PROBABILITY_SLACK + 1e-9}"
-        self._check(listed(proxy.values)[1:-1], total, valid, f"{total} = 0", cause)
-        scaled = {name: f"CASE WHEN {total} > 0 THEN {sql} / {total} ELSE 0 END" for name, sql in stated.items()}
-        unknown = f"CAST(CASE WHEN {total} > 0 THEN 0 ELSE 1 END AS DOUBLE)"
-        return {**{name: self._derive(sql) for name, sql in scaled.items()}, None: self._derive(unknown)}
-
-    def _derive(self, sql: str) -> str:
-        alias = next((it for it, known in self._derived.items() if known == sql), f"derived{len(self._derived)}")
-        self._derived[alias] = sql
-        return alias
-
-    def _alias(self, sql: str) -> str:
-        return self._read.setdefault(sql, f"read{len(self._read)}")
-
-    def _label(self, name: str | None) -> str | None:
-        if name is None:
-            return None
-        column = self._source.column(name)
-        if column.type.endswith("]") or column.type.startswith(("ARRAY", "MAP", "STRUCT")):
-            cause = "holds lists or records, not one label for each applicant"
-            raise DataError(cause, self._source.name, f"column {quoted(name)}")
-        self.labels[name] = self._alias(column.sql)
-        return self.labels[name]
-
-    def _value_and_number(self, name: str) -> tuple[str, str]:
-        column = self._source.column(name)
-        return self._alias(column.sql), self._alias(known_number(self._source, self._columns, name))
-
-    def _is_unknown(self, name: str, *, numeric: bool = True) -> str:
-        """SQL for whether a column is blank, or holds a value that is declared unknown."""
-        column, declared = self._source.column(name), self._columns.unknown_values(name)
-        blank = self._source.is_one_of(self._alias(column.sql), declared | NOT_AVAILABLE)
-        if numeric and (codes := number_codes(declared)):
-            return f"({blank} OR COALESCE({self._alias(self._source.number(column))} IN ({', '.join(codes)}), FALSE))"
-        return blank
-
-    def _check(
-        self, name: str, value: str, valid: str, excused: str, cause: str | Message, whole: bool = False
-    ) -> None:
-        condition = f"CASE WHEN {valid} THEN FALSE ELSE NOT {excused} END"
-        self.checks.append(Check(name, value, condition, cause, whole))
-
     def _scores(self, bins: int) -> dict[str, str]:
         columns, name = self._columns, self._columns.score
         if name is None:
@@ -470,24 +373,3 @@ class TallyQuery:
             scrambled = self._derive(scrambled_score(score, may_be_large=columns.score_is_points))
             self.score_hashes = self._summed(f"{scrambled} * {scrambled}")
         return fields
-
-    def _count(self) -> str | None:
-        if self._columns.count is None:
-            return None
-        value, count = self._value_and_number(self._columns.count)
-        valid = f"{count} BETWEEN 0 AND {_MOST_COUNT} AND {count} = FLOOR({count})"
-        self._check(self._columns.count, value, valid, "FALSE", "is not a whole number of applicants, 0 or more", True)
-        return f"CASE WHEN {valid} THEN CAST({count} AS BIGINT) END"
-
-    def _part(self, part: GroupColumn) -> str | None:
-        """A group's label as written, or the index of its band."""
-        if not part.edges:
-            return self._label(part.column)
-        value, number = self._value_and_number(part.column)
-        self.numbers[part.column] = self._with_extremes(number)
-        is_text, unknown = self._source.column(part.column).holds == "text", self._columns.unknown_values(part.column)
-        band = self._derive(
-            band_index(number, part.edges, (), known_text(self._source, value, unknown) if is_text else None)
-        )
-        self._check(part.column, value, f"{band} IS NOT NULL", self._is_unknown(part.column), why_no_band(part))
-        return band

@@ -1,16 +1,12 @@
 """From a source to its tally: runs the query, refuses unusable values, and files each count."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from math import inf, prod
 
-from fairpolicy.core.errors import DataError, InputError, Problem
-from fairpolicy.core.formatting import quoted
-from fairpolicy.core.messages import Message
+from fairpolicy.core.errors import DataError, InputError
 from fairpolicy.evidence.sources.base import Source, number_literal, text_literal
-from fairpolicy.evidence.sources.numbers import AMBIGUOUS
 from fairpolicy.evidence.tally.codes import refuse_codes, refuse_codes_in_terms
 from fairpolicy.evidence.tally.extent import extent_of
 from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
@@ -79,7 +75,7 @@ def count_in_parts(
         by_set = _run(source, query, sets)
     faults = sorted({row.fault for row in by_set[None] if row.fault is not None and row.state != NOT_SELECTED})
     if faults:
-        raise InputError(_problem(source, query, query.checks[index]) for index in faults)
+        raise InputError(query.problem(query.checks[index]) for index in faults)
     query.report_fingerprint(by_set[None])
 
     left_out = [row for row in by_set[None] if row.applicants and row.state in (NOT_SELECTED, REPEATED)]
@@ -107,11 +103,11 @@ def count_in_parts(
     if query.weightless and settle_weights(tallies.values(), columns, source.name) == "sample":
         position, check = query.weightless
         if any(row.sums[position] and builder.slot(row) for row in counted[None]):
-            raise InputError([_problem(source, query, check)])
+            raise InputError([query.problem(check)])
     if not keys and not may_lack_a_side:
         used = [row for row in counted[None] if builder.slot(row)]
         if query.undated and any(row.sums[query.undated[0]] for row in used):
-            raise InputError([_problem(source, query, _among(used, query, query.undated[1]))])
+            raise InputError([query.problem(_among(used, query, query.undated[1]))])
         tallies[()].extent = extent_of(query, columns, by_set[None], used)
     return tallies
 
@@ -182,18 +178,3 @@ def _shared_sets(columns: Columns, distinct: dict[str, int]) -> list[list[int]]:
             combinations = groups
         sets[-1].append(index)
     return sets
-
-
-def _problem(source: Source, query: TallyQuery, check: Check) -> Problem:
-    selected = f" AND COALESCE({query.state}, 0) <> {NOT_SELECTED}" if query.state else ""
-    place, value = source.first(query.rows, check.value, f"({check.condition}){selected}")
-    shown = "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
-    cause = check.cause
-    if isinstance(value, str) and re.match(AMBIGUOUS, value.strip()):
-        settle = Message("{@decimal_mark:point} or {@decimal_mark:comma}")
-        if source.marks.refuses(value):
-            cause = Message("can be read in two ways. Give {settle}", settle=settle)
-        elif check.wants_whole_number:
-            cause = Message("{cause}. If the mark is for thousands, give {settle}", cause=cause, settle=settle)
-    message = Message("{value} {cause}", value=quoted(shown, 30), cause=cause)
-    return Problem(message, source.name, f"{place}, column {quoted(check.column, 200)}", DataError.code)

@@ -7,7 +7,7 @@ from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.engine.rules.fairness import judge_attribute
 from fairpolicy.evidence.metrics.arithmetic import area_under_curve
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
-from fairpolicy.evidence.metrics.bootstrap import draw_auc_interval, draw_intervals
+from fairpolicy.evidence.metrics.bootstrap import _widening, draw_auc_interval, draw_intervals
 from fairpolicy.evidence.metrics.disparities import worst_pair
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import GAPS
@@ -206,3 +206,14 @@ def test_the_interval_of_a_standardized_difference_holds_the_truth(size, skewed)
         share = size / (2000 + size)
         held += low <= 0.4 / (1 + share * (1 - share) * 0.4**2) ** 0.5 <= high
     assert held >= 930
+
+
+@pytest.mark.parametrize("groups", [2, 3, 40])
+def test_the_widening_is_that_of_trying_every_pair_in_every_resample(groups):
+    generator = np.random.default_rng(groups)
+    sizes = generator.integers(5, 5000, (groups, 1))
+    draws = generator.beta(0.9 * sizes, 0.1 * sizes, (groups, 1999))
+    low, middle, high = np.sort(draws)[:, [49, 999, 1949]].T
+    moved = draws - middle[:, None]
+    pairs = (moved[:, None] - moved[None]) / np.hypot((high - middle)[:, None], middle - low)[..., None]
+    assert _widening(draws) == pytest.approx(max(1, np.sort(pairs.max(axis=(0, 1)))[1899]), abs=1e-4)
