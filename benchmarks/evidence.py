@@ -8,20 +8,23 @@ import sys
 import time
 from pathlib import Path
 
+from sources import DECIDED, SHAPES, TEN, groups, made
 from timing import (
     COLUMNS,
     FAIRPOLICY,
     PEERS,
+    PEERS_PYARROW,
     PEERS_PYTHON,
     install_peers,
     portfolio_file,
     report,
+    report_ratio,
     run_once,
     side_by_side,
 )
 
 PEER = [PEERS_PYTHON, str(Path(__file__).with_name("peers.py"))]
-TARGETS = {10_000: 2, 1_000_000: 2, 10_000_000: 3}
+TARGETS = {(10_000, ".csv"): 2, (1_000_000, ".csv"): 3, (10_000_000, ".csv"): 3.5, (10_000_000, ".parquet"): 4}
 FAR_BEHIND = 1.5
 """A peer that takes this many times as long as the fastest is timed once, and not at larger sizes."""
 
@@ -32,25 +35,32 @@ def evidence(path, *more):
 
 def against_peers():
     peers = PEERS
-    for rows, target in TARGETS.items():
-        path = portfolio_file(rows)
-        commands = {"fairpolicy": evidence(path)} | {peer: [*PEER, peer, str(path)] for peer in peers}
+    for (rows, suffix), target in TARGETS.items():
+        path = portfolio_file(rows, suffix)
+        start = ["env", f"PYTHONPATH={PEERS_PYARROW}", *PEER] if suffix == ".parquet" else PEER
+        commands = {"fairpolicy": evidence(path)} | {peer: [*start, peer, str(path)] for peer in peers}
         once = {peer: run_once(commands[peer]) for peer in peers}
         peers = [peer for peer in peers if once[peer].seconds < FAR_BEHIND * min(once.values()).seconds]
         timings = once | side_by_side({name: commands[name] for name in ("fairpolicy", *peers)})
-        print(
-            f"\n{rows:,} rows: " + "; ".join(f"{n} {t.seconds:.2f} s, {t.megabytes:.0f} MB" for n, t in timings.items())
-        )
+        figures = "; ".join(f"{name} {it.seconds:.2f} s, {it.megabytes:.0f} MB" for name, it in timings.items())
+        print(f"\n{path.name}: {figures}")
         ours = timings.pop("fairpolicy")
         fastest = min(timings, key=timings.get)
-        ratio = timings[fastest].seconds / ours.seconds
-        report(f"faster than {fastest}", f"{ratio:.1f}x", f"at least {target}x", ratio >= target)
+        report_ratio(f"faster than {fastest}", timings[fastest], ours, at_least=target)
+        report("peak memory", f"{ours.megabytes:.0f} MB", "under 400 MB", ours.megabytes < 400)
         if rows == 1_000_000:
             each = subprocess.run([*PEER, "error-parity-resamples", path, "3"], check=True, capture_output=True).stdout
             scaled = timings["error-parity"].seconds + 1000 * float(each)
             work = f"faster than error-parity's 1,000 resamples ({scaled:.0f} s, scaled from 3)"
             report(work, f"{scaled / ours.seconds:.0f}x", "at least 300x", scaled / ours.seconds >= 300)
-    report("peak memory", f"{ours.megabytes:.0f} MB", "under 400 MB", ours.megabytes < 400)
+
+
+def many_groups():
+    """Both read the same file, so that only the attributes differ."""
+    path = made(*SHAPES["100 groups"][:3])
+    ten = [FAIRPOLICY, "evidence", path, *DECIDED, *groups(*TEN), "-o", "evidence.json"]
+    timings = side_by_side({"ten": ten, "three": evidence(path)})
+    report_ratio("ten attributes of 100 groups, against three small ones", *timings.values(), at_most=4)
 
 
 def ten_attributes():
@@ -66,8 +76,7 @@ def ten_attributes():
     ]
     ten = evidence(path, *(word for group in more for word in ("--group", group)))
     timings = side_by_side({"ten": ten, "three": evidence(path)})
-    ratio = timings["ten"].seconds / timings["three"].seconds
-    report(f"ten attributes ({timings['ten'].seconds:.2f} s) against three", f"{ratio:.1f}x", "at most 4x", ratio <= 4)
+    report_ratio("ten small attributes, against three", *timings.values(), at_most=4)
 
 
 def check():
@@ -126,5 +135,6 @@ if __name__ == "__main__":
     against_peers()
     print()
     ten_attributes()
+    many_groups()
     check()
     python_interface()

@@ -14,7 +14,11 @@ ATTRIBUTES = ["sex", "race", "age"]
 
 def read(path):
     kinds = dict.fromkeys(["sex", "race", "decision"], "category")
-    frame = pd.read_csv(path, usecols=[*ATTRIBUTES, "decision", "default"], dtype=kinds)
+    needed = [*ATTRIBUTES, "decision", "default"]
+    if path.endswith(".parquet"):
+        frame = pd.read_parquet(path, engine="pyarrow", columns=needed, read_dictionary=list(kinds))
+    else:
+        frame = pd.read_csv(path, usecols=needed, dtype=kinds)
     frame["age"] = pd.cut(frame["age"], [0, 25, 62, 200], right=False, labels=["young", "middle", "old"])
     approved = (frame["decision"] == "approved").to_numpy().astype(int)
     return frame[ATTRIBUTES], 1 - frame["default"].to_numpy(), approved

@@ -15,6 +15,7 @@ WORK = Path(__file__).parent / "work"
 FAIRPOLICY = str(Path(sys.executable).with_name("fairpolicy"))
 PEERS = ["error-parity", "aequitas", "aif360", "fairlearn"]
 PEERS_PYTHON = str(WORK / "peers/bin/python")
+PEERS_PYARROW = WORK / "peers/pyarrow"
 COLUMNS = [
     *("--approved", "decision=approved", "--good-payer", "default=0", "--score", "pd", "--score-means", "default"),
     *("--group", "sex", "--group", "race", "--group", "age:25,62"),
@@ -56,9 +57,13 @@ def _median(timings):
 
 def install_peers():
     """In an environment of their own. error-parity fits with the ECOS solver, but does not declare it."""
+    install = [PEERS_PYTHON, "-m", "pip", "install", "--quiet"]
     if not Path(PEERS_PYTHON).exists():
         venv.create(WORK / "peers", with_pip=True)
-        subprocess.run([PEERS_PYTHON, "-m", "pip", "install", "--quiet", *PEERS, "ecos"], check=True)
+        subprocess.run([*install, *PEERS, "ecos"], check=True)
+    if not PEERS_PYARROW.exists():
+        # Kept apart, for Parquet alone: pandas imports it wherever it is found, which would slow the peers on CSV.
+        subprocess.run([*install, "--no-deps", "--target", PEERS_PYARROW, "pyarrow<21"], check=True)
 
 
 def portfolio_file(rows, suffix=".csv"):
