@@ -33,7 +33,7 @@ from fairpolicy.web.sessions import Sessions
 sys.path.insert(0, str(WORK.parents[1] / "tests" / "support"))
 from consoles import Browser, Screen
 
-PEOPLE, SECONDS, ROUNDS = 20, 30, 3
+PEOPLE, SECONDS, ROUNDS = 20, 30, 7
 LINK = re.compile(r'<a [^>]*href="(/[^"#]*)')
 CHANGE = "/policies/change?name=credit-fairness"
 
@@ -104,13 +104,30 @@ def time_pages(folder):
         (bank, slowest), (small, _) = (
             max((median(times), path) for (whose, path), times in runs.items() if whose is each) for each in browsers
         )
-        work = f"{view}: the bank ({bank * 1000:.0f} ms), the demo ({small * 1000:.0f} ms)"
-        report(work, f"{bank / small:.2f}x", "at most 2x", bank / small <= 2)
+        compare(view, bank, small)
         if bank / small > 2 and "--profile" in sys.argv:
             browsers[0].client.get(slowest)
             with cProfile.Profile() as profile:
                 browsers[0].client.get(slowest)
             pstats.Stats(profile).sort_stats("cumtime").print_stats("fairpolicy", 25)
+    time_first_look(browsers)
+
+
+def time_first_look(browsers):
+    """A console remembers what a draft does to each verdict, so a limit that nobody has tried yet takes longer."""
+    runs = defaultdict(list)
+    for number in range(ROUNDS):
+        for browser in browsers:
+            fields = browser.open(CHANGE).fields | {"rules/four-fifths/at_least": f"0.90{number + 1}", "look": ""}
+            started = time.process_time()
+            assert "recorded verdicts would change" in browser.client.post(CHANGE, data=fields).text
+            runs[browser].append(time.process_time() - started)
+    compare("the first look at a change of policy", *(median(runs[each]) for each in browsers))
+
+
+def compare(page, bank, demo):
+    work = f"{page}: the bank ({bank * 1000:.0f} ms), the demo ({demo * 1000:.0f} ms)"
+    report(work, f"{bank / demo:.2f}x", "at most 2x", bank / demo <= 2)
 
 
 def serve(folder, ledger, names, pipe):

@@ -81,11 +81,18 @@ def _numbered(policies: PolicySet) -> list[tuple[int, Policy]]:
     return list(enumerate([*policies.release, *policies.monitor], 1))
 
 
+def policies_to_replace(ledger: Reader, request: RequestState, now: datetime) -> PolicySet:
+    """By a request for an adoption, as of its decision if it has one. The first follows the shipped policies."""
+    at = request.decided_in.recorded_at if request.decided_in else now
+    starts = Adopted.model_validate(request.asked.terms).starts
+    earlier = [*ledger.records(kind=kinds.ADOPTION, before=request.record.index)]
+    record = _in_force(earlier, request.record.model, max(at, starts or at))
+    return _policies_of(ledger, record) if record else PolicySet.shipped()
+
+
 def changes_asked_for(ledger: Reader, request: RequestState, now: datetime) -> list[PolicyChange]:
-    """From the request's files, and not from what its maker says of them. The first adoption follows the shipped."""
-    body = Adopted.model_validate(request.asked.terms)
-    before = adopted_policies(ledger, request.record.model, max(now, body.starts or now))
-    return differences(_policies_of(ledger, request.record, body), before or PolicySet.shipped())
+    """From the request's files, and not from what its maker says of them."""
+    return differences(policies_in(ledger, request.record.index), policies_to_replace(ledger, request, now))
 
 
 def latest_adoption(ledger: Reader, model: str | None) -> int | None:

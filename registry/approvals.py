@@ -12,6 +12,7 @@ from fairpolicy.registry.dossier import EVIDENCE_FILE
 from fairpolicy.registry.promotion import objections_on_record
 from fairpolicy.registry.requests import Draft, append_draft
 from fairpolicy.registry.reviews import why_not_cleared
+from fairpolicy.registry.waivers import shortfall_of
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.team import Approval, Decision
 from fairpolicy.schemas.records.waiver import WaiverTerms
@@ -60,6 +61,7 @@ def _item(ledger: Reader, request: RequestState, standing_of: StandingOf, now: d
         by=record.actor,
         at=record.recorded_at,
         terms=terms,
+        changes=changes_asked_for(ledger, request, now) if request.asked.kind == kinds.ADOPTION else [],
         decided_by=decided.actor if decided else None,
         decided_at=decided.recorded_at if decided else None,
         reason=decided.read(Approval).reason if decided else None,
@@ -71,13 +73,14 @@ def _item(ledger: Reader, request: RequestState, standing_of: StandingOf, now: d
     if cause := _why_outdated(ledger, request, standing, now):
         return item.but(state="outdated", outdated=cause)
     approvers = [it.name for it in team.people.values() if not decided and team.why_not_approver(it, request) is None]
-    changes = changes_asked_for(ledger, request, now) if item.action == "adoption" else []
+    body = body_asked_for(request.asked)
+    shortfall = shortfall_of(ledger, body, now) if isinstance(body, WaiverTerms) else None
     rejections = [
         f"Request {it.record.index}, by {it.decided_in.actor}: {it.decided_in.read(Approval).reason}"
         for it in team.requests.values()
         if it.decision == "rejected" and it.decided_in and _subject(it) == _subject(request)
     ]
-    return item.but(standing=standing, approvers=approvers, changes=changes, rejected_before=rejections)
+    return item.but(standing=standing, approvers=approvers, shortfall=shortfall, rejected_before=rejections)
 
 
 def _subject(request: RequestState) -> tuple[str | None, ...]:

@@ -29,8 +29,8 @@ def checks_of(ledger: Reader, model: str, version: str) -> list[Check]:
     return _checks(ledger, ledger.records(kind=kinds.VERDICT, model=model, version=version))
 
 
-def checks_like(ledger: Reader, evidence: Evidence) -> list[Check]:
-    """Those of any model that may be on the same scores."""
+def checks_like(ledger: Reader, evidence: Evidence, known: Sequence[Check] = ()) -> list[Check]:
+    """Those of any model that may be on the same scores. The bundles of the `known` ones are not read again."""
     hashes = filter(None, (evidence.data.sha256, evidence.data.scores_sha256))
     found = {it.index: it for each in hashes for it in ledger.records(kind=kinds.VERDICT, holding=each)}
     # Many candidates are checked on one held-out set. Those that gave other scores need not be read.
@@ -40,17 +40,19 @@ def checks_like(ledger: Reader, evidence: Evidence) -> list[Check]:
     for promotion in ledger.records(kind=kinds.PROMOTION, model=evidence.model.name) if evidence.model.name else ():
         if "evidence" not in promotion.body and (number := promotion.body["verdict"]) is not None:
             found[number] = ledger.record(number)
-    return _checks(ledger, (found[number] for number in sorted(found)))
+    return _checks(ledger, (found[number] for number in sorted(found)), known)
 
 
-def _checks(ledger: Reader, verdicts: Iterable[Record]) -> list[Check]:
+def _checks(ledger: Reader, verdicts: Iterable[Record], known: Sequence[Check] = ()) -> list[Check]:
     by_bundle: dict[str, list[Record]] = {}
     for record in verdicts:
         by_bundle.setdefault(record.files[EVIDENCE_FILE], []).append(record)
-    alike = sorted(by_bundle.values(), key=lambda records: records[-1].index)
+    bundles = {each.record.files[EVIDENCE_FILE]: each.evidence for each in known}
+    unread = {digest: records[-1] for digest, records in by_bundle.items() if digest not in bundles}
     # Each bundle was checked against its counts when it was recorded, and its hash is checked now.
-    bundles = ledger.parsed_each([records[-1] for records in alike], EVIDENCE_FILE, Evidence)
-    return [Check(records[-1], records[0], evidence) for records, evidence in zip(alike, bundles, strict=True)]
+    bundles.update(zip(unread, ledger.parsed_each([*unread.values()], EVIDENCE_FILE, Evidence), strict=True))
+    found = (Check(records[-1], records[0], bundles[digest]) for digest, records in by_bundle.items())
+    return sorted(found, key=lambda each: each.record.index)
 
 
 def have_same_scores(one: Evidence, other: Evidence) -> bool:

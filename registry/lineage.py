@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from fairpolicy.engine.rules.results import failed_figures
@@ -25,9 +26,15 @@ class RegisteredVersion(NamedTuple):
     registration: Registration
 
 
-def registered_versions(ledger: Reader) -> list[RegisteredVersion]:
+def registered_versions(ledger: Reader) -> Sequence[RegisteredVersion]:
     """Of all models, oldest first."""
-    records = [*ledger.records(kind=kinds.REGISTRATION)]
+    return _registered_below(ledger, ledger.size)
+
+
+@lru_cache(maxsize=8)
+def _registered_below(ledger: Reader, size: int) -> Sequence[RegisteredVersion]:
+    """Each version's standing needs them all, so one reader reads them once, until the ledger grows."""
+    records = [*ledger.records(kind=kinds.REGISTRATION, before=size)]
     return [
         RegisteredVersion(VersionName(model=each.name, version=each.version), record, each)
         for record, each in zip(records, ledger.parsed_each(records, REGISTRATION_FILE, Registration), strict=True)
@@ -57,7 +64,14 @@ def release_dossier(ledger: Reader, model: str | None, version: str | None) -> D
     dossier = read_dossier(ledger, model, version)
     if dossier.registration is None or model is None or version is None:
         return dossier
-    versions, history = registered_versions(ledger), production_history(ledger, model)
+    return with_lineage(ledger, dossier, production_history(ledger, model), checks_of(ledger, model, version))
+
+
+def with_lineage(ledger: Reader, dossier: Dossier, history: Sequence[Period], checks: Sequence[Check]) -> Dossier:
+    """As `release_dossier`, for a caller who has read the model's history and the version's checks."""
+    if dossier.registration is None:
+        return dossier
+    versions, version = registered_versions(ledger), dossier.registration.version
     own = next(each for each in versions if each.record.index == dossier.registration_record)
     kin, first = with_same_artefact(own, versions), next((it for it in history if it.version == version), None)
     earlier = _tested_before(own, versions, kin, [it for it in history if first is None or it.record < first.record])
@@ -65,7 +79,7 @@ def release_dossier(ledger: Reader, model: str | None, version: str | None) -> D
     return dossier.but(
         holds=[*dossier.holds, *inherited],
         live_since=first.start if first else None,
-        training_ended=_training_ended(ledger, own, first),
+        training_ended=_training_ended(own, checks, first),
         same_artefact=[each.name for each in kin],
         earlier_tests=[
             EarlierTest.model_construct(**vars(it.name), columns=it.registration.columns, bins=it.registration.bins)
@@ -108,9 +122,9 @@ def _tested_before(
     return [*filter(None, [live]), *between, *renamed]
 
 
-def _training_ended(ledger: Reader, own: RegisteredVersion, first: Period | None) -> date:
+def _training_ended(own: RegisteredVersion, checks: Sequence[Check], first: Period | None) -> date:
     """Held-out rows are of the same time as the training rows. Failing that, no model is trained on the future."""
-    periods = (it.evidence.period for it in checks_of(ledger, *vars(own.name).values()) if it.evidence.data.held_out_of)
+    periods = (it.evidence.period for it in checks if it.evidence.data.held_out_of)
     known = [*(each.last for each in periods if each), *filter(None, [own.registration.trained_until])]
     return max(known, default=min(own.record.event_at, first.start if first else own.record.event_at).date())
 

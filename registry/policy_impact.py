@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from fairpolicy.core.errors import NotFoundError, RefusedError
@@ -19,8 +19,9 @@ from fairpolicy.schemas.evidence import Evidence
 from fairpolicy.schemas.policy import Loosening, Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
+from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.results.policies import ChangedVerdict, PolicyImpact, RuleChange
-from fairpolicy.schemas.verdict import Result, Verdict
+from fairpolicy.schemas.verdict import Result, Verdict, VerdictOutcome
 
 _NOT_POLICIES = (EVIDENCE_FILE, DOSSIER_FILE, VERDICT_FILE)
 
@@ -41,9 +42,19 @@ class _Plan(NamedTuple):
         return sides
 
 
-def _plan(applied: list[Policy], drafts: Sequence[Policy]) -> _Plan:
+def _replaced(applied: Sequence[Policy], drafts: Sequence[Policy]) -> list[Policy]:
     names, ids = {each.name for each in drafts}, {rule.id for each in drafts for rule in each.rules}
-    replaced = [each for each in applied if each.name in names or any(rule.id in ids for rule in each.rules)]
+    return [each for each in applied if each.name in names or any(rule.id in ids for rule in each.rules)]
+
+
+def with_drafts(applied: Sequence[Policy], drafts: Sequence[Policy]) -> list[Policy]:
+    """A draft takes the place of each policy with which it shares a name or a rule."""
+    replaced = {each.name for each in _replaced(applied, drafts)}
+    return [*drafts, *(each for each in applied if each.name not in replaced)]
+
+
+def _plan(applied: list[Policy], drafts: Sequence[Policy], dropped: Sequence[str]) -> _Plan:
+    replaced = _replaced(applied, drafts)
     applied_names = [each.name for each in applied]
     unchanged, to_judge = set(), []
     for draft in drafts:
@@ -58,7 +69,29 @@ def _plan(applied: list[Policy], drafts: Sequence[Policy]) -> _Plan:
         }
         unchanged |= same
         to_judge.append(draft.but(rules=[rule for rule in draft.rules if all(rule.id != name for _, name in same)]))
-    return _Plan({each.name for each in replaced}, unchanged, to_judge)
+    return _Plan({*dropped, *(each.name for each in replaced)}, unchanged, to_judge)
+
+
+class _Effect(NamedTuple):
+    would_be: VerdictOutcome
+    changes: tuple[RuleChange, ...]
+
+
+@lru_cache(maxsize=16)
+def _effects_so_far(*asked: str) -> dict[str, _Effect]:
+    """By the hash of a verdict's record, which with what is `asked` fixes all the inputs, so that none goes stale.
+
+    A console shows a draft's impact when it is tried, saved and submitted, and again to whoever approves it.
+    """
+    return {}
+
+
+def _effect(ledger: Reader, record: Record, plan: _Plan) -> _Effect:
+    standing, replaced = plan.divide(ledger.parsed(record, VERDICT_FILE, Verdict).results)
+    # The bundle was checked against its counts when it was recorded, and its hash is checked now.
+    evidence, dossier = ledger.parsed(record, EVIDENCE_FILE, Evidence), ledger.parsed(record, DOSSIER_FILE, Dossier)
+    after = judge(evidence, plan.to_judge, dossier, record.event_at).results if plan.to_judge else []
+    return _Effect(overall_outcome([*standing, *after]), tuple(_changes(replaced, after)))
 
 
 def impact_of(
@@ -69,27 +102,27 @@ def impact_of(
     model: str | None = None,
     since: datetime | None = None,
     progress: Callable[[float], None] = lambda share: None,
+    dropped: Sequence[str] = (),
 ) -> PolicyImpact:
-    """A draft takes the place of each policy with which it shares a name or a rule. The others' results stand."""
+    """The results of the policies that the drafts do not replace stand, unless those are named as `dropped`."""
     if any(each.monitoring for each in drafts):
         raise RefusedError("a policy for production is not judged at release. Try it with `monitor run --backtest`")
 
     live_version_of = cache(partial(live_version, ledger))
     left_out = [] if model else models_with_own_policies(ledger, now)
 
+    known = _effects_so_far(*(each.model_dump_json() for each in drafts), *dropped)
     plans: dict[tuple[str, ...], _Plan] = {}
     judged, effects, size = 0, [], ledger.size
     for record in ledger.records(kind=kinds.VERDICT, model=model, since=since):
         if record.model in left_out:
             continue
-        applied = tuple(digest for name, digest in record.files.items() if name not in _NOT_POLICIES)
-        if applied not in plans:
-            plans[applied] = _plan(stored_policies(ledger, record), drafts)
-        standing, replaced = plans[applied].divide(ledger.parsed(record, VERDICT_FILE, Verdict).results)
-        # The bundle was checked against its counts when it was recorded, and its hash was checked just now.
-        evidence, dossier = ledger.parsed(record, EVIDENCE_FILE, Evidence), ledger.parsed(record, DOSSIER_FILE, Dossier)
-        after = judge(evidence, plans[applied].to_judge, dossier, record.event_at).results
-        outcome, changes = overall_outcome([*standing, *after]), _changes(replaced, after)
+        if record.hash not in known:
+            applied = tuple(digest for name, digest in record.files.items() if name not in _NOT_POLICIES)
+            if applied not in plans:
+                plans[applied] = _plan(stored_policies(ledger, record), drafts, dropped)
+            known[record.hash] = _effect(ledger, record, plans[applied])
+        outcome, changes = known[record.hash]
         if changes or outcome != record.outcome:
             is_live = bool(record.model and record.version and record.version == live_version_of(record.model))
             about = {"record": record.index, "at": record.event_at, "model": record.model, "version": record.version}
@@ -111,9 +144,18 @@ def impact_of(
     )
 
 
+def impact_of_adopting(
+    ledger: Reader, asked: Sequence[Policy], in_force: Sequence[Policy], now: datetime, model: str | None
+) -> PolicyImpact:
+    """Of a whole set of policies for a release, in place of those in force."""
+    before, after = ([policy_content(each) for each in side] for side in (in_force, asked))
+    drafts = [each for each, content in zip(asked, after, strict=True) if content not in before]
+    dropped = [it.name for it, content in zip(in_force, before, strict=True) if content not in after]
+    return impact_of(ledger, drafts, in_force, now, model, dropped=dropped).but(drafts=[each.name for each in asked])
+
+
 def _looser(drafts: Sequence[Policy], in_force: Sequence[Policy]) -> list[Loosening]:
-    replaced = _plan(list(in_force), drafts).replaced
-    together = [*drafts, *(each for each in in_force if each.name not in replaced)]
+    together = with_drafts(in_force, drafts)
     found = [*loosenings(together, in_force), *looser_than_shipped(together)]
     return list({(each.rule, each.change): each for each in reversed(found)}.values())[::-1]
 

@@ -82,3 +82,13 @@ def who_acted(ledger: Reader, record: Record) -> WhoActed:
         return WhoActed(record.actor)
     broken = f" (with a key that was recovered in record {request.recovered_in})" if request.recovered_in else ""
     return WhoActed(request.record.actor, request.decided_in.actor + broken, request.decided_in.index)
+
+
+def carried_out_for(ledger: Reader, name: str, among: Sequence[str] | None = None) -> dict[int, str]:
+    """The kind of each record, by its number, whose requester or approver has this text in their name."""
+    return {
+        each.carried_out_in: each.asked.kind
+        for each in ledger.team.requests.values()
+        if each.carried_out_in and each.decided_in and (among is None or each.asked.kind in among)
+        if any(name.casefold() in signed.actor.casefold() for signed in (each.record, each.decided_in))
+    }

@@ -24,8 +24,8 @@ from fairpolicy.registry.checks import (
     validations,
 )
 from fairpolicy.registry.deployment_history import production_history
-from fairpolicy.registry.dossier import EVIDENCE_FILE
-from fairpolicy.registry.lineage import release_dossier, with_scores_seen
+from fairpolicy.registry.dossier import EVIDENCE_FILE, read_dossier
+from fairpolicy.registry.lineage import with_lineage, with_scores_seen
 from fairpolicy.registry.reproductions import reproductions_of
 from fairpolicy.registry.stored_policies import policy_content, stored_policies
 from fairpolicy.registry.verdicts import judgement_files
@@ -65,8 +65,9 @@ class Assessment(NamedTuple):
 def assess(ledger: Reader, model: str, version: str, in_force: PolicySet, now: datetime) -> Assessment:
     """A version is in good standing when nothing holds it back, its deciding evidence passes with today's dossier,
     no failure on newer data stands against it, and its validation is not overdue."""
-    dossier, history = release_dossier(ledger, model, version), production_history(ledger, model)
-    checks, is_live = checks_of(ledger, model, version), bool(history) and history[-1].version == version
+    history, checks = production_history(ledger, model), checks_of(ledger, model, version)
+    dossier = with_lineage(ledger, read_dossier(ledger, model, version), history, checks)
+    is_live = bool(history) and history[-1].version == version
     bars = [*map(_held, dossier.holds)] if dossier.registration else ["It is not registered."]
     bars += _firing_unheld(ledger, model, version, dossier) if is_live else ()
     standing = Standing(
@@ -96,7 +97,7 @@ def _with_evidence(
     ledger: Reader, standing: Standing, deciding: Check, checks: list[Check], in_force: PolicySet, now: datetime
 ) -> Assessment:
     evidence, applied = deciding.evidence, stored_policies(ledger, deciding.record)
-    others = checks_like(ledger, evidence)
+    others = checks_like(ledger, evidence, checks)
     dossier = with_scores_seen(ledger, standing.dossier, evidence, others)
     contents = [*map(policy_content, applied)]
     lacking = [each for each in in_force.release if policy_content(each) not in contents]

@@ -28,7 +28,7 @@ from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Revoked
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.monitoring import DayTally, Incident
-from fairpolicy.schemas.records.waiver import MOST_WAIVER_DAYS, WaiverTerms
+from fairpolicy.schemas.records.waiver import MOST_WAIVER_DAYS, Waiver, WaiverTerms
 from fairpolicy.schemas.results.versions import WaiverStatus
 from fairpolicy.schemas.verdict import Verdict
 
@@ -79,8 +79,20 @@ def grant(ledger: Writer, asked: dict[str, Any], policies: Sequence[Policy], in_
         **vars(terms), record=granted.index, granted_at=now, recorded_by=granted.actor, state="in force"
     )
     waiver = waiver.but(state="waiting") if granted.kind == kinds.REQUEST else waiver
-    about = (it for it in results if (it.rule, it.attribute) == (terms.rule, terms.attribute) and it.outcome != "pass")
-    return waiver.but(shortfall=next((shortfall(waiver, each, now) for each in about), None))
+    return waiver.but(shortfall=shortfall_of(ledger, terms, now))
+
+
+def shortfall_of(ledger: Reader, terms: WaiverTerms, now: datetime) -> str | None:
+    """Why a waiver with these terms does not cover the version's latest verdict, overall or in some segment."""
+    record = ledger.latest(kind=kinds.VERDICT, model=terms.model, version=terms.version)
+    waiver = terms if isinstance(terms, Waiver) else Waiver(**vars(terms), record=0, granted_at=now)
+    for each in ledger.parsed(record, VERDICT_FILE, Verdict).results if record else ():
+        if (each.rule, name_key(each.attribute)) != (terms.rule, name_key(terms.attribute)) or each.outcome == "pass":
+            continue
+        unwaived = "inconclusive" if each.obstacles else "fail"
+        if found := shortfall(waiver, each.but(outcome=unwaived) if each.waiver else each, now):
+            return found
+    return None
 
 
 def _as_monitored(ledger: Reader, terms: WaiverTerms) -> tuple[list[Policy], list[str]] | None:
@@ -200,4 +212,7 @@ def all_waivers(ledger: Reader, model: str | None, now: datetime) -> list[Waiver
     """Oldest first, whatever their state."""
     versions = {(each.model, each.version): None for each in ledger.records(kind=kinds.WAIVER, model=model)}
     found = [waiver for name, version in versions for waiver in read_dossier(ledger, name, version).waivers]
-    return [WaiverStatus(**vars(each), state=each.state_at(now)) for each in sorted(found, key=lambda it: it.record)]
+    waivers = (WaiverStatus(**vars(each), state=each.state_at(now)) for each in sorted(found, key=lambda it: it.record))
+    return [
+        each.but(shortfall=shortfall_of(ledger, each, now)) if each.state == "in force" else each for each in waivers
+    ]

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.time import DAY, months_later
+from fairpolicy.engine.messages import impact as impact_words
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.selection import watched_policies, with_rules
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.state.incidents import incident_histories
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.dossier import DOSSIER_FILE
+from fairpolicy.registry.policy_impact import with_drafts
 from fairpolicy.registry.standing import Assessment
 from fairpolicy.registry.stored_policies import stored_policies
 from fairpolicy.registry.verdicts import stored_evidence
@@ -23,12 +25,16 @@ from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import Block, Key, Section, Table, TableCell, TableColumn
 from fairpolicy.reports.sections import grid, groups, incidents, results, rows, trends
 from fairpolicy.reports.sections.standing import reasons_without_figures
+from fairpolicy.reports.suppression.redacted_verdict import segment_names
+from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.results.policies import ChangedVerdict, PolicyImpact, RuleChange
 from fairpolicy.schemas.results.versions import ReviewItem, Standing
 
 _MOST_STRIPS = 12
+_MOST_EXPLAINED = 10
 _STRIP_KEY = {"live": "In production", "pending": "In breach, with no alert yet", "firing": "Sustained breach"}
 
 
@@ -55,6 +61,14 @@ class ShownTrends(NamedTuple):
     sections: list[Section]
 
 
+class ShownImpact(NamedTuple):
+    headline: str
+    verdicts: list[tuple[ChangedVerdict, list[str]]]
+    """Those that matter most, the first few with what changes in each rule. Their `results` are not for a page."""
+    others: int
+    """How many more would change."""
+
+
 def shown_verdict(release: ReleaseContext) -> ShownVerdict:
     verdict = release.verdict
     findings = [results.banner(release), *rows.selection(release.evidence), *results.findings(verdict)]
@@ -77,6 +91,31 @@ def shown_version(ledger: Reader, found: Assessment, now: datetime) -> ShownVers
     if standing.unchecked:
         objections.append("To be promoted, it has to pass a check under the policies that count today.")
     return ShownVersion(standing, objections, shown_verdict(release) if release else None)
+
+
+def shown_impact(ledger: Reader, impact: PolicyImpact, drafts: Sequence[Policy]) -> ShownImpact:
+    headline = " ".join(filter(None, [impact_words.headline(impact), impact_words.in_rules_only(impact)]))
+    verdicts = [
+        (each, _shown_changes(ledger, each, drafts) if number < _MOST_EXPLAINED else [])
+        for number, each in enumerate(impact_words.shown(impact))
+    ]
+    return ShownImpact(headline, verdicts, len(impact.changed) - len(verdicts))
+
+
+def _shown_changes(ledger: Reader, changed: ChangedVerdict, drafts: Sequence[Policy]) -> list[str]:
+    """With the figures and names that the release report would give under the drafts."""
+    recorded = as_recorded(ledger, ledger.record(changed.record))
+    release = replace(recorded, policies=with_drafts(recorded.policies, drafts))
+    redacted = dict(zip((each.key for each in release.judged.results), release.verdict.results, strict=True))
+    names = segment_names(release.shown)
+    changes = (
+        RuleChange(
+            was=each.was and each.was.but(segment=each.was.segment and names[each.was.segment]),
+            would_be=each.would_be and redacted[each.would_be.key],
+        )
+        for each in changed.results
+    )
+    return [*map(impact_words.change_with_figures, changes)]
 
 
 def life_strips(ledger: Reader, model: str, now: datetime) -> list[Block]:

@@ -1,7 +1,6 @@
 """Searching the ledger, its records and their files, verifying it, and exporting it."""
 
 import shutil
-from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -11,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
 from fairpolicy.schemas.records import kinds
-from fairpolicy.web.forms import attempt, given, typed
+from fairpolicy.web.forms import attempt, given, saved, typed
 from fairpolicy.web.sessions import project
 
 blueprint = Blueprint("audit", __name__)
@@ -23,20 +22,21 @@ _SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data
 
 @blueprint.get("/audit")
 def index() -> str:
-    found, before = None, request.args.get("before", type=int)
+    found, before, values = None, request.args.get("before", type=int), project().search_choices()
+    # Hourly ticks would push everything else off the page.
+    events = [each for each in values["kind"] if each not in (kinds.TICK, kinds.TALLY)]
     with attempt("since", **_PERIOD):
         found = project().record_lines(
             model=request.args.get("model") or None,
             version=given("version"),
-            kind=[typed("kind")] if typed("kind") else None,
+            kind={"": events, "any": None}.get(typed("kind"), [typed("kind")]),
             outcome=given("outcome"),
             since=given("since"),
             until=given("until"),
             holding=given("holding"),
             before=None if before is None else max(0, min(before, 2**53)),
         )
-    values: Callable[..., list[str]] = project().recorded_values
-    return render_template("audit.html", found=found, values={of: values(of) for of in ("model", "kind", "outcome")})
+    return render_template("audit.html", found=found, values=values)
 
 
 @blueprint.get("/records/<int:number>")
@@ -72,16 +72,9 @@ def report(number: int) -> Response:
 def verify() -> str:
     verification = None
     if request.method == "POST":
-        with TemporaryDirectory() as folder, attempt():
-            verification = project().verify(keys=_saved("key", folder), checkpoints=_saved("checkpoint", folder))
+        with TemporaryDirectory() as folder, attempt(key="The public key", checkpoint="An earlier checkpoint"):
+            verification = project().verify(keys=saved("key", folder), checkpoints=saved("checkpoint", folder))
     return render_template("verify.html", verification=verification, key=project().public_key().key)
-
-
-def _saved(field: str, folder: str) -> list[Path]:
-    if not (file := request.files.get(field)):
-        return []
-    file.save(path := Path(folder, field))
-    return [path]
 
 
 @blueprint.get("/audit/export")

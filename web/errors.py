@@ -1,11 +1,14 @@
 """The pages that say what went wrong, and what to do."""
 
+from dataclasses import replace
+from pathlib import PurePath
+
 from flask import Flask, g, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, SecurityError
 
-from fairpolicy.core.errors import InputError, LedgerError, NotFoundError, RefusedError
+from fairpolicy.core.errors import InputError, LedgerError, NotFoundError, Problem, RefusedError
 from fairpolicy.core.files import MEGABYTE
 from fairpolicy.core.formatting import capitalised, sentence
 
@@ -27,9 +30,15 @@ def _page(status: int, title: str, *texts: str) -> ResponseReturnValue:
     return render_template("error.html", title=title, texts=texts), status
 
 
+def without_path(problem: Problem, error: InputError) -> Problem:
+    """A cause such as "is empty" needs its file's name for a subject. Where the server keeps it is nobody's concern."""
+    is_of_ledger = isinstance(error, LedgerError | NotFoundError)
+    return replace(problem, file=PurePath(problem.file).name if problem.file and not is_of_ledger else None)
+
+
 def _unusable(error: InputError) -> ResponseReturnValue:
-    texts = (f"{each.place}: {each.cause}" if each.place else each.cause for each in error.problems)
-    causes = [capitalised(sentence(each)) for each in texts]
+    problems = [without_path(each, error) for each in error.problems]
+    causes = [sentence(str(each) if each.file else capitalised(str(each))) for each in problems]
     if error.code == "no-ledger" and "acting" in g:
         return render_template("no_ledger.html")
     if isinstance(error, LedgerError):

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import wraps
 from hashlib import file_digest, sha256
+from pathlib import Path
 from typing import Any, cast
 
 from flask import Response, flash, g, redirect, request
 from flask.typing import ResponseReturnValue
+from werkzeug.utils import secure_filename
 
 from fairpolicy.core.errors import InputError, LedgerError, RefusedError
-from fairpolicy.core.formatting import quoted, sentence
-from fairpolicy.core.messages import Setting, spelt
+from fairpolicy.core.formatting import capitalised, quoted, sentence
+from fairpolicy.core.messages import Setting
+from fairpolicy.web.errors import without_path
 from fairpolicy.web.sessions import Session, Submission, project
 
 _MOST_REMEMBERED = 200
@@ -39,7 +43,7 @@ def add_mistake(field: str, text: str, status: int = 422) -> None:
 def attempt(otherwise: str = "", /, **labels: str) -> Iterator[None]:
     """Turns an InputError into mistakes. `labels` has each field's label, by the name of its argument in `Project`.
 
-    A mistake that names no field goes beside the field `otherwise`.
+    A mistake that names no field goes beside the field `otherwise`. One in a file from `saved` goes beside its field.
     """
 
     def spelling(setting: Setting) -> str:
@@ -51,13 +55,21 @@ def attempt(otherwise: str = "", /, **labels: str) -> Iterator[None]:
         raise
     except InputError as error:
         for problem in error.problems:
-            place = (problem.place or "").partition("[")[0]
-            field = next((each for each in (place, *problem.settings) if each in labels), otherwise)
-            cause = spelt(problem.message, spelling)
-            text = f"{problem.place}: {cause}" if problem.place and place != field else cause
-            # The cause of a file's mistake, such as "is empty", has the file for its subject.
-            text = problem.text(spelling) if problem.file and field == otherwise != "" else text
+            place, folder = (problem.place or "").partition("[")[0], Path(problem.file or "").parent.name
+            field = next((each for each in (place, *problem.settings, folder) if each in labels), otherwise)
+            shown = without_path(replace(problem, place=None) if place == field else problem, error)
+            text = shown.text(spelling) if shown.file or shown.place else capitalised(shown.text(spelling))
             add_mistake(field, sentence(text), 403 if isinstance(error, RefusedError) else 422)
+
+
+def saved(field: str, folder: str) -> list[Path]:
+    """The file that was uploaded in a field, if one was, for a method that takes paths."""
+    if not (file := request.files.get(field)):
+        return []
+    path = Path(folder, field, secure_filename(file.filename or "")[-100:] or field)
+    path.parent.mkdir()
+    file.save(path)
+    return [path]
 
 
 def done(message: str, url: str) -> ResponseReturnValue:

@@ -35,14 +35,14 @@ def decide(number: int) -> ResponseReturnValue:
                 item = project().reject(number, reason=typed("reason"))
             return done(f"Request {number} is {item.state}.", url_for(".decide", number=number))
     shown = project().shown_request(number)
-    drafts = project().drafts() if shown.item.action == "adoption" else []
-    draft = next((each for each in drafts if each.state == "waiting" and each.submitted_in == number), None)
-    return render_template("request.html", shown=shown, item=shown.item, terms=_terms(shown.item), draft=draft)
+    item = shown.item
+    is_open_review = (item.action, item.state) == ("review", "waiting")
+    _, found = project().shown_review(min(item.terms["closes"])) if is_open_review else (None, None)
+    return render_template("request.html", shown=shown, item=item, terms=_terms(item), found=found)
 
 
 def _terms(item: RequestItem) -> list[tuple[str, str]]:
     """The standing and an override's objections can give figures of few people, so the page words those itself."""
     override = {"override": item.terms["override"] | {"objections": []}} if item.action == "override" else {}
-    return [
-        (label, text) for label, text in wording.facts(item.but(standing=None, terms=item.terms | override)) if text
-    ]
+    facts = wording.facts(item.but(standing=None, terms=item.terms | override))
+    return [(label, text) for label, text in facts if text]

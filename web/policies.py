@@ -5,7 +5,6 @@ from io import BytesIO
 from flask import Blueprint, abort, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from fairpolicy import wording
 from fairpolicy.core.errors import InputError, Problem
 from fairpolicy.schemas.results.drafts import PolicyDraft
 from fairpolicy.web import policy_form
@@ -13,7 +12,7 @@ from fairpolicy.web.forms import attempt, done, mistakes, typed
 from fairpolicy.web.sessions import project
 
 blueprint = Blueprint("policies", __name__)
-blueprint.context_processor(lambda: {"impact_words": wording.impact, "field_name": policy_form.field_name})
+blueprint.context_processor(lambda: {"field_name": policy_form.field_name})
 
 
 @blueprint.route("/policies", methods=["GET", "POST"])
@@ -66,6 +65,7 @@ def change() -> ResponseReturnValue:
         "policy_change.html",
         draft=base,
         preview=preview,
+        impact=preview and project().shown_impact(preview),
         values=values,
         shown=policy_form.hidden(values),
         settings=policy_form.SETTINGS,
@@ -77,7 +77,8 @@ def draft(number: int) -> ResponseReturnValue:
     if request.method == "POST" and (response := _act_on(number)):
         return response
     found = project().preview_draft(number, impact=True)
-    return render_template("policy_draft.html", draft=found, adoptions=project().adoptions())
+    impact = project().shown_impact(found)
+    return render_template("policy_draft.html", draft=found, impact=impact, adoptions=project().adoptions())
 
 
 def _act_on(number: int) -> ResponseReturnValue | None:

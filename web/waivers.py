@@ -56,10 +56,9 @@ def _grant(model: str, version: str) -> ResponseReturnValue:
         approver=given("approver"),
         reason=typed("reason"),
     )
-    caveat = f" It is not enough for the latest verdict, since it {waiver.shortfall}." if waiver.shortfall else ""
     if waiver.state == "waiting":
-        return done(f"Your request waits for an approver.{caveat}", url_for("inbox.decide", number=waiver.record))
-    return done(f"The waiver is in force.{caveat}", url_for(".waiver", number=waiver.record))
+        return done("Your request waits for an approver.", url_for("inbox.decide", number=waiver.record))
+    return done("The waiver is in force.", url_for(".waiver", number=waiver.record))
 
 
 @blueprint.route("/waivers/<int:number>", methods=["GET", "POST"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from hashlib import sha256
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from fairpolicy.core.errors import NotFoundError, RefusedError
 from fairpolicy.core.formatting import quoted
@@ -18,10 +18,11 @@ if TYPE_CHECKING:
     from fairpolicy.ledger.log.transactions import Reader
     from fairpolicy.reports.record_lines import RecordLine
     from fairpolicy.reports.render.blocks import Block
-    from fairpolicy.reports.screens import ShownTrends, ShownVerdict, ShownVersion
+    from fairpolicy.reports.screens import ShownImpact, ShownTrends, ShownVerdict, ShownVersion
     from fairpolicy.schemas.evidence import Evidence
     from fairpolicy.schemas.policy import Rule
     from fairpolicy.schemas.records.entry import Record
+    from fairpolicy.schemas.results.drafts import DraftPreview
     from fairpolicy.schemas.results.monitoring import IncidentReport
     from fairpolicy.schemas.results.status import ModelStatus
     from fairpolicy.schemas.results.team import RequestItem
@@ -42,6 +43,8 @@ class ShownRequest(NamedTuple):
     version: ShownVersion | None
     breaches: list[IncidentReport]
     """Those of the version that are open in production."""
+    impact: ShownImpact | None
+    """Of an adoption that is waiting, if any verdict is on record."""
     seal: str
     """Stands for all that was shown, in `approve_as_shown`."""
 
@@ -108,7 +111,31 @@ class ConsoleMethods(TeamMethods):
             item = request_item(ledger, number, partial(self._standing_of, ledger), self._now())
             # The seal comes first: what changes after it is then refused, whether or not it was shown.
             seal = ".".join(self._seal(ledger, item))
-            return ShownRequest(item, *self._grounds(ledger, item), seal)
+            is_open_adoption = (item.action, item.state) == ("adoption", "waiting")
+            impact = self._impact_of_request(ledger, item) if is_open_adoption else None
+            return ShownRequest(item, *self._grounds(ledger, item), impact, seal)
+
+    def _impact_of_request(self, ledger: Reader, item: RequestItem) -> ShownImpact | None:
+        from fairpolicy.registry.adoptions import policies_in, policies_to_replace
+        from fairpolicy.registry.policy_impact import impact_of_adopting
+        from fairpolicy.reports.screens import shown_impact
+
+        now, asked = self._now(), policies_in(ledger, item.request).release
+        before = policies_to_replace(ledger, ledger.team.requests[item.request], now).release
+        try:
+            impact = impact_of_adopting(ledger, asked, before, now, item.model)
+        except NotFoundError:  # no verdict is on record
+            return None
+        return shown_impact(ledger, impact, asked)
+
+    def shown_impact(self, preview: DraftPreview) -> ShownImpact | None:
+        """That which `preview_draft` found, with the figures that a page may show."""
+        from fairpolicy.reports.screens import shown_impact
+
+        if preview.impact is None or preview.policy is None:
+            return None
+        with self.ledger.read() as ledger:
+            return shown_impact(ledger, preview.impact, [preview.policy])
 
     def _grounds(self, ledger: Reader, item: RequestItem) -> tuple[ShownVersion | None, list[IncidentReport]]:
         """What an open request is decided on. A version can have a waiver without being registered."""
@@ -219,14 +246,33 @@ class ConsoleMethods(TeamMethods):
         before: int | None = None,
         most: int = 50,
     ) -> RecordLines:
-        """The last records that match, below the number `before`. `holding` is some text in the entry, as written."""
+        """The last records that match, below the number `before`.
+
+        `holding` is some text, in any case: in the entry, or in the name of whoever asked for it or approved it.
+        """
+        from fairpolicy.registry.requests import carried_out_for
         from fairpolicy.reports.record_lines import record_lines
 
         start, end = parse_period(since, until)
         with self.ledger.read() as ledger:
-            search = partial(ledger.records, model=model, version=version, kind=kind, outcome=outcome, with_void=True)
-            found = [*search(since=start, until=end, holding=holding, before=before, last=most + 1)]
-            return RecordLines(record_lines(ledger, found[-most:])[::-1], len(found) > most)
+            search = partial(ledger.records, model=model, version=version, outcome=outcome, with_void=True)
+            search = partial(search, since=start, until=end, before=before)
+            found = {each.index: each for each in search(kind=kind, holding=holding, last=most + 1)}
+            if holding and (signed := carried_out_for(ledger, holding, kind)):
+                found |= {each.index: each for each in search(kind={*signed.values()}) if each.index in signed}
+            last = [found[number] for number in sorted(found)[-most:]]
+            return RecordLines(record_lines(ledger, last)[::-1], len(found) > most)
+
+    def search_choices(self) -> dict[str, list[str]]:
+        """The models, kinds and outcomes that `record_lines` can search for."""
+        from fairpolicy.schemas.verdict import VerdictOutcome
+
+        with self.ledger.read() as ledger:
+            recorded = ledger.store.values("kind")
+            # Ticks are most of a ledger, and have the outcomes of a verdict. Tallies have none.
+            outcomes = ledger.store.values("outcome", {*recorded} - {kinds.TICK, kinds.TALLY})
+            outcomes = sorted({*outcomes, *get_args(VerdictOutcome)})
+            return {"model": ledger.store.values("model"), "kind": recorded, "outcome": outcomes}
 
     def record_line(self, index: int) -> RecordLine:
         from fairpolicy.reports.record_lines import record_lines

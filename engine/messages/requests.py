@@ -65,6 +65,7 @@ def _terms(item: RequestItem) -> Iterator[Fact]:
     if item.action == "waiver":
         waiver = WaiverTerms.model_validate(item.terms | {"approver": "-"})
         yield from (("Attribute", waiver.attribute), ("Covers", extent(waiver)), ("Term", until(waiver)))
+        yield "Not enough", item.shortfall and f"The latest verdict would stand, since the waiver {item.shortfall}."
         yield "Reason", waiver.reason
     elif item.action == "review":
         review = Review.model_validate(item.terms)

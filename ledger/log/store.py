@@ -4,10 +4,12 @@ Outside `locked`, each statement stands alone. Rows are only ever added, so a lo
 transaction, and keeps no writer waiting.
 """
 
+import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache, lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +42,7 @@ _ROWS = sql.select(_bytes(RECORDS.c.entry), _bytes(RECORDS.c.signature), *list(R
 _CONTENT = _bytes(FILES.c.content)
 
 # Built once: a statement for each page would leave garbage that waits long to be collected.
+_LAST = sql.select(sql.func.max(_POSITION))
 _ROWS_AT = _ROWS.where(_POSITION.in_(sql.bindparam("wanted", expanding=True))).order_by(_POSITION)
 _FIRST_PAGE = _ROWS.where(sql.bindparam("size") > _POSITION).order_by(_POSITION).limit(_ROWS_AT_ONCE)
 _NEXT_PAGE = _FIRST_PAGE.where(sql.bindparam("after") < _POSITION)
@@ -51,23 +54,35 @@ _ONE_FILE = sql.select(_CONTENT).where(FILES.c.sha256 == sql.bindparam("wanted")
 
 @cache
 def _search(columns: tuple[tuple[str, bool], ...], limits: frozenset[str], on_sqlite: bool) -> sql.Select[Any]:
-    """Building a statement takes longer than running it. Each column comes with whether it may be null."""
+    """Building a statement takes longer than running it. Each column comes with whether it is to be null."""
     query = sql.select(_POSITION)
-    for name, or_null in columns:
-        found = RECORDS.c[name].in_(sql.bindparam(name, expanding=True, type_=sql.Text))
-        query = query.where(found | RECORDS.c[name].is_(None) if or_null else found)
+    for name, is_null in columns:
+        wanted = sql.bindparam(name, expanding=True, type_=sql.Text)
+        query = query.where(RECORDS.c[name].is_(None) if is_null else RECORDS.c[name].in_(wanted))
     if "since" in limits:
         query = query.where(RECORDS.c.event_at >= sql.bindparam("since", type_=sql.Text))
     if "until" in limits:
         query = query.where(RECORDS.c.event_at < sql.bindparam("until", type_=sql.Text))
     if "before" in limits:
         query = query.where(sql.bindparam("before") > _POSITION)
-    if "holding" in limits:
-        find = sql.func.instr if on_sqlite else sql.func.pg_catalog.position
-        query = query.where(find(_bytes(RECORDS.c.entry), sql.bindparam("holding", type_=sql.LargeBinary)) > 0)
+    if texts := [sql.bindparam(name, type_=sql.LargeBinary) for name in sorted(limits) if name.startswith("holding")]:
+        find, entry = sql.func.instr if on_sqlite else sql.func.strpos, _lower_case(RECORDS.c.entry, on_sqlite)
+        query = query.where(sql.or_(*(find(entry, _lower_case(each, on_sqlite)) > 0 for each in texts)))
     if "last" in limits:
         query = query.order_by(_POSITION.desc()).limit(sql.bindparam("last", type_=sql.BigInteger))
     return query
+
+
+def _lower_case(content: sql.ColumnElement[Any], on_sqlite: bool) -> sql.ColumnElement[str]:
+    """Only the letters of ASCII change, whatever the database's locale and encoding."""
+    text = content if on_sqlite else sql.func.encode(content, sql.literal_column("'escape'")).collate("C")
+    return sql.func.lower(text)
+
+
+def _spellings(text: str) -> set[bytes]:
+    """As an entry's JSON has it. Letters beyond ASCII are tried as typed, small, large and at the start of a word."""
+    cases = (text, text.lower(), text.upper(), text.title())
+    return {json.dumps(each, ensure_ascii=False)[1:-1].encode().lower() for each in cases}
 
 
 class Store:
@@ -120,7 +135,7 @@ class Store:
             self._spoilt = False
 
     def size(self) -> int:
-        last = self._run(sql.select(sql.func.max(_POSITION)))[0][0]
+        last = self._run(_LAST)[0][0]
         return 0 if last is None else int(last) + 1
 
     def count(self, size: int) -> int:
@@ -138,20 +153,25 @@ class Store:
         holding: str | None = None,
         before: int | None = None,
     ) -> list[int]:
-        """In order, the rows whose search columns have one of these values, and whose entries hold some text."""
+        """In order, the rows whose search columns have one of these values, and that hold a text in any case."""
         given = {"since": since and timestamp(since), "until": until and timestamp(until)}
         limits: dict[str, object] = {name: value for name, value in given.items() if value}
-        limits |= ({"holding": holding.encode()} if holding else {}) | ({} if last is None else {"last": last})
-        limits |= {} if before is None else {"before": before}
+        limits |= {f"holding_{number}": each for number, each in enumerate(_spellings(holding) if holding else ())}
+        limits |= {name: value for name, value in (("last", last), ("before", before)) if value is not None}
         values = {name: [each for each in among[name] if each is not None] for name in among}
-        query = _search(tuple((name, None in among[name]) for name in among), frozenset(limits), self._on_sqlite)
-        return sorted(row[0] for row in self._run(query, values | limits))
+        # Null has a search of its own: for "this version or none", a database would read all of a model's ticks.
+        ways = product(*([(name, is_null) for is_null in {each is None for each in among[name]}] for name in among))
+        queries = (_search(columns, frozenset(limits), self._on_sqlite) for columns in ways)
+        found = sorted(row[0] for query in queries for row in self._run(query, values | limits))
+        return found[-last:] if last else found
 
-    def values(self, name: str) -> list[str]:
-        """Those that a search column has."""
+    def values(self, name: str, kinds: Collection[str] | None = None) -> list[str]:
+        """Those that a search column has, in all rows or in those of some kinds."""
         column = RECORDS.c[name]
         query = sql.select(column).distinct()
-        if name in ("kind", "model"):
+        if kinds is not None:
+            query = query.where(RECORDS.c.kind.in_(kinds))
+        elif name in ("kind", "model"):
             # These lead an index, so the search leaps from each value to the next, and reads none of the ticks between.
             found = sql.select(sql.func.min(column).label("value")).cte(recursive=True)
             following = sql.select(sql.func.min(column)).where(column > found.c.value).scalar_subquery()

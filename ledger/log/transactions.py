@@ -61,7 +61,7 @@ class Search(TypedDict, total=False):
     until: datetime | None
     """By event time, before this moment."""
     holding: str | None
-    """A hash that stands somewhere in the entry."""
+    """Some text, such as a hash, that stands somewhere in the entry, in any case."""
     before: int | None
     """Below this number."""
     with_void: bool

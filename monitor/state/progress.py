@@ -29,8 +29,13 @@ _WORTH_A_DELTA = 0.4
 """As a share of the size of the whole."""
 
 
+def latest_tick(ledger: Reader, model: str) -> Record | None:
+    """A tick has no version. Saying so lets the database leap to the last, past a year of them."""
+    return ledger.latest(kind=kinds.TICK, model=model, version=[None])
+
+
 def read_progress(ledger: Reader, model: str) -> tuple[Record | None, Progress]:
-    record = ledger.latest(kind=kinds.TICK, model=model)
+    record = latest_tick(ledger, model)
     if record is None:
         return None, Progress()
     record.read(Ticked)  # refuses a later format
@@ -51,7 +56,7 @@ def _content(ledger: Reader, record: Record) -> bytes:
 def record_progress(ledger: Writer, model: str, progress: Progress, policies: bytes, outcome: VerdictOutcome) -> None:
     content = _adapter().dump_json(progress, exclude_defaults=True)
     files, base = {_WHOLE: gzip.compress(content, mtime=0), POLICIES_FILE: policies}, None
-    if latest := ledger.latest(kind=kinds.TICK, model=model):
+    if latest := latest_tick(ledger, model):
         whole = ledger.record(latest.refers_to[0]) if _DELTA in latest.files else latest
         is_of_today = progress.clock is not None and whole.event_at.date() == progress.clock.date()
         if is_of_today and whole.files.get(POLICIES_FILE) == sha256(policies).hexdigest():

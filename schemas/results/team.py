@@ -35,7 +35,9 @@ class RequestItem(Model):
     terms: dict[str, Any]
     """The exact content that an approver signs."""
     changes: list[PolicyChange] = Field(default=[], exclude_if=not_)
-    """Of an adoption that is waiting: how the policies in its files differ from those that they would replace."""
+    """Of an adoption: how the policies in its files differ from those that they replace."""
+    shortfall: str | None = Field(default=None, exclude_if=not_)
+    """Of a waiver that is waiting: why it would not cover the version's latest verdict, if it would not."""
     outdated: str | None = None
     """What has changed since it was made, so that it can no longer be approved or carried out."""
     approvers: list[str] = Field(default=[])

@@ -137,7 +137,7 @@ class WaiverStatus(Waiver):
     state: Literal[WaiverState, "waiting"]
     """While it is waiting for an approver, `record` is the request."""
     shortfall: str | None = Field(default=None, exclude=True)
-    """When it is granted: why it does not cover the version's latest verdict, if it does not."""
+    """While it waits or is in force: why it does not cover the version's latest verdict, if it does not."""
 
 
 class ReviewItem(Model):

@@ -2,28 +2,44 @@
 
 import shutil
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from subprocess import PIPE, Popen
 
+import pytest
 from running import FAIRPOLICY, need
 
 
-@contextmanager
+@pytest.fixture(scope="module")
 def console_in_chromium():
-    """`fairpolicy serve` as a process of its own, so that the next one knows only what the ledger holds."""
+    """Each call starts `fairpolicy serve` anew, with no cookies, so that it knows only what the ledger holds."""
     need(
         shutil.which("chromium") and find_spec("playwright") and find_spec("axe_playwright_python"), "Chromium and axe"
     )
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-background-networking", "--disable-component-update"]
-    with sync_playwright() as playwright, Popen([FAIRPOLICY, "serve", "--port", "0"], stdout=PIPE, text=True) as server:
+    with sync_playwright() as playwright:
+        yield partial(_console, playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet))
+
+
+@contextmanager
+def _console(browser):
+    with Popen([FAIRPOLICY, "serve", "--port", "0"], stdout=PIPE, text=True) as server:
         try:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
-            page.goto(next(line for line in server.stdout if "/sign-in" in line).strip())
-            yield page
+            with browser.new_page() as page:
+                page.goto(next(line for line in server.stdout if "/sign-in" in line).strip())
+                yield page
         finally:
             server.terminate()
+
+
+def assert_usable(page):
+    from axe_playwright_python.sync_playwright import Axe
+
+    assert_fits(page)
+    found = Axe().run(page).response["violations"]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in found] == [], page.url
 
 
 def assert_fits(page):

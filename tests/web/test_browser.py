@@ -1,27 +1,16 @@
-"""An officer's work through the screens of a real Chromium, and what those screens withhold."""
+"""An officer's work through the screens of a real Chromium."""
 
 import json
 from datetime import UTC, datetime, timedelta
-from io import BytesIO
 from pathlib import Path
 
-from chromium import assert_fits, console_in_chromium
-from consoles import signed_in
+from chromium import assert_fits, assert_usable
 from ledgers import succeed
-from pages import DECISIONS, decision_log, saved, watch
-from releases import FAIR_CUTOFF, MODEL, applications, evidence, register
+from pages import DECISIONS, dashboard, decision_log, saved, watch
+from releases import MODEL, UNFAIR_CUTOFF, applications, check, evidence, register, release
 from teams import act_as, ask_to_promote, enrol, person, start_team
 
-import fairpolicy
 from fairpolicy import Project
-
-
-def assert_usable(page):
-    from axe_playwright_python.sync_playwright import Axe
-
-    assert_fits(page)
-    found = [each for each in Axe().run(page).response["violations"] if each["impact"] in ("serious", "critical")]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in found] == [], page.url
 
 
 def follow(page, *links):
@@ -42,7 +31,7 @@ def listed(*command):
     return json.loads(succeed(*command, "--format", "json").stdout)
 
 
-def test_an_officer_works_the_inbox_in_chromium(monkeypatch):
+def test_an_officer_works_the_inbox_in_chromium(console_in_chromium, monkeypatch):
     start_team("modeller")
     enrol("colleague", "approver")
     person("approver").approve(Project().requests()[0].request)
@@ -101,7 +90,86 @@ def test_an_officer_works_the_inbox_in_chromium(monkeypatch):
     assert [each["state"] for each in listed("waiver", "list")] == ["revoked"]
 
 
-def test_an_officer_checks_a_bundle_and_audits_it_in_chromium():
+def test_an_approver_decides_each_kind_of_request_in_chromium(console_in_chromium, monkeypatch):
+    watch(decision_log("2026-07-01", 12, drift=range(3, 6)), model="watched", columns=DECISIONS, groups=["race"])
+    start_team("modeller")
+    act_as(monkeypatch, "modeller")
+    register(cutoff=UNFAIR_CUTOFF)
+    check(cutoff=UNFAIR_CUTOFF)
+    modeller, why = person("modeller"), "A new version is being trained."
+    modeller.promote(MODEL, "1", override="modeller", reason=why)
+    for worst in (0.5, 0.79):
+        modeller.grant_waiver(MODEL, "1", rule="four-fifths", attribute="race", worst=worst, days=7, reason=why)
+    Path("ours.yaml").write_text("policy: ours\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: 0.5}]")
+    modeller.adopt_policies("ours.yaml")
+    with console_in_chromium() as page:
+        follow(page, "Review")
+        press(page, "Ask to clear it", "waits for an approver", Reason="The feed was mended.")
+
+    def decide(request, *shown):
+        follow(page, "Inbox", request)
+        text = page.inner_text("main")
+        assert [each for each in ("Asked by", "modeller", *shown) if each not in text] == []
+        assert_usable(page)
+        press(page, "Approve", "is approved")
+
+    act_as(monkeypatch, "approver")
+    with console_in_chromium() as page:
+        decide("by OVERRIDE", why, "Sets aside", "Earlier failures", "The evidence, judged today")
+        assert modeller.promote(MODEL, "1", override="modeller", reason=why)
+        decide("Clear the review", "The feed was mended.", "What the monitor found")
+        decide("Waive four-fifths", "no worse than 0.50", "The evidence, judged today")
+        follow(page, "Inbox", "Waive four-fifths")
+        press(page, "Reject", "is rejected", Reason="It would not be enough.")
+        decide("Adopt ours", "Looser than before", "recorded verdicts would change")
+
+    with console_in_chromium() as page:
+        follow(page, "Inbox")
+        text = page.inner_text("main")
+        assert [each for each in ("No request is", "No review is", "four-fifths (race) for") if each not in text] == []
+        follow(page, "Policies")
+        assert "Adopted by modeller, and approved by approver" in page.inner_text("main")
+        follow(page, "Overview", MODEL)
+        assert "Live, by override" in page.inner_text("main")
+        follow(page, "Audit")
+        page.get_by_label("Kind").select_option("review")
+        press(page, "Search", "cleared by modeller", **{"With the text": "APPROVER"})
+
+    assert [each["state"] for each in listed("model", "list")] == ["live, by override"]
+    assert [(each["worst"], each["state"]) for each in listed("waiver", "list")] == [(0.5, "in force")]
+    [review] = listed("review", "list", "--all")
+    assert (review["state"], review["approved_by"]) == ("cleared", "approver")
+    assert "ours" in listed("policy", "list")[-1]["release"]
+
+
+def test_an_officer_follows_a_rollback_and_opens_reports_in_chromium(console_in_chromium):
+    release("1")
+    register("2", hashes={"artefact": "c" * 64, "code": "4f2a9c1", "training_data": "b" * 64}, same_scores_as="1")
+    check("2")
+    succeed("model", "promote", MODEL, "2")
+    succeed("model", "rollback", MODEL, "--reason", "Its feed is wrong.")
+    watch(decision_log("2026-07-01", 8, drift=range(3, 7)), columns=DECISIONS, groups=["race"])
+    dashboard()
+    with console_in_chromium() as page:
+        follow(page, MODEL)
+        timeline = page.locator("#timeline + .entries").inner_text()
+        events = ("Registration", "Verdict", "Promotion", "Incident", "Version 2 withdrawn: Its feed is wrong.")
+        assert [each for each in events if each not in timeline] == []
+        assert "Black" in page.locator("details", has_text="By race").inner_text()
+        assert page.locator("details svg.plot").first.is_visible()
+        follow(page, "Open it")
+        assert "2026" in page.inner_text("body")
+        assert page.url.endswith("/report")
+        page.go_back()
+        follow(page, "Version 1", "Open the release report")
+        assert "version 1" in page.title()
+        page.go_back()
+        follow(page, "Inbox", "Review the rollback")
+        press(page, "Clear it", "is cleared", **{"Reason": "The feed was mended.", "Decided by": "Head of Risk"})
+    assert [each["by"] for each in listed("review", "list", "--all") if each["kind"] == "rollback"] == ["Head of Risk"]
+
+
+def test_an_officer_checks_a_bundle_and_audits_it_in_chromium(console_in_chromium):
     register()
     saved(evidence())
     applications()[:50].to_csv("applicants.csv")
@@ -149,61 +217,64 @@ def test_an_officer_checks_a_bundle_and_audits_it_in_chromium():
     succeed("ledger", "verify", "audit.zip", "--key", "key.txt")
 
 
-def test_no_page_names_a_group_of_under_ten_people():
-    def with_few(frame):
-        frame = frame.copy()
-        frame.loc[frame.index[:7], ["race", "decision"]] = "Sami", "declined"
-        return frame
-
-    register()
-    columns = {"good_payer": "default=0", "score": "pd", "score_means": "default", "cutoff": FAIR_CUTOFF}
-    groups = ("sex", "race", "age:40")
-    saved(fairpolicy.measure(with_few(applications()), model=MODEL, model_version="1", groups=groups, **columns))
-    watch(with_few(decision_log("2026-07-01", 8, drift=range(3, 7))), columns=DECISIONS, groups=["race"])
-    content, browser = Path("evidence.json").read_bytes(), signed_in()
-    assert b"Sami" in content
-    screens = [browser.send("/check", bundle=(BytesIO(content), "evidence.json"), record=each) for each in ("", "yes")]
-    paths = ["/", "/inbox", "/audit", f"/model?model={MODEL}", f"/reviews/{Project().reviews()[0].review}"]
-    paths += [f"{start}?model={MODEL}&version=1" for start in ("/version", "/waivers/new")]
-    paths += [f"/records/{each.index}" for each in Project().records()] + [f"{screens[1].path}/report"]
-    other = fairpolicy.measure(with_few(applications()), model="other", model_version="1", groups=groups, **columns)
-    ours = "policy: ours\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: %s}]"
-    Path("ours.yaml").write_text(ours % 0.999)
-    Project().check(other, policy="ours.yaml")
-    Path("ours.yaml").write_text(ours % 0.8)
-    paths.append(f"/policies/drafts/{Project().save_draft(file='ours.yaml').draft}")
-    screens += map(browser.open, paths)
-    assert any("Sami" in it.would_be.message for it in Project().policy_impact("ours.yaml").changed[0].results)
-    assert [(each.path, each.status) for each in screens if each.status != 200 or "Sami" in each.source] == []
-    model, review, version = (browser.open(path).text for path in paths[3:6])
-    assert "Black" in model
-    assert "Black" in review
-    assert all("withheld: it rests on fewer than 10 people" in each for each in (version, screens[0].text))
-
-
-def test_whoever_decides_on_policies_can_read_their_rules():
+def test_an_officer_changes_a_policy_in_chromium(console_in_chromium, monkeypatch):
     start_team("modeller")
-    Path("ours.yaml").write_text("policy: ours\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: 0.87}]")
-    person("modeller").adopt_policies("ours.yaml")
-    browser = signed_in("approver")
-    request = browser.open(f"/requests/{Project().requests()[0].request}")
-    adoption = browser.open(f"/records/{Project().records(kind='adoption')[0].index}")
-    asked, adopted = (next(it for it in each.links if it.startswith("/policies/")) for each in (request, adoption))
-    assert "0.87" in browser.open(asked).text
-    assert "at least 0.8" in browser.open(adopted).text
+    act_as(monkeypatch, "modeller")
+    register()
+    check()
+    with console_in_chromium() as page:
+        page.get_by_role("link", name="Policies").click()
+        assert_usable(page)
+        page.get_by_role("link", name="Change credit-fairness").click()
+        rule = page.get_by_role("group", name="at least four-fifths")
+        rule.get_by_label("At least").fill("85")
+        rule.get_by_text("Attributes, and more").click()
+        rule.get_by_label("One attribute").fill("sex")
+        rule.get_by_label("Its own limit").fill("0.9")
+        support = page.get_by_role("group", name="enough good and bad payers")
+        support.get_by_text("Attributes, and more").click()
+        support.get_by_label("Confine the rule to").fill("sex")
+        page.get_by_label("What it measures").select_option("auc")
+        page.get_by_label("It must be").select_option("at_least")
+        page.get_by_label("Limit", exact=True).fill("0.99")
+        page.get_by_label("Short name").fill("useful")
+        page.keyboard.press("Enter")
+        rule.get_by_text("Did you mean 0.85?").wait_for()
+        assert_usable(page)
+        rule.get_by_label("At least").fill("0.85")
+        page.get_by_role("button", name="See what would change").click()
+        page.get_by_text("1 of 1 recorded verdicts would change").wait_for()
+        assert_usable(page)
+        assert Project().drafts() == []
+        page.get_by_role("button", name="Save the draft").dblclick()
+        page.get_by_role("heading", name="Submit it for adoption").wait_for()
+
+    [draft] = listed("policy", "draft", "list")
+    with console_in_chromium() as page:
+        page.get_by_role("link", name="Policies").click()
+        page.get_by_role("link", name=f"Draft {draft['draft']}").click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download our-fairness.yaml").click()
+        Path("mine.yaml").write_text("# For the April meeting.\n" + Path(download.value.path()).read_text())
+        page.get_by_label("Replace it with a file").set_input_files("mine.yaml")
+        page.get_by_role("button", name="Upload").click()
+        page.get_by_text("# For the April meeting.").wait_for()
+        assert_usable(page)
+        page.get_by_label("In force from").fill("2099-04-01")
+        page.get_by_role("button", name="Submit for approval").click()
+        page.get_by_text("It is submitted").wait_for()
+
+    [request] = Project().requests()
+    assert {(each.direction, each.subject) for each in request.changes if each.direction != "other"} == {
+        ("stricter", "four-fifths"),
+        ("stricter", "useful"),
+        ("looser", "support"),
+    }
+    person("approver").approve(request.request)
+    assert [each.state for each in Project().adoptions()] == ["in force", "scheduled"]
 
 
-def test_a_review_is_called_overdue_only_after_its_day():
-    first = datetime.now(UTC) - timedelta(days=9)
-    for model, start in (("recent", f"{first:%Y-%m-%d}"), ("forgotten", "2026-01-05")):
-        watch(decision_log(start, 8, drift=range(3, 7)), model=model, columns=DECISIONS, groups=["race"])
-    browser = signed_in()
-    shown = {each.model: "Overdue" in browser.open(f"/reviews/{each.review}").text for each in Project().reviews()}
-    assert shown == {"recent": False, "forgotten": True}
-    assert browser.open("/inbox").text.count("Overdue") == browser.open("/").text.count("Review overdue") == 1
-
-
-def test_pages_fit_with_no_models_and_with_long_names():
+def test_pages_fit_with_no_models_and_with_long_names(console_in_chromium):
     name, version = "Ununterbrochen" * 4, "2027.01.02+" + "f" * 40
     with console_in_chromium() as page:
         assert "Nothing is recorded yet" in page.inner_text("main")

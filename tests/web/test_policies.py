@@ -1,14 +1,11 @@
 """The Policies page: its forms with no server in between, and then the whole way in a real Chromium."""
 
-import json
 from io import BytesIO
 from pathlib import Path
 
-from chromium import assert_fits, console_in_chromium
 from consoles import signed_in
-from releases import check, register
-from running import run
-from teams import act_as, person, start_team
+from releases import register
+from teams import person, start_team
 
 from fairpolicy import Project
 
@@ -141,67 +138,3 @@ def test_a_policy_for_production_and_one_models_own():
     browser.send(page)
     assert "in breach must be at most 12" in browser.open("/policies?model=scorecard").text
     assert "in breach must be at most 12" not in browser.open("/policies").text
-
-
-def assert_usable(page):
-    from axe_playwright_python.sync_playwright import Axe
-
-    assert_fits(page)
-    assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-
-
-def test_an_officer_changes_a_policy_in_chromium(monkeypatch):
-    start_team("modeller")
-    act_as(monkeypatch, "modeller")
-    register()
-    check()
-    with console_in_chromium() as page:
-        page.get_by_role("link", name="Policies").click()
-        assert_usable(page)
-        page.get_by_role("link", name="Change credit-fairness").click()
-        rule = page.get_by_role("group", name="at least four-fifths")
-        rule.get_by_label("At least").fill("85")
-        rule.get_by_text("Attributes, and more").click()
-        rule.get_by_label("One attribute").fill("sex")
-        rule.get_by_label("Its own limit").fill("0.9")
-        support = page.get_by_role("group", name="enough good and bad payers")
-        support.get_by_text("Attributes, and more").click()
-        support.get_by_label("Confine the rule to").fill("sex")
-        page.get_by_label("What it measures").select_option("auc")
-        page.get_by_label("It must be").select_option("at_least")
-        page.get_by_label("Limit", exact=True).fill("0.99")
-        page.get_by_label("Short name").fill("useful")
-        page.keyboard.press("Enter")
-        rule.get_by_text("Did you mean 0.85?").wait_for()
-        assert_usable(page)
-        rule.get_by_label("At least").fill("0.85")
-        page.get_by_role("button", name="See what would change").click()
-        page.get_by_text("1 of 1 recorded verdicts would change").wait_for()
-        assert_usable(page)
-        assert Project().drafts() == []
-        page.get_by_role("button", name="Save the draft").dblclick()
-        page.get_by_role("heading", name="Submit it for adoption").wait_for()
-
-    [draft] = json.loads(run("policy", "draft", "list", "--format", "json").stdout)
-    with console_in_chromium() as page:
-        page.get_by_role("link", name="Policies").click()
-        page.get_by_role("link", name=f"Draft {draft['draft']}").click()
-        with page.expect_download() as download:
-            page.get_by_role("link", name="Download our-fairness.yaml").click()
-        Path("mine.yaml").write_text("# For the April meeting.\n" + Path(download.value.path()).read_text())
-        page.get_by_label("Replace it with a file").set_input_files("mine.yaml")
-        page.get_by_role("button", name="Upload").click()
-        page.get_by_text("# For the April meeting.").wait_for()
-        assert_usable(page)
-        page.get_by_label("In force from").fill("2099-04-01")
-        page.get_by_role("button", name="Submit for approval").click()
-        page.get_by_text("It is submitted").wait_for()
-
-    [request] = Project().requests()
-    assert {(each.direction, each.subject) for each in request.changes if each.direction != "other"} == {
-        ("stricter", "four-fifths"),
-        ("stricter", "useful"),
-        ("looser", "support"),
-    }
-    person("approver").approve(request.request)
-    assert [each.state for each in Project().adoptions()] == ["in force", "scheduled"]

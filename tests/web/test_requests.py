@@ -3,9 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
 from consoles import signed_in
 from pages import DECISIONS, decision_log, watch
-from releases import MODEL, check, evidence, register
+from releases import MODEL, UNFAIR_CUTOFF, applications, check, evidence, register
 from teams import act_as, person, start_team
 
 from fairpolicy import Project
@@ -13,9 +14,9 @@ from fairpolicy import Project
 STRICT = "policy: strict\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: 0.999}]"
 
 
-def ask_for_waiver(model, version):
+def ask_for_waiver(model, version, worst=0.1):
     expires = f"{datetime.now(UTC) + timedelta(days=7):%Y-%m-%d}"
-    terms = {"rule": "four-fifths", "attribute": "race", "worst": 0.1, "reason": "A new version is being trained."}
+    terms = {"rule": "four-fifths", "attribute": "race", "worst": worst, "reason": "A new version is being trained."}
     return f"/requests/{person('modeller').grant_waiver(model, version, expires=expires, **terms).record}"
 
 
@@ -61,7 +62,7 @@ def test_a_draft_for_the_bank_leaves_out_a_model_with_its_own_policies():
     assert f"Models with policies of their own are left out: {MODEL}." in text
 
 
-def test_a_policys_approver_is_led_to_its_impact_and_told_what_it_cuts_off():
+def test_a_policys_approver_sees_its_impact_and_what_it_cuts_off():
     register()
     check()
     start_team("modeller")
@@ -70,5 +71,57 @@ def test_a_policys_approver_is_led_to_its_impact_and_told_what_it_cuts_off():
     browser = signed_in("approver")
     request = browser.open(f"/requests/{person('modeller').submit_draft(draft).submitted_in}")
     assert f"They no longer apply to {MODEL}" in request.text
-    [impact] = [each for each in request.links if each.endswith("#impact")]
-    assert "1 of 1 recorded verdicts would change" in browser.open(impact.removesuffix("#impact")).text
+
+    rates = applications().groupby("race")["decision"].apply(lambda each: (each == "approved").mean())
+    for page in (request, browser.open(f"/policies/drafts/{draft}")):
+        assert "1 of 1 recorded verdicts would change" in page.text
+        assert f"{rates.min() / rates.max():.3f}" in page.text.partition("four-fifths, by race was pass")[2][:400]
+
+
+def test_an_adoption_from_a_file_shows_the_impact_of_a_policy_that_it_drops():
+    register(documented=False)
+    assert check().exit_code != 0
+    start_team("modeller")
+    asked = person("modeller").adopt_policies("credit-fairness")
+    text = signed_in("approver").open(f"/requests/{asked.record}").text
+    assert "Under credit-fairness, 1 of 1 recorded verdicts would change" in text
+    assert "would not be judged" in text
+
+
+def test_an_impact_follows_the_draft_and_each_new_verdict():
+    register()
+    check()
+
+    def changed(limit):
+        Path("strict.yaml").write_text(STRICT.replace("0.999", limit))
+        return len(Project().policy_impact("strict.yaml").changed)
+
+    assert [changed("0.999"), changed("0.81"), changed("0.999")] == [1, 0, 1]
+    register("2")
+    check("2")
+    assert changed("0.999") == 2
+
+
+@pytest.mark.parametrize("decision", ["approve", "reject"])
+def test_a_decided_adoption_keeps_its_changes(decision):
+    start_team("modeller")
+    Path("strict.yaml").write_text(STRICT)
+    number = person("modeller").adopt_policies(["strict.yaml", "credit-governance"]).record
+    asked = Project().request(number).changes
+    assert ("stricter", "four-fifths") in [(each.direction, each.subject) for each in asked]
+    assert getattr(person("approver"), decision)(number, reason="The committee has met.").changes == asked
+    Path("strict.yaml").write_text(STRICT.replace("0.999", "0.9"))
+    person("approver").approve(person("modeller").adopt_policies("strict.yaml").record)
+    assert "at least 0.999, not at least 0.80" in signed_in("approver").open(f"/requests/{number}").text
+
+
+def test_everybody_sees_that_a_waiver_is_not_enough():
+    register(cutoff=UNFAIR_CUTOFF)
+    check(cutoff=UNFAIR_CUTOFF)
+    start_team("modeller")
+    browser, said = signed_in("approver"), "since the waiver covers no value worse than 0.79"
+    assert "Not enough" not in browser.open(ask_for_waiver(MODEL, "1")).text
+    path = ask_for_waiver(MODEL, "1", worst=0.79)
+    assert said in browser.open(path).text
+    browser.send(path, decision="approve")
+    assert said in browser.open(f"/waivers/{Project().waivers()[0].record}").text

@@ -1,0 +1,1 @@
+from chromium import console_in_chromium  # noqa: F401
