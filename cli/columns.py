@@ -50,6 +50,7 @@ _OPTIONS = {
     "weight": ("COL", "A weight of a sample or for reject inference. It adds no support."),
     "weight_means": ("sample|outcomes", "Weights count in every figure, or not in approval rates."),
     "decimal_mark": ("point|comma", "Settles what 1,234 and 1.234 mean."),
+    "column_names": ("A,B,...", "The names of all the columns, for a file that has no header."),
 }
 _REPEATABLE = ("groups", "group_probabilities", "unknown", "confirm_value", "where")
 _FLAGS = {

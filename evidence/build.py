@@ -28,7 +28,7 @@ def build_evidence(
     """Where the columns name no id, that of the split serves, or else `usual_id` if the data has such a column."""
     columns = settings.columns
     require_complete(columns)
-    source = open_source(data, columns.names_read + ([split.id_column] if split else []))
+    source = open_source(data, columns.names_read + ([split.id_column] if split else []), columns.column_names)
     source.progress = progress
     identity = source.identify()
     # NumPy loads while DuckDB plans and starts its query, which leaves a core idle.

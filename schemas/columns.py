@@ -53,6 +53,13 @@ def is_joint(attribute: str, group: str) -> bool:
     return any(name_key(column) in JOINT_COLUMNS and name_key(label) == "joint" for column, label in parts)
 
 
+def preset_with(approved: str | None, declined: str | None) -> str | None:
+    """The name of the preset that codes decisions so, if any."""
+    return next(
+        (name for name, it in _PRESETS.items() if (it["approved"], it["declined"]) == (approved, declined)), None
+    )
+
+
 class Selection(NamedTuple):
     """COL=V[,V]. A value that holds a comma goes in double quotes."""
 
@@ -143,6 +150,11 @@ def _selection(text: str) -> str:
     return text
 
 
+def _each_name(names: list[str]) -> list[str]:
+    """One text may hold them all, with commas."""
+    return _split(names[0], ",") if len(names) == 1 else names
+
+
 SelectionText = Annotated[Text, AfterValidator(_selection)]
 Selections = Annotated[Names, AfterValidator(lambda texts: [*map(_selection, texts)])]
 
@@ -208,6 +220,8 @@ class Columns(Model):
     """Whether weights count in every figure, or only in those that need an outcome. Needed only where not clear."""
     decimal_mark: Literal["point", "comma"] | None = None
     """Settles whether 1,234 and 1.234 are a little over one or over a thousand."""
+    column_names: Annotated[Names, AfterValidator(_each_name)] = Field(default=[], exclude_if=lambda names: not names)
+    """The names of all the columns, in their order, for a file that has no header."""
     confirm_direction: bool = False
     """Confirms that a score or decision that runs against the outcome really does."""
 

@@ -103,7 +103,7 @@ class AlternativesMethods(ProjectBase):
         own_split, recorded = self._splits(split, model, model_version)
         brought = score_columns(candidate, named)
         plan = Plan(request, inputs, learner, grid, brought, own_frame, own_split, recorded, prohibited)
-        source = open_source(data, plan.columns_wanted(named))
+        source = open_source(data, plan.columns_wanted(named), named.column_names)
         named = with_usual_id(_as_found(named, columns, source), source, self._usual_id)
         search = Search(source, named, self.policies(policy, model=model), plan)
 

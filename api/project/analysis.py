@@ -54,7 +54,7 @@ class AnalysisMethods(ProjectBase):
         asked = {"stakes": stakes_of(gain, loss), "per_group": per_group, "margin": margin}
         limits = {"approve_at_least": approve_at_least, "approve_at_most": approve_at_most, "seed": seed}
         request, policies = validated(Request, asked | limits), self.policies(policy)
-        source = open_source(data, named.names_read)
+        source = open_source(data, named.names_read, named.column_names)
         source.progress, named = progress, with_usual_id(named, source, self._usual_id)
         remedies = Remedies.model_construct(**vars(find_remedies(source, named, policies, request)))
         if remedies.chosen(choose) and path:
@@ -77,7 +77,7 @@ class AnalysisMethods(ProjectBase):
 
         data, named = self._data_and_columns(data, columns)
         path, named = None if output is None else self._output(output, data), training_columns(named)
-        source = open_source(data, named.names_read)
+        source = open_source(data, named.names_read, named.column_names)
         source.progress, named = progress, with_usual_id(named, source, self._usual_id)
         reweighing = find_weights(source, named)
         if path:
@@ -144,7 +144,7 @@ class AnalysisMethods(ProjectBase):
         path, others = None if output is None else self._output(output, data), score_columns(candidate, named)
         # Without a present score, these only say how to read the candidates.
         named = named if named.score else named.but(score_means=None, odds=None)
-        source = open_source(data, [*named.names_read, *(each.column for each in others)])
+        source = open_source(data, [*named.names_read, *(each.column for each in others)], named.column_names)
         named, needs = with_usual_id(named, source, self._usual_id), strictest_needs(self.policies(policy))
         return _saved(compare_scores(source, named, others, needs, stakes_of(gain, loss)), path)
 

@@ -55,6 +55,7 @@ class ColumnSettings(TypedDict, total=False):
     weight: Column
     weight_means: Literal["sample", "outcomes"] | None
     decimal_mark: Literal["point", "comma"] | None
+    column_names: Several
     confirm_direction: bool
 
 

@@ -80,7 +80,8 @@ class InvestigationMethods(ProjectBase):
         extra = [*request.controls, *request.for_drivers]
         require_settings(named, [*extra, *map(GroupColumn, registered)])
 
-        source = open_source(data, list(dict.fromkeys([*named.names_read, *(each.column for each in extra)])))
+        wanted = dict.fromkeys([*named.names_read, *(each.column for each in extra)])
+        source = open_source(data, list(wanted), named.column_names)
         source.progress, named = progress, with_usual_id(named, source, self._usual_id)
         if registered:
             request = request._replace(features=[GroupColumn(it) for it in registered if source.has_column(it)])

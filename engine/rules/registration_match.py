@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fairpolicy.core.formatting import as_typed, joined
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules.holdout import is_validation
+from fairpolicy.evidence.sources.base import NOT_APPLICATIONS
 from fairpolicy.evidence.tally.from_rows import REPEATS
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Grouping, Selection
@@ -87,7 +88,7 @@ def _rows_dropped(evidence: Evidence, registration: Registration, dossier: Dossi
     measured, left_out = evidence.settings.columns, [each.reason for each in evidence.rows.left_out]
     if REPEATS in left_out and not (dossier.split and name_key(dossier.split.id_column) == name_key(measured.id)):
         yield from _other_setting("id", evidence, registration)
-    if measured.approved and measured.declined and set(left_out) - {REPEATS}:
+    if measured.approved and measured.declined and set(left_out) - {REPEATS, *NOT_APPLICATIONS}:
         yield from _other_setting("declined", evidence, registration)
     attributes = {name_key(part.column) for grouping in measured.groupings for part in grouping.parts}
     for column in dict.fromkeys(Selection.parse(each).column for each in measured.unknown):

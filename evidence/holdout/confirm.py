@@ -3,6 +3,7 @@
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
+from fairpolicy.evidence.sources.base import NOT_APPLICATIONS
 from fairpolicy.evidence.tally.from_rows import REPEATS
 from fairpolicy.schemas.evidence import Counts, Evidence
 from fairpolicy.schemas.split import Headcount, Split
@@ -11,7 +12,8 @@ from fairpolicy.schemas.split import Headcount, Split
 def confirm_held_out(evidence: Evidence, ids: str | None, split: Split, file: str) -> None:
     """Raises unless the fingerprint of the ids, the outcomes and the groups are those of the manifest."""
     expected = split.held_out.counts.rows
-    applications = evidence.rows.read - sum(each.rows for each in evidence.rows.left_out if each.reason == REPEATS)
+    others = (each.rows for each in evidence.rows.left_out if each.reason in (REPEATS, *NOT_APPLICATIONS))
+    applications = evidence.rows.read - sum(others)
     if ids == split.training.ids_sha256:
         cause = "they are its training rows"
     elif applications != expected:

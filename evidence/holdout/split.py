@@ -32,12 +32,12 @@ def split_columns(given: Columns) -> Columns:
         raise SettingError("a split needs one row for each application, so it cannot be made with {@count}")
     require_unknown_read(given)
     kept = ("good_payer", "bad_payer", "groups", "group_probabilities", "unknown", "confirm_value", "decimal_mark")
-    return Columns(**{name: getattr(given, name) for name in kept})
+    return Columns(**{name: getattr(given, name) for name in (*kept, "column_names")})
 
 
 def open_applications(data: object, columns: Columns, id_column: str) -> Source:
     wanted = [id_column, *columns.names_read]
-    source = open_source(data, wanted)
+    source = open_source(data, wanted, columns.column_names)
     source.require(wanted)
     return source
 

@@ -2,12 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from fairpolicy.core.errors import InputError, NotFoundError, Problem, ReadError
 from fairpolicy.core.formatting import quoted, suggestion
+from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import NOT_AVAILABLE, column_key
 from fairpolicy.evidence.sources.numbers import STATED_MARKS, Marks, number_in_text
 from fairpolicy.schemas.evidence import DataIdentity
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 Progress = Callable[[float], None]
 """Called now and then during a long query, with the share that is done."""
+
+FOOTER, REPEATED_HEADER = NOT_APPLICATIONS = "they are a footer below the table", "they repeat the header"
+"""The reasons for leaving out lines of a file."""
 
 Holds = Literal["text", "number", "float32", "date", "timestamp", "timestamptz", "other"]
 """A "timestamp" is a reading of a clock, with no zone. A "timestamptz" is an instant."""
@@ -79,10 +83,10 @@ def find_column(columns: Sequence[Column], name: str, file: str, *, may_list: bo
     if len(found) > 1:
         raise ReadError(f"has {len(found)} columns called {quoted(name)}", file, "header")
     if not found:
-        hint = "Check the spelling, and that a line of column names comes before the rows."
+        hint: str | Message = Message("Check the spelling. If the file has no header, give {@column_names:A,B,...}")
         if may_list:
             hint = suggestion(name, [each.name for each in columns])
-        raise NotFoundError(f"has no column {quoted(name)}. {hint}", file, "header")
+        raise NotFoundError(Message("has no column {name!q}. {hint}", name=name, hint=hint), file, "header")
     return found[0]
 
 
@@ -96,6 +100,8 @@ class Source(ABC):
     """Whether a look at the first rows is worth its time, before all are read."""
     is_remote = False
     """Whether a query's result leaves the place where the rows are kept."""
+    lines_left_out: Mapping[str, int] = {}
+    """The lines of files that are no applications, by reason. No query sees them."""
     marks = Marks()
     progress: Progress | None = None
 

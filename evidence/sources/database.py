@@ -13,8 +13,9 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError
 
 from fairpolicy.core.errors import NotFoundError, ReadError
 from fairpolicy.evidence.sources.base import Column, Source, identifier, needs_extra, without_passwords
-from fairpolicy.evidence.sources.files.excel_sas import ConvertedPart
+from fairpolicy.evidence.sources.files.csv import ConvertedPart
 from fairpolicy.evidence.sources.files.file_scan import Part, Stored
+from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.sources.files.source import Files
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy
 from fairpolicy.evidence.sources.fingerprint import Fingerprint
@@ -144,10 +145,10 @@ class CopiedTable(Files):
                 writer.writerows(rows)
                 for types, values in zip(self._types, zip(*rows, strict=True), strict=True):
                     types.update(map(type, values))
-        super().__init__(database.name, {database.name: copy}, wanted)
+        super().__init__(database.name, {database.name: copy}, Request(wanted))
 
-    def _open(self, name: str, stored: Stored, sheet: str | None) -> Part:
-        return ConvertedPart(name, stored, self._wanted, has_titles=False)
+    def _open(self, name: str, stored: Stored, chosen: str | None, *, may_unpack: bool = True) -> Part:
+        return ConvertedPart(name, stored, self._request)
 
     def _as_typed(self, column: Column) -> Column:
         types = self._types[self.columns.index(column)] - {type(None)}

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 0,25 and 25% and 1,234.5. The patterns mean the same in every engine."""
+"""Numbers as people write them: 0,25 and 25% and $1,234.50. The patterns mean the same in every engine."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 Meaning = Literal["decimal", "thousands"] | None
 
 AMBIGUOUS = "^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_IGNORED = " \xa0\u202f\u2019"
+_CURRENCIES = "$\u20ac\xa3\xa5\u20b9"
+_IGNORED = f" \xa0\u202f\u2019{_CURRENCIES}"
 
 
 class Marks(NamedTuple):
@@ -25,7 +26,7 @@ STATED_MARKS = {"comma": Marks("decimal", "thousands"), "point": Marks("thousand
 
 def marks_with_semicolons(cells: Iterable[str]) -> Marks:
     """A semicolon file has decimal commas, unless its other numbers say otherwise."""
-    decimals = (re.fullmatch(r"[+-]?\d+([.,])\d+ ?%?", cell.strip()) for cell in cells)
+    decimals = (re.fullmatch(r"[+-]?\d+([.,])\d+ ?%?", cell.strip(f" \xa0{_CURRENCIES}")) for cell in cells)
     seen = {found[1] for found in decimals if found and not re.match(AMBIGUOUS, found[0])}
     if seen == {"."}:
         return Marks()
@@ -65,6 +66,10 @@ def number_in_text(text: str, marks: Marks) -> str:
         grouped(".", ","): with_comma,
     }
     rewritten = " ".join(f"WHEN {matches(bare, pattern)} THEN {reading}" for pattern, reading in cases.items())
+    # Money has no three decimals, so $60,000 and 60.000 € are thousands unless that mark is known to be decimal.
+    thousands = {STATED_MARKS["comma"]: ".", STATED_MARKS["point"]: ","}.get(marks, ".,")
+    is_money = f"{matches(text, f'[{_CURRENCIES}]')} AND {matches(bare, AMBIGUOUS.replace('.,', thousands))}"
+    rewritten = f"WHEN {is_money} THEN TRANSLATE({bare}, ',.', '') {rewritten}"
     # An exponent keeps 7% equal to 0.07, which dividing by 100 would not.
     careful = plain(f"REPLACE(CASE {rewritten} END, '%', 'e-2')")
     # The forms that are usual in this source come first, and spare nearly every row the patterns.

@@ -20,8 +20,9 @@ class SparkTable(Remote):
         query = query_of(data.removeprefix("spark:")) if isinstance(data, str) else None
         super().__init__("Spark" if query else "Spark data frame", query, f"SELECT * FROM {self._view}", wanted)
         with self._reporting():
-            frame = _session().sql(query) if query else data.to_spark() if hasattr(data, "to_spark") else data
-            if not hasattr(frame, "sparkSession"):
+            # Ask the class: on a DataFrame of Spark Connect, any other name is taken for a column.
+            frame = _session().sql(query) if query else data.to_spark() if hasattr(type(data), "to_spark") else data
+            if not hasattr(type(frame), "sparkSession"):
                 raise ReadError(f"a {type(data).__name__} is not a data frame")
             kinds = [(name, kind.upper()) for name, kind in frame.dtypes]
             self.columns = [

@@ -11,7 +11,7 @@ from fairpolicy.core.errors import DataError, InputError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message, Setting
 from fairpolicy.core.normalise import flag_key, is_blank, name_key, tidy
-from fairpolicy.schemas.columns import GroupColumn, Selection
+from fairpolicy.schemas.columns import GroupColumn, Selection, preset_with
 from fairpolicy.schemas.evidence import MOST_GROUPS
 
 Found = Counter[Any]
@@ -77,6 +77,11 @@ def read_sides(
         # With no value unaccounted for, a side that never occurs is a fact of the data, not a misspelling.
         suspect = bool(unnamed) or (side and len(selections) == 1)
         if suspect and not may_lack_a_side and shown.keys().isdisjoint(map(flag_key, selection.values)):
+            if preset := preset_with(named.get("approved"), named.get("declined")):
+                approvals, denials = (" or ".join(each.values) for each in selections.values())
+                cause = f"the preset {preset} expects {approvals} for approved and {denials} for declined, and finds no"
+                remedy = "If the file was recoded, say what means approved: {@approved:{column}=VALUE}"
+                raise refuse(f"{cause} {{named!l}} here", side, remedy)
             remedy = "Correct {given} or, if it truly never occurs, give both {both!j}"
             raise refuse("{given} names {named!l}, which never occurs", side, remedy)
     if len(selections) == 1:

@@ -11,7 +11,7 @@ from fairpolicy.evidence.tally.codes import refuse_codes, refuse_codes_in_terms
 from fairpolicy.evidence.tally.extent import extent_of
 from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
 from fairpolicy.evidence.tally.labels import refuse_identifiers, written
-from fairpolicy.evidence.tally.model import Tally, add_up
+from fairpolicy.evidence.tally.model import UNIT, Tally, add_up
 from fairpolicy.evidence.tally.query import TallyQuery
 from fairpolicy.evidence.tally.result_rows import Check, TallyRow
 from fairpolicy.evidence.tally.selection import NOT_SELECTED, REPEATED
@@ -39,6 +39,7 @@ def count_applications(
     if not tally.overall:
         reasons = "; ".join(sorted(tally.left_out))
         raise DataError(f"has no application with a decision: {reasons}", source.name)
+    tally.left_out.update({reason: lines * UNIT for reason, lines in source.lines_left_out.items()})
     return tally
 
 

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.files import write_text
-from fairpolicy.evidence.sources.files.source import files_in
+from fairpolicy.evidence.sources.files.folders import files_in
+from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.sources.timestamps import AmbiguousDateError
 from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.lost_rows import Loss
@@ -239,12 +240,13 @@ class Log:
 
         wanted = [*wanted_columns(self._plan, self._plan.columns), *self._reading.selecting]
         name = None if paths is None else str(self._data)
-        return read_finished(self._data if paths is None else paths, wanted, read, name)
+        request = Request(wanted, self._plan.columns.column_names, is_log=True)
+        return read_finished(self._data if paths is None else paths, request, read, name)
 
     def _indexed(self, index: Path) -> dict[_File, Span]:
         settings = self._plan.settings
         read_as = [str(Path(str(self._data)).resolve()), settings.time, settings.time_zone, settings.date_order]
-        read_as += [settings.model_column]
+        read_as += [settings.model_column, *self._plan.columns.column_names]
         known: dict[str, Any] = {}
         with suppress(OSError, ValueError, KeyError, TypeError):
             saved = json.loads(index.read_bytes())

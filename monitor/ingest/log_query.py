@@ -7,6 +7,7 @@ from typing import Any, Literal
 from fairpolicy.core.errors import InputError, SettingError
 from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources.base import Column, Source, number_literal, text_literal
+from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.tally.model import Tally, add_up
 from fairpolicy.evidence.tally.run import OnRare, count_in_parts
 from fairpolicy.evidence.tally.selection import has_repeated_ids, known_number, values_by_side
@@ -175,7 +176,7 @@ class LogQuery:
         holder: Source = View(self._source, self.checks.readable(), [])
         if settings.outcomes:
             # Kept, since the source may own a copy of its rows.
-            holder = self._outcomes = open_finished(settings.outcomes, [settings.id or "", name]).source
+            holder = self._outcomes = open_finished(settings.outcomes, Request([settings.id or "", name])).source
             holder.require([settings.id or "", name])
             if holder.is_remote or self._source.is_remote:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")

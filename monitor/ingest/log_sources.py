@@ -12,7 +12,9 @@ from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Column, Source
 from fairpolicy.evidence.sources.files.file_scan import Stored
-from fairpolicy.evidence.sources.files.source import Files, files_in
+from fairpolicy.evidence.sources.files.folders import files_in
+from fairpolicy.evidence.sources.files.request import Request
+from fairpolicy.evidence.sources.files.source import Files
 from fairpolicy.monitor.ingest.whole_lines import Mended, finished_length, first_bytes, without_broken_lines
 from fairpolicy.schemas.evidence import DataIdentity
 
@@ -94,7 +96,7 @@ def has_a_line(path: Path) -> bool:
 
 
 def read_finished(
-    data: object, wanted: Sequence[str], read: Callable[[Opened], T], name: str | None = None
+    data: object, request: Request, read: Callable[[Opened], T], name: str | None = None
 ) -> tuple[T, Opened]:
     """What `read` makes of the whole lines of a log.
 
@@ -107,7 +109,7 @@ def read_finished(
         paths = _paths(data)
         sizes, failure, found = _sizes(paths), None, None
         try:
-            opened = open_finished(data, wanted, name, copied, mend=mend)
+            opened = open_finished(data, request, name, copied, mend=mend)
             found = read(opened), opened
         except InputError as error:
             failure = error
@@ -124,7 +126,7 @@ def read_finished(
 
 
 def open_finished(
-    data: object, wanted: Sequence[str], name: str | None = None, copied: Collection[Path] = (), *, mend: bool = False
+    data: object, request: Request, name: str | None = None, copied: Collection[Path] = (), *, mend: bool = False
 ) -> Opened:
     """With no line that is still being written. `copied` are files that may grow, and are read as they are now."""
     paths = _paths(data)
@@ -147,9 +149,9 @@ def open_finished(
     except OSError as error:
         raise ReadError(f"cannot be read: {error.strerror}", error.filename) from None
     if not (name and stored) and all(isinstance(each, Path) for each in stored.values()):
-        return Opened(open_source(data, wanted), fits)
+        return Opened(open_source(data, request.wanted, request.column_names, is_log=request.is_log), fits)
     whole = name or (str(Path(data)) if isinstance(data, str | Path) else os.path.commonpath(paths))
-    return Opened(Files(whole, stored, wanted), fits, unfinished, broken)
+    return Opened(Files(whole, stored, request), fits, unfinished, broken)
 
 
 def _paths(data: object) -> list[Path]:

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from fairpolicy.evidence.sources.files.csv import SEPARATORS
 from fairpolicy.evidence.sources.files.file_scan import Stored
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy
 from fairpolicy.evidence.sources.files.text import TextFile
@@ -102,7 +103,7 @@ def _rows(file: IO[str], is_row: Callable[[str], bool]) -> Iterator[tuple[int, s
 def _test_of_a_row(first_lines: list[str]) -> Callable[[str], bool]:
     if first_lines and first_lines[0].lstrip().startswith("{"):
         return _is_json_object
-    widths = Counter((mark, width) for mark in ",;\t|" for it in first_lines if (width := _width(it, mark)) > 1)
+    widths = Counter((mark, width) for mark in SEPARATORS for it in first_lines if (width := _width(it, mark)) > 1)
     if not widths:
         return lambda _: True
     separator, usual = widths.most_common(1)[0][0]

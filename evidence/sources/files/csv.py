@@ -2,100 +2,128 @@
 
 import csv
 import re
-from collections.abc import Sequence
-from contextlib import suppress
 from itertools import islice
 
 from fairpolicy.core.errors import InputError, LimitError, ReadError
-from fairpolicy.evidence.sources.base import Column, text_literal
-from fairpolicy.evidence.sources.files.header import HEADER_WITHIN_ROWS, Header, find_header
-from fairpolicy.evidence.sources.files.text import LONGEST_LINE, TOO_LONG, TextFile, TextPart
+from fairpolicy.core.formatting import counted
+from fairpolicy.core.messages import Message
+from fairpolicy.evidence.sources.base import FOOTER, REPEATED_HEADER, Column, text_literal
+from fairpolicy.evidence.sources.files.file_scan import Stored
+from fairpolicy.evidence.sources.files.footer import footer_lines
+from fairpolicy.evidence.sources.files.header import HEADER_WITHIN_ROWS, Header, header_of, keys_of, row_above
+from fairpolicy.evidence.sources.files.quotes import Dialect, dialect_that_fits, refuse_swallowed_rows
+from fairpolicy.evidence.sources.files.request import Request
+from fairpolicy.evidence.sources.files.text import LONGEST_LINE, TOO_LONG, TextFile, TextPart, is_empty_row
 from fairpolicy.evidence.sources.numbers import marks_with_semicolons
 
 MOST_COLUMNS = 20_000
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
+_PADDING = re.compile(r'("[^"\n]*")|^ +| +$|( ) +', re.MULTILINE)
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE * HEADER_WITHIN_ROWS))
 
 
 class DelimitedPart(TextPart):
     reader = "read_csv"
+    separators = SEPARATORS + " "
+    is_plain = False
+    """Whether the first line is known to be the header, and every other one a row."""
 
-    def __init__(
-        self, text: TextFile, wanted: Sequence[str], separators: str = _SEPARATORS, *, has_titles: bool = True
-    ) -> None:
-        """Without `has_titles`, the first line is known to be the header."""
+    def __init__(self, text: TextFile, request: Request) -> None:
         super().__init__(text)
-        self._wanted, self._separators, self._has_titles = wanted, separators, has_titles
-        self.describe()
-        # A copy that we wrote ourselves, from a workbook or a database, has no stray quotes.
-        if separators == _SEPARATORS and text.has_open_quotes():
-            self._refuse_swallowed_rows()
+        self._request = request
+        lines = self._first_lines()
+        header, separator, rows = self._find_header(lines)
+        self._dialect, self._above = Dialect(separator), header.position + 1
+        """`_above` counts the rows down to the header."""
+        self._is_named_by_caller = header.position < 0
+        self.may_list_columns = header.is_certain or self.is_plain
+        names, below = header.names, [row for row in rows[self._above :] if row]
+        if len(names) > MOST_COLUMNS:
+            raise LimitError(f"has {len(names):,} columns; the limit is {MOST_COLUMNS:,}", self.name, "header")
+        while not names[-1] and below and (separator == " " or all(len(row) < len(names) for row in below)):
+            names.pop()
+        if separator == ";":
+            self.marks = marks_with_semicolons(cell for row in below for cell in row)
+        self.columns = [Column(name, f"c{index}", "text") for index, name in enumerate(names)]
+        self._width = len(names)
+        if (row := row_above(header, rows)) is not None:
+            cause = f"looks like an application, but the header comes later, on line {self._above}. Move it to the top"
+            raise ReadError(cause, self.name, f"line {row + 1}")
+        if separator == " " and self._is_padded(lines):
+            text.rewrite(lambda block: _PADDING.sub(r"\1\2", block))
+            lines = self._first_lines()
+        if not self.is_plain:
+            self._survey(lines)
 
-    def _refuse_swallowed_rows(self) -> None:
-        """Two stray quotes make one value of the rows between them. A real note has no lines that look like rows."""
-        with self.text.opened() as file, suppress(csv.Error):
-            reader, start = csv.reader(file, delimiter=self._separator), 1
-            for row in reader:
-                for place, cell in enumerate(row if start < reader.line_num and len(row) == len(self.columns) else ()):
-                    if "\n" in cell and len(row) > 1 and self._holds_rows(cell, row[:place], len(row)):
-                        cause = f"a quote opens here and closes on line {reader.line_num}, which would swallow the rows"
-                        raise ReadError(
-                            f"{cause} between. Remove both quotes, or double them inside a quoted value",
-                            self.name,
-                            f"line {start}",
-                        )
-                start = reader.line_num + 1
-
-    def _holds_rows(self, cell: str, before: list[str], width: int) -> bool:
-        """Whether the lines of a cell are mostly rows. The first would end a row, and the last begin one."""
-        first, *inner, last = (line.split(self._separator) for line in cell.split("\n"))
-        if inner := [each for each in inner if "".join(each).strip()]:
-            return 2 * sum(len(each) == width for each in inner) > len(inner)
-        alike = all(_shape(one) == _shape(other) for one, other in zip(before, last, strict=False) if one and other)
-        return alike and (len(first), len(last)) == (width - len(before), len(before) + 1)
-
-    def describe(self) -> None:
+    def _first_lines(self) -> list[str]:
         with self.text.opened() as file:
             lines = [file.readline(LONGEST_LINE) for _ in range(HEADER_WITHIN_ROWS)]
         if len(longest := max(lines, key=len)) == LONGEST_LINE:
             raise LimitError(TOO_LONG, self.name, f"line {lines.index(longest) + 1}")
-        header, self._separator, rows = self._find_header(lines)
-        self._skipped, self.may_list_columns = header.position, header.is_certain or not self._has_titles
-        names, below = header.names, [row for row in rows[header.position + 1 :] if row]
-        if len(names) > MOST_COLUMNS:
-            raise LimitError(f"has {len(names):,} columns; the limit is {MOST_COLUMNS:,}", self.name, "header")
-        while not names[-1] and below and all(len(row) < len(names) for row in below):
-            names.pop()
-        if self._separator == ";":
-            self.marks = marks_with_semicolons(cell for row in below for cell in row)
-        self.columns = [Column(name, f"c{index}", "text") for index, name in enumerate(names)]
-        types = ", ".join(f"{column.sql}: 'VARCHAR'" for column in self.columns)
-        self.options = (
-            f"auto_detect = false, header = true, skip = {self._skipped}, delim = {text_literal(self._separator)}, "
-            f"quote = '\"', escape = '\"', strict_mode = true, max_line_size = {LONGEST_LINE}, "
-            f"{self.compression}, columns = {{{types}}}"
-        )
+        return lines
 
     def _find_header(self, lines: list[str]) -> tuple[Header, str, list[list[str]]]:
         """With the separator that gives the most of the wanted columns, and the first rows."""
-        readings = []
-        for separator in self._separators:
+        readings, wanted = [], len(keys_of(self._request.wanted))
+        for separator in self.separators:
             rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-            if header := find_header(rows if self._has_titles else rows[:1], self._wanted):
-                readings.append((header, separator, rows))
-                if header.matches == len(self._wanted) > 1:
+            if header := header_of(rows[:1] if self.is_plain else rows, self._request):
+                is_complete = header.matches == wanted > 1
+                # Names and values hold spaces too, so spaces separate only where nothing else does.
+                if separator != " " or is_complete or not _have_other_separators(lines):
+                    readings.append((header, separator, rows))
+                if is_complete and header.position >= 0:
                     break
         if not readings:
             raise ReadError("is empty", self.name)
         return max(readings, key=lambda reading: reading[0][:3])
 
+    def _is_padded(self, lines: list[str]) -> bool:
+        """Whether spaces line the columns up. Otherwise two in a row stand around a blank value."""
+        rows = self._dialect.reader(lines[max(0, self._above - 1) :])
+        return any(row and len(row) != self._width for row in rows)
+
+    def _survey(self, lines: list[str]) -> None:
+        """Sees to what DuckDB would refuse or misread, anywhere in the file."""
+        reader = self._dialect.reader(lines, skipinitialspace=True)
+        for _ in islice(reader, self._above):
+            pass
+        top = [line.rstrip("\n") for line in lines[: reader.line_num]]
+        header = top[-1] if top and self.may_list_columns and self._dialect.row(top[-1]) else ""
+        survey = self.text.survey(len(top), header)
+        if survey.has_nuls:
+            self.text.clean()
+        if survey.escaped_lines:
+            self._dialect = dialect_that_fits(self._dialect.separator, survey.escaped_lines, self._width)
+        if survey.has_open_quotes:
+            refuse_swallowed_rows(self.text, self._dialect, self._width)
+        if self._request.is_log:
+            return
+        if survey.repeats_header:
+            self.left_out[REPEATED_HEADER] = self.text.empty_repeats([it for it in top if not is_empty_row(it)])
+            survey = self.text.survey(len(top), "")
+        wanted = keys_of(self._request.wanted)
+        read = [place for place, column in enumerate(self.columns) if keys_of([column.name]) <= wanted]
+        if footer := footer_lines(survey.last_lines, self._dialect, self._width, read):
+            self.text.drop_last_lines(footer)
+            self.left_out[FOOTER] = footer
+
+    @property
+    def options(self) -> str:
+        types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(self._width))
+        return (
+            f"auto_detect = false, header = {not self._is_named_by_caller}, skip = {max(0, self._above - 1)}, "
+            f"delim = {text_literal(self._dialect.separator)}, quote = '\"', escape = '{self._dialect.escape}', "
+            f"strict_mode = true, max_line_size = {LONGEST_LINE}, {self.compression}, columns = {{{types}}}"
+        )
+
     def _line_and_row(self, number: int) -> tuple[int, int]:
         """Where in the file the numbered row after the header ends. Empty lines count."""
         with self.text.opened() as file:
-            reader = csv.reader(file, delimiter=self._separator, skipinitialspace=True)
-            filled = (index for index, row in enumerate(reader, 1) if row and index > self._skipped)
-            row = next(islice(filled, number, None), 0)
+            reader = self._dialect.reader(file, skipinitialspace=True)
+            filled = (index for index, row in enumerate(reader, 1) if row and index > self._above)
+            row = next(islice(filled, number - 1, None), 0)
             return reader.line_num, row
 
     def place_of_row(self, number: int) -> str:
@@ -107,8 +135,15 @@ class DelimitedPart(TextPart):
         line = re.search(r"CSV Error on Line: (\d+)", report)
         place = f"line {line[1]}" if line else None
         if ragged := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", report):
-            how_many = "more" if int(ragged[2]) > int(ragged[1]) else ragged[2]
-            return ReadError(f"the header has {ragged[1]} values, but this row has {how_many}", self.name, place)
+            expected, found = int(ragged[1]), int(ragged[2])
+            cause = "{@column_names} has {names}" if self._is_named_by_caller else "the header has {values}"
+            message = Message(
+                cause + ", but this row has {found}",
+                names=counted(expected, "name"),
+                values=counted(expected, "value"),
+                found="more" if found > expected else found,
+            )
+            return ReadError(message, self.name, place)
         if "Maximum line size" in report:
             return LimitError(f"{TOO_LONG}, or a quoted value in it is never closed", self.name, place)
         if "unterminated quote" in report:
@@ -116,5 +151,18 @@ class DelimitedPart(TextPart):
         return ReadError("cannot be read as CSV. Check its quotes", self.name, place)
 
 
-def _shape(value: str) -> tuple[bool, bool]:
-    return value.startswith(" "), any(map(str.isalpha, value))
+class ConvertedPart(DelimitedPart):
+    """Rows of another format, which were copied to a private CSV file."""
+
+    separators, is_plain = ",", True
+
+    def __init__(self, name: str, copy: Stored, request: Request) -> None:
+        super().__init__(TextFile(name, copy), request._replace(column_names=()) if self.is_plain else request)
+
+    def place_of_row(self, number: int) -> str:
+        return f"row {number}"
+
+
+def _have_other_separators(lines: list[str]) -> bool:
+    filled = [line for line in lines if line.strip()]
+    return 2 * sum(any(mark in line for mark in SEPARATORS) for line in filled) >= len(filled)

@@ -2,15 +2,13 @@
 
 import glob
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import duckdb
-
-from fairpolicy.core.errors import InputError, ReadError
+from fairpolicy.core.errors import InputError
 from fairpolicy.evidence.sources.base import Column, find_column, text_literal
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy
-from fairpolicy.evidence.sources.in_process import InProcess, unreadable
 from fairpolicy.evidence.sources.numbers import Marks
 
 Stored = Path | TempCopy
@@ -24,8 +22,6 @@ class Part(ABC):
     columns: list[Column]
     reader: str
     """DuckDB's function."""
-    options: str
-    """Its arguments after the paths. Files with the same reader, options and columns share one scan."""
     marks = Marks()
     may_list_columns = True
     selection: str | None = None
@@ -33,11 +29,21 @@ class Part(ABC):
 
     def __init__(self, name: str, stored: Stored) -> None:
         self.name = name
-        self.stored = stored
+        self._stored = stored
+        self.left_out: Counter[str] = Counter()
+        """The lines that are no applications, by reason."""
+
+    @property
+    def path(self) -> str:
+        return str(path_of(self._stored))
+
+    @property
+    @abstractmethod
+    def options(self) -> str:
+        """The reader's arguments after the paths. Files with the same reader, options and columns share one scan."""
 
     def scan(self, parts: Sequence["Part"] = ()) -> str:
-        paths = ", ".join(text_literal(glob.escape(str(path_of(each.stored)))) for each in parts or [self])
-        return f"{self.reader}([{paths}], {self.options}, hive_partitioning = false)"
+        return f"{self.reader}({path_list(parts or [self])}, {self.options}, hive_partitioning = false)"
 
     def column(self, name: str) -> Column:
         return find_column(self.columns, name, self.name, may_list=self.may_list_columns)
@@ -53,17 +59,5 @@ class Part(ABC):
     def unreadable(self, error: Exception) -> InputError: ...
 
 
-class ParquetPart(Part):
-    reader, options = "read_parquet", "union_by_name = false"
-
-    def __init__(self, name: str, stored: Stored, engine: InProcess) -> None:
-        super().__init__(name, stored)
-        try:
-            self.columns = engine.describe(self.scan())
-        except duckdb.Error as error:
-            raise self.unreadable(error) from None
-
-    def unreadable(self, error: Exception) -> InputError:
-        if "magic bytes" in str(error) or "too small" in str(error):
-            return ReadError("is a Parquet file that is cut short or still being written", self.name)
-        return unreadable(error, self.name)
+def path_list(parts: Sequence[Part]) -> str:
+    return f"[{', '.join(text_literal(glob.escape(each.path)) for each in parts)}]"

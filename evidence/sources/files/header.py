@@ -1,12 +1,15 @@
 """Finding the header among the first rows of a file, below a title or a row of codes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fairpolicy.core.normalise import column_key
+from fairpolicy.evidence.sources.files.request import Request
 
 HEADER_WITHIN_ROWS = 50
+NUMBERED = re.compile(r"#[1-9][0-9]*$")
+"""Of columns that have one name, score#2 is the second."""
 _HOLDS_DATA = re.compile(r"^[\d\s.,:/%+-]+$|@")
 
 
@@ -26,9 +29,38 @@ class Header(NamedTuple):
         return -self.earliness
 
 
-def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header | None:
-    """None if all rows are empty."""
-    keys = set(map(column_key, wanted))
+def keys_of(wanted: Iterable[str]) -> set[str]:
+    return set(map(_key, wanted))
+
+
+def _key(name: str) -> str:
+    """Without the number that tells repeated names apart."""
+    return column_key(NUMBERED.sub("", name))
+
+
+def header_of(rows: Sequence[Sequence[str]], request: Request) -> Header | None:
+    """None if all rows are empty. Names that the caller gives stand at position -1, above the first row."""
+    keys = keys_of(request.wanted)
+    own = _find_header(rows, keys)
+    if own is None or not request.column_names or (own.is_certain and own.matches == len(keys)):
+        return own
+    names = list(request.column_names)
+    # The separator that gives the rows as many values as there are names is the likeliest, and then the widest.
+    width = len(next(row for row in rows if any(map(str.strip, row))))
+    return Header(len(keys & keys_of(names)) if width == len(names) else 0, width, 1, names, is_certain=True)
+
+
+def row_above(header: Header, rows: Sequence[Sequence[str]]) -> int | None:
+    """The position of an applicant's row above the header, as sorting leaves it. Most of its values come again."""
+    below = rows[header.position + 1 :]
+    for position, row in enumerate(rows[: max(0, header.position)] if header.is_certain else ()):
+        again = [cell for at, cell in enumerate(row) if cell.strip() and any([cell] == it[at : at + 1] for it in below)]
+        if len(row) == len(header.names) and 2 * len(again) > len(row):
+            return position
+    return None
+
+
+def _find_header(rows: Sequence[Sequence[str]], keys: set[str]) -> Header | None:
     candidates = []
     for position, row in enumerate(rows):
         names = [cell.strip() for cell in row]
@@ -40,7 +72,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header 
             return sum(other[index : index + 1] == row[index : index + 1] for other in others) > 1
 
         # A value that is spelt like a column, such as "approved", comes again below itself. A name does not.
-        matches = {key for index, name in enumerate(names) if (key := column_key(name)) in keys and not recurs(index)}
+        matches = {key for index, name in enumerate(names) if (key := _key(name)) in keys and not recurs(index)}
         is_certain = len(matches) > 1 or (
             len(matches) == 1
             and not any(_HOLDS_DATA.search(name) or (name and recurs(index)) for index, name in enumerate(names))

@@ -16,11 +16,12 @@ from fairpolicy.evidence.sources.in_process import InProcess
 
 
 class JsonPart(TextPart):
+    reader = "read_json_objects"
+
     def __init__(self, text: TextFile, wanted: Sequence[str], engine: InProcess, *, is_array: bool) -> None:
         super().__init__(text)
         self._is_array = is_array
-        self.columns = []
-        self.describe()
+        self._keys_read: list[str] = []
         keys = self._keys(engine)
         if len(keys) > MOST_COLUMNS:
             raise LimitError(f"has more different keys than the limit of {MOST_COLUMNS:,}", self.name)
@@ -33,7 +34,7 @@ class JsonPart(TextPart):
         self.columns = [Column(name, identifier(name), "text") for name, *_ in spellings.values()]
         if not self.columns:
             raise ReadError("has no applications", self.name)
-        self.describe()
+        self.reader, self._keys_read = "read_json", [column.name for column in self.columns]
 
     def _keys(self, engine: InProcess) -> list[str]:
         """Of every row: a key may first occur far down."""
@@ -46,13 +47,12 @@ class JsonPart(TextPart):
             raise self.unreadable(error) from None
         return [key for (key,) in found]
 
-    def describe(self) -> None:
-        self.reader = "read_json" if self.columns else "read_json_objects"
+    @property
+    def options(self) -> str:
         layout = "array" if self._is_array else "newline_delimited"
-        self.options = f"format = '{layout}', maximum_object_size = {LONGEST_LINE}, {self.compression}"
-        if self.columns:
-            types = ", ".join(f"{text_literal(column.name)}: 'VARCHAR'" for column in self.columns)
-            self.options += f", records = true, columns = {{{types}}}"
+        options = f"format = '{layout}', maximum_object_size = {LONGEST_LINE}, {self.compression}"
+        types = ", ".join(f"{text_literal(key)}: 'VARCHAR'" for key in self._keys_read)
+        return f"{options}, records = true, columns = {{{types}}}" if types else options
 
     def place_of_row(self, number: int) -> str:
         if self._is_array:

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from threading import Thread
 from typing import IO, Any
@@ -12,12 +14,17 @@ from typing import IO, Any
 import duckdb
 
 from fairpolicy.core.errors import InputError, ReadError
+from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources.base import Column, text_literal, without_passwords
 from fairpolicy.evidence.sources.files.csv import DelimitedPart
-from fairpolicy.evidence.sources.files.file_scan import ParquetPart, Part, Stored, path_of
+from fairpolicy.evidence.sources.files.file_scan import Part, Stored, path_of
+from fairpolicy.evidence.sources.files.folders import files_in, partitions_of
 from fairpolicy.evidence.sources.files.jsonlines import JsonPart, json_layout
-from fairpolicy.evidence.sources.files.tables import live_files
+from fairpolicy.evidence.sources.files.parquet import ParquetPart, describe_all
+from fairpolicy.evidence.sources.files.repeated_names import tell_apart
+from fairpolicy.evidence.sources.files.request import Request
+from fairpolicy.evidence.sources.files.tables import delta_columns
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy
 from fairpolicy.evidence.sources.files.text import TextFile
 from fairpolicy.evidence.sources.in_process import InProcess, unreadable
@@ -26,56 +33,34 @@ from fairpolicy.schemas.evidence import DataIdentity
 
 _LARGE_BYTES = 32_000_000
 _BLOCK = 1 << 23
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ABSENT = "NULL"
+"""SQL for a column that a table gained after a file of it was written."""
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SAS = bytes(12) + b"\xc2\xea\x81\x60"
 _SAS_TRANSPORT = b"HEADER RECORD***"
-# What is not listed here is read, and refused if it holds no applications: no file is passed over in silence.
-_NOT_DATA = (".md", ".yaml", ".yml", ".html", ".pdf", ".sha256", ".crc", ".tmp", ".part")
 
 
-def open_path(data: str, wanted: Sequence[str]) -> "Files":
+def open_path(data: str, request: Request) -> "Files":
     if data == "-":
-        return Files("standard input", {"standard input": _kept("standard input", sys.stdin.buffer)}, wanted)
-    path, sheet = Path(data), None
+        return Files("standard input", {"standard input": _kept("standard input", sys.stdin.buffer)}, request)
+    path, chosen = Path(data), None
     # os.path says no, where pathlib raises, for a text that cannot be a path.
     if not os.path.exists(data) and os.path.isfile(data.rpartition("#")[0]):  # noqa: PTH110, PTH113
-        before, _, sheet = data.rpartition("#")
+        before, _, chosen = data.rpartition("#")
         path = Path(before)
     with _reading(without_passwords(data)):
         if path.is_dir():
-            return open_files(files_in(path), wanted, str(path))
+            return open_files(files_in(path), request, str(path))
         with path.open("rb") as file:
             stored = path if path.is_file() else _kept(str(path), file)
-    return Files(str(path), {str(path): stored}, wanted, sheet)
+    return Files(str(path), {str(path): stored}, request, chosen)
 
 
-def open_files(paths: Sequence[Path], wanted: Sequence[str], name: str | None = None) -> "Files":
+def open_files(paths: Sequence[Path], request: Request, name: str | None = None) -> "Files":
     if not paths:
         raise ReadError("holds no file of applications" if name else "the list of files is empty", name)
     name = name or os.path.commonpath([path.absolute().parent for path in paths])
-    return Files(name, {str(path): path for path in paths}, wanted)
-
-
-def files_in(folder: Path, *, is_top: bool = True) -> list[Path]:
-    """The files of applications in a folder and below it, in the order of their names."""
-    if (live := live_files(folder, is_top=is_top)) is not None:
-        return live
-    found = []
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith((".", "_", "~$")) or path.suffix.lower() in _NOT_DATA:
-            continue
-        if path.is_dir():
-            found += files_in(path, is_top=False)
-        elif path.stat().st_size and not _is_our_own(path):
-            found.append(path)
-    return found
-
-
-def _is_our_own(path: Path) -> bool:
-    if path.suffix != ".json":
-        return False
-    with path.open("rb") as file:
-        return b'"format": "fairpolicy-' in file.read(200)
+    return Files(name, {str(path): path for path in paths}, request)
 
 
 @contextmanager
@@ -97,43 +82,58 @@ def _kept(name: str, stream: IO[bytes]) -> TempCopy:
 class Files(InProcess):
     """`files` are by name. A source with the name of its only file is that file; any other is a set of files."""
 
-    def __init__(self, name: str, files: dict[str, Stored], wanted: Sequence[str], sheet: str | None = None) -> None:
+    def __init__(self, name: str, files: dict[str, Stored], request: Request, chosen: str | None = None) -> None:
+        """`chosen` is a sheet of a workbook, or a file in an archive."""
         super().__init__(name)
-        self._files, self._wanted = files, wanted
+        self._request, self._wanted = request, request.wanted
+        self._files = {name: it.absolute() if isinstance(it, Path) else it for name, it in files.items()}
         self._opened_as = self._sizes_and_times()
         self.is_large = sum(size for size, _ in self._opened_as) > _LARGE_BYTES
-        self._parts = [self._open(name, stored, sheet) for name, stored in files.items()]
+        self._parts = [self._open(name, stored, chosen) for name, stored in self._files.items()]
+        describe_all([part for part in self._parts if isinstance(part, ParquetPart)], self)
+        self.lines_left_out = sum((part.left_out for part in self._parts if part.left_out), Counter())
         self._earlier_scans: list[str] = []
         self._is_one_file = name in files
+        for part in self._parts:
+            if isinstance(part, DelimitedPart):
+                part.columns = tell_apart(part, self._wanted, partial(self._run_on, part))
         if not self._is_one_file:
-            for part in self._parts:
-                self._add_columns_of_folders(part)
+            self._add_columns_of_folders()
+            self._add_columns_of_table()
         self._shared = self._parts[0].columns if self._is_one_file else self._shared_columns()
         self.columns = list(self._shared)
         self._marks_differ = len({part.marks for part in self._parts}) > 1
         self.marks = Marks(None, None) if self._marks_differ else self._parts[0].marks
         self.relation = self._scan = self._scan_of_all()
 
-    def _open(self, name: str, stored: Stored, sheet: str | None) -> Part:
+    def _open(self, name: str, stored: Stored, chosen: str | None, *, may_unpack: bool = True) -> Part:
         with _reading(name):
-            with path_of(stored).open("rb") as file:
+            with path_of(stored).open("rb", buffering=0) as file:
                 start = file.read(16)
-            if start.startswith(_WORKBOOK):
-                from fairpolicy.evidence.sources.files.excel_sas import SheetPart
+            if start.startswith(_ZIP) and may_unpack:
+                from fairpolicy.evidence.sources.files.archive import unpacked
 
-                return SheetPart(name, stored, self._wanted, sheet)
-            if sheet is not None:
+                if member := unpacked(name, stored, chosen):
+                    self.is_large |= member[1].path.stat().st_size > _LARGE_BYTES
+                    part = self._open(name, member[1], None, may_unpack=False)
+                    part.selection = ", ".join(filter(None, [f"file {quoted(member[0])}", part.selection]))
+                    return part
+            if start.startswith((_ZIP, _OLD_WORKBOOK)):
+                from fairpolicy.evidence.sources.files.workbook import SheetPart
+
+                return SheetPart(name, stored, self._request, chosen)
+            if chosen is not None:
                 raise ReadError("is not a workbook, so there is no sheet to name after the #", name)
             if start in (_SAS, _SAS_TRANSPORT):
-                from fairpolicy.evidence.sources.files.excel_sas import read_sas
+                from fairpolicy.evidence.sources.files.sas import read_sas
 
-                return read_sas(name, stored, self._wanted, is_transport=start == _SAS_TRANSPORT)
+                return read_sas(name, stored, self._request, is_transport=start == _SAS_TRANSPORT)
             if start.startswith(b"PAR1"):
-                return ParquetPart(name, stored, self)
+                return ParquetPart(name, stored)
             text = TextFile(name, stored)
             if layout := json_layout(text):
                 return JsonPart(text, self._wanted, self, is_array=layout == "[")
-            return DelimitedPart(text, self._wanted)
+            return DelimitedPart(text, self._request)
 
     def _sets(self) -> list[list[Part]]:
         """Like files share one scan."""
@@ -148,7 +148,8 @@ class Files(InProcess):
         shared: list[Column] = []
         for key, column in own[0].items():
             if all(key in each for each in own):
-                kind = column.type if all(each[key].type == column.type for each in own) else "VARCHAR"
+                kinds = {each[key].type for each in own if each[key].sql != _ABSENT}
+                kind = kinds.pop() if len(kinds) == 1 else "VARCHAR"
                 shared.append(Column.of_type(column.name, f"c{len(shared)}", kind))
         return shared
 
@@ -173,16 +174,22 @@ class Files(InProcess):
         columns = {column_key(column.name): column for column in part.columns}
         return columns | {column_key(name): part.column(name) for name in self._wanted if column_key(name) in columns}
 
-    def _add_columns_of_folders(self, part: Part) -> None:
-        """Spark and Hive keep a column in the names of folders, such as sex=female."""
-        for folder in Path(part.name).parts[:-1]:
-            name, equals, value = folder.partition("=")
-            key = column_key(name)
-            if equals and key in map(column_key, self._wanted) and key not in self._by_key(part):
-                from urllib.parse import unquote
+    def _add_columns_of_folders(self) -> None:
+        wanted, key_of = set(map(column_key, self._wanted)), cache(column_key)
+        for part in self._parts:
+            for name, value in partitions_of(part.name):
+                if key_of(name) in wanted and all(key_of(each.name) != key_of(name) for each in part.columns):
+                    text = "NULL" if value is None else text_literal(value)
+                    part.columns = [*part.columns, Column(name, f"CAST({text} AS VARCHAR)", "text")]
 
-                text = "NULL" if value == "__HIVE_DEFAULT_PARTITION__" else text_literal(unquote(value))
-                part.columns = [*part.columns, Column(name, f"CAST({text} AS VARCHAR)", "text")]
+    def _add_columns_of_table(self) -> None:
+        sets = [(set(self._by_key(parts[0])), parts) for parts in self._sets()]
+        every = set(map(column_key, self._wanted)).union(*(keys for keys, _ in sets))
+        for keys, parts in sets:
+            if keys != every and isinstance(parts[0], ParquetPart):
+                absent = [name for name in delta_columns(Path(parts[0].name)) if column_key(name) not in keys]
+                for part in parts:
+                    part.columns = [*part.columns, *(Column(name, _ABSENT, "text") for name in absent)]
 
     def column(self, name: str) -> Column:
         try:
@@ -208,23 +215,19 @@ class Files(InProcess):
 
     def _mend(self) -> bool:
         """Whether any file was cleaned. Raises for one that cleaning does not help."""
-        mended = False
         for part in self._parts:
-            counts = ", ".join(f"COUNT({column.sql})" for column in part.columns)
-            try:
-                self.execute(f"SELECT {counts} FROM {part.scan()}")
-            except duckdb.Error as own:
-                with _reading(part.name):
-                    if not self._tidy(part):
-                        raise part.unreadable(own) from None
-                mended = True
-        return mended and self._scan_again()
+            self._run_on(part, ", ".join(f"COUNT({column.sql})" for column in part.columns))
+        return self._scan != self._scan_of_all() and self._scan_again()
 
-    def _tidy(self, part: Part) -> bool:
-        tidied = part.tidy()
-        if not self._is_one_file:
-            self._add_columns_of_folders(part)
-        return tidied
+    def _run_on(self, part: Part, totals: str) -> tuple[Any, ...]:
+        """Some totals of one file, which is cleaned if it has to be."""
+        while True:
+            try:
+                return self.execute(f"SELECT {totals} FROM {part.scan()}")[0]
+            except duckdb.Error as error:
+                with _reading(part.name):
+                    if not part.tidy():
+                        raise part.unreadable(error) from None
 
     def _scan_again(self) -> bool:
         before = self._scan
@@ -234,7 +237,7 @@ class Files(InProcess):
         return True
 
     def drop_empty_rows(self) -> bool:
-        return sum(map(self._tidy, self._parts)) > 0 and self._scan_again()
+        return sum(part.tidy() for part in self._parts) > 0 and self._scan_again()
 
     def place_of_row(self, number: int) -> str:
         if self._is_one_file:
@@ -259,7 +262,7 @@ class Files(InProcess):
 
         def hash_files() -> None:
             for stored in self._files.values():
-                with suppress(OSError), path_of(stored).open("rb") as file:
+                with suppress(OSError), path_of(stored).open("rb", buffering=0) as file:
                     # Each block needs the interpreter's lock once, so small blocks would wait on the main thread.
                     digest = hashlib.sha256()
                     while block := file.read(_BLOCK):

@@ -1,6 +1,9 @@
 """Table formats keep overwritten and deleted rows in their folder. Only a table's log says which files are live."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from fairpolicy.core.errors import ReadError
@@ -27,13 +30,29 @@ def live_files(folder: Path, *, is_top: bool) -> list[Path] | None:
     return None
 
 
-def _delta_files(root: Path, name: str) -> list[Path]:
+def delta_columns(file: Path) -> list[str]:
+    """Those of the Delta table that a file lies in, if any. A file is older than a column that it lacks."""
+    root = next((each for each in file.resolve().parents if (each / "_delta_log").is_dir()), None)
+    if root is None:
+        return []
+    with _delta_table(root, str(root)) as table:
+        return [each.name for each in table.schema().fields if each.name not in table.metadata().partition_columns]
+
+
+@contextmanager
+def _delta_table(root: Path, name: str) -> Iterator[Any]:
     with needs_extra("delta", name):
         from deltalake import DeltaTable
         from deltalake.exceptions import DeltaError
 
     try:
-        table = DeltaTable(root)
+        yield DeltaTable(root)
+    except (DeltaError, OSError) as error:
+        raise ReadError(f"is a Delta table that cannot be read: {str(error).splitlines()[0]}", name) from None
+
+
+def _delta_files(root: Path, name: str) -> list[Path]:
+    with _delta_table(root, name) as table:
         features = set(table.protocol().reader_features or ())
         unread = sorted(features - _HARMLESS)
         if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
@@ -41,8 +60,6 @@ def _delta_files(root: Path, name: str) -> list[Path]:
         if "deletionVectors" in features and table.deletion_vectors().read_all().num_rows:
             unread.append("deletion vectors")
         files = sorted(Path(each) if Path(each).exists() else Path(unquote(each)) for each in table.file_uris())
-    except (DeltaError, OSError) as error:
-        raise ReadError(f"is a Delta table that cannot be read: {str(error).splitlines()[0]}", name) from None
     if unread or not all(each.is_relative_to(root) for each in files):
         cause = f"is a Delta table with {joined(unread) or 'files in other folders'}, which would be misread here"
         raise ReadError(f"{cause}. Read it through Spark, as spark:TABLE, or export it to Parquet", name)

@@ -4,9 +4,9 @@ import codecs
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from fairpolicy.core.errors import ReadError
 from fairpolicy.core.files import encoding_of
@@ -18,9 +18,30 @@ TOO_LONG = f"is longer than the limit of {LONGEST_LINE:,} bytes"
 _SAMPLE = 1 << 16
 _BLOCK = 1 << 20
 _NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252, nor a Parquet, Excel or SAS file"
-# A line with nothing but spaces, separators, empty quotes or an old end-of-file mark.
-_EMPTY_ROW = re.compile('\n(?:[ \t,;|\xa0\x1a]|"")++(?=\r?\n)')
+_LINE_END = re.compile("\r\n|\r|\n")
+# A line with nothing but spaces, separators, empty quotes, an old end-of-file mark or a rule of dashes.
+_EMPTY_ROW = re.compile('\n(?=[- \t,;|\xa0\x1a"])(?:(?:[ \t,;|\xa0\x1a]|"")++|[-+ \t,;|]*?--[-+ \t,;|]*+)(?=\r?\n)')
 _NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\n'))
+# Mainframes fill empty values with NULs. A long run of them is a hole in a damaged file, and stays to be refused.
+_FILLING = re.compile("(?<!\0)\0{1,255}+(?!\0)")
+_CONTROL = re.compile(b"[\x01-\x08\x0e-\x19]")
+_MOST_ESCAPED_LINES = 100
+
+
+class Survey(NamedTuple):
+    """What one quick pass over the bytes shows."""
+
+    has_open_quotes: bool
+    """Whether any line has an odd number of quotes."""
+    has_nuls: bool
+    repeats_header: bool
+    escaped_lines: list[str]
+    """The first that have a backslash before a quote."""
+    last_lines: list[str]
+
+
+def is_empty_row(line: str) -> bool:
+    return not line or bool(_EMPTY_ROW.match(f"\n{line}\n"))
 
 
 class TextFile:
@@ -31,15 +52,17 @@ class TextFile:
             self.compression = "gzip" if file.read(2) == b"\x1f\x8b" else "none"
         with self._bytes() as file:
             head = file.read(_SAMPLE)
+        is_utf16 = head.startswith((codecs.BOM_LE, codecs.BOM_BE))
+        if b"\0" in head and not is_utf16 and (_CONTROL.search(head) or _is_wide(head)):
+            raise ReadError(_NOT_TEXT, name)
         try:
             start = codecs.getincrementaldecoder("utf-8")().decode(head)
         except UnicodeDecodeError:
             self.clean()
             return
-        if start.count("\0") > len(start) // 100:
-            raise ReadError(_NOT_TEXT, name)
         whole_lines = start if len(head) < _SAMPLE else start.rpartition("\n")[0]
-        if _EMPTY_ROW.search(f"\n{whole_lines}\n{self._tail()}\n") or 0 < start.count("\r\n") < start.count("\n"):
+        has_mixed_ends = 0 < start.count("\r\n") < start.count("\n")
+        if _EMPTY_ROW.search(f"\n{whole_lines}\n{self._tail()}\n") or has_mixed_ends or "\0" in start:
             self.clean()
 
     @contextmanager
@@ -63,16 +86,27 @@ class TextFile:
             file.seek(max(0, file.seek(0, io.SEEK_END) - 1000))
             return file.read().decode(errors="replace").partition("\n")[2]
 
-    def has_open_quotes(self) -> bool:
-        """Whether any line has an odd number of quotes. Much quicker than parsing the file."""
+    def survey(self, lines_above: int, header: str) -> Survey:
+        """Much quicker than parsing the file. The rows begin below `lines_above` lines, of which `header` is one."""
+        has_open_quotes = has_nuls = False
+        needle, headers, escaped, end, size = header.strip().encode(), 0, list[bytes](), b"", 0
         with self._bytes() as file:
-            while block := file.read(_BLOCK // 4):
-                rest = file.readline(LONGEST_LINE)
-                if b'"' in block or b'"' in rest:
-                    marks = (block + rest).translate(None, _NEITHER_QUOTE_NOR_LINE_END)
-                    if b'"' in marks.replace(b'""', b""):
-                        return True
-        return False
+            while block := file.read(_BLOCK // 4) + file.readline(LONGEST_LINE):
+                has_nuls = has_nuls or b"\0" in block
+                headers += block.count(needle) if needle and headers < 2 else 0
+                if b'"' in block and not has_open_quotes:
+                    has_open_quotes = b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")
+                if len(escaped) < _MOST_ESCAPED_LINES and b"\\" in block and b'\\"' in block:
+                    escaped += [line for line in block.splitlines() if b'\\"' in line]
+                end, size = block if len(block) > _SAMPLE else end + block, size + len(block)
+        last_lines = _LINE_END.split(end[-_SAMPLE:].decode(errors="replace").replace("\0", ""))
+        return Survey(
+            has_open_quotes,
+            has_nuls,
+            headers > 1,
+            [line.decode(errors="replace") for line in escaped[:_MOST_ESCAPED_LINES]],
+            last_lines[max(1, lines_above) if size > _SAMPLE else lines_above :],
+        )
 
     @contextmanager
     def opened(self) -> Iterator[IO[str]]:
@@ -87,25 +121,57 @@ class TextFile:
             if not block:
                 return "utf-8"
             block = block[:2] if block[:2] in (codecs.BOM_LE, codecs.BOM_BE) else block + file.readline(LONGEST_LINE)
-        if b"\0" in block:
-            raise ReadError(_NOT_TEXT, self.name)
-        return encoding_of(block, self.name)
+        return encoding_of(block.replace(b"\0", b""), self.name)
 
     def clean(self) -> bool:
-        """Copies the text as UTF-8, with one kind of line end and with empty rows emptied. Lines keep their numbers."""
+        """False if the text is a clean copy already."""
         if self.is_clean:
             return False
+        self.rewrite(lambda lines: lines)
+        return True
+
+    def rewrite(self, edit: Callable[[str], str]) -> None:
+        """Copies the text as UTF-8, with one kind of line end and with empty rows emptied. Lines keep their numbers.
+
+        `edit` is given whole lines, with a line end before the first and after the last.
+        """
         encoding, copy = self._encoding(), TempCopy(self.name)
         with self._bytes() as file, io.TextIOWrapper(file, encoding=encoding) as text, copy.writing() as output:
             try:
                 while block := text.read(_BLOCK) + text.readline(LONGEST_LINE):
-                    lines = _EMPTY_ROW.sub("\n", "\n" + block.replace("\ufeff", "") + "\n")
-                    output.write(lines[1:-1].encode())
+                    block = (_FILLING.sub("", block) if "\0" in block else block).replace("\ufeff", "")
+                    output.write(edit(_EMPTY_ROW.sub("\n", f"\n{block}\n"))[1:-1].encode())
             except UnicodeError:
                 cause = f"begins as {encoding.upper().replace('_', '-')} but does not go on so. Save it in one encoding"
                 raise ReadError(cause, self.name) from None
         self.stored, self.compression, self.is_clean = copy, "none", True
-        return True
+
+    def empty_repeats(self, top_lines: Sequence[str]) -> int:
+        """Empties each later line that is like one of the file's first lines. Returns how many there were."""
+        pattern, seen = re.compile(f"\n(?:{'|'.join(map(re.escape, top_lines))})(?=\n)"), 0
+
+        def emptied(line: re.Match[str]) -> str:
+            nonlocal seen
+            seen += 1
+            return "\n" if seen > len(top_lines) else line[0]
+
+        self.rewrite(lambda lines: pattern.sub(emptied, lines))
+        return max(0, seen - len(top_lines))
+
+    def drop_last_lines(self, count: int) -> None:
+        """Empty ones do not count."""
+        self.clean()
+        with path_of(self.stored).open("r+b") as copy:
+            start = copy.seek(max(0, copy.seek(0, io.SEEK_END) - 4 * _SAMPLE))
+            kept = copy.read()
+            for _ in range(count):
+                kept = kept[: kept.rstrip(b"\n").rfind(b"\n") + 1]
+            copy.truncate(start + len(kept))
+
+
+def _is_wide(head: bytes) -> bool:
+    """UTF-16 without its mark has a NUL beside every letter."""
+    return not any(head[:16:2]) or not any(head[1:16:2])
 
 
 class TextPart(Part):
@@ -117,13 +183,9 @@ class TextPart(Part):
     def compression(self) -> str:
         return f"compression = '{self.text.compression}'"
 
-    def describe(self) -> None:
-        """Sets the options of the scan."""
-        raise NotImplementedError
+    @property
+    def path(self) -> str:
+        return str(path_of(self.text.stored))
 
     def tidy(self) -> bool:
-        if not self.text.clean():
-            return False
-        self.stored = self.text.stored
-        self.describe()
-        return True
+        return self.text.clean()

@@ -165,7 +165,8 @@ def test_a_value_of_another_type_far_down_is_not_lost():
         (gzip.compress(CLEAN.encode())[:-2000], "gzip file that is damaged or cut short"),
         (CLEAN.encode() + "1,male,Roe é,30,0.1,approved,0,\n".encode("cp1252"), "Save it in one encoding"),
         (b"PAR1 Roe", "Parquet file that is cut short"),
-        (b"PK\x03\x04 Roe", "is not a workbook"),
+        (b"PK\x03\x04 Roe", "a workbook that is damaged or cut short"),
+        (b"\xd0\xcf\x11\xe0 Roe", "is not a workbook"),
         (bytes(12) + b"\xc2\xea\x81\x60 Roe", "SAS data set that cannot be read"),
         (bytes(range(256)), "is not text"),
         (" \n,,\n", "is empty"),
@@ -246,7 +247,7 @@ def test_no_copy_of_the_rows_has_a_name_on_disk(tmp_path_factory, monkeypatch):
 
 @pytest.mark.parametrize(
     ("module", "start", "extra"),
-    [("python_calamine", b"PK\x03\x04", "excel"), ("pyreadstat", b"HEADER RECORD*******", "sas")],
+    [("python_calamine", b"\xd0\xcf\x11\xe0", "excel"), ("pyreadstat", b"HEADER RECORD*******", "sas")],
 )
 def test_a_missing_reader_is_named_with_its_install_command(monkeypatch, module, start, extra):
     monkeypatch.setitem(sys.modules, module, None)
