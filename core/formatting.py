@@ -25,8 +25,8 @@ def suggestion(wrong: str, valid: Iterable[str]) -> str:
     return f"Choose from {listed(by_folded.values(), most=20)}." if by_folded else "There is none to choose from."
 
 
-def joined(phrases: list[str], most: int = 5) -> str:
-    shown = phrases if len(phrases) <= most else [*phrases[: most - 1], f"{len(phrases) - most + 1} more"]
+def joined(phrases: list[str], most: int = 5, more: str = "more") -> str:
+    shown = phrases if len(phrases) <= most else [*phrases[: most - 1], f"{len(phrases) - most + 1} {more}"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

@@ -3,10 +3,13 @@
 from importlib import import_module
 from threading import Thread
 
+from fairpolicy.core.errors import SettingError
+from fairpolicy.evidence.equal_count_bins import in_equal_count_bins
 from fairpolicy.evidence.holdout.confirm import confirm_held_out
 from fairpolicy.evidence.holdout.ids import fingerprint_ids
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Progress
+from fairpolicy.evidence.tally.query import FINE_BINS
 from fairpolicy.evidence.tally.run import OnRare, count_applications
 from fairpolicy.evidence.tally.selection import with_usual_id
 from fairpolicy.evidence.tally.settings import require_complete
@@ -48,6 +51,12 @@ def build_evidence(
 
     evidence = measure_tally(tally, settings, identity(), model)
     refuse_backwards(evidence, source.name)
+    if settings.equal_count_bins:
+        if not evidence.overall.reliability:
+            raise SettingError("{@equal_count_bins} needs outcomes, and a score that gives probabilities")
+        # The edges are not known until all scores are, and bins this fine would slow every tally.
+        fine = count_applications(source, columns.but(by=None), FINE_BINS, among=among)
+        evidence = evidence.but(equal_count_bins=in_equal_count_bins(fine, settings.bins))
     if split is None:
         return evidence
     # The manifest counts all rows and outcomes, and so must what is set against it.

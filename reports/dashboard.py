@@ -33,9 +33,10 @@ from fairpolicy.reports.render.phrases import (
     day_text,
     moment_text,
 )
-from fairpolicy.reports.sections import grid, groups, incidents, provenance, results, trends
+from fairpolicy.reports.sections import grid, incidents, provenance, results, trends
 from fairpolicy.reports.sections.group_tables import (
     RowCells,
+    allowance,
     count_cell,
     error_rate,
     group_table,
@@ -66,7 +67,7 @@ def dashboard_page(context: QuarterContext) -> Page:
         "Incidents, and what was done": [*incidents.incidents(context)],
     }
     if shown and verdict:
-        most = groups.allowance(shown.breakdowns, trends.MOST_GROUPS_DRAWN)
+        most = allowance(shown.breakdowns, trends.MOST_GROUPS_DRAWN)
         if blocks := [*trends.of_whole_model(context)]:
             sections["All applicants together"] = blocks
         for each in sorted(shown.breakdowns, key=lambda it: trouble(context, it.name), reverse=True):

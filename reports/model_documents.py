@@ -1,6 +1,5 @@
 """The model card and the datasheet: people's prose, with the evidence's figures under each section."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from fairpolicy.core.formatting import bound_text, capitalised, count, counted, joined, quoted
@@ -21,15 +20,15 @@ from fairpolicy.reports.render.blocks import (
     TableColumn,
 )
 from fairpolicy.reports.render.phrases import day_text
-from fairpolicy.reports.sections import groups, provenance, results, segments
+from fairpolicy.reports.sections import card_summary, grid, groups, provenance, results, segments
 from fairpolicy.reports.sections.group_tables import WHY_WITHHELD, WITHHELD
+from fairpolicy.reports.sections.prose import paragraphs
 from fairpolicy.reports.sections.rows import rows_used, selection
 from fairpolicy.reports.suppression.figures import TOO_FEW, too_few
 from fairpolicy.reports.suppression.redacted_view import Breakdown
 from fairpolicy.schemas.columns import Odds, Selection
 from fairpolicy.schemas.model_documents import SECTIONS, ProseKind
 
-_BULLET = re.compile(r"[-*\N{BULLET}]\s+")
 _DATE_ORDERS = {"dmy": "Day, month, year", "mdy": "Month, day, year", "ymd": "Year, month, day"}
 _SCORE_MEANS = {
     "repay": "the probability of repaying",
@@ -44,10 +43,11 @@ def document_page(kind: ProseKind, release: ReleaseContext, draft: Mapping[str, 
     attached = release.dossier.documents.get(kind, {})
     content = attached if draft is None else draft
     figures = _card_figures(release) if kind == "model-card" else _datasheet_figures(release)
+    written = {each.key: str(content[each.key]) for each in SECTIONS[kind] if not fault(each, content)}
     sections = []
     for each in SECTIONS[kind]:
         unwritten = [Paragraph("This section is not written yet.", "notice")]
-        prose = unwritten if fault(each, content) else paragraphs(str(content[each.key]))
+        prose = paragraphs(written[each.key]) if each.key in written else unwritten
         sections.append(Section(each.heading, [*prose, *figures.get(each.key, ())]))
     sections.append(Section("Hashes and revisions", [*provenance.hashes(release), *_revisions(kind, release)]))
 
@@ -57,42 +57,22 @@ def document_page(kind: ProseKind, release: ReleaseContext, draft: Mapping[str, 
     if shortfall(kind, content):
         opening.append(Paragraph("Incomplete: some sections are not written yet.", "notice"))
     if kind == "model-card":
-        opening += [
-            results.banner(release),
-            *provenance.other_verdict(release),
-            *groups.tiles(release.shown, release.needs),
-        ]
+        opening += card_summary.summary(release, written)
     else:
-        opening += groups.headcount(release.shown)
-    opening += selection(release.evidence)
+        opening += [*groups.headcount(release.shown), *selection(release.evidence)]
     authors = content.get("authors")
     byline = [("Written by", ", ".join(authors))] if isinstance(authors, list) and authors else []
     byline += [entry for entry in provenance.byline(release) if kind == "model-card" or entry[0] != "Judged by"]
-    return Page(capitalised(kind.replace("-", " ")), release.title, byline, opening, sections)
-
-
-def paragraphs(text: str) -> Iterator[Block]:
-    """A blank line starts a paragraph, and a dash a bullet. Nothing else in the text is markup."""
-    for passage in re.split(r"\n\s*\n", text.strip()):
-        lead, items = "", list[str]()
-        for line in (" ".join(each.split()) for each in passage.split("\n")):
-            if bullet := _BULLET.match(line):
-                items.append(line[bullet.end() :])
-            elif items:
-                items[-1] += f" {line}"
-            else:
-                lead += f" {line}"
-        if lead:
-            yield Paragraph(lead.strip())
-        if items:
-            yield Bullets(items)
+    name = capitalised(kind.replace("-", " "))
+    return Page(name, release.title, byline, opening, sections, has_cover=kind == "model-card")
 
 
 def _card_figures(release: ReleaseContext) -> dict[str, Iterable[Block]]:
     shown, verdict = release.shown, release.verdict
-    analyses = [*results.measured_rules(verdict), Heading("By group"), *groups.decisions(shown)]
+    analyses = [*grid.rules_by_attribute(verdict), *results.measured_rules(verdict)]
+    analyses += [Heading("By group"), *groups.decisions(shown)]
     if shown.has_outcomes:
-        analyses += [*groups.outcomes(shown, release.needs), *groups.calibration(shown, release.needs, diagrams=False)]
+        analyses += [*groups.outcomes(shown, release.needs), *groups.calibration(shown, release.needs)]
     analyses += segments.by_segment(release)
     return {
         "model_details": _registration(release),
@@ -113,7 +93,7 @@ def _datasheet_figures(release: ReleaseContext) -> dict[str, Iterable[Block]]:
         "composition": [_held_out(release), *by_group, *segments.composition(release)],
         "preprocessing_and_labelling": [_columns(release), rows_used(release.evidence)],
         "uses": _split(release),
-        "maintenance": [Facts([("The ledger's retention", f"{months} months")])] if months else [],
+        "maintenance": [Facts([("The ledger's retention", counted(months, "month"))])] if months else [],
     }
 
 
@@ -212,7 +192,7 @@ def _columns(release: ReleaseContext) -> Facts:
 
     # Only the columns: a value is mostly confirmed because few applicants hold it.
     confirmed = dict.fromkeys(Selection.parse(each).column for each in columns.confirm_value)
-    matured = f"{columns.opened} is at least {columns.matures_after} months before {columns.as_of}"
+    matured = f"{columns.opened} is at least {counted(columns.matures_after or 0, 'month')} before {columns.as_of}"
     entries = [
         ("Rows measured", "; ".join(map(where, columns.where))),
         ("Applicant", f"{columns.id}: one with several rows counts once" if columns.id else ""),

@@ -2,7 +2,7 @@
 
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Block, Page, Section
-from fairpolicy.reports.sections import grid, groups, provenance, results, rows, segments, standing
+from fairpolicy.reports.sections import grid, groups, provenance, reliability, results, rows, segments, standing
 
 
 def release_report(release: ReleaseContext) -> Page:
@@ -11,14 +11,14 @@ def release_report(release: ReleaseContext) -> Page:
     opening += [*rows.selection(release.evidence), *results.findings(verdict)]
     opening += results.closest(verdict)
     opening += standing.notice(release)
-    opening += [*groups.tiles(shown, release.needs), *grid.rules_by_attribute(verdict), *results.caveats(verdict)]
+    opening += [*grid.rules_by_attribute(verdict), *groups.tiles(shown, release.needs), *results.caveats(verdict)]
     sections: dict[str, list[Block]] = {
         "Each rule against its limit": [*results.measured_rules(verdict), *results.other_rules(verdict)],
         "Decisions by group": [*groups.decisions(shown)],
     }
     if shown.has_outcomes:
         sections["Good and bad payers"] = [*groups.outcomes(shown, release.needs)]
-        sections["Calibration"] = [*groups.calibration(shown, release.needs)]
+        sections["Calibration"] = [*groups.calibration(shown, release.needs), *reliability.diagrams(shown)]
     sections["Support, and rows left out"] = [
         *groups.support(shown, release.policies),
         rows.rows_used(release.evidence),

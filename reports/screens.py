@@ -24,6 +24,7 @@ from fairpolicy.reports.dashboard import trouble
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import Block, Key, Section, Table, TableCell, TableColumn
 from fairpolicy.reports.sections import grid, groups, incidents, results, rows, trends
+from fairpolicy.reports.sections.group_tables import allowance
 from fairpolicy.reports.sections.standing import reasons_without_figures
 from fairpolicy.reports.suppression.redacted_verdict import segment_names
 from fairpolicy.schemas.policy import Policy
@@ -203,7 +204,7 @@ def _by_attribute(context: QuarterContext, only: Sequence[str] | None = None) ->
         return
     if blocks := [*trends.of_whole_model(context)]:
         yield Section("All applicants together", blocks)
-    most = groups.allowance(context.shown.breakdowns, trends.MOST_GROUPS_DRAWN)
+    most = allowance(context.shown.breakdowns, trends.MOST_GROUPS_DRAWN)
     for each in sorted(context.shown.breakdowns, key=lambda it: trouble(context, it.name), reverse=True):
         if only is None or name_key(each.name) in only:
             yield Section(f"By {each.name}", [*trends.over_time(context, each, most)])

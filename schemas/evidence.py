@@ -120,6 +120,15 @@ class Segment(Model):
     ranking: Ranking | None = None
 
 
+class BinnedGroup(Model):
+    """A group's scored applicants with an outcome, in bins that hold about equal shares of all such applicants."""
+
+    attribute: str
+    group: str | None = None
+    """Absent for those whose group is not known."""
+    cells: list[Cell]
+
+
 class LeftOut(Model):
     reason: str
     rows: Amount
@@ -176,6 +185,7 @@ class AroundCutoff(Model):
 class Settings(Model):
     columns: Columns
     bins: int = Field(default=10, ge=1, le=MOST_BINS)
+    equal_count_bins: bool = Field(default=False, exclude_if=lambda wanted: not wanted)
     seed: int = Field(default=0, ge=0, lt=2**53)
     resamples: int = Field(default=2000, ge=1000, le=100_000)
 
@@ -199,6 +209,8 @@ class Evidence(Model):
     attributes: list[Attribute] = Field(max_length=MOST_ATTRIBUTES)
     ranking: Ranking | None = None
     segments: list[Segment] = Field(default=[], max_length=MOST_SEGMENTS)
+    equal_count_bins: list[BinnedGroup] = Field(default=[], exclude_if=lambda found: not found)
+    """For reliability diagrams, if the settings ask for them. No figure that is judged comes from these."""
 
     def of_segment(self, name: str) -> "Evidence":
         """The same evidence, as if it held one segment alone."""
@@ -206,6 +218,5 @@ class Evidence(Model):
         counts = segment.overall.counts
         unknown = sum(cell.rows for cell in segment.overall.cells if cell.outcome == "unknown")
         rows = RowCounts(read=counts.rows, used=counts.rows, without_outcome=unknown)
-        return self.but(
-            rows=rows, overall=segment.overall, attributes=segment.attributes, ranking=segment.ranking, segments=[]
-        )
+        own = {"overall": segment.overall, "attributes": segment.attributes, "ranking": segment.ranking}
+        return self.but(rows=rows, **own, segments=[], equal_count_bins=[])

@@ -65,6 +65,7 @@ class MeasureSettings(ColumnSettings, total=False):
     code_hash: str | None
     split: StrPath | None
     bins: int | None
+    equal_count_bins: bool
     seed: int | None
     output: StrPath | None
 

@@ -88,6 +88,7 @@ class ReleaseMethods(ProjectBase):
         code_hash: str | None = None,
         split: StrPath | None = None,
         bins: int | None = None,
+        equal_count_bins: bool = False,
         seed: int | None = None,
         output: StrPath | None = None,
         progress: Callable[[float], None] | None = None,
@@ -112,7 +113,9 @@ class ReleaseMethods(ProjectBase):
             given = {key for key, value in columns.items() if value is not None}
             named = self._dated(as_registered(named, given, dossier, has_data=has_data))
             bins, code_hash = bins or registration.bins, code_hash or registration.hashes.code
-        settings = validated(Settings, {"columns": named, "bins": bins, "seed": seed})
+        settings = validated(
+            Settings, {"columns": named, "bins": bins, "equal_count_bins": equal_count_bins, "seed": seed}
+        )
         identity = validated(ModelIdentity, {"name": model, "version": model_version, "code_hash": code_hash})
         rare: list[RareValue] = []
         build = partial(

@@ -35,15 +35,19 @@ def evidence(
         Path | None, typer.Option(metavar="DIR", help="Confirms that DATA is exactly this split's held-out side.")
     ] = None,
     bins: Annotated[int | None, typer.Option(metavar="N", help="Score bins for calibration. Default: 10.")] = None,
+    equal_count_bins: Annotated[
+        bool, typer.Option("--equal-count-bins", help="For reliability diagrams where few default. Reads DATA twice.")
+    ] = False,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the intervals. Default: 0.")] = None,
     config: ConfigOption = None,
 ) -> None:
     """Measure scored applications, and write an evidence bundle."""
     version: dict[str, Any] = {"model": model, "model_version": model_version, "code_hash": code_hash}
+    binning: dict[str, Any] = {"bins": bins, "equal_count_bins": equal_count_bins}
     with progress_bar("Reading applications") as progress:
         project = Project(config=config)
         bundle = project.measure(
-            data, **version, split=split, bins=bins, seed=seed, output=output, progress=progress, **columns
+            data, **version, split=split, **binning, seed=seed, output=output, progress=progress, **columns
         )
     notes = [line for note in evidence_notes(bundle) for line in paragraph(note, lead="- ")]
     show([*_groups_table(bundle), *_segments(bundle), *([""] if notes else []), *notes])

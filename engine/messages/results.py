@@ -12,7 +12,8 @@ def figure_text(measure: str, value: Fraction | float) -> str:
     if measure in MEANS:
         size = abs(float(value))
         return f"{value:z,.{0 if size >= 1000 else 1 if size >= 100 else 4 if size < 0.1 else 3}f}"
-    return f"{value:+z.3f}" if measure in MEASURES and MEASURES[measure].lowest < 0 else f"{value:z.3f}"
+    is_signed = measure in MEASURES and MEASURES[measure].lowest < 0 and round(value, 3) != 0
+    return f"{value:+.3f}" if is_signed else f"{value:z.3f}"
 
 
 def describe_figure(

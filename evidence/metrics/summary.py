@@ -14,6 +14,19 @@ def describe_group(
     name: str, cells: list[Cell], counts: GroupCounts, intervals: dict[str, Interval], version: int = EVIDENCE_FORMAT
 ) -> Group:
     kinds = {"rows": EVERYONE, "approved": APPROVED, "declined": DECLINED, "good": GOOD, "bad": BAD}
+    return Group(
+        name=name,
+        counts=Counts(**{label: counts.rows_of(each) for label, each in kinds.items()}),
+        metrics={
+            name: Figure(value=value, interval=intervals[name]) for name, value in values_of(counts, version).items()
+        },
+        ece_noise_floor=counts.ece_noise_floor(),
+        reliability=reliability_of(counts),
+        cells=cells,
+    )
+
+
+def reliability_of(counts: GroupCounts) -> list[ReliabilityPoint]:
     reliability = []
     for number, each in counts.bins.items():
         both = each.both
@@ -22,16 +35,7 @@ def describe_group(
         reliability.append(
             ReliabilityPoint(bin=number, rows=both.rows, predicted=predicted, observed=observed, interval=interval)
         )
-    return Group(
-        name=name,
-        counts=Counts(**{label: counts.rows_of(each) for label, each in kinds.items()}),
-        metrics={
-            name: Figure(value=value, interval=intervals[name]) for name, value in values_of(counts, version).items()
-        },
-        ece_noise_floor=counts.ece_noise_floor(),
-        reliability=reliability,
-        cells=cells,
-    )
+    return reliability
 
 
 def values_of(counts: GroupCounts, version: int) -> dict[str, float]:

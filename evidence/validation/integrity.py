@@ -32,7 +32,9 @@ _ADDED_UP = (*(each.quantity for each in MEANS.values()), *SIDES_OF_CUTOFF.value
 
 
 def refuse_inconsistent(evidence: Evidence, file: object) -> None:
-    for place, cause in chain(_disagreements(evidence), _of_segments(evidence), _of_settings(evidence)):
+    for place, cause in chain(
+        _disagreements(evidence), _of_segments(evidence), _of_settings(evidence), _of_bins(evidence)
+    ):
         remedy = "The bundle was edited or damaged; make it again with `fairpolicy evidence`"
         raise InputError(f"the figures disagree with the counts: {cause}. {remedy}", file, place)
 
@@ -69,6 +71,26 @@ def _of_settings(evidence: Evidence) -> Disagreements:
     if bool(period) != bool(evidence.settings.columns.date) or (period and period.first > period.last):
         yield "period", "it is not one that the settings could give"
     yield from (("settings.columns.cutoff", cause) for cause in against_cutoff(evidence))
+
+
+def _of_bins(evidence: Evidence) -> Disagreements:
+    def scored(cells: list[Cell]) -> list[float]:
+        counts = GroupCounts.of(cells)
+        return [counts.scored.weight, counts.scored.total, sum(each.good.weight for each in counts.bins.values())]
+
+    if not evidence.equal_count_bins:
+        return
+    binned = {(each.attribute, each.group): each.cells for each in evidence.equal_count_bins}
+    slack = _SLACK + ROUNDING * evidence.rows.used
+    for attribute in evidence.attributes:
+        for name, group in ({it.name: it for it in attribute.groups} | {None: attribute.unknown}).items():
+            pairs = zip(
+                scored(binned.pop((attribute.name, name), [])), scored(group.cells if group else []), strict=True
+            )
+            if not all(isclose(*each, rel_tol=1e-9, abs_tol=slack) for each in pairs):
+                yield "equal_count_bins", f"they do not add up to the groups of {quoted(attribute.name)}"
+    if binned:
+        yield "equal_count_bins", "they have a group that the attributes lack"
 
 
 def _of_segments(evidence: Evidence) -> Disagreements:

@@ -18,6 +18,8 @@ class Heading(NamedTuple):
 
 class Bullets(NamedTuple):
     items: Sequence[str]
+    numbers: Sequence[int] = ()
+    """For a numbered list, that of each item."""
 
 
 class TableCell(NamedTuple):
@@ -70,6 +72,8 @@ class Finding(NamedTuple):
     subject: str
     text: str
     advice: str = ""
+    more: Sequence[str] = ()
+    """Further lines of the text."""
 
 
 class Banner(NamedTuple):
@@ -125,3 +129,5 @@ class Page(NamedTuple):
     opening: Sequence[Block]
     sections: Sequence[Section]
     links: Sequence[Link] = ()
+    has_cover: bool = False
+    """In print, the opening has a sheet of its own."""

@@ -1,5 +1,6 @@
 """A page as one HTML file, or as Markdown."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from fairpolicy.reports.render import blocks
 from fairpolicy.reports.render.blocks import Block, Page, TableCell
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
+_OVERLONG = re.compile(r"[^\s-]{25}")
 DISCLAIMER = "It says whether a model meets a policy, not whether it is lawful."
 
 
@@ -24,6 +26,17 @@ def _as_cell(value: str | TableCell) -> TableCell:
 
 def _visible(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _breakable(text: str) -> Markup:
+    """A column is as wide as its longest word. Only a word that no column could hold lets it be narrower."""
+    template = '<span class="overlong">%s</span>' if _OVERLONG.search(text) else "%s"
+    return Markup(template) % printable(text)
+
+
+def _css_text(text: str) -> Markup:
+    """For a string in a style sheet, which nothing in it can end."""
+    return Markup("".join(each if each.isalnum() else f"\\{ord(each):06x}" for each in printable(text)))
 
 
 TEMPLATE_OPTIONS: dict[str, Any] = {
@@ -38,7 +51,12 @@ TEMPLATE_OPTIONS: dict[str, Any] = {
 @cache
 def templates() -> Environment:
     environment = Environment(loader=FileSystemLoader(TEMPLATES), **TEMPLATE_OPTIONS)
-    environment.filters |= {"kind": lambda block: type(block).__name__, "cell": _as_cell}
+    environment.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "cell": _as_cell,
+        "breakable": _breakable,
+        "css": _css_text,
+    }
     return environment
 
 
@@ -69,16 +87,17 @@ def _markdown(block: Block) -> Iterator[str]:
             yield ("> " if style == "notice" else "") + markdown_text(text)
         case blocks.Heading(text):
             yield f"### {markdown_text(text)}"
-        case blocks.Bullets(items):
-            yield "\n".join(f"- {markdown_text(item)}" for item in items)
+        case blocks.Bullets(items, numbers):
+            markers = [f"{each}." for each in numbers] or ["-"] * len(items)
+            yield "\n".join(f"{marker} {markdown_text(item)}" for marker, item in zip(markers, items, strict=True))
         case blocks.Facts(entries) | blocks.Tiles(entries):
             rows = (f"| **{markdown_text(label)}** | {_inline(value)} |" for label, value in entries)
             yield "\n".join(["| | |", "| --- | --- |", *rows])
         case blocks.Banner():
             yield f"> **{block.label}.** {markdown_text(block.headline)} {markdown_text(block.text)}"
         case blocks.Finding():
-            title = markdown_text(block.title)
-            yield f"- **{title}** ({markdown_text(block.subject)}). {markdown_text(f'{block.text} {block.advice}')}"
+            title, text = markdown_text(block.title), " ".join([block.text, *block.more, block.advice])
+            yield f"- **{title}** ({markdown_text(block.subject)}). {markdown_text(text)}"
         case blocks.Table():
             yield from _table(block)
 

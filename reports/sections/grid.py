@@ -19,14 +19,17 @@ def rules_by_attribute(verdict: Verdict) -> Iterator[Block]:
     whole = by_segment.pop(None, None)
     if whole is None:
         return
+    # A rule that the data cannot measure at all is among the findings.
+    rows = [row for row in whole.rows if any(it.value is not None or is_withheld(it) for it in row.values())]
+    whole = whole._replace(rows=rows).of([name for name in whole.attributes if any(name in row for row in rows)])
     parts = _side_by_side(whole.attributes)
     for number, names in enumerate(parts):
         caption = "Rules by attribute" + ", continued" * bool(number)
         yield Table(caption, _columns("Rule", names), [_row(row, names) for row in whole.of(names).rows], style="grid")
     for number, names in enumerate(parts if by_segment else ()):
-        rows = [[TableCell(name or ""), *(_worst(grid, it) for it in names)] for name, grid in by_segment.items()]
+        worst = [[TableCell(name or ""), *(_worst(grid, it) for it in names)] for name, grid in by_segment.items()]
         caption = "The worst result in each segment" + ", continued" * bool(number)
-        yield Table(caption, _columns("Segment", names), rows, style="grid")
+        yield Table(caption, _columns("Segment", names), worst, style="grid")
 
 
 def _side_by_side(attributes: list[str]) -> list[list[str]]:

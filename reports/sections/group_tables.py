@@ -17,6 +17,12 @@ WHY_WITHHELD = f"A figure is withheld where it rests on {TOO_FEW} people, or wou
 _ESTIMATED = "The groups are estimated. These figures weight each applicant by probability, which narrows every gap."
 
 
+def allowance(breakdowns: Sequence[Breakdown], most: int) -> int:
+    """How many groups each attribute may draw, so that the page has no more than the most."""
+    sizes = [len(each.named) for each in breakdowns]
+    return next((each for each in range(most, 1, -1) if sum(min(each, size) for size in sizes) <= most), 1)
+
+
 def count_cell(group: ShownGroup, name: str) -> TableCell:
     amount = getattr(group.measured.counts, name)
     if group.shows(name):

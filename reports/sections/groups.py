@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fairpolicy.core.formatting import capitalised, count, counted, joined
+from fairpolicy.core.formatting import capitalised, count, joined
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.policy.selection import payers_needed
 from fairpolicy.engine.rules.sufficiency import is_distorted, set_aside
@@ -12,10 +12,6 @@ from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, GAPS, MEANS, ME
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import (
     Block,
-    Charts,
-    Heading,
-    Key,
-    Panel,
     Paragraph,
     Table,
     TableCell,
@@ -33,15 +29,11 @@ from fairpolicy.reports.sections.group_tables import (
     measure_cell,
     on_missing_outcomes,
 )
-from fairpolicy.reports.suppression.figures import TOO_FEW
-from fairpolicy.reports.suppression.redacted_view import Breakdown, RedactedEvidence, ShownGroup, shows_gap
-from fairpolicy.reports.suppression.score_bins import points_to_hide
+from fairpolicy.reports.suppression.redacted_view import RedactedEvidence, ShownGroup, shows_gap
 from fairpolicy.schemas.base import Interval
-from fairpolicy.schemas.evidence import Evidence, Figure, Group, ReliabilityPoint
+from fairpolicy.schemas.evidence import Figure
 from fairpolicy.schemas.policy import EvidenceNeeds, Policy
 
-MOST_DIAGRAMS = 72
-"""On one page. Past that, those of the largest groups are drawn."""
 MOST_STRIPS = 400
 _SCORES = {
     "repay": "The score is the probability of repaying.",
@@ -199,7 +191,7 @@ def _error_gaps(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block
     yield Table("The widest TPR and FPR gaps", columns, rows, note=note, style="rule")
 
 
-def calibration(shown: RedactedEvidence, needs: EvidenceNeeds, *, diagrams: bool = True) -> Iterator[Block]:
+def calibration(shown: RedactedEvidence, needs: EvidenceNeeds) -> Iterator[Block]:
     if not shown.has_outcomes:
         yield NO_OUTCOMES
         return
@@ -222,58 +214,6 @@ def calibration(shown: RedactedEvidence, needs: EvidenceNeeds, *, diagrams: bool
     for each in shown.breakdowns:
         caption, columns = f"Calibration by {each.name}", [TableColumn(title) for title in titles]
         yield group_table(caption, each, columns, cells, shown, on_missing_outcomes(each, needs))
-    if diagrams:
-        yield Heading("Reliability diagrams")
-        yield Paragraph(
-            "Each point is a bin of the score, with its number of applicants along the top. A bin with"
-            f" {TOO_FEW} is left out, and so is any other from which its figures could be worked out.",
-            "aside",
-        )
-        yield Key([("estimate", "Repaid"), ("band", "95% interval"), ("guide", "Perfect calibration")])
-        for each in shown.breakdowns:
-            yield from _diagrams(each, allowance(shown.breakdowns, MOST_DIAGRAMS), shown.evidence)
-
-
-def allowance(breakdowns: Sequence[Breakdown], most: int) -> int:
-    """How many groups each attribute may draw, so that the page has no more than the most."""
-    sizes = [len(each.named) for each in breakdowns]
-    return next((each for each in range(most, 1, -1) if sum(min(each, size) for size in sizes) <= most), 1)
-
-
-def _diagrams(breakdown: Breakdown, most: int, evidence: Evidence) -> Iterator[Block]:
-    largest = {each.name for each in sorted(breakdown.named, key=lambda group: -group.counts.rows_of())[:most]}
-    # A diagram's points add up to the numbers of good and bad payers, and to the errors of the score.
-    drawn = {name for name in largest if breakdown.groups[name].shows("good", "bad", BIAS, ECE)}
-    people = {(name, it.bin): it.rows for name, group in breakdown.groups.items() for it in group.measured.reliability}
-    hidden = points_to_hide(people, breakdown.groups.keys() - drawn)
-    panels = [
-        _diagram(group, [each for each in group.reliability if (group.name, each.bin) not in hidden], evidence)
-        if group.name in drawn
-        else Panel(group.name, None, "Withheld")
-        for group in breakdown.attribute.groups
-        if group.name in largest
-    ]
-    if panels:
-        yield Charts(panels, "square", f"By {breakdown.name}")
-    if left := len(breakdown.named) - len(largest):
-        yield Paragraph(f"Not drawn: the {counted(left, 'smallest group')}. The table has their figures.", "aside")
-
-
-def _diagram(group: Group, points: list[ReliabilityPoint], evidence: Evidence) -> Panel:
-    if not points:
-        return Panel(group.name, None, "No bin is large enough to show")
-    scale = charts.Scale([0, 1], percent_tick, ticks=(0, 0.5, 1))
-    readings = "; ".join(
-        f"of {count(each.rows)} with {each.predicted:.1%} predicted, {each.observed:.1%} repaid" for each in points
-    )
-    plot = charts.Plot(f"{group.name}: {readings}", scale, scale, (230, 232), "Predicted to repay", "Repaid", top=40)
-    plot.line([(0, 0), (1, 1)], "guide")
-    plot.band([(each.predicted, each.interval) for each in points])
-    plot.line([(each.predicted, each.observed) for each in points])
-    plot.dots([(each.predicted, each.observed) for each in points])
-    if evidence.settings.bins <= 20:
-        plot.along_top([((each.bin - 0.5) / evidence.settings.bins, count(each.rows)) for each in points])
-    return Panel(group.name, plot.svg(), f"ECE {figure_text(ECE, group.metrics[ECE].value)}")
 
 
 def support(shown: RedactedEvidence, policies: Sequence[Policy]) -> Iterator[Block]:

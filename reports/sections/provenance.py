@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from fairpolicy.analysis.comparison import compare_evidence
 from fairpolicy.analysis.notes import with_notes
 from fairpolicy.analysis.profit import UTILITY_LABELS
-from fairpolicy.core.formatting import beside_limit, capitalised, joined, quoted
+from fairpolicy.core.formatting import beside_limit, capitalised, counted, joined, quoted
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.messages.standing import hash_status
 from fairpolicy.engine.policy.selection import strictest_needs
@@ -61,17 +61,22 @@ def settings_text(settings: Mapping[str, JsonValue]) -> str:
     return "; ".join(f"{key}: {spelt(value)}" for key, value in settings.items())
 
 
+def mitigation_facts(release: ReleaseContext) -> list[tuple[str, str]]:
+    found, registration = release.dossier.mitigation, release.dossier.registration
+    assert found
+    entries = [("Mitigation", found.method), ("Settings", settings_text(found.settings))]
+    entries += [("Reason", found.reason or "Not recorded")]
+    entries += [("Cost", found.cost_in_utility or ("" if found.is_none else "Not recorded"))]
+    entries += [("Legal sign-off", str(registration.legal_sign_off or ""))] if registration else []
+    return [(label, text) for label, text in entries if text]
+
+
 def mitigation(release: ReleaseContext) -> Iterator[Block]:
     found = release.dossier.mitigation
     if found is None:
         yield Paragraph("This version is not registered in a ledger, so no mitigation is on record.", "notice")
         return
-    entries = [("Mitigation", found.method), ("Settings", settings_text(found.settings))]
-    entries += [("Reason", found.reason or "Not recorded")]
-    entries += [("Cost", found.cost_in_utility or ("" if found.is_none else "Not recorded"))]
-    if release.dossier.registration:
-        entries += [("Legal sign-off", str(release.dossier.registration.legal_sign_off or ""))]
-    yield Facts([(label, text) for label, text in entries if text])
+    yield Facts(mitigation_facts(release))
     if found.trade_off and _may_rest_on_few(found.trade_off, release.shown):
         yield Paragraph(f"The trade-off is not drawn: its gaps may rest on {TOO_FEW} people.", "aside")
     elif found.trade_off:
@@ -121,7 +126,7 @@ def _trade_off(trade_off: TradeOff) -> Iterator[Block]:
 
 
 def _amount(value: float, is_money: bool) -> str:
-    return f"{value:,.0f}" if is_money else f"{value:.1%}"
+    return f"{value:z,.0f}" if is_money else f"{value:.1%}"
 
 
 def changes(
@@ -204,7 +209,7 @@ def hashes(release: ReleaseContext) -> Iterator[Block]:
     settings = evidence.settings
     yield Paragraph(
         f"Hashes are SHA-256, except that of the code. Intervals come from {settings.resamples:,} resamples with seed"
-        f" {settings.seed}, and calibration from {settings.bins} bins.",
+        f" {settings.seed}, and calibration from {counted(settings.bins, 'bin')}.",
         "aside",
     )
 

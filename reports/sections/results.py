@@ -59,7 +59,8 @@ def findings(verdict: Verdict) -> Iterator[Block]:
             rule = first.title or first.rule if len(rules) == 1 else counted(len(rules), "rule")
             title = f"{_LEADS[each.outcome]}: {_CAUSES.get(each.cause, rule)}"
             label = "Warning" if each.is_warning else OUTCOMES[each.outcome]
-            yield Finding(each.outcome, label, title, each.names, each.text, each.to_do and sentence(each.to_do))
+            to_do = each.to_do and sentence(each.to_do)
+            yield Finding(each.outcome, label, title, each.names, each.lines[0], to_do, each.lines[1:])
 
 
 def closest(verdict: Verdict) -> Iterator[Block]:

@@ -20,7 +20,7 @@ def by_segment(release: ReleaseContext) -> Iterator[Block]:
     def blocks(shown: RedactedEvidence) -> Iterator[Block]:
         yield from groups.decisions(shown)
         yield from groups.outcomes(shown, release.needs)
-        yield from groups.calibration(shown, release.needs, diagrams=False)
+        yield from groups.calibration(shown, release.needs)
         yield from groups.support(shown, release.policies)
 
     return _each_segment(release, blocks)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from ledgers import succeed
 from pages import DECISIONS, EVERYTHING, HOSTILE, LONG, THIRTY, TWO, bundle, dashboard, decision_log, page, watch
-from releases import UNFAIR_CUTOFF, check, register
+from releases import MODEL, UNFAIR_CUTOFF, check, prose, register, write_yaml
 from running import need
 
 import fairpolicy
@@ -18,6 +19,22 @@ from fairpolicy.evidence.portfolio import generate_portfolio
 
 PAGES = ["release", "model-card", "datasheet", "thirty", "decisions", "dashboard", "dashboard-thirty", "index"]
 PAGES += ["segments", "investigation"]
+BROKEN_WORDS = r"""() => {
+  const broken = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const node = texts.currentNode;
+    if (node.parentElement.closest("code, svg, .unseen, .overlong")) continue;
+    const usual = node.data.replace(/\S{25,}/g, overlong => " ".repeat(overlong.length));
+    for (const word of usual.matchAll(/\w{2,}/g)) {
+      const range = new Range();
+      range.setStart(node, word.index);
+      range.setEnd(node, word.index + word[0].length);
+      if (new Set([...range.getClientRects()].map(each => each.top)).size > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
+WORDY = "A long sentence on the model, which goes on and on. " * 20
 TRADE_OFF = {
     "metric": "demographic_parity_difference",
     "attribute": "race",
@@ -47,7 +64,10 @@ def files(tmp_path_factory):
         patch.setenv("FAIRPOLICY_KEY", str(folder / "key.pem"))
         register("1", UNFAIR_CUTOFF)
         check("1", cutoff=UNFAIR_CUTOFF)
-        register("2", mitigation={"method": "reweighing", "settings": {"by": "race"}, "trade_off": TRADE_OFF})
+        mitigation = {"method": "reweighing", "settings": {"by": WORDY}, "reason": WORDY, "cost_in_utility": WORDY}
+        register("2", mitigation=mitigation | {"trade_off": TRADE_OFF})
+        card = write_yaml("card.yaml", dict.fromkeys(prose("model-card"), WORDY))
+        succeed("model", "attach", MODEL, "2", card, "--kind", "model-card")
         check("2")
         made = {kind: page(kind, output=f"{kind}.html").path for kind in PAGES[:3]}
         bundle(THIRTY | dict.fromkeys(HOSTILE, 0.2), model=LONG, model_version="2026.09.1")
@@ -83,6 +103,7 @@ def test_a_page_in_the_browser(browser, files, name):
         for width in (1200, 360):
             tab.set_viewport_size({"width": width, "height": 800})
             assert tab.evaluate("document.documentElement.scrollWidth") <= width
+            assert tab.evaluate(BROKEN_WORDS) == []
         # At a phone's width, where tables scroll, there is more to get wrong.
         violations = Axe().run(tab).response["violations"]
         assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == []
@@ -90,9 +111,16 @@ def test_a_page_in_the_browser(browser, files, name):
         tab.set_viewport_size({"width": 680, "height": 800})
         tab.emulate_media(media="print")
         assert tab.evaluate("document.documentElement.scrollWidth") <= 680, "wider than A4 within its margins"
+        assert tab.evaluate(BROKEN_WORDS) == []
         figures = set(re.findall(r"\d+\.\d%", tab.inner_text("main")))
         for paper in ("A4", "Letter"):
             tab.pdf(path="page.pdf", format=paper)
             printed = subprocess.run(["pdftotext", "page.pdf", "-"], check=True, capture_output=True, text=True).stdout
             assert figures <= set(re.findall(r"\d+\.\d%", printed))
             assert "not whether it is lawful" in " ".join(printed.split())
+            sheets = [" ".join(each.split()) for each in printed.split("\f")[:-1]]
+            assert all(tab.title()[:40] in each for each in sheets)
+            if name == "model-card":
+                assert "Its cost" in sheets[0]
+                assert "Standing today" in sheets[0]
+                assert "Model details" not in sheets[0]

@@ -65,7 +65,7 @@ def test_figures_versions_incidents_and_the_quarter_before():
         assert rate.endswith(f" from {(before['decision'] == 'approved').mean():.1%}")
         tpr, fpr, bias, _ = (cell.split()[0] for cell in shown.tables["Outcomes by race"][name])
         assert [tpr, fpr] == [f"{approved[now['default'] == side].mean():.1%}" for side in (0, 1)]
-        assert bias == f"{(now['pd'] - now['default']).mean():+z.3f}"
+        assert bias == f"{(now['pd'] - now['default']).mean():+z.3f}".replace("+0.000", "0.000")
     assert shown.tables["Gaps by race"]["Approval gap"][-1] == "Worse"
     assert shown.tables["Versions in production"]["1"][1] == "5 Jul 2026, 00:00 UTC"
     assert f"scorecard had {len(fired)} sustained breaches in Q3 2026." in shown.text

@@ -12,8 +12,8 @@ from pages import HOSTILE, Read, bundle, page
 from releases import MODEL, check, evidence, prose, register, split, write_yaml
 from running import ROOT, run
 
-from fairpolicy.reports.model_documents import paragraphs
 from fairpolicy.reports.render.blocks import Bullets, Paragraph
+from fairpolicy.reports.sections.prose import paragraphs
 from fairpolicy.schemas.model_documents import PROSE, SECTIONS
 
 KINDS = pytest.mark.parametrize("kind", SECTIONS)
@@ -99,6 +99,34 @@ def test_paragraphs_and_bullets():
         Bullets(["pricing and limits", "<b>"]),
         Paragraph("-5% is text"),
     ]
+
+
+def test_a_numbered_list_keeps_its_lines_and_its_numbers():
+    text = "Not for:\n1. pricing and\n   limits\n- even low ones\n2) collections"
+    text += "\n\n3. loans\n(a) secured\n\nOn page\n12. It ends."
+    assert list(paragraphs(text)) == [
+        Paragraph("Not for:"),
+        Bullets(["pricing and limits"], [1]),
+        Bullets(["even low ones"]),
+        Bullets(["collections"], [2]),
+        Bullets(["loans"], [3]),
+        Bullets(["(a) secured"]),
+        Paragraph("On page 12. It ends."),
+    ]
+
+
+def test_the_model_card_opens_with_a_summary_that_has_the_mitigation():
+    why = {"reason": "A gap by race.", "cost_in_utility": "1 point of AUC."}
+    register(mitigation={"method": "reweighing", "settings": {"by": "race"}, **why})
+    uses = {"intended_use": "New cards. It is not for:\n1. pricing\n2. collections"}
+    attach("model-card", write_yaml("card.yaml", prose("model-card") | uses))
+    check()
+    card = page("model-card")
+    summary = card.text.partition("Model details")[0]
+    assert "Its use New cards. \N{HORIZONTAL ELLIPSIS} Fairness Passes by sex, race and age." in summary
+    assert "Mitigation reweighing (by: race) Its reason A gap by race. Its cost 1 point of AUC." in summary
+    assert '<ol><li value="1">pricing</li><li value="2">collections</li></ol>' in card.source
+    assert "<ol>\n<li>pricing</li>\n<li>collections</li>\n</ol>" in markdown_page("model-card").source
 
 
 def markdown_page(kind, *options):

@@ -202,7 +202,8 @@ def read_tables(page, layout, reader, attributes, within, suffix=""):
                 if cell not in HIDDEN:
                     assert not reader.rests_on_few(who, figure), key
                     form = ".1%" if figure in RATES else {BIAS: "+z.3f", BRIER: ".3f"}.get(figure, ",.0f")
-                    assert figure == ECE or cell.split()[0] == f"{reader.value(who, figure):{form}}", key
+                    expected = "" if figure == ECE else f"{reader.value(who, figure):{form}}".replace("+0.000", "0.000")
+                    assert figure == ECE or cell.split()[0] == expected, key
                     shown[key] = reader.equation(who, figure)
                 elif not reader.rests_on_few(who, figure):
                     withheld[key] = reader.equation(who, figure)

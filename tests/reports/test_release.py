@@ -7,18 +7,20 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import releases
-from counts import evidence_of, outcomes, split
+from counts import decisions, evidence_of, outcomes, split
 from ledgers import log, succeed, unzip
 from pages import DECISIONS, EVERYTHING, HOSTILE, THIRTY, TWO, bundle, page, saved
 from releases import MODEL, UNFAIR_CUTOFF, check, register, write_yaml
 from running import run, shared
 
 import fairpolicy
+from fairpolicy.evidence.bundle import evidence_json
 from fairpolicy.evidence.portfolio import generate_portfolio
 
 
 def with_interval(figure, form):
-    return f"{figure['value']:{form}} {figure['interval'][0]:{form}} to {figure['interval'][1]:{form}}"
+    text = f"{figure['value']:{form}} {figure['interval'][0]:{form}} to {figure['interval'][1]:{form}}"
+    return text.replace("+0.000", "0.000")
 
 
 @pytest.mark.parametrize("races", [TWO, THIRTY], ids=["2 groups", "30 groups"])
@@ -56,18 +58,87 @@ def test_every_figure_and_count_is_the_bundles(races):
     assert not Path(".fairpolicy").exists()
 
 
+def points_of(plot):
+    """Predicted and observed, in turn, as a reader takes them from the axes."""
+
+    def reading(side, at, place):
+        (a, first), *_, (b, last) = (
+            (float(each.get(at)), float(each.text.removesuffix("%")) / 100)
+            for each in plot.findall(f".//*[@class='axis {side}']/g/text")
+        )
+        return first + (float(place) - a) / (b - a) * (last - first)
+
+    dots = plot.iter("circle")
+    return [it for dot in dots for it in (reading("bottom", "x", dot.get("cx")), reading("left", "y", dot.get("cy")))]
+
+
 def test_a_diagram_draws_the_bundles_points():
     group = bundle(rows=400_000).attributes[1].groups[0]
     (plot,) = page("release").plots(f"{group.name}:")
-    (x0, y0), (x1, y1) = (
-        map(float, each.split()) for each in plot.find(".//*[@class='line guide']/path").get("d")[2:].split(" L ")
-    )
-    dots = [(float(each.get("cx")), float(each.get("cy"))) for each in plot.iter("circle")]
-    drawn = [share for x, y in dots for share in ((x - x0) / (x1 - x0), (y - y0) / (y1 - y0))]
-    assert drawn == pytest.approx([v for each in group.reliability for v in (each.predicted, each.observed)], abs=0.001)
+    expected = [v for each in group.reliability for v in (each.predicted, each.observed)]
+    assert points_of(plot) == pytest.approx(expected, abs=0.001)
     assert [each.text for each in plot.find(".//*[@class='counts']")] == [
         f"{each.rows:,}" for each in group.reliability
     ]
+
+
+def few_defaults():
+    """Ten scores from 0.1% to 6%, each held by 1,000 of each group. Two in a hundred default."""
+    risks = [0.001, 0.003, 0.005, 0.008, 0.011, 0.015, 0.022, 0.031, 0.044, 0.06]
+    return risks, [
+        (group, int(risk < 0.04), repaid, 1 - risk, 1000 - bad if repaid else bad)
+        for group, more in (("a", 0), ("b", 5))
+        for risk in risks
+        for bad in [round(risk * 1000) + more]
+        for repaid in (0, 1)
+    ]
+
+
+def test_the_axes_of_a_diagram_follow_the_scores():
+    saved(evidence_of(few_defaults()[1]))
+    report = page("release")
+    (plot,) = report.plots("b:")
+    assert points_of(plot) == pytest.approx([0.98, 0.975], abs=1e-4)
+    assert min(float(each.text[:-1]) for each in plot.findall(".//*[@class='axis left']/g/text")) >= 95
+    assert "--equal-count-bins" in report.text
+
+
+def test_bins_of_equal_count_draw_a_curve_where_few_default_and_change_no_verdict():
+    risks, rows = few_defaults()
+    plain = evidence_of(rows)
+    columns = plain.settings.columns.model_dump(exclude_defaults=True)
+    binned = saved(fairpolicy.measure("counts.csv", **columns, equal_count_bins=True))
+    assert (binned.overall, binned.attributes) == (plain.overall, plain.attributes)
+    assert "equal_count" not in evidence_json(plain)
+    (plot,) = page("release").plots("b:")
+    expected = [share for risk in reversed(risks) for share in (1 - risk, 0.995 - risk)]
+    assert points_of(plot) == pytest.approx(expected, abs=1e-4)
+
+    first, second = binned.equal_count_bins
+    saved(binned.but(equal_count_bins=[first, second.but(cells=first.cells)]))
+    assert "equal_count_bins: the figures disagree with the counts" in run("check", "evidence.json").stderr
+
+
+def test_bins_of_equal_count_need_probabilities():
+    evidence_of(decisions(a=(80, 100), b=(70, 100)))
+    result = run("evidence", "counts.csv", "--approved", "approved=1", "--group", "group", "--equal-count-bins")
+    assert (result.exit_code, "--equal-count-bins needs outcomes" in result.stderr) == (2, True)
+
+
+def test_the_opening_names_the_harm_and_lays_out_the_rules_by_attribute():
+    saved(evidence_of(decisions(a=(800, 1000), b=(500, 1000))))
+    report = page("release", "--policy", "credit-decisions")
+    assert 'applicants in "b" are approved 30.0 percentage points less often than those in "a".' in report.text
+    assert list(report.tables["Rules by attribute"].values()) == [["Fail 0.625"], ["Fail 0.300"]]
+    assert report.text.count("Not met") == 1
+
+
+def test_the_headline_of_a_page_tells_nothing_of_a_small_group():
+    saved(evidence_of(decisions(a=(950, 1000), b=(940, 1000), Tiny=(0, 9))))
+    assert '"Tiny" are approved 95.0' in " ".join(run("check", "evidence.json", "--no-record").stdout.split())
+    report = page("release")
+    assert "By group, a group is beyond the limit of four-fifths." in report.text
+    assert "Tiny" not in report.source
 
 
 def test_the_verdict_and_each_result_are_those_of_check():

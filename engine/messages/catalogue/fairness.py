@@ -19,8 +19,8 @@ def _marginal_until(needed: int, rows: float) -> str:
 
 
 def _small_groups(counted: str, sizes: dict[str, float], least: float) -> str:
-    groups = joined([f"{quoted(name)} has {int(size):,}" for name, size in sizes.items()])
-    return f"Too few {counted}: {groups}, and {least:,g} are needed."
+    phrases = [f"{quoted(name)} has {int(size):,}" for name, size in sizes.items()]
+    return f"Too few {counted}: {joined(phrases, more='more groups fall short')}, and {least:,g} are needed."
 
 
 def _fewest_payers(size: int, counted: str, group: str) -> str:

@@ -27,7 +27,7 @@ def _small_groups(
     phrases += [f"{quoted(name)} has {int(size):,}" for name, size in sizes.items()]
     if unnamed:
         phrases.insert(0, f"{number_of(unnamed, 'group has', 'groups have')} fewer than {fewest}")
-    return f"Too few {counted}: {joined(phrases)}, and {least:g} are needed."
+    return f"Too few {counted}: {joined(phrases, more='more groups fall short')}, and {least:g} are needed."
 
 
 def _one_sided(groups: list[str], fewest: int) -> str:
