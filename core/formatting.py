@@ -83,6 +83,10 @@ def version_name(model: str | None, version: str | None) -> str:
     return " ".join(filter(None, (model, version)))
 
 
+def rule_on(rule: str, attribute: str | None) -> str:
+    return f"{rule} ({attribute})" if attribute else rule
+
+
 def percentage_points(difference: float) -> str:
     """Of a difference between shares. It never shows as 0.0."""
     points = difference * 100

@@ -33,7 +33,7 @@ from fairpolicy.reports.render.phrases import (
     day_text,
     moment_text,
 )
-from fairpolicy.reports.sections import grid, incidents, provenance, results, trends
+from fairpolicy.reports.sections import grid, incident_charts, incidents, provenance, results, trends
 from fairpolicy.reports.sections.group_tables import (
     RowCells,
     allowance,
@@ -44,6 +44,7 @@ from fairpolicy.reports.sections.group_tables import (
     on_missing_outcomes,
 )
 from fairpolicy.reports.sections.rows import rows_used, selection
+from fairpolicy.reports.sections.trend_canvas import time_scale
 from fairpolicy.reports.suppression.figures import TOO_FEW
 from fairpolicy.reports.suppression.redacted_view import Breakdown, ShownGroup
 
@@ -68,7 +69,7 @@ def dashboard_page(context: QuarterContext) -> Page:
     }
     if shown and verdict:
         most = allowance(shown.breakdowns, trends.MOST_GROUPS_DRAWN)
-        if blocks := [*trends.of_whole_model(context)]:
+        if blocks := [*incident_charts.of_whole_model(context)]:
             sections["All applicants together"] = blocks
         for each in sorted(shown.breakdowns, key=lambda it: trouble(context, it.name), reverse=True):
             sections[f"By {each.name}"] = [*trends.over_time(context, each, most), *_by_group(context, each)]
@@ -166,7 +167,7 @@ def _tiles(context: QuarterContext) -> Tiles:
 
 
 def _timeline(context: QuarterContext) -> Iterator[Block]:
-    quarter, scale = context.quarter, trends.time_scale(context.quarter)
+    quarter, scale = context.quarter, time_scale(context)
     place, last = quarter.place, quarter.place(context.now)
     days = [int(place(day)) for day in context.measured.days] if context.measured else []
     strips: dict[str, list[tuple[float, float, str]]] = {

@@ -23,7 +23,7 @@ from fairpolicy.reports.context.release import ReleaseContext, deciding_release
 from fairpolicy.reports.dashboard import trouble
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import Block, Key, Section, Table, TableCell, TableColumn
-from fairpolicy.reports.sections import grid, groups, incidents, results, rows, trends
+from fairpolicy.reports.sections import grid, groups, incident_charts, incidents, results, rows, trends
 from fairpolicy.reports.sections.group_tables import allowance
 from fairpolicy.reports.sections.standing import reasons_without_figures
 from fairpolicy.reports.suppression.redacted_verdict import segment_names
@@ -36,6 +36,8 @@ from fairpolicy.schemas.results.versions import ReviewItem, Standing
 
 _MOST_STRIPS = 12
 _MOST_EXPLAINED = 10
+_EARLY_DAYS = 45
+"""So far into a quarter, its charts go back into the quarter before."""
 _STRIP_KEY = {"live": "In production", "pending": "In breach, with no alert yet", "firing": "Sustained breach"}
 
 
@@ -165,6 +167,8 @@ def shown_trends(
     if not quarters:
         return None
     context = _context(ledger, model, quarter or quarters[-1], in_force, now)
+    if context.quarter.place(now) < _EARLY_DAYS and context.quarter.before in quarters:
+        context = replace(context, leading_up=_context(ledger, model, context.quarter.before, in_force, now))
     return ShownTrends(context.quarter, quarters, [*incidents.incidents(context)], [*_by_attribute(context)])
 
 
@@ -202,7 +206,7 @@ def _context(ledger: Reader, model: str, quarter: Quarter, in_force: PolicySet, 
 def _by_attribute(context: QuarterContext, only: Sequence[str] | None = None) -> Iterator[Section]:
     if not context.policies or context.shown is None:
         return
-    if blocks := [*trends.of_whole_model(context)]:
+    if blocks := [*incident_charts.of_whole_model(context)]:
         yield Section("All applicants together", blocks)
     most = allowance(context.shown.breakdowns, trends.MOST_GROUPS_DRAWN)
     for each in sorted(context.shown.breakdowns, key=lambda it: trouble(context, it.name), reverse=True):

@@ -181,6 +181,23 @@ class QuarterContext:
     reviewed: dict[int, Incident]
     """The incident of each open review, by the review's number."""
     dossier: Dossier
+    leading_up: "QuarterContext | None" = None
+    """The quarter before, where charts go back into it. It withholds what its own page would, so nothing new shows."""
+
+    @property
+    def drawn(self) -> list[tuple[int, "QuarterContext"]]:
+        """The quarters that the charts draw, each with the day on which it starts, counted from this one's start."""
+        earlier = self.leading_up
+        return [*([(-len(earlier.quarter.days), earlier)] if earlier and earlier.measured else []), (0, self)]
+
+    @cached_property
+    def first_drawn(self) -> int:
+        """With the quarter before, the charts span as many days as a quarter has, or as many as there is data for."""
+        offset, first = self.drawn[0]
+        if not offset:
+            return 0
+        starts = (start + offset for start, _ in first.over_time.of_outcomes)
+        return next((each for each in starts if each >= offset + self.quarter.place(self.now)), 0)
 
     @cached_property
     def _judged(self) -> Verdict:

@@ -5,7 +5,7 @@ The messages of incidents and reviews are not repeated: they may give figures of
 
 from collections.abc import Iterator, Sequence
 
-from fairpolicy.core.formatting import beside_limit, count, counted, joined, limit_text, quoted
+from fairpolicy.core.formatting import beside_limit, count, counted, joined, limit_text, quoted, rule_on
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.messages.incidents import ENDINGS
 from fairpolicy.engine.messages.results import figure_text
@@ -69,12 +69,13 @@ def incidents(context: QuarterContext) -> Iterator[Block]:
     yield from findings[:MOST_INCIDENTS]
     if len(findings) > MOST_INCIDENTS:
         yield Paragraph(f"{count(len(findings) - MOST_INCIDENTS)} more are in the ledger.", "notice")
-    if not findings:
+    brief = [case.incident for case in context.incidents if not case.incident.fired_at]
+    if not findings and not brief:
         yield Paragraph(
             "No alert was raised." if context.measured else "With nothing measured, no breach could be seen."
         )
-    if brief := [case.incident for case in context.incidents if not case.incident.fired_at]:
-        subjects = joined(list(dict.fromkeys(map(subject, brief))), 6)
+    if brief:
+        subjects = joined([*dict.fromkeys(rule_on(each.rule, each.attribute) for each in brief)], 6)
         yield Paragraph(f"{counted(len(brief), 'breach', 'breaches')} raised no alert: {subjects}.")
 
 

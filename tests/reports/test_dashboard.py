@@ -20,6 +20,9 @@ from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE
 from fairpolicy.project import Project
 from fairpolicy.registry import waivers
 from fairpolicy.reports.publishing import file_name
+from fairpolicy.reports.render.blocks import Page
+from fairpolicy.reports.render.formats import as_html
+from fairpolicy.reports.screens import shown_trends
 from fairpolicy.schemas.records.monitoring import Incident, Measurement
 
 REGISTERED = ["sex", "race", "age:40"]
@@ -416,3 +419,26 @@ def test_the_group_that_an_incident_harmed_is_not_the_one_withheld_as_cover():
     shown = dashboard()
     assert [shown.tables["Decisions by race"][name][2] == "withheld" for name in races] == [False, False, True]
     assert shown.plots("Approval rate of Black")
+
+
+def test_early_in_a_quarter_the_console_draws_the_days_that_led_up_to_it():
+    frame = decision_log("2026-06-21", 13)
+    watch(frame, columns=DECISIONS, groups=["race"])
+    project, now = Project(), datetime(2026, 7, 4, tzinfo=UTC)
+    with project.ledger.read() as ledger:
+        in_force = PolicySet(load_policies(["credit-decisions"]), [])
+        (section,) = shown_trends(ledger, "scorecard", None, in_force, now).sections
+    Path("trends.html").write_text(as_html(Page("Trends", "scorecard", [], [], [section])))
+    (plot,) = Read("trends.html").plots("Approval rate of Black")
+    (line,) = lines(plot)
+    black = frame[frame["race"] == "Black"]
+    rates = (black["decision"] == "approved").groupby(black["time"].dt.date).mean()
+    assert [each / 100 for each in drawn_at(plot, line[1:-1])] == pytest.approx(list(rates), abs=0.001)
+    assert [each.text for each in plot.findall(".//*[@class='axis bottom']/g/text")] == [
+        "21 Jun",
+        "25 Jun",
+        "29 Jun",
+        "3 Jul",
+    ]
+    # From edge to edge: the days to come take no room.
+    assert (line[0][0], line[-1][0]) == (0, float(plot.find(".//*[@class='axis left']/g/line").get("x2")))
