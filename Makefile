@@ -12,7 +12,7 @@ demo: $(UV)
 	$(RUN) --extra alternatives fairpolicy demo
 
 test: $(UV)
-	$(RUN) --group $(GROUP) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(RUN) --group $(GROUP) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(UV)
 	$(RUN) --group ci ruff check

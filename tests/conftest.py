@@ -2,6 +2,7 @@ import gc
 import os
 
 import pytest
+from demos import demo, in_demo  # noqa: F401
 from hypothesis import HealthCheck, settings
 from ledgers import database  # noqa: F401
 from postgres import postgres_server, postgres_url  # noqa: F401
@@ -19,6 +20,25 @@ settings.load_profile("seeded")
 
 # A forked child must not collect what earlier tests left: a DuckDB connection would wait on threads that it lacks.
 os.register_at_fork(after_in_child=gc.freeze)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests also wait: for services, timers and the disk."""
+    return os.cpu_count() + 1
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Each worker starts on a stretch of this order, and is helped from its end.
+
+    So only one worker has to start Spark and make the demo.
+    """
+
+    def order(item):
+        needs = {*item.fixturenames, *(item.callspec.id.split("-") if hasattr(item, "callspec") else ())}
+        return "spark" not in needs, "demo" not in needs
+
+    items.sort(key=order)
 
 
 @pytest.fixture(autouse=True)

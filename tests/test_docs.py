@@ -3,14 +3,13 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from running import FAIRPOLICY, ROOT, run, shared
+from running import ROOT, run, shared
 
 from fairpolicy import Project
 from fairpolicy.web.server import demo_console
@@ -39,18 +38,6 @@ def shell(script):
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]
     return done.stdout
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    return folder, subprocess.run([FAIRPOLICY, "demo", folder], check=True, capture_output=True, text=True).stdout
-
-
-@pytest.fixture
-def in_demo(demo, monkeypatch):
-    shutil.copytree(demo[0], ".", dirs_exist_ok=True)
-    monkeypatch.setenv("FAIRPOLICY_KEY", str(Path("demo.key").resolve()))
 
 
 def records(*filters):

@@ -2,7 +2,6 @@ import inspect
 import json
 import pickle
 import shlex
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 import pytest
 from jsonschema import Draft202012Validator
 from releases import MODEL, UNFAIR_CUTOFF, check, evidence, register, registration, release
-from running import FAIRPOLICY, ROOT, run
+from running import ROOT, run
 
 import fairpolicy
 from fairpolicy import InputError, Project
@@ -156,11 +155,8 @@ def commands_with_json():
                 yield f"{name} {sub}".strip()
 
 
-def test_each_format_json_fits_its_published_schema(monkeypatch):
+def test_each_format_json_fits_its_published_schema(in_demo, monkeypatch):
     assert [name for name in commands_with_json() if not any(each.startswith(name) for each in JSON_COMMANDS)] == []
-    subprocess.run([FAIRPOLICY, "demo", "demo"], check=True, capture_output=True)
-    monkeypatch.chdir("demo")
-    monkeypatch.setenv("FAIRPOLICY_KEY", "demo.key")
     Path("strict.yaml").write_text(
         "policy: strict\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: 0.99}]"
     )

@@ -528,12 +528,11 @@ def test_a_version_is_spelt_as_it_was_registered(logged, registered):
     assert watch().status["incidents"][0]["version"] == registered
 
 
-def test_the_demo_verifies_an_export_and_rolls_a_drift_back(monkeypatch):
-    shown = " ".join(succeed("demo", "demo").stdout.split())
+def test_the_demo_verifies_an_export_and_rolls_a_drift_back(demo, in_demo):
+    shown = " ".join(demo[1].split())
     steps = ["race PENDING", "withdrawn 2026-09-15 06:00", "Rolled back to version 2", "open: card-scorer 3"]
     assert sorted(steps, key=shown.index) == steps
     assert "VERIFIED" in shown
-    monkeypatch.chdir("demo")
     assert verify("audit.zip", "--key", "key.txt")["outcome"] == "pass"
     states = json.loads(succeed("model", "list", "--format", "json").stdout)
     assert [(each["verdict"], each["state"] == "live") for each in states[:2]] == [("fail", False), ("pass", True)]

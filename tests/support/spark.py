@@ -23,12 +23,12 @@ def spark_settings(folder):
 
 
 @contextmanager
-def running_spark(folder):
+def running_spark(folder, more_settings=()):
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     os.environ["PYSPARK_PYTHON"] = sys.executable
     from pyspark.sql import SparkSession
 
-    session = SparkSession.builder.config(map=spark_settings(folder)).getOrCreate()
+    session = SparkSession.builder.config(map=spark_settings(folder) | dict(more_settings)).getOrCreate()
     try:
         yield session
     finally:
@@ -38,5 +38,7 @@ def running_spark(folder):
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     need(find_spec("pyspark") and shutil.which("java"), "pyspark and Java")
-    with running_spark(tmp_path_factory.mktemp("spark")) as session:
+    # On a few rows, the optimising compiler and the parallel collector cost more than they save.
+    quick_start = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+    with running_spark(tmp_path_factory.mktemp("spark"), quick_start) as session:
         yield session
