@@ -81,7 +81,7 @@ class Design:
 
     def blocks(self) -> Iterator[Block]:
         length = max(2000, _VALUES_IN_A_BLOCK // (len(self.terms) + 1))
-        room = np.ones((len(self.terms) + 1, length))
+        room = np.ones((len(self.terms) + 1, min(length, len(self.used))))
         for start in range(0, len(self.used), length * self.every):
             rows = slice(start, start + length * self.every, self.every)
             used = self.used[rows]

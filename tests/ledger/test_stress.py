@@ -1,46 +1,26 @@
 """Real processes that race, are killed, and run out of disk. They are forked, which is quick."""
 
 import os
-import random
 import resource
 import signal
-import time
-import traceback
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
+import writers
 from ledgers import AnyBody, add_notes, ledger_at, log, save, verify, write_ledger
 from postgres import programs, running_server
 from running import need
+from writers import append_and_acknowledge, fork, load_before_forking
 
 from fairpolicy.core.errors import InputError
 
 
 @pytest.fixture(autouse=True)
 def loaded_before_forking():
-    add_notes(1, ledger_at("warm.db", "warm.pem"))
-
-
-def fork(work):
-    if child := os.fork():
-        return child
-    try:
-        work()
-        os._exit(0)
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        os._exit(1)
-
-
-def append_and_acknowledge(size=100):
-    """Two records in one transaction. The second's hash is noted once it is committed."""
-    with write_ledger() as ledger:
-        ledger.append("first", "Of a pair", files={"data": os.urandom(size)})
-        record = ledger.append("second", "Of a pair")
-    with Path("acknowledged").open("a") as file:
-        file.write(f"{record.hash}\n")
+    load_before_forking()
 
 
 def assert_nothing_lost(at_least):
@@ -80,23 +60,7 @@ def test_ledgers_that_are_made_at_once_share_one_key():
 
 
 def test_200_kills_at_random_moments(database):
-    def write_for_ever():
-        while True:
-            append_and_acknowledge()
-
-    def seconds_for_one():
-        start = time.monotonic()
-        os.waitpid(fork(append_and_acknowledge), 0)
-        return time.monotonic() - start
-
-    moments, longest = random.Random(1), 0.05
-    for kill in range(200):
-        if kill % 50 == 20:  # the first kills fall on first use; the rest span a write on this machine
-            longest = 1.5 * min(seconds_for_one(), seconds_for_one())
-        child = fork(write_for_ever)
-        time.sleep(moments.uniform(0, longest))
-        os.kill(child, signal.SIGKILL)
-        assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    subprocess.run([sys.executable, writers.__file__], check=True)
     assert_nothing_lost(12)
 
 
