@@ -24,7 +24,7 @@ schemas: $(UV)
 	$(RUN) python -m fairpolicy.json_schemas schemas
 
 # One of them: make benchmarks ONLY=evidence
-ONLY ?= alternatives bank console evidence investigate ledger monitor reports remediation sources scale
+ONLY ?= alternatives bank console evidence investigate ledger monitor reports remediation sources split scale
 benchmarks: $(UV)
 	set -e; for name in $(ONLY); do $(RUN) --group ci python benchmarks/$$name.py; done
 

@@ -43,11 +43,9 @@ class RowsInMemory(Source):
         So each stratum is held out in proportion, to within one row, whatever the order of the rows.
         """
         numerator, denominator = Fraction(share).limit_denominator(10_000).as_integer_ratio()
-        hashed = f"SELECT rowid AS place, *, MD5('{seed}:' || id) AS digest FROM all_rows"
-        # Small numbers sort several times faster than text, and in a fraction of the memory.
-        order = [f"CAST({each} AS SMALLINT)" for each in strata]
-        order += [f"CAST('0x' || SUBSTRING(digest, {start}, 16) AS UBIGINT)" for start in (1, 17)]
-        in_order = f"SELECT place FROM ({hashed}) ORDER BY {', '.join(order)}"
+        order = ", ".join([*strata, f"UNHEX(MD5('{seed}:' || id))"])
+        # Sorting first, and numbering after, takes far less memory than a window with an order of its own.
+        in_order = f"SELECT rowid AS place FROM all_rows ORDER BY {order}"
         turns = f"SELECT place, ROW_NUMBER() OVER () AS turn FROM ({in_order})"
         chosen = f"SELECT place FROM ({turns}) WHERE turn * {numerator} % {denominator} < {numerator}"
         [(held_out,)] = self.run(f"CREATE TEMPORARY TABLE held_out AS {chosen}")

@@ -3,7 +3,7 @@
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.evidence.sources.base import Column, Source
-from fairpolicy.evidence.sources.fingerprint import Fingerprint
+from fairpolicy.evidence.sources.fingerprint import Fingerprint, fingerprint_of, of_numbers, total_of
 
 
 def id_text(column: Column) -> str:
@@ -24,7 +24,10 @@ def fingerprint_ids(source: Source, id_column: str, *, once: bool = False) -> st
 
 def fingerprint_id_texts(source: Source, rows: str) -> str:
     """Of rows that have the `id_text` as their column `id`."""
-    return Fingerprint(source, [Column("id", "id", "text")]).of(f"{rows} AS ids")
+    # Row by row: to group by id first, as `Fingerprint.of` would, saves nothing.
+    total = total_of(["id"], of_numbers(Fingerprint(source, []).state))
+    [(count, summed)] = source.run(f"SELECT COUNT(*), {total} FROM {rows} AS ids")
+    return fingerprint_of(count, int(summed or 0))
 
 
 def blanks_and_repeats(source: Source, ids: str) -> tuple[int, int]:

@@ -1,11 +1,9 @@
 """Making a stratified split, or describing one that a bank made itself."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from fairpolicy.core.errors import DataError, InputError, SettingError
 from fairpolicy.core.formatting import quoted
-from fairpolicy.core.normalise import flag_key, is_blank, name_key
 from fairpolicy.evidence.holdout.dealing import HELD_OUT, TRAINING, RowsInMemory
 from fairpolicy.evidence.holdout.ids import (
     blanks_and_repeats,
@@ -14,13 +12,13 @@ from fairpolicy.evidence.holdout.ids import (
     id_text,
     refuse_unusable_ids,
 )
+from fairpolicy.evidence.holdout.strata import stratum_keys
 from fairpolicy.evidence.sources import open_source
-from fairpolicy.evidence.sources.base import Source, text_literal
-from fairpolicy.evidence.tally.bands import band_of
+from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.model import GroupTally, amount, reading_order
 from fairpolicy.evidence.tally.run import count_applications
 from fairpolicy.evidence.tally.settings import require_unknown_read
-from fairpolicy.schemas.columns import Columns, GroupColumn, Selection
+from fairpolicy.schemas.columns import Columns
 from fairpolicy.schemas.split import Headcount, Split, SplitSide
 
 
@@ -54,7 +52,7 @@ def make_split(
         refuse_unusable_ids(source, id_column)
         count_applications(source, columns)
         rows = RowsInMemory(source, id_column)
-    rows.deal(_strata(rows, columns), share, seed)
+    rows.deal(stratum_keys(rows, columns), share, seed)
 
     def write(side: str, path: Path) -> SplitSide:
         rows.write(side, path)
@@ -91,32 +89,6 @@ def _id_hashes(source: Source, id_column: str) -> set[str]:
     return {
         digest for (digest,) in source.run(f"SELECT MD5({id_text(source.column(id_column))}) FROM {source.relation}")
     }
-
-
-def _strata(source: Source, columns: Columns) -> list[str]:
-    """SQL to sort by, in which all spellings of one outcome or group are equal."""
-
-    def ranked(name: str, key: Callable[[str], str]) -> str:
-        text = f"COALESCE(CAST({source.column(name).sql} AS VARCHAR), '')"
-        keys = {value: key(value) for (value,) in source.run(f"SELECT DISTINCT {text} FROM {source.relation}")}
-        ranks = {each: rank for rank, each in enumerate(sorted(set(keys.values())))}
-        return f"CASE {text} {' '.join(f'WHEN {text_literal(value)} THEN {ranks[keys[value]]}' for value in keys)} END"
-
-    def of_group(part: GroupColumn) -> str:
-        unknown = columns.unknown_values(part.column)
-        if not part.edges:
-            return ranked(part.column, lambda value: "" if name_key(value) in unknown else name_key(value))
-        return band_of(source, part, unknown)
-
-    def likeliest(proxy: Selection) -> str:
-        chances = [source.number(source.column(name)) for name in proxy.values]
-        cases = " ".join(f"WHEN {chance} THEN {index}" for index, chance in enumerate(chances))
-        return f"CASE GREATEST({', '.join(chances)}) {cases} END"
-
-    outcome = columns.outcome_column or ""
-    parts = dict.fromkeys(part for grouping in columns.groupings for part in grouping.parts)
-    by_outcome = ranked(outcome, lambda value: "" if is_blank(value) else flag_key(value))
-    return [by_outcome, *map(of_group, parts), *map(likeliest, columns.proxies)]
 
 
 def _describe(side: Source, columns: Columns, ids_sha256: str, rows_in_all: int) -> SplitSide:

@@ -197,3 +197,15 @@ def test_the_sides_of_a_seed_never_change(applications, form):
     ordered = raw.assign(older=raw.age >= 40, digest=digests).sort_values(["default", "sex", "race", "older", "digest"])
     expected = {each for turn, each in enumerate(ordered.id, 1) if turn * 3 % 10 < 3}
     assert set(pd.read_csv("split/held-out.csv", dtype=str).id) == expected
+
+
+def test_more_strata_than_an_integer_holds_keep_their_order(applications):
+    names = [f"kind{number}" for number in range(7)]
+    kinds = {name: applications.id // (number + 2) % 30 + 10 for number, name in enumerate(names)}
+    raw = applications.assign(**kinds, age=applications.age.where(applications.id % 9 > 0))
+    raw.to_csv("raw.csv", index=False)
+    assert split("raw.csv", *(f"--group={name}" for name in names)).exit_code == 0
+    raw = raw.assign(band=raw.age // 40, digest=raw.id.map(lambda each: md5(f"0:{each}".encode()).hexdigest()))
+    ordered = raw.sort_values(["default", "sex", "race", "band", *names, "digest"])
+    expected = {each for turn, each in enumerate(ordered.id, 1) if turn * 3 % 10 < 3}
+    assert set(pd.read_csv("split/held-out.csv").id) == expected
