@@ -3,6 +3,7 @@
 So one formula gives `check` its figure, and a search its figures for a thousand cut-offs at once.
 """
 
+import sys
 from collections.abc import Sequence
 from fractions import Fraction
 from math import nan
@@ -17,7 +18,7 @@ Z_95 = 1.959963984540054
 def _numpy(*values: Numbers) -> Any:
     for each in values:
         if getattr(each, "ndim", 0):
-            return each.__array_namespace__()
+            return sys.modules["numpy"]
     return None
 
 
