@@ -6,7 +6,6 @@ from datetime import datetime
 from fairpolicy.core.errors import NotFoundError, RefusedError
 from fairpolicy.core.formatting import listed
 from fairpolicy.core.time import readable
-from fairpolicy.engine.policy.differences import differences
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.written import Chain
 from fairpolicy.ledger.log.team import RequestState
@@ -92,6 +91,8 @@ def policies_to_replace(ledger: Reader, request: RequestState, now: datetime) ->
 
 def changes_asked_for(ledger: Reader, request: RequestState, now: datetime) -> list[PolicyChange]:
     """From the request's files, and not from what its maker says of them."""
+    from fairpolicy.engine.policy.differences import differences
+
     return differences(policies_in(ledger, request.record.index), policies_to_replace(ledger, request, now))
 
 
@@ -112,6 +113,8 @@ def adopt(
     refers_to: Sequence[int] = (),
 ) -> Adoption:
     """The same again changes nothing."""
+    from fairpolicy.engine.policy.differences import differences
+
     now, records = ledger.now, [*ledger.records(kind=kinds.ADOPTION)]
     if starts and starts.date() < now.date():
         raise RefusedError(f"an adoption cannot be backdated, and {readable(starts)[:10]} is past")

@@ -1,8 +1,9 @@
 """The base of every model, and the field types that formats share."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
@@ -13,9 +14,25 @@ class Model(BaseModel):
     # Validators are built on first use, so that a command pays only for the formats that it reads.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
+    @classmethod
+    def model_rebuild(cls, **settings: Any) -> bool | None:
+        """Builds the models within this one first. Each is then built once, and not again for all that hold it."""
+        if not cls.__pydantic_complete__:
+            for field in cls.model_fields.values():
+                for part in _models_in(field.annotation):
+                    part.model_rebuild()
+        return super().model_rebuild(**settings)
+
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed. The changes are not validated."""
         return self.model_copy(update=changes)
+
+
+def _models_in(annotation: Any) -> Iterator[type[Model]]:
+    if isinstance(annotation, type) and issubclass(annotation, Model):
+        yield annotation
+    for each in get_args(annotation):
+        yield from _models_in(each)
 
 
 def _typed_number(value: Any) -> Any:

@@ -12,6 +12,8 @@ MOST_GROUPS = 500
 MOST_SEGMENTS = 100
 NO_SEGMENT = "not known"
 MOST_BINS = 100
+REPEATS = "they repeat an id"
+"""One reason for which rows are left out."""
 
 Amount = Annotated[int, Field(ge=0, lt=2**53)] | Annotated[float, Field(ge=0, le=1e30)]
 """Whole, unless weights or group probabilities divide applicants."""

@@ -6,10 +6,9 @@ from fairpolicy.core.formatting import as_typed, joined
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.rules.holdout import is_validation
 from fairpolicy.evidence.sources.base import NOT_APPLICATIONS
-from fairpolicy.evidence.tally.from_rows import REPEATS
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.columns import Grouping, Selection
-from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.evidence import REPEATS, Evidence
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.registration import AS_REGISTERED, Registration, plain_hash
 

@@ -4,8 +4,7 @@ from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.evidence.sources.base import NOT_APPLICATIONS
-from fairpolicy.evidence.tally.from_rows import REPEATS
-from fairpolicy.schemas.evidence import Counts, Evidence
+from fairpolicy.schemas.evidence import REPEATS, Counts, Evidence
 from fairpolicy.schemas.split import Headcount, Split
 
 

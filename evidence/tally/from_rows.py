@@ -24,7 +24,7 @@ from fairpolicy.evidence.tally.query import TallyQuery
 from fairpolicy.evidence.tally.result_rows import TallyRow
 from fairpolicy.evidence.tally.selection import NO_OUTCOME_YET, REPEATED
 from fairpolicy.schemas.columns import Columns, GroupColumn, Grouping
-from fairpolicy.schemas.evidence import MOST_GROUPS, MOST_SEGMENTS, NO_SEGMENT, Decision, Outcome
+from fairpolicy.schemas.evidence import MOST_GROUPS, MOST_SEGMENTS, NO_SEGMENT, REPEATS, Decision, Outcome
 
 Values = tuple[Any, ...]
 
@@ -32,9 +32,6 @@ _DECISIONS: dict[bool, Decision] = {True: "approved", False: "declined"}
 _OUTCOMES: dict[bool | None, Outcome] = {True: "good", False: "bad", None: "unknown"}
 _DECIDED = {decision: Slot(decision, "unknown") for decision in _DECISIONS.values()}
 _OF_SCORES = (SCORE, unweighted(SCORE))
-
-REPEATS = "they repeat an id"
-"""A reason for leaving rows out."""
 
 
 class Label(NamedTuple):

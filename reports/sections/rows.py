@@ -7,7 +7,7 @@ from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.messages.caveats import notes_on_evidence
 from fairpolicy.reports.render.blocks import Block, Paragraph, Table, TableColumn
 from fairpolicy.reports.suppression.figures import TOO_FEW, too_few
-from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.evidence import REPEATS, Evidence
 
 
 def selection(evidence: Evidence) -> Iterator[Block]:
@@ -20,9 +20,6 @@ def selection(evidence: Evidence) -> Iterator[Block]:
 
 
 def _has_repeats(evidence: Evidence) -> bool:
-    # The tally's modules are slow to load, and few pages need them.
-    from fairpolicy.evidence.tally.from_rows import REPEATS
-
     return any(each.reason == REPEATS for each in evidence.rows.left_out)
 
 
