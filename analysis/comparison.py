@@ -6,9 +6,9 @@ calling a change noise, and `contest` pairs them.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from math import hypot
 from typing import Literal, TypeVar
 
+from fairpolicy.analysis.intervals import interval_of_difference
 from fairpolicy.analysis.notes import with_notes
 from fairpolicy.analysis.profit import UTILITY_LABELS, profit
 from fairpolicy.core.formatting import quoted
@@ -159,8 +159,7 @@ def _change(
     if before is None or after is None:
         return row
     change = after.value - before.value
-    low = change - hypot(after.value - after.interval[0], before.interval[1] - before.value)
-    high = change + hypot(after.interval[1] - after.value, before.value - before.interval[0])
+    low, high = interval_of_difference(after.value, after.interval, before.value, before.interval)
     if reach is not None:
         low, high = change - reach, change + reach
     direction = _direction(change, more_is_better)

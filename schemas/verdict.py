@@ -1,6 +1,6 @@
 """The verdict: what `check --format json` prints."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import Field
@@ -115,12 +115,6 @@ class Verdict(Model):
     caveats: list[Note] = Field(default=[])
     """The notes, as codes and fields."""
     results: list[Result]
-
-
-def same_rules(results: Sequence[Result], others: Sequence[Result]) -> list[Result]:
-    """Those of `results` that are on a rule and attribute of `others`."""
-    wanted = {each.key for each in others}
-    return [each for each in results if each.key in wanted]
 
 
 class HasOutcome:

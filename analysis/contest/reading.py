@@ -8,7 +8,8 @@ import numpy as np
 
 from fairpolicy.analysis.comparison import is_one_sided
 from fairpolicy.analysis.contest.entrants import Applicants, Score, only
-from fairpolicy.analysis.rows import Categories, read_rows, require_settings
+from fairpolicy.analysis.row_reading import read_rows
+from fairpolicy.analysis.rows import Categories, require_settings
 from fairpolicy.core.errors import DataError, LimitError, SettingError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.engine.messages.caveats import notes_on_evidence

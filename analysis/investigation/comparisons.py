@@ -1,9 +1,9 @@
 """Each group against its reference, from the evidence alone. The figures are those that `check` judges."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from math import hypot
 from typing import Any
 
+from fairpolicy.analysis.intervals import interval_of_difference
 from fairpolicy.analysis.investigation.segments import sides_of
 from fairpolicy.analysis.investigation.significance import fisher_p, holm, welch_test
 from fairpolicy.core.errors import SettingError
@@ -120,15 +120,9 @@ def compare_groups(
 
 
 def _interval(high: GroupFigure, low: GroupFigure) -> tuple[float, float]:
-    """Of one figure less another, from their own intervals (Zou and Donner's MOVER), as `check` has it."""
     assert high.interval
     assert low.interval
-    one, other = float(high.value), float(low.value)
-    down, up = (
-        hypot(one - high.interval[0], low.interval[1] - other),
-        hypot(high.interval[1] - one, other - low.interval[0]),
-    )
-    return one - other - down, one - other + up
+    return interval_of_difference(float(high.value), high.interval, float(low.value), low.interval)
 
 
 def _test_of_rates(rate: Rate, own: GroupCounts, other: GroupCounts) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from fairpolicy.analysis.investigation.comparisons import (
 )
 from fairpolicy.analysis.investigation.controls import FEWEST_APPLICANTS, Regressions, Target, refuse_codes
 from fairpolicy.analysis.investigation.segments import split_by_segment
-from fairpolicy.analysis.rows import Rows, read_rows
+from fairpolicy.analysis.row_reading import read_rows
+from fairpolicy.analysis.rows import Rows
 from fairpolicy.core.errors import DataError, SettingError
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.judge import judge_figures

@@ -16,7 +16,6 @@ from fairpolicy.engine.policy.load import (
     extended_by,
     files_of,
     is_policy_file,
-    load_documents,
     shipped_names,
 )
 from fairpolicy.schemas.policy import Policy
@@ -58,10 +57,6 @@ def file_name(given: str) -> str:
 
 def read_chain(reference: str) -> Chain:
     return [WrittenFile(file_name(each.name), read_bytes(each, MOST_BYTES)) for each in files_of(reference)]
-
-
-def load_chain(chain: Chain) -> Policy:
-    return load_documents([PlacedDocument(each) for each in chain])
 
 
 def with_what_it_extends(file: WrittenFile, known: Iterable[Chain]) -> Chain:

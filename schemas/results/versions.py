@@ -74,7 +74,6 @@ class Standing(Model):
     """Whether a version may be in production today."""
 
     model: str
-
     version: str
     live: bool
     good_standing: bool

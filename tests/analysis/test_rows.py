@@ -8,8 +8,9 @@ import pytest
 from tables import NAMED, SETTINGS, applications, load_into_postgres
 
 from fairpolicy.analysis import row_query
-from fairpolicy.analysis import rows as holding
-from fairpolicy.analysis.rows import BAD, GOOD, NOT_KNOWN, Categories, feature_columns, read_rows, require_settings
+from fairpolicy.analysis import row_reading as holding
+from fairpolicy.analysis.row_reading import read_rows
+from fairpolicy.analysis.rows import BAD, GOOD, NOT_KNOWN, Categories, feature_columns, require_settings
 from fairpolicy.core.errors import InputError
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.tally.model import UNIT

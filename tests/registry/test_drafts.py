@@ -14,9 +14,9 @@ from teams import act_as, forge, person, start_team
 from fairpolicy import InputError, Project
 from fairpolicy.engine.policy.differences import differences
 from fairpolicy.engine.policy.drafts import attempt
-from fairpolicy.engine.policy.load import SHIPPED_FOLDER, load_policy, shipped_names
+from fairpolicy.engine.policy.load import SHIPPED_FOLDER, load_documents, load_policy, shipped_names
 from fairpolicy.engine.policy.policy_set import PolicySet
-from fairpolicy.engine.policy.written import WrittenFile, load_chain, starting_point
+from fairpolicy.engine.policy.written import PlacedDocument, WrittenFile, starting_point
 from fairpolicy.registry.stored_policies import policy_content
 from fairpolicy.schemas.records import kinds
 
@@ -227,7 +227,7 @@ def test_a_request_cannot_hide_what_is_looser():
 @pytest.mark.parametrize("name", shipped_names())
 def test_a_policy_with_no_file_is_spelt_out_to_the_same_effect(name):
     policy = load_policy(name).but(name="ours")
-    assert policy_content(load_chain(starting_point(policy, []))) == policy_content(policy)
+    assert policy_content(load_documents([*map(PlacedDocument, starting_point(policy, []))])) == policy_content(policy)
 
 
 GAPS = st.sampled_from(["demographic-parity", "equal-opportunity", "calibration-ece", "overrides"])
@@ -254,7 +254,7 @@ def test_any_change_keeps_every_comment_and_is_told(rules):
     if found.policy is None:
         assert all("needs a limit for the other" in each.cause for each in found.mistakes)
         return
-    now, before = PolicySet([found.policy], []), PolicySet([load_chain([file])], [])
+    now, before = PolicySet([found.policy], []), PolicySet([load_documents([PlacedDocument(file)])], [])
     for name, change in rules.items():
         for key in {"title", "attributes", "warning"} & set(change or ()):
             assert getattr(rule(found.policy, name), key) == change[key]
