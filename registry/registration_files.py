@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.strict_yaml import Document, load_document
 from fairpolicy.evidence.holdout.manifest import read_split
-from fairpolicy.registry.versions import AttachmentFile, load_attachment
+from fairpolicy.registry.attachments import AttachmentFile, load_attachment
 from fairpolicy.schemas.records.bodies import AttachmentKind
 from fairpolicy.schemas.records.registration import MitigationFile, Registration, RegistrationFile
 

@@ -11,6 +11,7 @@ from fairpolicy.engine.messages import impact as impact_words
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.selection import watched_policies, with_rules
 from fairpolicy.ledger.log.transactions import Reader
+from fairpolicy.monitor.bank_status import open_breaches
 from fairpolicy.monitor.state.incidents import incident_histories
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.dossier import DOSSIER_FILE
@@ -18,6 +19,7 @@ from fairpolicy.registry.policy_impact import with_drafts
 from fairpolicy.registry.standing import Assessment
 from fairpolicy.registry.stored_policies import stored_policies
 from fairpolicy.registry.verdicts import stored_evidence
+from fairpolicy.registry.waivers import NO_VERSION
 from fairpolicy.reports.context.quarter import Quarter, QuarterContext, read_quarter
 from fairpolicy.reports.context.release import ReleaseContext, deciding_release
 from fairpolicy.reports.dashboard import trouble
@@ -31,6 +33,7 @@ from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
+from fairpolicy.schemas.results.monitoring import IncidentReport
 from fairpolicy.schemas.results.policies import ChangedVerdict, PolicyImpact, RuleChange
 from fairpolicy.schemas.results.versions import ReviewItem, Standing
 
@@ -42,8 +45,10 @@ _STRIP_KEY = {"live": "In production", "pending": "In breach, with no alert yet"
 
 
 class ShownVerdict(NamedTuple):
+    banner: Block
     findings: list[Block]
-    """Its banner, and what did not pass."""
+    """What did not pass, and what came closest."""
+    grid: list[Block]
     rules: list[Block]
     """Each rule against its limit."""
 
@@ -54,6 +59,8 @@ class ShownVersion(NamedTuple):
     objections: list[str]
     verdict: ShownVerdict | None
     """The deciding evidence, judged today."""
+    breaches: list[IncidentReport]
+    """Those that are open in production."""
 
 
 class ShownTrends(NamedTuple):
@@ -66,6 +73,8 @@ class ShownTrends(NamedTuple):
 
 class ShownImpact(NamedTuple):
     headline: str
+    in_production: int
+    """How many of the verdicts that would change are of a live version."""
     verdicts: list[tuple[ChangedVerdict, list[str]]]
     """Those that matter most, the first few with what changes in each rule. Their `results` are not for a page."""
     others: int
@@ -74,10 +83,10 @@ class ShownImpact(NamedTuple):
 
 def shown_verdict(release: ReleaseContext) -> ShownVerdict:
     verdict = release.verdict
-    findings = [results.banner(release), *rows.selection(release.evidence), *results.findings(verdict)]
-    findings += [*results.closest(verdict), *groups.tiles(release.shown, release.needs)]
-    findings += [*grid.rules_by_attribute(verdict), *results.caveats(verdict)]
-    return ShownVerdict(findings, [*results.measured_rules(verdict), *results.other_rules(verdict)])
+    findings = [*rows.selection(release.evidence), *results.findings(verdict), *results.closest(verdict)]
+    findings += [*groups.tiles(release.shown, release.needs), *results.caveats(verdict)]
+    rules = [*results.measured_rules(verdict), *results.other_rules(verdict)]
+    return ShownVerdict(results.banner(release), findings, [*grid.rules_by_attribute(verdict)], rules)
 
 
 def as_recorded(ledger: Reader, verdict: Record) -> ReleaseContext:
@@ -93,7 +102,10 @@ def shown_version(ledger: Reader, found: Assessment, now: datetime) -> ShownVers
         objections = ["A breach is firing, or a failure on newer data stands against it."]
     if standing.unchecked:
         objections.append("To be promoted, it has to pass a check under the policies that count today.")
-    return ShownVersion(standing, objections, shown_verdict(release) if release else None)
+    # A log that names no version is that of the live one.
+    names = {standing.version, NO_VERSION} if standing.live else {standing.version}
+    breaches = [it for it in open_breaches(ledger, standing.model, now) if (it.version or NO_VERSION) in names]
+    return ShownVersion(standing, objections, shown_verdict(release) if release else None, breaches)
 
 
 def shown_impact(ledger: Reader, impact: PolicyImpact, drafts: Sequence[Policy]) -> ShownImpact:
@@ -102,7 +114,8 @@ def shown_impact(ledger: Reader, impact: PolicyImpact, drafts: Sequence[Policy])
         (each, _shown_changes(ledger, each, drafts) if number < _MOST_EXPLAINED else [])
         for number, each in enumerate(impact_words.shown(impact))
     ]
-    return ShownImpact(headline, verdicts, len(impact.changed) - len(verdicts))
+    in_production = sum(each.in_production for each in impact.changed)
+    return ShownImpact(headline, in_production, verdicts, len(impact.changed) - len(verdicts))
 
 
 def _shown_changes(ledger: Reader, changed: ChangedVerdict, drafts: Sequence[Policy]) -> list[str]:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from flask import Flask, Response, request, send_file
 from flask_wtf.csrf import CSRFProtect
-from markupsafe import escape
+from markupsafe import Markup, escape
 from werkzeug.exceptions import SecurityError
 
 from fairpolicy import pages, wording
@@ -30,6 +30,7 @@ PAGES = {
 """Each module that has a `blueprint`, with its entry in the navigation if it has one."""
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_TIME = Markup("<time>{}</time>")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self';"
     " form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -77,10 +78,10 @@ def create_app(url: str, sessions: Sessions) -> Flask:
 def _set_up_templates(app: Flask, sessions: Sessions) -> None:
     app.jinja_options = dict(pages.TEMPLATE_OPTIONS)
     app.jinja_env.filters |= {
-        "minute": to_the_minute,
+        "minute": lambda moment: _TIME.format(to_the_minute(moment)),
         "capitalised": capitalised,
         "counted": counted,
-        "day": lambda moment: to_the_minute(moment)[:10],
+        "day": lambda moment: _TIME.format(to_the_minute(moment)[:10]),
         # Other text has its control characters spelt out, which would spoil the line breaks in a text area.
         "lines": escape,
     }

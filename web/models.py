@@ -2,6 +2,8 @@
 
 from flask import Blueprint, render_template, request
 
+from fairpolicy.core.errors import NotFoundError
+from fairpolicy.core.formatting import quoted
 from fairpolicy.schemas.records import kinds
 from fairpolicy.web.forms import attempt, given, typed
 from fairpolicy.web.sessions import project
@@ -37,9 +39,11 @@ def model() -> str:
 @blueprint.get("/version")
 def version() -> str:
     model, version = request.args.get("model", ""), request.args.get("version", "")
-    project().standing(model, version)  # it raises for one that is not registered
+    shown = project().shown_version(model, version)
+    if shown.standing.dossier.registration is None:
+        raise NotFoundError(f"version {quoted(version)} of {quoted(model)} is not registered")
     return render_template(
         "version.html",
-        shown=project().shown_version(model, version),
+        shown=shown,
         events=project().record_lines(model=model, version=version, kind=_EVENTS + _PAGES, most=_MOST_EVENTS),
     )

@@ -94,7 +94,3 @@ def sessions() -> Sessions:
 def project() -> Project:
     """It acts as whoever made this request."""
     return cast("Project", g.project)
-
-
-def acting() -> Acting:
-    return cast("Acting", g.acting)

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from fairpolicy.schemas.policy import Rule
     from fairpolicy.schemas.records.entry import Record
     from fairpolicy.schemas.results.drafts import DraftPreview
-    from fairpolicy.schemas.results.monitoring import IncidentReport
     from fairpolicy.schemas.results.status import ModelStatus
     from fairpolicy.schemas.results.team import RequestItem
     from fairpolicy.schemas.results.versions import ReviewItem
@@ -41,8 +40,6 @@ class Acting(NamedTuple):
 class ShownRequest(NamedTuple):
     item: RequestItem
     version: ShownVersion | None
-    breaches: list[IncidentReport]
-    """Those of the version that are open in production."""
     impact: ShownImpact | None
     """Of an adoption that is waiting, if any verdict is on record."""
     seal: str
@@ -109,11 +106,12 @@ class ConsoleMethods(TeamMethods):
 
         with self.ledger.read() as ledger:
             item = request_item(ledger, number, partial(self._standing_of, ledger), self._now())
-            # The seal comes first: what changes after it is then refused, whether or not it was shown.
-            seal = ".".join(self._seal(ledger, item))
+            version = self._grounds(ledger, item)
+            # The seal comes before the impact: policies that change after it are then refused.
+            seal = ".".join(self._seal(ledger, item, version))
             is_open_adoption = (item.action, item.state) == ("adoption", "waiting")
             impact = self._impact_of_request(ledger, item) if is_open_adoption else None
-            return ShownRequest(item, *self._grounds(ledger, item), impact, seal)
+            return ShownRequest(item, version, impact, seal)
 
     def _impact_of_request(self, ledger: Reader, item: RequestItem) -> ShownImpact | None:
         from fairpolicy.registry.adoptions import policies_in, policies_to_replace
@@ -137,17 +135,11 @@ class ConsoleMethods(TeamMethods):
         with self.ledger.read() as ledger:
             return shown_impact(ledger, preview.impact, [preview.policy])
 
-    def _grounds(self, ledger: Reader, item: RequestItem) -> tuple[ShownVersion | None, list[IncidentReport]]:
+    def _grounds(self, ledger: Reader, item: RequestItem) -> ShownVersion | None:
         """What an open request is decided on. A version can have a waiver without being registered."""
-        from fairpolicy.monitor.bank_status import open_breaches
-        from fairpolicy.registry.waivers import NO_VERSION
-
         if not (item.model and item.version) or (item.standing is None and item.state != "waiting"):
-            return None, []
-        breaches = [
-            it for it in open_breaches(ledger, item.model, self._now()) if (it.version or NO_VERSION) == item.version
-        ]
-        return self._shown_version(ledger, item.model, item.version), breaches
+            return None
+        return self._shown_version(ledger, item.model, item.version)
 
     def approve_as_shown(self, number: int, seal: str, *, reason: str | None = None) -> RequestItem:
         """As `approve`, but refuses if anything has changed since `shown_request` gave the seal."""
@@ -157,15 +149,14 @@ class ConsoleMethods(TeamMethods):
             standing_of = partial(self._standing_of, ledger)
             item = request_item(ledger, number, standing_of, ledger.now)
             # `decide` has better words for one that is not waiting any more.
-            for what, part in zip(_CHANGES, self._seal(ledger, item), strict=True):
+            for what, part in zip(_CHANGES, self._seal(ledger, item, self._grounds(ledger, item)), strict=True):
                 if item.state == "waiting" and part not in seal.split("."):
                     raise RefusedError(f"{what} has changed since it was shown to you. Read it again before you decide")
             return decide(ledger, number, "approved", reason, standing_of)
 
-    def _seal(self, ledger: Reader, item: RequestItem) -> list[str]:
+    def _seal(self, ledger: Reader, item: RequestItem, version: ShownVersion | None) -> list[str]:
         """A part for each of _CHANGES."""
-        version, breaches = self._grounds(ledger, item)
-        standing = version.standing.model_dump_json() if version else ""
+        standing, breaches = (version.standing.model_dump_json(), version.breaches) if version else ("", [])
         # A breach's figures move with each tick, and would never let an approval through.
         in_breach = f"breaches {sorted((it.rule, it.attribute or '', it.state) for it in breaches)}"
         parts = (item.hash, f"adoption {self._in_force(ledger, item.model).adoption}", standing, in_breach)

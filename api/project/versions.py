@@ -36,8 +36,9 @@ if TYPE_CHECKING:
 class VersionMethods(ProjectBase):
     def register(self, registration: StrPath | Mapping[str, Any]) -> Record:
         """Registers a version, from its YAML file or from that file's content. None of it can change afterwards."""
+        from fairpolicy.registry.attachments import attach
         from fairpolicy.registry.registration_files import load_registration
-        from fairpolicy.registry.versions import attach, register
+        from fairpolicy.registry.versions import register
 
         if isinstance(registration, Mapping):
             text = json.dumps(dict(registration), default=_plain, ensure_ascii=False)
@@ -53,7 +54,7 @@ class VersionMethods(ProjectBase):
     def attach(self, model: str, version: str, file: StrPath, *, kind: AttachmentKind = "other") -> Attaching:
         """Attaches a document, for good. A later one of the same kind revises it, and both are kept."""
         from fairpolicy.engine.rules.model_documents import shortfall
-        from fairpolicy.registry.versions import attach, load_attachment
+        from fairpolicy.registry.attachments import attach, load_attachment
         from fairpolicy.schemas.results.versions import Attaching
 
         attachment = load_attachment(self._path(file), kind)

@@ -9,6 +9,20 @@ from subprocess import PIPE, Popen
 import pytest
 from running import FAIRPOLICY, need
 
+_BROKEN_WORDS = """() => {
+  const broken = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    if (texts.currentNode.parentElement.closest(".unseen, code")) continue;
+    for (const word of texts.currentNode.data.matchAll(/\\b[a-z]{3,16}\\b/gi)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, word.index);
+      range.setEnd(texts.currentNode, word.index + word[0].length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
+
 
 @pytest.fixture(scope="module")
 def console_in_chromium():
@@ -47,3 +61,4 @@ def assert_fits(page):
     for width in (360, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
+        assert page.evaluate(_BROKEN_WORDS) == [], page.url

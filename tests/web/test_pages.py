@@ -6,7 +6,7 @@ from pathlib import Path
 
 from consoles import signed_in
 from pages import DECISIONS, decision_log, saved, watch
-from releases import FAIR_CUTOFF, MODEL, applications, register
+from releases import FAIR_CUTOFF, MODEL, applications, evidence, register
 from teams import ask_to_promote, person, start_team
 
 import fairpolicy
@@ -85,6 +85,16 @@ def test_whoever_decides_on_policies_can_read_their_rules():
     asked, adopted = (next(it for it in each.links if it.startswith("/policies/")) for each in (request, adoption))
     assert "0.87" in browser.open(asked).text
     assert "at least 0.8" in browser.open(adopted).text
+
+
+def test_models_that_nobody_monitors_share_a_card():
+    for name in ("cards", "loans", "mortgages"):
+        register(name=name)
+        Project().check(evidence().but(model=evidence().model.but(name=name)))
+        assert Project().promote(name, "1")
+    text = signed_in().open("/").text
+    assert text.count("nobody monitors") == 1
+    assert "start the monitor for cards , loans , mortgages ." in text
 
 
 def test_a_review_is_called_overdue_only_after_its_day():

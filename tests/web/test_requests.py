@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from consoles import signed_in
 from pages import DECISIONS, decision_log, watch
-from releases import MODEL, UNFAIR_CUTOFF, applications, check, evidence, register
+from releases import MODEL, UNFAIR_CUTOFF, applications, check, evidence, register, release
 from teams import act_as, person, start_team
 
 from fairpolicy import Project
@@ -23,9 +23,19 @@ def ask_for_waiver(model, version, worst=0.1):
 def test_a_waivers_approver_sees_the_breach_that_it_would_silence():
     watch(decision_log("2026-07-01", 8, drift=range(3, 8)), model="watched", columns=DECISIONS, groups=["race"])
     start_team("modeller")
-    text = signed_in("approver").open(ask_for_waiver(*Project().waivable_versions()[0])).text
-    assert "It is in breach in production." in text
-    assert "four-fifths is in breach for race" in text
+    for path in ("/waivers/new?model=watched&version=-", ask_for_waiver(*Project().waivable_versions()[0])):
+        text = signed_in("approver").open(path).text
+        assert "It is in breach in production." in text
+        assert "four-fifths is in breach for race" in text
+
+
+def test_a_breach_in_a_log_without_versions_is_the_live_versions():
+    release("1")
+    register("2")
+    watch(decision_log("2026-07-01", 8, drift=range(3, 8)), columns=DECISIONS, groups=["race"])
+    pages = [signed_in().open(f"/version?model={MODEL}&version={each}") for each in "123"]
+    shown = [(each.status, "It is in breach in production." in each.text) for each in pages]
+    assert shown == [(200, True), (200, False), (404, False)]
 
 
 def test_a_waivers_approver_sees_the_verdict_of_a_version_that_is_not_registered(monkeypatch):
