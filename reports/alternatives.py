@@ -5,7 +5,16 @@ from pathlib import Path
 
 from fairpolicy.core.errors import SettingError
 from fairpolicy.core.files import write_text
-from fairpolicy.core.formatting import beside_limit, bound_text, capitalised, count, counted, joined, utility_text
+from fairpolicy.core.formatting import (
+    beside_limit,
+    bound_text,
+    capitalised,
+    count,
+    counted,
+    joined,
+    rule_on,
+    utility_text,
+)
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE
 from fairpolicy.reports.frontier import frontier_charts
@@ -22,29 +31,28 @@ from fairpolicy.reports.render.blocks import (
     TableCell,
     TableColumn,
 )
-from fairpolicy.reports.render.formats import as_html, as_markdown
+from fairpolicy.reports.render.formats import BY_SUFFIX, RENDERERS
 from fairpolicy.reports.render.phrases import NO_FIGURE, OUTCOMES
 from fairpolicy.reports.suppression.figures import TOO_FEW, too_few
 from fairpolicy.schemas.records.search import Focus, Search, Trial
 
-_FORMATS = {".html": as_html, ".htm": as_html, ".md": as_markdown, ".markdown": as_markdown}
 _MOST_GROUPS = 100
 
 
 def page_format(path: Path) -> Callable[[Page], str]:
-    if path.suffix.lower() not in _FORMATS:
+    if path.suffix.lower() not in BY_SUFFIX:
         raise SettingError("a page's name ends in .html or .md. For the registration's file, give {@mitigation}", path)
-    return _FORMATS[path.suffix.lower()]
+    return RENDERERS[BY_SUFFIX[path.suffix.lower()]]
 
 
 def save_page(search: Search, path: Path) -> None:
     outcome = search.outcome
-    headline, _, text = conclusion(search).partition(". ")
+    headline, *others = _conclusions(search)
     page = Page(
         "Search for alternatives",
         search.data.source,
         [("Judged by", ", ".join(search.policies)), ("Applicants", count(search.applicants))],
-        [Banner(outcome, OUTCOMES[outcome], f"{headline.removesuffix('.')}.", text), *_selection(search)],
+        [Banner(outcome, OUTCOMES[outcome], headline, " ".join(others)), *_selection(search)],
         [
             Section("What each would cost", [*_costs(search)]),
             Section("Who would gain and lose approval", [*_moves(search)]),
@@ -74,6 +82,10 @@ def gap_name(focus: Focus) -> str:
 
 def conclusion(search: Search) -> str:
     """It gives no figure of a group, so any page may show it."""
+    return " ".join(_conclusions(search))
+
+
+def _conclusions(search: Search) -> list[str]:
     trials, tried = search.trials, counted(len(search.trials) - 1, "alternative")
     rate, policies = f"an approval rate of {search.approval_rate:.1%}", joined(search.policies)
 
@@ -116,7 +128,7 @@ def conclusion(search: Search) -> str:
         sentences.append(f"The choice is {named(search.chosen)}.")
     elif search.chosen != (search.cheapest or 0):
         sentences.append(f"The choice is {priced(search.chosen)}.")
-    return " ".join(sentences)
+    return sentences
 
 
 def _selection(search: Search) -> Iterator[Block]:
@@ -150,11 +162,7 @@ def _costs(search: Search) -> Iterator[Block]:
             "on the frontier": trial.on_frontier,
             "trained with a protected attribute": trial.uses_attribute,
         }
-        unmet = (
-            f"{it.rule} ({it.attribute})" if it.attribute else it.rule
-            for it in trial.unmet
-            if it.outcome == trial.outcome
-        )
+        unmet = (rule_on(it.rule, it.attribute) for it in trial.unmet if it.outcome == trial.outcome)
         why = "safe against noise" if trial.safe else joined(list(dict.fromkeys(unmet)), 3)
         return [
             TableCell(f"{trial.number}. {trial.label}", ", ".join(it for it in marks if marks[it])),

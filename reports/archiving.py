@@ -1,32 +1,28 @@
 """Writing a page about a release, and keeping it in the ledger by its hash."""
 
 from pathlib import Path
-from typing import Literal
 
 from fairpolicy.core.errors import SettingError
 from fairpolicy.core.files import replacing
 from fairpolicy.ledger.log.ledger import Ledger
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Page
-from fairpolicy.reports.render.formats import as_html, as_markdown
+from fairpolicy.reports.render.formats import BY_SUFFIX, RENDERERS, PageFormat
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Published
 from fairpolicy.schemas.results.files import Report
 
-PageFormat = Literal["html", "markdown"]
-_FORMATS: dict[str, PageFormat] = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
-
 
 def format_of(path: Path) -> PageFormat:
-    if (form := _FORMATS.get(path.suffix.lower())) is None:
+    if (form := BY_SUFFIX.get(path.suffix.lower())) is None:
         raise SettingError("a page's name ends in .html or .md. For a PDF, print the HTML page from a browser", path)
     return form
 
 
 def save(page: Page, path: Path, form: PageFormat | None, release: ReleaseContext, ledger: Ledger | None) -> Report:
     """Only a page about a registered version is recorded. If that fails, nothing is written."""
-    markdown = (form or format_of(path)) == "markdown"
-    content = (as_markdown if markdown else as_html)(page).encode()
+    form = form or format_of(path)
+    markdown, content = form == "markdown", RENDERERS[form](page).encode()
     with replacing(path) as scratch:
         scratch.write_bytes(content)
         if ledger is None or release.dossier.registration is None:

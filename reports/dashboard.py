@@ -34,6 +34,7 @@ from fairpolicy.reports.render.phrases import (
     moment_text,
 )
 from fairpolicy.reports.sections import grid, incident_charts, incidents, provenance, results, trends
+from fairpolicy.reports.sections.changes import changes
 from fairpolicy.reports.sections.group_tables import (
     RowCells,
     allowance,
@@ -276,7 +277,7 @@ def _changes(context: QuarterContext) -> Iterator[Block]:
     if context.shown_before is None:
         yield Paragraph(f"Nothing was measured in {names[0]}, so there is nothing to compare with.")
     else:
-        yield from provenance.changes(context.shown_before, context.shown, context.policies, names)
+        yield from changes(context.shown_before, context.shown, context.policies, names)
 
 
 def _about(context: QuarterContext) -> Iterator[Block]:

@@ -1,10 +1,11 @@
 """The page of an investigation: the finding in three sentences, then the charts, then the tables behind them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from fairpolicy.analysis.investigation import words
-from fairpolicy.core.formatting import count, joined
+from fairpolicy.core.formatting import count, counted, joined
+from fairpolicy.core.grouping import grouped
 from fairpolicy.evidence.metrics.registry import OVERRIDES
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.investigation_charts import driver_blocks
@@ -100,15 +101,6 @@ def _p_cell(p_value: float, adjusted: float) -> TableCell:
     return TableCell(words.p_text(adjusted), f"alone {words.p_text(p_value)}")
 
 
-def _grouped(
-    comparisons: Sequence[GroupComparison], key: Callable[[GroupComparison], object]
-) -> list[list[GroupComparison]]:
-    groups: dict[object, list[GroupComparison]] = {}
-    for each in comparisons:
-        groups.setdefault(key(each), []).append(each)
-    return list(groups.values())
-
-
 def _before_and_after(comparisons: Sequence[GroupComparison]) -> Table:
     first = comparisons[0]
     gaps = [
@@ -154,9 +146,9 @@ def _comparison_table(comparisons: Sequence[GroupComparison]) -> Table:
 
 
 def _by_attribute(comparisons: Sequence[GroupComparison]) -> Iterator[Block]:
-    for own in _grouped(comparisons, lambda each: each.attribute):
+    for own in grouped(comparisons, lambda each: each.attribute):
         yield Heading(f"{own[0].attribute}, against {own[0].reference}")
-        yield from map(_comparison_table, _grouped(own, lambda each: each.measure))
+        yield from map(_comparison_table, grouped(own, lambda each: each.measure))
 
 
 def _comparisons(comparisons: Sequence[GroupComparison]) -> Iterator[Block]:
@@ -191,12 +183,12 @@ def _after_controls(found: Investigation, overall: Sequence[GroupComparison]) ->
     yield from (
         Paragraph(words.note_text(it), "notice") for it in found.caveats if it.code == "controls-can-be-proxies"
     )
-    for own in _grouped(tried, lambda each: (each.attribute, each.measure)):
+    for own in grouped(tried, lambda each: (each.attribute, each.measure)):
         measure = own[0].measure
         caption = f"{words.title(measure)} by {own[0].attribute}, against {own[0].reference}"
         reasons = [
             f"No figure for {joined([each.group for each in alike], 100)}. {reason}"
-            for alike in _grouped([each for each in own if each.not_controlled], lambda it: str(it.not_controlled))
+            for alike in grouped([each for each in own if each.not_controlled], lambda it: str(it.not_controlled))
             if alike[0].not_controlled and (reason := words.note_text(alike[0].not_controlled, commands=False))
         ]
         if fitted := [(each, each.controlled) for each in own if each.controlled]:
@@ -230,7 +222,9 @@ def _drivers(found: Investigation) -> Iterator[Block]:
     for pair in pairs[1:_MOST_PAIRS]:
         yield from driver_blocks(found, pair, chart=False)
     if len(pairs) > _MOST_PAIRS:
-        yield Paragraph(f"Not shown, to keep the page small: {len(pairs) - _MOST_PAIRS} other groups.", "aside")
+        yield Paragraph(
+            f"Not shown, to keep the page small: {counted(len(pairs) - _MOST_PAIRS, 'other group')}.", "aside"
+        )
 
 
 def _segments(found: Investigation, *, has_withheld: bool) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairpolicy.analysis.investigation import words
+from fairpolicy.core.formatting import counted
 from fairpolicy.reports.render import charts
 from fairpolicy.reports.render.blocks import Block, Charts, Key, Panel, Table, TableCell, TableColumn
 from fairpolicy.reports.render.phrases import NO_FIGURE, percent_tick
@@ -36,7 +37,7 @@ def _shares(found: Investigation, pair: Pair) -> Table:
     named, others = words.main_drivers(found.drivers_of(pair), _MOST_FEATURES)
     rest = next(each.unexplained or 0 for each in found.driver_fit.gaps if is_same_pair(each, pair))
     lines = [(TableCell(it.feature, "a proxy that earns little" * it.is_idle_proxy), it.share or 0, it) for it in named]
-    sums = {f"{len(others)} other features": sum(each.share or 0 for each in others)} if others else {}
+    sums = {counted(len(others), "other feature"): sum(each.share or 0 for each in others)} if others else {}
     sums["Unexplained"] = rest
     scale = charts.Scale([0, *(share for _, share, _ in lines), *sums.values()], percent_tick)
 

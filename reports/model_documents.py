@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from fairpolicy.core.formatting import bound_text, capitalised, count, counted, joined, quoted
 from fairpolicy.engine.messages.causes import is_measured
+from fairpolicy.engine.messages.verdict import names_of
 from fairpolicy.engine.rules.model_documents import fault, shortfall
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import (
     Block,
-    Bullets,
     Facts,
     Heading,
     Page,
@@ -22,6 +22,7 @@ from fairpolicy.reports.render.blocks import (
 from fairpolicy.reports.render.phrases import day_text
 from fairpolicy.reports.sections import card_summary, grid, groups, provenance, results, segments
 from fairpolicy.reports.sections.group_tables import WHY_WITHHELD, WITHHELD
+from fairpolicy.reports.sections.mitigation import mitigation, settings_text
 from fairpolicy.reports.sections.prose import paragraphs
 from fairpolicy.reports.sections.rows import rows_used, selection
 from fairpolicy.reports.suppression.figures import TOO_FEW, too_few
@@ -81,7 +82,7 @@ def _card_figures(release: ReleaseContext) -> dict[str, Iterable[Block]]:
         "evaluation_data": [_held_out(release), rows_used(release.evidence)],
         "training_data": _split(release),
         "quantitative_analyses": analyses,
-        "ethical_considerations": provenance.mitigation(release),
+        "ethical_considerations": mitigation(release),
         "caveats_and_recommendations": _caveats(release),
     }
 
@@ -110,7 +111,7 @@ def _registration(release: ReleaseContext) -> Iterator[Block]:
         ("Features", ", ".join(registration.features)),
         ("Score", capitalised(_SCORE_MEANS.get(thresholds.score_means or "", ""))),
         ("Cut-off", "" if thresholds.cutoff is None else f"{thresholds.cutoff:.15g}"),
-        ("Other thresholds", provenance.settings_text(thresholds.other)),
+        ("Other thresholds", settings_text(thresholds.other)),
     ]
     yield Facts([(label, text) for label, text in entries if text])
 
@@ -179,7 +180,7 @@ def _caveats(release: ReleaseContext) -> Iterator[Block]:
     yield from results.findings(verdict)
     if marginal := [each for each in verdict.results if each.marginal and each.outcome == "pass"]:
         yield Heading("Passes that are marginal")
-        yield Bullets([f"{each.rule}, by {each.scope or 'all applicants'}. {each.message}" for each in marginal])
+        yield Paragraph(f"{names_of(marginal)}. {results.MARGINAL}")
     yield from results.caveats(verdict)
 
 

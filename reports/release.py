@@ -3,6 +3,8 @@
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Block, Page, Section
 from fairpolicy.reports.sections import grid, groups, provenance, reliability, results, rows, segments, standing
+from fairpolicy.reports.sections.changes import changes
+from fairpolicy.reports.sections.mitigation import mitigation
 
 
 def release_report(release: ReleaseContext) -> Page:
@@ -25,12 +27,11 @@ def release_report(release: ReleaseContext) -> Page:
     ]
     sections[segments.title(release.evidence)] = [*segments.by_segment(release)]
     sections["The version and its standing"] = [*standing.version(release)]
-    sections["Mitigation and its cost"] = [*provenance.mitigation(release)]
+    sections["Mitigation and its cost"] = [*mitigation(release)]
     if before := release.shown_before:
         versions = {each.model.version: None for each in (before.evidence, release.evidence) if each.model.version}
         names = [f"Version {each}" for each in versions] if len(versions) == 2 else ["Before", "Now"]
-        changes = provenance.changes(before, shown, release.policies, names)
-        sections["Since the previous version"] = [*changes]
+        sections["Since the previous version"] = [*changes(before, shown, release.policies, names)]
     sections["Hashes and the ledger"] = [*provenance.hashes(release)]
     filled = [Section(title, blocks) for title, blocks in sections.items() if blocks]
     return Page("Release report", release.title, provenance.byline(release), opening, filled)

@@ -13,7 +13,7 @@ from fairpolicy.project.base import ProjectBase
 if TYPE_CHECKING:
     from typing import Literal
 
-    from fairpolicy.reports.archiving import PageFormat
+    from fairpolicy.reports.render.formats import PageFormat
     from fairpolicy.schemas.results.files import Report
 
 

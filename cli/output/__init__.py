@@ -1,1 +1,1 @@
-"""One file per output format of a verdict."""
+"""What the commands print: a file for each kind of result, and for each format of a verdict."""

@@ -2,7 +2,7 @@
 
 from fairpolicy.cli.output.remedies import explained
 from fairpolicy.cli.terminal import bullets, led_by_outcome, paragraph, section, table
-from fairpolicy.core.formatting import beside_limit, bound_text, count, utility_text
+from fairpolicy.core.formatting import beside_limit, bound_text, count, counted, utility_text
 from fairpolicy.schemas.results.alternatives import Alternative
 from fairpolicy.search import Alternatives
 
@@ -73,5 +73,5 @@ def _moves(trial: Alternative) -> list[str]:
         if each in largest
     ]
     rest = len(trial.moves) - len(rows)
-    more = [f"{rest} smaller groups are in --format json."] if rest else []
+    more = [f"{counted(rest, 'smaller group is', 'smaller groups are')} in --format json."] if rest else []
     return [*table(["Attribute", "Group", "Applicants", "Gain", "Lose"], rows, [2, 3, 4]), *more] if rows else []

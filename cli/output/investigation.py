@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fairpolicy.cli.terminal import bullets, paragraph, section, table
-from fairpolicy.core.formatting import count
+from fairpolicy.core.formatting import count, counted
 from fairpolicy.schemas.results.investigation import APPROVALS, GroupComparison, Investigation, Pair, is_same_pair
 from fairpolicy.wording import investigations as words
 
@@ -148,7 +148,9 @@ def _drivers(found: Investigation, pair: Pair) -> list[str]:
         for each in named
     ]
     if others:
-        rows.append([f"{len(others)} others", words.share_text(sum(each.share or 0 for each in others)), "", "", ""])
+        rows.append(
+            [counted(len(others), "other"), words.share_text(sum(each.share or 0 for each in others)), "", "", ""]
+        )
     rest = next(each.unexplained for each in found.driver_fit.gaps if is_same_pair(each, pair))
     rows.append(["unexplained", words.share_text(rest), "", "", ""])
     return _filled_columns(["Feature", "Share of gap", "AUC: group", "AUC: repaid", ""], rows, 1)

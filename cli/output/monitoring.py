@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from fairpolicy.cli.terminal import bullets, paragraph, table
-from fairpolicy.core.formatting import beside_limit, joined, limit_text, quoted, version_name
+from fairpolicy.core.formatting import beside_limit, counted, joined, limit_text, quoted, rule_on, version_name
 from fairpolicy.core.time import how_long, to_the_minute
 from fairpolicy.schemas.results.monitoring import (
     RULE_STATES,
@@ -90,12 +90,15 @@ def _unwatched(watches: list[RuleStatus], now: datetime | None) -> Iterator[str]
             length = f", for {how_long(now - since)}" if now and since and since <= now else ""
             key = length, watch.message or "No tick has measured it yet."
         elif reasons:
-            key = ", in part", "; ".join(reasons[:5] + [f"{len(reasons) - 5} more groups"] * (len(reasons) > 5)) + "."
+            key = (
+                ", in part",
+                "; ".join(reasons[:5] + [counted(len(reasons) - 5, "more group")] * (len(reasons) > 5)) + ".",
+            )
         else:
             continue
         rules.setdefault(key, {}).setdefault(watch.rule, []).extend(filter(None, [watch.attribute]))
     for (how, reason), named in rules.items():
-        names = [f"{rule} ({', '.join(attributes)})" if attributes else rule for rule, attributes in named.items()]
+        names = [rule_on(rule, ", ".join(attributes)) for rule, attributes in named.items()]
         yield f"{joined(names, most=20)}{how}. {reason}"
 
 

@@ -1,10 +1,11 @@
 """What did not pass, and why. Results with one cause are told of once."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from fairpolicy.core.formatting import counted, joined
+from fairpolicy.core.grouping import grouped
 from fairpolicy.core.messages import Spelling, as_option
 from fairpolicy.engine.messages.catalogue import advice_on, in_words
 from fairpolicy.engine.messages.causes import causes_of, is_measured, kind_of, needs_own_words
@@ -66,13 +67,6 @@ def findings(verdict: Verdict, spelling: Spelling = as_option, *, commands: bool
     return {heading: [*_with_advice(_shortened(own))] for heading, own in sections.items() if own}
 
 
-def _grouped(results: Iterable[Result], key: Callable[[Result], Hashable]) -> list[list[Result]]:
-    groups: dict[Hashable, list[Result]] = {}
-    for result in results:
-        groups.setdefault(key(result), []).append(result)
-    return list(groups.values())
-
-
 def _of_own_figures(results: Sequence[Result], words: _Words) -> Iterator[Finding]:
     """Rules that fail on the same figures of the same two groups, as a ratio and a gap do, are one finding."""
 
@@ -82,7 +76,7 @@ def _of_own_figures(results: Sequence[Result], words: _Words) -> Iterator[Findin
             return result.warning, result.scope, harm.measure, *harm.figures
         return result.outcome, result.warning and result.outcome != "inconclusive", result.message
 
-    for first, *others in _grouped(results, same_cause):
+    for first, *others in grouped(results, same_cause):
         lines = [words(*first.statements) or first.message]
         for each in (it for it in others if it.message != first.message):
             figure, *remarks = each.statements

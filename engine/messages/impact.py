@@ -1,6 +1,6 @@
 """What a draft would change in past verdicts, in words."""
 
-from fairpolicy.core.formatting import joined, version_name
+from fairpolicy.core.formatting import counted, joined, version_name
 from fairpolicy.engine.messages.verdict import result_name
 from fairpolicy.schemas.results.policies import ChangedVerdict, PolicyImpact, RuleChange
 from fairpolicy.schemas.verdict import Result
@@ -9,9 +9,8 @@ MOST_SHOWN = 50
 
 
 def headline(impact: PolicyImpact) -> str:
-    text = (
-        f"Under {joined(impact.drafts)}, {len(impact.changed):,} of {impact.judged:,} recorded verdicts would change."
-    )
+    judged = counted(impact.judged, "recorded verdict")
+    text = f"Under {joined(impact.drafts)}, {len(impact.changed):,} of {judged} would change."
     return text + (
         f" Models with policies of their own are left out: {joined(impact.left_out)}." if impact.left_out else ""
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairpolicy.core.formatting import joined
+from fairpolicy.core.formatting import joined, rule_on
 from fairpolicy.core.time import to_the_minute
 from fairpolicy.engine.waivers import extent, until
 from fairpolicy.schemas.records.dossier import Dossier
@@ -15,7 +15,7 @@ def standing_word(good_standing: bool, waivers: Sequence[Waiver]) -> str:
 
 
 def waiver_text(waiver: Waiver) -> str:
-    rule = f"{waiver.rule} ({waiver.attribute})" if waiver.attribute else waiver.rule
+    rule = rule_on(waiver.rule, waiver.attribute)
     return f"{rule} {until(waiver)}, for {extent(waiver)}, by {waiver.approver_text} (record {waiver.record})"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from fairpolicy.core.formatting import beside_limit, joined, limit_text, version_name
+from fairpolicy.core.grouping import grouped
 from fairpolicy.core.messages import Spelling, as_option
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.evidence.metrics.registry import METRICS
@@ -129,7 +130,4 @@ def reworded(verdict: Verdict, spelling: Spelling = as_option, *, commands: bool
 
 def explained_alike(results: Iterable[Result]) -> list[list[Result]]:
     """Those with the same outcome and the same explanation are together."""
-    alike: dict[tuple[str, str], list[Result]] = {}
-    for result in results:
-        alike.setdefault((result.outcome, result.message), []).append(result)
-    return list(alike.values())
+    return grouped(results, lambda each: (each.outcome, each.message))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairpolicy.core.formatting import capitalised, counted, joined
+from fairpolicy.core.formatting import capitalised, counted, joined, rule_on
 from fairpolicy.core.time import to_the_minute
 from fairpolicy.engine.messages import standing as wording
 from fairpolicy.engine.waivers import extent, until
@@ -16,6 +16,7 @@ from fairpolicy.reports.export.context import ExportedModel, ExportedVersion, pa
 from fairpolicy.reports.render.blocks import Block, Bullets, Facts, Page, Paragraph, TableCell
 from fairpolicy.reports.render.phrases import OUTCOMES, day_text
 from fairpolicy.reports.sections import grid, provenance, results
+from fairpolicy.reports.sections.mitigation import mitigation, mitigation_facts, settings_text
 from fairpolicy.reports.sections.standing import reasons_without_figures, unmet_rules, verdict_in_brief
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Reproduced, RolledBack
@@ -35,7 +36,8 @@ def version_page(model: ExportedModel, version: ExportedVersion) -> Page:
     opening += [*parts.timeline(model, periods), *_overrides(model, version)]
     blocks = {
         "Features and thresholds": _registration(dossier),
-        "Mitigation": provenance.mitigation(release) if release else _mitigation_in_words(dossier),
+        # Without evidence to tell how many people a trade-off rests on, it is not drawn.
+        "Mitigation": mitigation(release) if release else [Facts(mitigation_facts(dossier))],
         # With a release, its mitigation shows them.
         "Alternatives": () if release and dossier.mitigation else search_sections(dossier.searches),
         "Verdicts": [*_verdicts(model, version), *_reproductions(model, version)],
@@ -93,7 +95,7 @@ def _registration(dossier: Dossier) -> Iterator[Block]:
         ("Features", ", ".join(registration.features)),
         ("Cut-off", "None" if thresholds.cutoff is None else f"{thresholds.cutoff:.15g}"),
         ("The score means", thresholds.score_means or ""),
-        ("Other thresholds", provenance.settings_text(thresholds.other)),
+        ("Other thresholds", settings_text(thresholds.other)),
         ("Attributes tested", "; ".join(registration.protected_attributes)),
         ("Only the rows with", "; ".join(registration.where)),
         ("Owner", registration.owner),
@@ -104,17 +106,6 @@ def _registration(dossier: Dossier) -> Iterator[Block]:
         status = capitalised(wording.hash_status(dossier, key))
         entries.append((capitalised(key.replace("_", " ")), TableCell(digest, status, code=True)))
     yield Facts([(label, value) for label, value in entries if value])
-
-
-def _mitigation_in_words(dossier: Dossier) -> Iterator[Block]:
-    """Without evidence to tell how many people a trade-off rests on, it is not drawn."""
-    assert dossier.mitigation
-    assert dossier.registration
-    found = dossier.mitigation
-    entries = [("Mitigation", found.method), ("Settings", provenance.settings_text(found.settings))]
-    entries += [("Reason", found.reason or "Not recorded"), ("Cost", found.cost_in_utility or "")]
-    entries += [("Legal sign-off", str(dossier.registration.legal_sign_off or ""))]
-    yield Facts([(label, text) for label, text in entries if text])
 
 
 def _records(model: ExportedModel, version: ExportedVersion, kind: str) -> list[Record]:
@@ -172,7 +163,7 @@ def _waivers(model: ExportedModel, dossier: Dossier) -> Iterator[Block]:
     rows: Iterator[parts.Row] = (
         [
             parts.when(each.granted_at, each.record),
-            TableCell(f"{each.rule} ({each.attribute})" if each.attribute else each.rule, f"for {extent(each)}"),
+            TableCell(rule_on(each.rule, each.attribute), f"for {extent(each)}"),
             each.reason,
             each.approver_text,
             TableCell(capitalised(each.state_at(model.end)), until(each)),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -15,6 +15,8 @@ from fairpolicy.core.formatting import sentence
 from fairpolicy.reports.render import blocks
 from fairpolicy.reports.render.blocks import Block, Page, TableCell
 
+PageFormat = Literal["html", "markdown"]
+BY_SUFFIX: dict[str, PageFormat] = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 TEMPLATES = Path(__file__).parents[1] / "templates"
 _OVERLONG = re.compile(r"[^\s-]{25}")
 DISCLAIMER = "It says whether a model meets a policy, not whether it is lawful."
@@ -73,6 +75,9 @@ def as_markdown(page: Page) -> str:
         parts += [f"## {markdown_text(section.title)}", *(part for each in section.blocks for part in _markdown(each))]
     parts += ["---", f"Made by fairpolicy {VERSION}. {DISCLAIMER}"]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+RENDERERS = {"html": as_html, "markdown": as_markdown}
 
 
 def _inline(value: str | TableCell) -> str:

@@ -9,6 +9,7 @@ from fairpolicy.engine.messages.standing import standing_word
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Block, Facts
 from fairpolicy.reports.sections import groups, provenance, results
+from fairpolicy.reports.sections.mitigation import mitigation_facts
 from fairpolicy.reports.sections.rows import selection
 from fairpolicy.schemas.verdict import Verdict
 
@@ -58,6 +59,6 @@ def _mitigation(release: ReleaseContext) -> list[tuple[str, str]]:
     found = release.dossier.mitigation
     if found is None:
         return [("Mitigation", "None is on record, since this version is not registered.")]
-    entries = dict(provenance.mitigation_facts(release))
+    entries = dict(mitigation_facts(release.dossier))
     method = entries["Mitigation"] + (f" ({entries['Settings']})" if "Settings" in entries else "")
     return [("Mitigation", method), ("Its reason", entries["Reason"]), ("Its cost", entries.get("Cost", ""))]

@@ -5,7 +5,7 @@ The messages of incidents and reviews are not repeated: they may give figures of
 
 from collections.abc import Iterator, Sequence
 
-from fairpolicy.core.formatting import beside_limit, count, counted, joined, limit_text, quoted, rule_on
+from fairpolicy.core.formatting import beside_limit, counted, joined, limit_text, quoted, rule_on
 from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.messages.incidents import ENDINGS
 from fairpolicy.engine.messages.results import figure_text
@@ -68,7 +68,7 @@ def incidents(context: QuarterContext) -> Iterator[Block]:
     ]
     yield from findings[:MOST_INCIDENTS]
     if len(findings) > MOST_INCIDENTS:
-        yield Paragraph(f"{count(len(findings) - MOST_INCIDENTS)} more are in the ledger.", "notice")
+        yield Paragraph(f"{counted(len(findings) - MOST_INCIDENTS, 'more is', 'more are')} in the ledger.", "notice")
     brief = [case.incident for case in context.incidents if not case.incident.fired_at]
     if not findings and not brief:
         yield Paragraph(

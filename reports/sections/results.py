@@ -1,8 +1,9 @@
 """The verdict, its reasons, and each rule against its limit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from fairpolicy.core.formatting import beside_limit, bound_text, counted, sentence
+from fairpolicy.core.grouping import grouped
 from fairpolicy.engine.limits import allowance_used
 from fairpolicy.engine.messages import verdict as summary
 from fairpolicy.engine.messages.causes import is_measured
@@ -91,28 +92,23 @@ def limit_of(result: Result) -> charts.Limit | None:
     return charts.Limit(result.limit, result.bound) if result.limit is not None and result.bound else None
 
 
-def by_rule(results: Sequence[Result]) -> list[list[Result]]:
-    rules: dict[tuple[str, str], list[Result]] = {}
-    for result in results:
-        rules.setdefault((result.policy, result.rule), []).append(result)
-    return list(rules.values())
-
-
 def measured_rules(verdict: Verdict) -> Iterator[Block]:
-    rules = by_rule([each for each in verdict.results if is_measured(each)])
+    """A rule that has no figure at all is among the findings."""
+    rules = grouped(filter(is_measured, verdict.results), lambda each: (each.policy, each.rule))
     drawn = [each for each in rules if any(result.value is not None or is_withheld(result) for result in each)]
     if drawn:
         yield STRIP_KEY
         yield from map(_rule_table, drawn)
         yield Paragraph(f"Under each attribute is its worst pair, the disadvantaged group first. {MARGINAL}", "aside")
-    if unmeasured := summary.explained_alike([result for each in rules if each not in drawn for result in each]):
-        yield _in_words("Rules with no figure to show", unmeasured)
     yield from waivers(verdict)
 
 
 def other_rules(verdict: Verdict) -> Iterator[Block]:
-    if results := summary.explained_alike([each for each in verdict.results if not is_measured(each)]):
-        yield _in_words("Governance", results)
+    entries = summary.explained_alike(each for each in verdict.results if not is_measured(each))
+    rows: list[list[str | TableCell]] = [[summary.names_of(it), it[0].message, outcome_cell(it[0])] for it in entries]
+    if rows:
+        columns = [TableColumn("Rule", "text"), TableColumn("Finding", "text"), TableColumn("Result")]
+        yield Table("Governance", columns, rows, style="words")
 
 
 def waivers(verdict: Verdict) -> Iterator[Block]:
@@ -129,14 +125,6 @@ def waivers(verdict: Verdict) -> Iterator[Block]:
         yield Table(
             "Waivers", [TableColumn(each, "text") for each in ("Rule", "Reason", "Approved by")], rows, style="words"
         )
-
-
-def _in_words(caption: str, entries: list[list[Result]]) -> Table:
-    rows: list[list[str | TableCell]] = [
-        [summary.names_of(each), each[0].message, outcome_cell(each[0])] for each in entries
-    ]
-    columns = [TableColumn("Rule", "text"), TableColumn("Finding", "text"), TableColumn("Result")]
-    return Table(caption, columns, rows, style="words")
 
 
 def _rule_table(results: list[Result]) -> Table:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairpolicy.core.formatting import capitalised, joined
+from fairpolicy.core.formatting import capitalised, joined, rule_on
 from fairpolicy.engine.messages import standing as wording
 from fairpolicy.reports.context.release import ReleaseContext
 from fairpolicy.reports.render.blocks import Block, Bullets, Facts, Paragraph
@@ -64,7 +64,7 @@ def reasons_without_figures(standing: Standing, release: ReleaseContext | None) 
 def unmet_rules(verdict: Verdict, *outcomes: str) -> str:
     """By rule and attribute. A segment is not named, since it may be a small one."""
     short = (it for it in verdict.results if it.outcome in (outcomes or ("fail", "inconclusive")) and not it.warning)
-    return joined([*dict.fromkeys(f"{it.rule} ({it.attribute})" if it.attribute else it.rule for it in short)], 12)
+    return joined([*dict.fromkeys(rule_on(it.rule, it.attribute) for it in short)], 12)
 
 
 def verdict_in_brief(verdict: Verdict) -> str:

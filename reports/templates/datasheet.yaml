@@ -1,5 +1,5 @@
 # The prose of a datasheet. Replace each TODO with plain text: a blank line starts a paragraph,
-# and a line that starts with "- " is a bullet. Type no figures: the page takes them from the evidence.
+# and "- " or "1. " an item of a list. Type no figures: the page takes them from the evidence.
 #
 #   fairpolicy model attach NAME VERSION datasheet.yaml --kind datasheet
 #   fairpolicy report datasheet evidence.json -o datasheet.html

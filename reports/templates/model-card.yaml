@@ -1,5 +1,5 @@
 # The prose of a model card. Replace each TODO with plain text: a blank line starts a paragraph,
-# and a line that starts with "- " is a bullet. Type no figures: the page takes them from the evidence.
+# and "- " or "1. " an item of a list. Type no figures: the page takes them from the evidence.
 #
 #   fairpolicy model attach NAME VERSION model-card.yaml --kind model-card
 #   fairpolicy report model-card evidence.json -o model-card.html
