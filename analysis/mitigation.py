@@ -96,6 +96,8 @@ def _cost(before: Utility | None, after: Utility) -> str:
 def _phrase(measure: str, before: float | None, after: float) -> str:
     if before is None:
         return f"{UTILITY_LABELS[measure]} is {utility_text(measure, after)}"
+    if utility_text(measure, before) == utility_text(measure, after):
+        return f"{UTILITY_LABELS[measure]} stays at {utility_text(measure, after)}"
     return f"{UTILITY_LABELS[measure]} goes from {utility_text(measure, before)} to {utility_text(measure, after)}"
 
 

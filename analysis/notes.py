@@ -31,11 +31,11 @@ _TEMPLATES = {
         "Outcomes are not known for both the approved and the declined, so the search went by approval"
         " rates alone, and accuracy and bad rates are left out."
     ),
-    "unscored": "No cut-off can decide for the {rows:,.0f} applicants without a score.",
+    "unscored": "No cut-off can decide for the {rows:#applicant} without a score.",
     "recorded-decisions-win": f"{_RECORDED}.",
     "recorded-decisions-win-and-left-out": f"{_RECORDED}, and drop the rows left out here.",
     "unbalanced": "{group!q} has no {outcome} payer, so no weight can balance it.",
-    "unweighted": "{attribute} is not known for {rows:,.0f} applicants, who keep a weight of 1.",
+    "unweighted": "{attribute} is not known for {rows:#applicant, who keeps|applicants, who keep} a weight of 1.",
     "no-outcome-left-out": "Rows with no outcome are left out.",
     "one-sided-bundles": "{which} outcomes mostly for one decision, so the figures that this distorts are left out.",
     "approves-unknown": "A bad rate is left out where a cut-off approves applicants whose outcomes were never seen.",
@@ -48,9 +48,9 @@ _TEMPLATES = {
     "other-applicants": (
         "The bundles count different applicants, so a change may come from who applied and not from the model."
     ),
-    "other-bins": "ECE is measured in {before} bins before and {after} after.",
+    "other-bins": "ECE is measured in {before:#bin} before and {after} after.",
     "paired": "Both are measured on the same applicants, so paired intervals leave out the noise that they share.",
-    "not-scored-by-all": "{rows:,.0f} applicants lack one of the scores, and are left out for all.",
+    "not-scored-by-all": "{rows:#applicant lacks|applicants lack} one of the scores, and so cannot count for any.",
 }
 # These are also stored with a search, and shown on its pages.
 _OF_A_SEARCH = {

@@ -10,6 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 from fairpolicy.core.errors import Problem
 from fairpolicy.core.escaping import printable
 from fairpolicy.core.files import write_text
+from fairpolicy.core.formatting import counted
 from fairpolicy.core.messages import as_argument
 from fairpolicy.engine.messages import verdict as summary
 from fairpolicy.engine.messages.findings import findings
@@ -89,7 +90,7 @@ class Evidence(evidence.Evidence):
 
     def __repr__(self) -> str:
         names = ", ".join(attribute.name for attribute in self.attributes)
-        opening = f"Evidence on {self.rows.used:,.0f} applicants from {self.data.source}, by {names}"
+        opening = f"Evidence on {counted(self.rows.used, 'applicant')} from {self.data.source}, by {names}"
         return "\n".join(map(printable, [opening, *(each.text(as_argument) for each in self.rare_values)]))
 
     __str__ = __repr__

@@ -46,6 +46,12 @@ def counted(amount: float, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == '1' else plural or noun + 's'}"
 
 
+def hours_text(hours: float) -> str:
+    """With their fraction, while they are few."""
+    number = f"{hours:,.4g}" if hours < 1000 else f"{hours:,.0f}"
+    return "1 hour" if number == "1" else f"{number} hours"
+
+
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 

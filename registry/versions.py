@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fairpolicy.core.errors import NotFoundError, RefusedError
-from fairpolicy.core.formatting import listed, quoted, suggestion
+from fairpolicy.core.formatting import counted, listed, quoted, suggestion
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.dossier import REGISTRATION_FILE, read_dossier
 from fairpolicy.registry.lineage import registered_versions, same_scores_source
@@ -37,7 +37,7 @@ def register(ledger: Writer, registration: Registration, checked: Sequence[str] 
         )
     cutoff = registration.thresholds.cutoff
     summary = (
-        f"Registered with {len(registration.features)} features,"
+        f"Registered with {counted(len(registration.features), 'feature')},"
         f" cut-off {'none' if cutoff is None else f'{cutoff:.15g}'},"
         f" mitigation {registration.mitigation.method[:60]}"
     )

@@ -9,7 +9,7 @@ from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption, GainOption, LossOption, PolicyOption
 from fairpolicy.cli.terminal import bullets, new_app, paragraph, say, show_each, show_json, table
 from fairpolicy.core.errors import SettingError
-from fairpolicy.core.formatting import version_name
+from fairpolicy.core.formatting import counted, version_name
 from fairpolicy.project import Project
 from fairpolicy.schemas.results.comparison import Change, ComparedBundle, Comparison
 
@@ -77,12 +77,12 @@ def _decisions(side: ComparedBundle) -> str:
 
 def _side(lead: str, side: ComparedBundle, file: str) -> list[str]:
     model = version_name(side.model.name, side.model.version)
-    details = filter(None, (model, f"{side.applicants:,.0f} applicants from {side.data.source}"))
+    details = filter(None, (model, f"{counted(side.applicants, 'applicant')} from {side.data.source}"))
     return paragraph(f"{file} ({', '.join(details)})", lead=lead)
 
 
 def _row(change: Change, comparison: Comparison) -> list[str]:
-    figures = [f"{each.value:,.3f}" if each else "" for each in (change.before, change.after)]
+    figures = [f"{each.value:z,.3f}" if each else "" for each in (change.before, change.after)]
     if change.change is None or change.interval is None:
         return [f"  {change.label}", *figures, "", "not comparable"]
     unclear = "not settled" if _is_unpaired(comparison) or comparison.paired != change.paired else "within noise"

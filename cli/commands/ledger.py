@@ -11,7 +11,7 @@ from fairpolicy.cli.output.records import record_details, record_table
 from fairpolicy.cli.terminal import bullets, fields, finish, new_app, paragraph, say, show, show_json
 from fairpolicy.core.errors import InputError, NotFoundError, SettingError
 from fairpolicy.core.escaping import printable
-from fairpolicy.core.formatting import joined, quoted, suggestion
+from fairpolicy.core.formatting import counted, joined, quoted, suggestion
 from fairpolicy.project import Project
 from fairpolicy.schemas.results.audit import LoggedRecord, Verification
 
@@ -156,7 +156,7 @@ def retention(
 ) -> None:
     """Show or declare for how long the bank keeps the ledger. Nothing is ever deleted."""
     if months is None:
-        show([f"{Project().retention()} months"])
+        show([counted(Project().retention(), "month")])
     else:
         record = Project().declare_retention(months)
         show([f"{record.summary} (record {record.index})."])
@@ -193,7 +193,7 @@ def export(
 ) -> None:
     """Write one file that an auditor can verify alone: the whole ledger, or one model or period."""
     written = Project(config=config).export(output, model=model, since=since, until=until)
-    say(f"Wrote {output}: {written.records:,} of {written.ledger_records:,} records.")
+    say(f"Wrote {output}: {written.records:,} of {counted(written.ledger_records, 'record')}.")
     if written.caveat:
         say(f"This export is partial. {written.caveat}")
     say("Give the auditor the public key (`fairpolicy ledger key`) by another route.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairpolicy.core.formatting import bound_text, joined, percent, quoted
+from fairpolicy.core.formatting import bound_text, counted, joined, percent, quoted
 from fairpolicy.engine.policy.monitoring import explain_monitoring
 from fairpolicy.evidence.metrics.registry import MEASURES, METRICS
 from fairpolicy.schemas.policy import Policy, Rule
@@ -93,7 +93,8 @@ def explain_evidence(policy: Policy) -> Iterator[str]:
         return
     needs = policy.evidence
     yield (
-        f"A figure must rest on at least {needs.group_size_at_least:,} applicants of each group. With fewer, a rule"
+        f"A figure must rest on at least {counted(needs.group_size_at_least, 'applicant')} of each group."
+        " With fewer, a rule"
         " can fail but cannot pass."
     )
     yield f"An attribute cannot pass if the group is not known for more than {percent(needs.unknown_share_at_most)}."

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairpolicy.core.errors import Problem
-from fairpolicy.core.formatting import bound_text, limit_text
+from fairpolicy.core.formatting import bound_text, counted, limit_text
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.strict_yaml import Document
 from fairpolicy.engine.limits import as_written
@@ -104,7 +104,7 @@ def _of_policy(policy: Policy) -> Iterator[str]:
     if needs.set_aside_below > needs.group_size_at_least:
         yield (
             f"set_aside_below is {needs.set_aside_below:,}, so groups that are large enough to be judged"
-            f" ({needs.group_size_at_least:,} applicants) can never fail"
+            f" ({counted(needs.group_size_at_least, 'applicant')}) can never fail"
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairpolicy.core.formatting import percent
+from fairpolicy.core.formatting import counted, hours_text, percent
 from fairpolicy.schemas.policy_monitoring import Monitoring
 
 
@@ -18,21 +18,22 @@ def monitoring_changes(now: Monitoring, before: Monitoring) -> Iterator[str]:
 
 
 def explain_monitoring(settings: Monitoring) -> Iterator[str]:
-    yield f"Every {settings.tick_minutes} minutes, the last {settings.window_hours:g} hours are measured."
+    tick, window = counted(settings.tick_minutes, "minute"), hours_text(settings.window_hours)
+    yield f"Every {tick}, the last {window} {'is' if settings.window_hours == 1 else 'are'} measured."
     yield (
         "Running accounts add up the approvals by which a group falls short of a limit. A rule is in breach while one"
         f" is full, at {settings.standard_errors:g} standard errors, and still growing."
     )
     yield (
-        f"Rules that need outcomes measure the latest {settings.outcome_window_days} days, within"
+        f"Rules that need outcomes measure the latest {counted(settings.outcome_window_days, 'day')}, within"
         f" {settings.longest_outcome_window_days}, on which at least {percent(settings.labelled_share_at_least)} of"
         " the approved have one. A breach must be beyond noise: for a group that is too small, by"
         f" {settings.small_group_standard_errors:g} standard errors."
     )
     yield f"A log is judged while at most {percent(settings.unreadable_share_at_most)} of its rows cannot be read."
-    yield f"A breach is over once the rule has held for {settings.recovery_hours:g} hours."
+    yield f"A breach is over once the rule has held for {hours_text(settings.recovery_hours)}."
     yield (
-        f"An alert is also raised after {settings.silent_hours:g} hours without applications, or"
-        f" {settings.unmeasured_hours:g} hours in which a rule cannot be measured."
+        f"An alert is also raised after {hours_text(settings.silent_hours)} without applications, or"
+        f" {hours_text(settings.unmeasured_hours)} in which a rule cannot be measured."
     )
     yield f"A sustained breach leads to a {settings.action}."

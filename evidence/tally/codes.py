@@ -121,7 +121,8 @@ def _refuse(buckets: list[Bucket], column: str, columns: Columns, source: Source
         each for each in find_codes(buckets, is_score=column == columns.score) if f"{each.lowest:.15g}" not in confirmed
     ]:
         cause = (
-            "{applicants:,} applicants have {values!j}, far from all other values, so it looks like a code. If it"
+            "{applicants:#applicant has|applicants have} {values!j}, far from all other values, so it looks like"
+            " a code. If it"
             " means not known, give {@unknown:{named}}. If it is real, give {@confirm_value:{named}}"
         )
         values = [f"{each.lowest:.15g}" for each in codes]

@@ -127,7 +127,8 @@ class RowSelection:
         count, shared = source.run(f"SELECT {counts} FROM ({ids}) AS ids WHERE fp_id IS NOT NULL")[0]
         if shared > count / 100:
             cause = (
-                "{shared:,} ids occur in several segments, and each counts only once. Give {@id} a column that names"
+                "{shared:#id occurs|ids occur} in several segments, and each counts only once."
+                " Give {@id} a column that names"
                 " one application, or measure each segment alone, with {@where:{name}=VALUE}"
             )
             raise DataError(Message(cause, shared=shared, name=name), source.name, f"column {quoted(name)}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairpolicy.core.formatting import as_typed
+from fairpolicy.core.formatting import as_typed, counted
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.sums import ROUNDING, SIDES_OF_CUTOFF
 from fairpolicy.schemas.columns import Columns, Odds
@@ -30,7 +30,7 @@ def _of_overrides(evidence: Evidence) -> Iterator[str]:
     if not evidence.settings.columns.can_show_overrides:
         yield "recorded decisions were set against a cut-off, and the settings name no such thing"
     elif abs(found - stated) > _SLACK:
-        yield f"by the cells, {found:,.0f} decisions differ from what it gives, and the bundle counts {stated:,.0f}"
+        yield f"by the cells, {_differ(found)} from what it gives, and the bundle counts {stated:,.0f}"
 
 
 def _of_nearest_scores(evidence: Evidence, columns: Columns) -> Iterator[str]:
@@ -57,7 +57,7 @@ def _of_bins(evidence: Evidence, columns: Columns, cutoff: float) -> Iterator[st
     differing = sum(cell.rows for cell in evidence.overall.cells if _is_on_other_side(cell, least, bins))
     if differing > allowed + _SLACK:
         yield (
-            f"by the score bins, {differing:,.0f} decisions differ from what {as_typed(cutoff)} gives,"
+            f"by the score bins, {_differ(differing)} from what {as_typed(cutoff)} gives,"
             f" and the bundle counts {allowed:,.0f}"
         )
     groups = [evidence.overall, *(group for each in evidence.attributes for group in each.groups)]
@@ -71,6 +71,10 @@ def _probability_at(cutoff: float, columns: Columns) -> float:
     if columns.odds:
         return Odds.parse(columns.odds).probability(cutoff, higher_is_better=columns.higher_score_is_better)
     return cutoff if columns.higher_score_is_better else 1 - cutoff
+
+
+def _differ(decisions: float) -> str:
+    return counted(decisions, "decision differs", "decisions differ")
 
 
 def _is_on_other_side(cell: Cell, least: float, bins: int) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fairpolicy.core.errors import ReadError, SettingError
 from fairpolicy.core.files import MEGABYTE, decode, read_bytes
+from fairpolicy.core.formatting import counted
 from fairpolicy.core.time import readable
 from fairpolicy.ledger.crypto.signed_note import Checkpoint
 from fairpolicy.ledger.log.checkpoints import stamps_of
@@ -57,7 +58,7 @@ class StampedTimes:
             if time is None:
                 cause = f"the timestamp on the checkpoint of {size:,} records is not of that checkpoint,"
                 raise BrokenError(f"{cause} or not by an authority whose root certificate was given")
-            yield f"By the authority's timestamp, the first {size:,} records existed by {readable(time)} UTC."
+            yield f"By the authority's timestamp, the first {counted(size, 'record')} existed by {readable(time)} UTC."
 
     def contradictions(self) -> list[str]:
         found = []

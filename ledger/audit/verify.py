@@ -22,7 +22,7 @@ from typing import TypeVar
 
 from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.files import MEGABYTE, decode, read_bytes
-from fairpolicy.core.formatting import joined, quoted
+from fairpolicy.core.formatting import counted, joined, quoted
 from fairpolicy.core.time import readable
 from fairpolicy.ledger.audit.stamped_times import StampedTimes, read_authorities
 from fairpolicy.ledger.crypto.merkle import Frontier
@@ -127,7 +127,9 @@ class Audit:
                 " or rewritten by the key's holder, would not show."
             )
         else:
-            self.notes.append(f"The first {covered:,} records are those that the checkpoint saw.")
+            self.notes.append(
+                f"The first {counted(covered, 'record is the one', 'records are those')} that the checkpoint saw."
+            )
         self.notes += self.times.notes()  # 8
         if self.team.has_started:
             founders = joined([f"{each.name} ({each.role})" for each in self.team.founders], most=20)
@@ -174,7 +176,7 @@ class Audit:
         if checkpoint.origin != self.keys.current.name:
             raise BrokenError(f"the checkpoint is of another ledger, {quoted(checkpoint.origin)}")
         if checkpoint.size > size:
-            cause = f"it is missing. The checkpoint saw {checkpoint.size:,} records, and there are {size:,}:"
+            cause = f"it is missing. The checkpoint saw {counted(checkpoint.size, 'record')}, and there are {size:,}:"
             raise BrokenError(f"{cause} the end was cut off, or this is an older copy", size)
         if not any(checkpoint.note.is_signed_by(period.key) for period in self.keys.periods):
             raise BrokenError("the checkpoint is not signed by any key of this ledger")

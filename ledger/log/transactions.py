@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from fairpolicy.core.errors import LedgerError, LimitError, NotFoundError, RefusedError, SettingError
 from fairpolicy.core.files import MEGABYTE
-from fairpolicy.core.formatting import quoted
+from fairpolicy.core.formatting import counted, quoted
 from fairpolicy.ledger.crypto.keyfile import read_key, read_or_make_key
 from fairpolicy.ledger.crypto.personal import PersonalSigner
 from fairpolicy.ledger.crypto.signed_note import Signer
@@ -287,7 +287,7 @@ class Writer(Reader):
     def declare_retention(self, months: int) -> Record:
         if not 1 <= months <= 1200:
             raise SettingError("the retention period should be from 1 to 1,200 months")
-        summary = f"Retention declared as {months} months"
+        summary = f"Retention declared as {counted(months, 'month')}"
         return self.append_own(RETENTION_DECLARED, summary, Retention(retention_months=months))
 
     def _next_entry(self, kind: str, summary: str, body: BaseModel | None) -> Entry:

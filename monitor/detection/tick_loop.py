@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from fairpolicy.core.formatting import hours_text
 from fairpolicy.core.normalise import name_key, tidy
 from fairpolicy.core.time import HOUR
 from fairpolicy.engine.limits import breaches
@@ -193,7 +194,7 @@ class TickLoop:
                     state="firing",
                     since=state.last_heard,
                     fired_at=min(at, now),
-                    message=f"The log has had no decision{whose} for more than {allowed / HOUR:g} hours.",
+                    message=f"The log has had no decision{whose} for more than {hours_text(allowed / HOUR)}.",
                 )
                 self.changes.append(IncidentChange(state.silence))
 

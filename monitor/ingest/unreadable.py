@@ -77,7 +77,7 @@ class TooManyUnreadableError(DataError):
     def __init__(self, worst: Unreadable, read: int, allowed: float) -> None:
         self.notes = worst.note(read), Note.of("too-many-unreadable", share=allowed)
         subject = quoted(worst.value, 40) if worst.value.strip() else "the value" if worst.column else "the line"
-        cause = "{subject} {cause}. {rows:,} of {read:,} rows cannot be read, and the policy allows {allowed:.1%}"
+        cause = "{subject} {cause}. {rows:,} of {read:#row} cannot be read, and the policy allows {allowed:.1%}"
         message = Message(cause, subject=subject, cause=worst.cause, rows=worst.rows, read=read, allowed=allowed)
         super().__init__(message, worst.file, worst.where)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple, TypeVar
 
+from fairpolicy.core.formatting import counted
 from fairpolicy.core.normalise import name_key
 from fairpolicy.evidence.tally.model import UNIT, GroupTally, Tally, amount, reading_order
 from fairpolicy.ledger.log.ledger import Ledger
@@ -152,7 +153,7 @@ def _recorded_counts(ledger: Reader, record: Record) -> tuple[float, float, floa
 def record_tallies(ledger: Writer, model: str, drafts: list[Draft]) -> None:
     for day, version, applicants, with_outcome, bad_payers, content, revises in drafts:
         start = moment(day * DAY_SECONDS)
-        summary = f"{start:%Y-%m-%d}: {applicants:,.0f} applicants, {with_outcome:,.0f} with an outcome"
+        summary = f"{start:%Y-%m-%d}: {counted(applicants, 'applicant')}, {with_outcome:,.0f} with an outcome"
         ledger.append(
             kinds.TALLY,
             summary if revises is None else f"{summary}, in place of record {revises}",

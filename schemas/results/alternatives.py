@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from fairpolicy.core.errors import NotFoundError
+from fairpolicy.core.formatting import counted
 from fairpolicy.schemas.base import Model, Names, Note, Number, Share
 from fairpolicy.schemas.records.search import Search, SearchFacts, Trial
 from fairpolicy.schemas.results.comparison import Change
@@ -55,7 +56,7 @@ class Alternatives(SearchFacts):
 
     def trial(self, number: int) -> Alternative:
         if not 0 <= number <= len(self.candidates):
-            raise NotFoundError(f"there is no candidate {number}: {len(self.candidates)} were tried")
+            raise NotFoundError(f"there is no candidate {number}: {counted(len(self.candidates), 'was', 'were')} tried")
         return self.trials[number]
 
     def with_rounded_moves(self) -> Self:

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from fairpolicy.core.errors import NotFoundError, SettingError
+from fairpolicy.core.formatting import counted
 from fairpolicy.schemas.base import Model, Note, Number, Share, Text
 from fairpolicy.schemas.evidence import DataIdentity
 from fairpolicy.schemas.records.tradeoff import TradeOff
@@ -125,7 +126,7 @@ class Remedies(Model):
         if number is None:
             return next((each for each in self.candidates[:1] if not each.misses), None)
         if not 1 <= number <= len(self.candidates):
-            raise NotFoundError(f"there is no candidate {number}: {len(self.candidates)} were found")
+            raise NotFoundError(f"there is no candidate {number}: {counted(len(self.candidates), 'was', 'were')} found")
         return self.candidates[number - 1]
 
 

@@ -1,19 +1,13 @@
 """The words for what the monitor finds."""
 
+from fairpolicy.core.formatting import hours_text
 from fairpolicy.engine.messages.catalogue.wording import Wording
-
-
-def _hours(hours: float) -> str:
-    """With their fraction, while they are few."""
-    number = f"{hours:,.4g}" if hours < 1000 else f"{hours:,.0f}"
-    return "1 hour" if number == "1" else f"{number} hours"
-
 
 PRODUCTION = {
     "nothing-measured": Wording("No fairness rule could be measured at the latest tick."),
     "no-breach": Wording("No rule that is watched is in breach."),
     "in-breach": Wording(
-        lambda rule, attribute, hours: f"{rule} has been in breach for {attribute} for {_hours(hours)}."
+        lambda rule, attribute, hours: f"{rule} has been in breach for {attribute} for {hours_text(hours)}."
     ),
     "breach-unconfirmed": Wording("The latest tick neither confirms that nor ends it."),
     "empty-quarter": Wording("Nothing was measured in {quarter}, so a dashboard has nothing to show."),
@@ -77,7 +71,7 @@ PRODUCTION = {
         "No probability is given.", "Give {@score:COL} with {@score_means:repay} or default."
     ),
     "log-without-attribute": Wording("It is not among the groups.", "Give {@groups:{name}}."),
-    "empty-window": Wording(lambda hours: f"The log has no application in the last {_hours(hours)}."),
+    "empty-window": Wording(lambda hours: f"The log has no application in the last {hours_text(hours)}."),
     "no-labelled-day": Wording(
         "No full day in the last {days} has outcomes for {share:.0%} of its approved applicants."
     ),
