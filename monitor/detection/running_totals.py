@@ -116,10 +116,14 @@ class Timeline:
     @cached_property
     def counts(self) -> GroupCounts:
         """All that came before each position. Each count is an array, by position and group."""
+        by_slot = np.moveaxis(self.sums, (2, 3), (0, 1))
 
         def sums(wanted: Callable[[Slot], bool]) -> WeightedSums:
-            places = [place for place, slot in enumerate(self.slots) if wanted(slot)]
-            return WeightedSums(*np.moveaxis(self.sums[:, :, places].sum(axis=2), 2, 0))
+            total = np.zeros(by_slot.shape[1:])
+            for slot, each in zip(self.slots, by_slot, strict=True):
+                if wanted(slot):
+                    total += each
+            return WeightedSums(*total)
 
         def of_kind(kind: tuple[str, str]) -> WeightedSums:
             return sums(lambda slot: (slot.decision, slot.outcome) == kind)
