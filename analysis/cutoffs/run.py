@@ -14,6 +14,7 @@ from fairpolicy.analysis.cutoffs.score_histogram import Flags, histograms_of
 from fairpolicy.analysis.cutoffs.sql import cutoff_key, value_key
 from fairpolicy.analysis.cutoffs.tradeoff import trade_off
 from fairpolicy.analysis.notes import with_notes
+from fairpolicy.core.collector import without_collecting
 from fairpolicy.core.errors import DataError, SettingError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.normalise import name_key
@@ -52,6 +53,7 @@ def fairness_policies(policies: Sequence[Policy]) -> list[Policy]:
     return kept
 
 
+@without_collecting()
 def find_remedies(source: Source, columns: Columns, policies: Sequence[Policy], request: Request) -> Remedies:
     if columns.score is None:
         raise SettingError(

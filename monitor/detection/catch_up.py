@@ -9,6 +9,7 @@ from hashlib import sha256
 from math import ceil
 from typing import NamedTuple
 
+from fairpolicy.core.collector import without_collecting
 from fairpolicy.core.errors import InputError, LimitError, RefusedError
 from fairpolicy.core.messages import Message
 from fairpolicy.core.time import Moment, parse_period, parse_span, to_the_minute
@@ -17,7 +18,6 @@ from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.tally.model import add_up
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.monitor.config import Plan
-from fairpolicy.monitor.detection.collector import without_collecting
 from fairpolicy.monitor.detection.incident_state import IncidentChange
 from fairpolicy.monitor.detection.production_rules import breach_result, dashboard_results
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS, moment, seconds_of

@@ -1,4 +1,4 @@
-"""Keeping Python's garbage collector off a year's tallies, which are a million small objects."""
+"""Keeping Python's garbage collector off fine tallies: they are many small objects, and a year's are a million."""
 
 import gc
 from collections.abc import Iterator
