@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from fairpolicy.core.files import write_text
 from fairpolicy.schemas.base import Model
 
 # The text under each field becomes its description. Finding it means parsing source, so only this program does.
@@ -87,4 +88,4 @@ def schema_text(name: str) -> str:
 
 if __name__ == "__main__":
     for name in FILES | RESULTS:
-        Path(sys.argv[1], f"{name}.schema.json").write_text(schema_text(name))
+        write_text(Path(sys.argv[1], f"{name}.schema.json"), schema_text(name))

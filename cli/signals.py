@@ -48,6 +48,10 @@ def stopping_at_signal() -> Iterator[None]:
     with _handled_by(_stop):
         try:
             yield
+        except SystemExit as ending:
+            if not ending.code:  # a server takes the signal as its cue to finish
+                _received.clear()
+            raise
         except Exception:
             if not _received:
                 raise

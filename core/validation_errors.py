@@ -74,12 +74,12 @@ def _keys_at(model: type[BaseModel], location: Location) -> list[str]:
     for part in location:
         fields = [each.model_fields[part] for each in models if isinstance(part, str) and part in each.model_fields]
         # An index, or the key of a mapping, leaves the model as it is.
-        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
+        models = [inner for field in fields for inner in models_in(field.annotation)] or models
     return [field.alias or name for each in models for name, field in each.model_fields.items()]
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from models_in(argument)

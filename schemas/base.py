@@ -1,13 +1,13 @@
 """The base of every model, and the field types that formats share."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
 from fairpolicy.core.time import timestamp
+from fairpolicy.core.validation_errors import models_in
 
 
 class Model(BaseModel):
@@ -19,20 +19,13 @@ class Model(BaseModel):
         """Builds the models within this one first. Each is then built once, and not again for all that hold it."""
         if not cls.__pydantic_complete__:
             for field in cls.model_fields.values():
-                for part in _models_in(field.annotation):
+                for part in models_in(field.annotation):
                     part.model_rebuild()
         return super().model_rebuild(**settings)
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed. The changes are not validated."""
         return self.model_copy(update=changes)
-
-
-def _models_in(annotation: Any) -> Iterator[type[Model]]:
-    if isinstance(annotation, type) and issubclass(annotation, Model):
-        yield annotation
-    for each in get_args(annotation):
-        yield from _models_in(each)
 
 
 def _typed_number(value: Any) -> Any:

@@ -31,6 +31,7 @@ from fairpolicy.schemas.policy import Policy
 if TYPE_CHECKING:
     from fairpolicy.engine.policy.policy_set import PolicySet
     from fairpolicy.ledger.log.transactions import Reader
+    from fairpolicy.schemas.records.dossier import Dossier
 
 USUAL_CLOCK: ContextVar[Clock] = ContextVar("clock", default=wall_clock)
 """The demo sets it, to tell of a quarter that is past."""
@@ -177,6 +178,16 @@ class ProjectBase:
         refuse_inconsistent(bundle, None)
         return bundle
 
+    def _dossier(self, model: str | None, version: str | None) -> "Dossier | None":
+        if model is None or version is None:
+            return None
+        with self.ledger.read_if_any() as reader:
+            if reader is None:
+                return None
+            from fairpolicy.registry.lineage import release_dossier
+
+            return release_dossier(reader, model, version)
+
     def _output(self, output: StrPath, *inputs: object) -> Path:
         """Refuses a file that this call reads, or that the project rests on. Inputs are as `_data` gives them."""
         location, path = self.ledger.location, self._path(output)
@@ -194,5 +205,5 @@ def _user_name() -> str:
 
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return f"uid {os.getuid()}"
+    except (KeyError, OSError, ImportError):  # a container's user may have no name, and so may a service on Windows
+        return f"uid {os.getuid()}" if os.name == "posix" else "unnamed user"

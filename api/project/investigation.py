@@ -11,7 +11,6 @@ from fairpolicy.project.base import ProjectBase
 
 if TYPE_CHECKING:
     from fairpolicy.investigations import Investigation
-    from fairpolicy.schemas.records.dossier import Dossier
 
 
 class InvestigationMethods(ProjectBase):
@@ -54,7 +53,8 @@ class InvestigationMethods(ProjectBase):
             raise SettingError("{@controls} and {@features} name columns, so give the data as a frame or a file")
         if bool(model) != bool(model_version):
             raise SettingError("{@model} and {@model_version} go together")
-        has_data, dossier, bins = data is not None, self._registered(model, model_version), None
+        has_data, dossier, bins = data is not None, self._dossier(model, model_version), None
+        dossier = dossier if dossier and dossier.registration else None
         data, named = self._data_and_columns(data, columns)
         if dossier and (registration := dossier.registration):
             from fairpolicy.registry.registered_settings import as_registered
@@ -98,13 +98,3 @@ class InvestigationMethods(ProjectBase):
             page = save(investigation_page(found, release), path, None, release, self.ledger if record else None)
             found = found.but(page=page)
         return Investigation.model_construct(**vars(found))
-
-    def _registered(self, model: str | None, version: str | None) -> Dossier | None:
-        """None unless a version is named, and is registered."""
-        if model is None:
-            return None
-        from fairpolicy.registry.lineage import release_dossier
-
-        with self.ledger.read_if_any() as reader:
-            dossier = release_dossier(reader, model, version) if reader else None
-        return dossier if dossier and dossier.registration else None

@@ -20,7 +20,6 @@ from fairpolicy.schemas.results.rare_value import RareValue
 
 if TYPE_CHECKING:
     from fairpolicy.ledger.log.transactions import Writer
-    from fairpolicy.schemas.records.dossier import Dossier
     from fairpolicy.schemas.results.files import RecordedSplit
     from fairpolicy.schemas.results.versions import Reproduction
 
@@ -47,11 +46,8 @@ class ReleaseMethods(ProjectBase):
         from fairpolicy.schemas.results.files import RecordedSplit
         from fairpolicy.schemas.split import MANIFEST_FILE
 
-        (data, given), folder, policies = (
-            self._data_and_columns(data, columns),
-            self._path(output),
-            self.policies(policy),
-        )
+        data, given = self._data_and_columns(data, columns)
+        folder, policies = self._path(output), self.policies(policy)
         name = os.fspath(data) if isinstance(data, str | os.PathLike) else ""
         if not (0.01 <= share <= 0.99 and 0 <= seed < 2**53):
             raise SettingError("{@share} should be from 0.01 to 0.99, and {@seed} a whole number from 0")
@@ -134,16 +130,6 @@ class ReleaseMethods(ProjectBase):
         if path:
             evidence.save(path)
         return evidence
-
-    def _dossier(self, model: str | None, version: str | None) -> Dossier | None:
-        if model is None or version is None:
-            return None
-        with self.ledger.read_if_any() as reader:
-            if reader is None:
-                return None
-            from fairpolicy.registry.lineage import release_dossier
-
-            return release_dossier(reader, model, version)
 
     def reproduce(
         self, evidence: Bundle, data: object, *, progress: Callable[[float], None] | None = None

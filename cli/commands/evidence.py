@@ -1,6 +1,5 @@
 """fairpolicy evidence"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption
 from fairpolicy.cli.progress import progress_bar
-from fairpolicy.cli.terminal import new_app, paragraph, say, section, show, table
+from fairpolicy.cli.terminal import command_line, new_app, paragraph, say, section, show, table
 from fairpolicy.core.messages import as_option
 from fairpolicy.project import Project
 from fairpolicy.schemas.evidence import Evidence, Group
@@ -55,7 +54,7 @@ def evidence(
         say(f"warning: {rare.text(as_option)}")
     if bundle.not_held_out:
         say(f"warning: the version is registered with a split, and {bundle.not_held_out.text(as_option)}.")
-    say(f"Wrote {output}. Next: fairpolicy check {shlex.quote(str(output))}")
+    say(f"Wrote {output}. Next: fairpolicy check {command_line(str(output))}")
 
 
 def _segments(bundle: Evidence) -> list[str]:

@@ -1,9 +1,9 @@
 """The command to run after a check that failed."""
 
-import shlex
+import os
 from pathlib import Path
 
-from fairpolicy.cli.terminal import WIDTH, section
+from fairpolicy.cli.terminal import WIDTH, command_line, section
 from fairpolicy.core.escaping import printable
 from fairpolicy.core.formatting import as_typed
 from fairpolicy.core.messages import Setting, as_option
@@ -22,7 +22,7 @@ def investigate_lines(
     # A bundle keeps the name of its file, and not the folder.
     beside = bundle.parent / data.source
     file = "DATA" if data.kind == "rows" else str(beside) if beside.exists() else data.source
-    lines = [f"  fairpolicy investigate {shlex.quote(printable(file))}"]
+    lines = [f"  fairpolicy investigate {command_line(printable(file))}"]
     settings = verdict.columns.model_dump(exclude_defaults=True)
     named = {"model": model.name, "model_version": model.version} if model.name and model.version else {}
     # A registration wins over the configuration, so for a version every setting is spelt out.
@@ -31,8 +31,9 @@ def investigate_lines(
     for name, value in (settings | named | {"policy": policies or [], "config": config or []}).items():
         for each in value if isinstance(value, list) else [value]:
             text = str(as_typed(each) if isinstance(each, float) else each)
-            option = shlex.join([as_option(Setting(name)), *([] if each is True else [printable(text)])])
-            fits = len(f"{lines[-1]} {option} \\") <= WIDTH
+            option = command_line(as_option(Setting(name)), *([] if each is True else [printable(text)]))
+            # On Windows a backslash continues no line.
+            fits = os.name == "nt" or len(f"{lines[-1]} {option} \\") <= WIDTH
             lines[-1:] = [f"{lines[-1]} {option}"] if fits else [f"{lines[-1]} \\", f"    {option}"]
     return section("To find out why", lines)
 

@@ -7,14 +7,14 @@ from typing import Any
 import sqlalchemy as sql
 
 from fairpolicy.core.errors import LedgerError
-from fairpolicy.core.time import timestamp
 from fairpolicy.ledger.log.location import Location
+from fairpolicy.ledger.log.records import StoredRecord, as_stored
 from fairpolicy.ledger.log.store import Store
 from fairpolicy.schemas.records.entry import Record
 
 Files = Callable[[Sequence[str]], Iterator[tuple[str, bytes]]]
 
-_INSERT = "INSERT INTO fairpolicy_records VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+_INSERT = f"INSERT INTO fairpolicy_records ({', '.join(StoredRecord._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _TABLE = """
 CREATE TABLE fairpolicy_records (
     position INTEGER PRIMARY KEY, kind TEXT, model TEXT, version TEXT, outcome TEXT, event_at TEXT,
@@ -40,9 +40,8 @@ class Excerpt(Store):
         self._connection = sql.create_engine("sqlite://", **options).connect()
 
     def add(self, record: Record, entry: bytes, signature: bytes) -> None:
-        searched = (record.index, record.kind, record.model, record.version, record.outcome, timestamp(record.event_at))
         try:
-            self._driver.execute(_INSERT, (*searched, signature, entry))
+            self._driver.execute(_INSERT, as_stored(record, entry, signature))
         except sqlite3.Error as error:
             raise LedgerError(f"cannot be copied to a temporary file: {error}", self.location) from error
 

@@ -88,7 +88,6 @@ def describe_scope(scope: Scope) -> str:
 
 
 def instructions(facts: ExportFacts, count: int, size: int, keys: KeyHistory) -> str:
-
     whole = facts.scope.whole
     extent = (
         "This is the whole ledger."

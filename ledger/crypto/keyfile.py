@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import mkstemp
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
@@ -37,12 +37,16 @@ def _make_key(path: Path) -> None:
     )
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # The file appears whole, with mode 0600. A link never replaces, so of two racing makers one wins.
-    with NamedTemporaryFile(dir=path.parent, prefix=".new-key-") as scratch:
-        scratch.write(pem)
-        scratch.flush()
-        os.fsync(scratch.fileno())
+    descriptor, scratch = mkstemp(dir=path.parent, prefix=".new-key-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(pem)
+            file.flush()
+            os.fsync(descriptor)
         with suppress(FileExistsError):
-            os.link(scratch.name, path)
+            os.link(scratch, path)
+    finally:
+        Path(scratch).unlink()
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:

@@ -62,7 +62,7 @@ class StoredRecord(NamedTuple):
     event_at: str
 
 
-def _row(record: Entry, entry: bytes, signature: bytes) -> StoredRecord:
+def as_stored(record: Entry, entry: bytes, signature: bytes) -> StoredRecord:
     searched = (record.index, record.kind, record.model, record.version, record.outcome)
     return StoredRecord(entry, signature, *searched, timestamp(record.event_at))
 
@@ -77,7 +77,7 @@ def seal(entry: Entry, *signers: Signer, person: PersonalSigner | None = None) -
     content = _canonical(entry)
     if len(content) > MOST_RECORD_BYTES:
         raise LimitError(f"the {entry.kind} is larger than a record's limit of 1 MB")
-    return _row(entry, content, b"".join(signer.sign(content) for signer in signers))
+    return as_stored(entry, content, b"".join(signer.sign(content) for signer in signers))
 
 
 def _canonical(entry: Entry) -> bytes:
@@ -101,7 +101,7 @@ def parse(entry: bytes, index: int) -> Record:
 
 
 def check_columns(record: Record, row: StoredRecord) -> None:
-    signed = _row(record, row.entry, row.signature)
+    signed = as_stored(record, row.entry, row.signature)
     if signed != row:
         name, found, right = next(
             each for each in zip(StoredRecord._fields, row, signed, strict=True) if each[1] != each[2]

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+import requests
 from ledgers import succeed
 from releases import write_yaml
 from running import FAIRPOLICY
@@ -29,8 +30,10 @@ temp_copy._NEEDS_NO_NAME = False  # as on Windows and macOS
 marker, connect = sys.argv.pop(1), duckdb.connect
 
 class Endless:
-    def __init__(self, **settings):
-        self.connection = connect(**settings)
+    def __init__(self, connection):
+        self.connection = connection
+    def cursor(self):
+        return Endless(self.connection.cursor())
     def __getattr__(self, name):
         return getattr(self.connection, name)
     def execute(self, sql):
@@ -39,7 +42,7 @@ class Endless:
             sql = "SELECT MAX(HASH(range)) FROM range(1000000000000)"
         return self.connection.execute(sql)
 
-duckdb.connect = Endless
+duckdb.connect = lambda **settings: Endless(connect(**settings))
 main()
 """
 
@@ -117,6 +120,14 @@ def test_ctrl_c_cancels_the_query_in_postgresql(postgres_url):
             time.sleep(0.05)
         assert stopped(process) == (b"", 130)
         assert watching.execute(asleep).fetchone() == (0,)
+
+
+def test_the_console_takes_sigterm_as_its_cue_to_finish():
+    succeed(*SPLIT)
+    with subprocess.Popen([FAIRPOLICY, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+        link = next(line for line in server.stdout if "/sign-in" in line)
+        requests.get(link.strip(), allow_redirects=False, timeout=60)
+        assert stopped(server, signal.SIGTERM) == (None, 0)
 
 
 def test_the_rows_of_a_killed_run_go_with_the_next_run_and_those_of_a_live_run_stay(querying):

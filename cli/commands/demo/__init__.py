@@ -1,6 +1,5 @@
 """fairpolicy demo"""
 
-import shlex
 from importlib import import_module
 from itertools import count
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fairpolicy.cli.terminal import new_app, show
+from fairpolicy.cli.terminal import command_line, new_app, show
 
 # Each is a module of this package with a function `tell(story)`.
 CHAPTERS = ("release", "remediation", "ledger", "monitor", "reports", "team", "audit", "bank")
@@ -36,4 +35,4 @@ def demo(
             f"All of this is in {folder}, to read and to try commands on. With the extra `web`, this opens the bank in "
             "a browser, with a link for each role:"
         )
-    show(["", f"fairpolicy serve --demo {shlex.quote(str(folder))}"])
+    show(["", f"fairpolicy serve --demo {command_line(str(folder))}"])

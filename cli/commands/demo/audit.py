@@ -4,12 +4,13 @@ from pathlib import Path
 
 from fairpolicy.cli.commands.demo.story import Story
 from fairpolicy.cli.commands.demo.team import TEAM_LEDGER
+from fairpolicy.core.files import write_text
 
 
 def tell(story: Story) -> None:
     story.chapter("The audit", "An auditor needs one file and the public key, and nothing else of the bank's.")
     story.act_as("admin")
-    Path("key.txt").write_text(story.run("ledger key"))
+    write_text(Path("key.txt"), story.run("ledger key"))
     story.run("ledger export -o audit.zip")
     story.run("ledger verify audit.zip --key key.txt")
     story.say(

@@ -8,6 +8,7 @@ import numpy as np
 
 from fairpolicy.cli.commands.demo.story import MODEL, Story
 from fairpolicy.cli.commands.demo.versions import no_mitigation, release, train
+from fairpolicy.core.files import write_text
 from fairpolicy.core.time import HOUR, parse_span
 from fairpolicy.demo_data import Portfolio, applicants, with_times, write_portfolio
 
@@ -54,10 +55,10 @@ def tell(story: Story) -> None:
     release(story, "3", no_mitigation("It is version 2 trained again."))
     story.on("2026-08-25")
     story.run(f"model promote {MODEL} 3")
-    Path("live.txt").write_text("3")
-    Path("production.yaml").write_text(_POLICY)
-    Path("monitor.yaml").write_text(_CONFIGURATION.format(model=MODEL, python=json.dumps(sys.executable)))
-    Path("outcomes.csv").write_text("id,default\n")
+    write_text(Path("live.txt"), "3")
+    write_text(Path("production.yaml"), _POLICY)
+    write_text(Path("monitor.yaml"), _CONFIGURATION.format(model=MODEL, python=json.dumps(sys.executable)))
+    write_text(Path("outcomes.csv"), "id,default\n")
 
     log = [_decide(story, "2026-07-08", "2026-08-25", "2"), _decide(story, "2026-08-25", "2026-09-14", "3")]
     story.say("On 14 September an input goes wrong, and the model begins to overrate the risk of one group.")

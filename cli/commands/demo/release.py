@@ -5,6 +5,7 @@ from pathlib import Path
 from fairpolicy.cli.commands.demo.reports import write_documents
 from fairpolicy.cli.commands.demo.story import MODEL, Story
 from fairpolicy.cli.commands.demo.versions import no_mitigation, release, train
+from fairpolicy.core.files import write_text
 from fairpolicy.demo_data import FEATURES, applicants, rows_of, write_portfolio
 
 CUTOFF = 0.12
@@ -21,7 +22,7 @@ columns:
 def tell(story: Story) -> None:
     portfolio = applicants(200_000, seed=8)
     write_portfolio(portfolio, Path("applications.csv"))
-    Path("fairpolicy.yaml").write_text(_CONFIGURATION)
+    write_text(Path("fairpolicy.yaml"), _CONFIGURATION)
     story.chapter(
         "The data",
         "It is 1 July 2026. applications.csv holds made-up loan applications, and fairpolicy.yaml says what their "

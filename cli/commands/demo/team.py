@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fairpolicy.cli.commands.demo.story import MODEL, Story
 from fairpolicy.cli.commands.demo.versions import no_mitigation, release, train
+from fairpolicy.core.files import write_text
 from fairpolicy.project import Project
 
 TEAM_LEDGER = "team.db"
@@ -26,7 +27,7 @@ def tell(story: Story) -> None:
     story.act_as("admin")
     for role, name in PEOPLE.items():
         key = Project(person_key=f"keys/{role}.pem").person_key()
-        Path(f"keys/{role}.txt").write_text(f"{key}\n")
+        write_text(Path(f"keys/{role}.txt"), f"{key}\n")
         story.run(f"people add '{name}' --role {role} --key keys/{role}.txt")
 
     story.act_as("modeller")

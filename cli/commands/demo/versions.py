@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fairpolicy.cli.commands.demo.story import MODEL, Story
+from fairpolicy.core.files import write_text
 from fairpolicy.demo_data import Scorer, write_portfolio
 
 CODE_HASH = "4f2a9c1"
@@ -48,7 +49,7 @@ def release(story: Story, version: str, mitigation: str, *, expect: int = 0, qui
     """Registers a version, measures it and records its verdict."""
     about = {"model": MODEL, "version": version, "cutoff": story.cutoffs[version], "code": CODE_HASH}
     features = ", ".join(story.scorers[version].weights)
-    Path(f"v{version}.yaml").write_text(_REGISTRATION.format(**about, features=features, mitigation=mitigation))
+    write_text(Path(f"v{version}.yaml"), _REGISTRATION.format(**about, features=features, mitigation=mitigation))
     story.run(f"model register v{version}.yaml")
     story.run(
         f"evidence {scored_file(version)} --model {MODEL} --model-version {version} -o v{version}.json", quiet=quiet
