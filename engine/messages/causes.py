@@ -39,4 +39,4 @@ def causes_of(result: Result) -> list[Note]:
 
 def needs_own_words(result: Result) -> bool:
     """Whether its causes leave something unsaid."""
-    return not causes_of(result) or any(each.code in ("estimates-differ", "not-waived") for each in result.statements)
+    return not causes_of(result) or any(each.code == "not-waived" for each in result.statements)

@@ -24,6 +24,8 @@ class Harm(NamedTuple):
     measure: str
     figures: dict[str, float]
     """By group, the disadvantaged first."""
+    estimate: str = ""
+    """Where the groups are estimated, "weighted" or "linear"."""
 
     @property
     def size(self) -> float:
@@ -37,11 +39,12 @@ class Harm(NamedTuple):
 
 
 def harm_of(result: Result) -> Harm | None:
+    estimate = "weighted" * any(each.code == "linear-estimate" for each in result.statements)
     for note in result.statements:
         if note.code == "linear-estimate":
-            break
+            estimate = "linear"
         if note.code == "figure" and note.fields["side"] in ("over", "under") and note.fields["groups"]:
-            return Harm(result, note.fields["measure"], note.fields["groups"])
+            return Harm(result, note.fields["measure"], note.fields["groups"], estimate)
     return None
 
 
@@ -95,8 +98,8 @@ def _gravest(results: Iterable[Result]) -> Harm | None:
 def _in_words(harm: Harm) -> str:
     result = harm.result
     text = _of_gap(harm) if METRICS[result.metric].is_gap else _of_one_group(harm)
-    if any(each.code == "linear-estimate" for each in result.statements):
-        text += ", on the weighted estimate"
+    if harm.estimate:
+        text += f", on the {harm.estimate} estimate"
     if result.attribute:
         return f"By {result.scope}, {text}."
     return f"In {result.segment}, {text}." if result.segment else capitalised(f"{text}.")

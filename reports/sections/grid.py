@@ -53,6 +53,8 @@ def _row(results: dict[str, Result], attributes: list[str]) -> list[TableCell]:
 def _cell(result: Result, has_one_limit: bool) -> TableCell:
     cell = outcome_cell(result)
     figure = "withheld" * is_withheld(result) if result.value is None else beside_limit(result.value, result.limit)
+    if result.linear_value is not None:
+        figure += f" (linear estimate {beside_limit(result.linear_value, result.limit)})"
     limit = "" if has_one_limit else bound_text(result.bound, result.limit)
     return cell._replace(note=", ".join(filter(None, [figure, limit, cell.note])))
 

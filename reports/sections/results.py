@@ -36,6 +36,7 @@ _LEADS = {"fail": "Not met", "inconclusive": "Not settled", "waived": "Excepted"
 _CAUSES = {
     "small-groups": "Some groups are too small",
     "unknown-groups": "Too many applicants have no known group",
+    "one-group": "There is only one group",
     "no-outcomes": "The data has no outcomes",
     "missing-outcomes": "Too many outcomes are missing",
     "one-sided-outcomes": "Outcomes are known mostly for one decision",

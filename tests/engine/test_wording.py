@@ -1,10 +1,12 @@
 """The headline, the findings and the grid, on counts whose gaps can be worked out by hand."""
 
 import re
+from pathlib import Path
 
 import pytest
 from counts import bank_policy, decisions, evidence_of, outcomes, verdict_on
 
+import fairpolicy
 from fairpolicy.cli.output.table import verdict_lines
 from fairpolicy.cli.terminal import paragraph, table
 from fairpolicy.core.formatting import beside_limit, count, counted
@@ -61,6 +63,15 @@ def test_the_headline_of_a_score_that_overstates_one_groups_risk():
     # Five points too low for 100,000 of 101,000.
     assert headline(verdict_on(evidence_of(group("a", 0.9) + group("b", 0.85)), policy)) == (
         'By group, the score is 5.0 percentage points harsher on "b" than on "a", given how they repay.'
+    )
+
+
+def test_a_gap_that_only_the_linear_estimate_finds_is_headlined():
+    # Approved 80% and 60% in truth, in two areas of which one is 80% a and the other 20%.
+    Path("areas.csv").write_text("a,b,ok,n\n.8,.2,1,76000\n.8,.2,0,24000\n.2,.8,1,64000\n.2,.8,0,36000\n")
+    evidence = fairpolicy.measure("areas.csv", approved="ok=1", count="n", group_probabilities=["race=a,b"])
+    assert headline(verdict_on(evidence, load_policy("credit-decisions"))).startswith(
+        'By race, applicants in "b" are approved 20.0 percentage points less often than those in "a", on the linear'
     )
 
 
