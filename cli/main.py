@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -49,6 +50,13 @@ COMMANDS = (
 )
 
 
+@cache
+def _command(name: str) -> Any:
+    command = typer.main.get_command(import_module(f"fairpolicy.cli.commands.{name}").app)
+    command.name = name
+    return command
+
+
 class _LazyCommands(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
@@ -56,9 +64,7 @@ class _LazyCommands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
             raise NotFoundError(f'there is no command "{cmd_name}". {suggestion(cmd_name, COMMANDS)}')
-        command = typer.main.get_command(import_module(f"fairpolicy.cli.commands.{cmd_name}").app)
-        command.name = cmd_name
-        return command
+        return _command(cmd_name)
 
     def invoke(self, ctx: Any) -> Any:
         try:

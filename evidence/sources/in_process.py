@@ -45,6 +45,7 @@ class InProcess(Source):
     def __init__(self, name: str) -> None:
         self.name = name
         self.connection = _database().cursor()
+        self._worker = ThreadPoolExecutor(1)
         self.connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
@@ -58,17 +59,16 @@ class InProcess(Source):
 
     def interruptibly(self, query: Callable[[], T], progress: Progress | None = None) -> T:
         """Uses the connection in another thread, so that this one can show progress and be interrupted."""
-        with ThreadPoolExecutor(1) as worker:
-            running = worker.submit(query)
-            try:
-                while wait([running], 0.25).not_done:
-                    if progress:
-                        progress(max(0, self.connection.query_progress()) / 100)
-            finally:
-                # An interrupt is lost if it comes before the query has begun.
-                while not running.done():
-                    self.connection.interrupt()
-                    wait([running], 0.02)
+        running = self._worker.submit(query)
+        try:
+            while wait([running], 0.25).not_done:
+                if progress:
+                    progress(max(0, self.connection.query_progress()) / 100)
+        finally:
+            # An interrupt is lost if it comes before the query has begun.
+            while not running.done():
+                self.connection.interrupt()
+                wait([running], 0.02)
         return running.result()
 
     def describe(self, relation: str) -> list[Column]:

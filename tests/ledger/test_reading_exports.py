@@ -181,6 +181,8 @@ def test_a_version_s_page_has_its_search_its_reproduction_and_its_late_record():
         applications()[:6000].drop(columns="id"),
         **columns,
         features=["debt_ratio", "history"],
+        learner="logistic",
+        folds=2,
         model=MODEL,
         model_version="1",
     )
