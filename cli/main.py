@@ -1,5 +1,6 @@
 """The `fairpolicy` command. Only the command that is run is imported."""
 
+import atexit
 import gc
 import os
 import sys
@@ -17,7 +18,7 @@ os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 import typer  # noqa: E402
 from typer.core import TyperGroup  # noqa: E402
 
-from fairpolicy.cli.signals import stopping_at_signal, was_stopped  # noqa: E402
+from fairpolicy.cli.signals import code_of_stop, stopping_at_signal  # noqa: E402
 from fairpolicy.cli.streams import prepare_streams  # noqa: E402
 from fairpolicy.cli.terminal import UNUSABLE, say_problems  # noqa: E402
 from fairpolicy.core import VERSION  # noqa: E402
@@ -70,7 +71,7 @@ class _LazyCommands(TyperGroup):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            if not was_stopped():
+            if not code_of_stop():
                 say_problems(error.problems)
             raise typer.Exit(UNUSABLE) from error
 
@@ -102,17 +103,32 @@ def fairpolicy(
     """
 
 
-def main() -> None:
-    prepare_streams()
+def _run() -> int:
     try:
         with stopping_at_signal():
             app(prog_name="fairpolicy")
+    except SystemExit as ending:
+        # A server takes a signal as its cue to finish, and ends with 0.
+        return (code_of_stop() or int(ending.code)) if ending.code else 0
     except InputError as error:  # the help or the version could not be written
         say_problems(error.problems)
-        sys.exit(UNUSABLE)
     except Exception:
-        # Python's own exit code for a crash is 1, which scripts would read as a verdict.
-        sys.excepthook(*sys.exc_info())
-        sys.exit(UNUSABLE)
-    finally:
-        gc.freeze()  # spares the last collection of everything that was imported
+        if not code_of_stop():
+            sys.excepthook(*sys.exc_info())
+    # Python's own exit code for a crash is 1, which scripts would read as a verdict.
+    return code_of_stop() or UNUSABLE
+
+
+def main() -> None:
+    code = UNUSABLE
+
+    def leave() -> None:
+        """Spares the interpreter's teardown, which takes time, and aborts if a thread is still inside a library."""
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(code)
+
+    atexit.register(leave)  # so it runs after all that the command registers
+    prepare_streams()
+    code = _run()
+    sys.exit(code)

@@ -1,11 +1,9 @@
 """Stopping a command at Ctrl-C or SIGTERM."""
 
-import atexit
-import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NoReturn
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
@@ -30,31 +28,14 @@ def _handled_by(handler: Callable[[int, object], None]) -> Iterator[None]:
             signal.signal(number, earlier)
 
 
-def was_stopped() -> bool:
-    """A library may turn the stop into an error of its own, which is then not worth a message."""
-    return bool(_received)
+def stopping_at_signal() -> AbstractContextManager[None]:
+    """Around a whole command."""
+    return _handled_by(_stop)
 
 
-def _leave_if_stopped() -> None:
-    """The rest of the interpreter's shutdown aborts if any thread is still inside a library."""
-    if _received:
-        os._exit(128 + _received[0])
-
-
-@contextmanager
-def stopping_at_signal() -> Iterator[None]:
-    """Around a whole command. It ends with 130 for Ctrl-C and 143 for SIGTERM."""
-    atexit.register(_leave_if_stopped)  # so it runs after those that are registered later
-    with _handled_by(_stop):
-        try:
-            yield
-        except SystemExit as ending:
-            if not ending.code:  # a server takes the signal as its cue to finish
-                _received.clear()
-            raise
-        except Exception:
-            if not _received:
-                raise
+def code_of_stop() -> int | None:
+    """130 after Ctrl-C and 143 after SIGTERM. A library may have turned the stop into an error of its own."""
+    return 128 + _received[0] if _received else None
 
 
 @contextmanager
