@@ -6,6 +6,7 @@ from fairpolicy.schemas.verdict import Result
 
 _ON_THE_FIGURE = {
     "figure",
+    "tied",
     "linear-estimate",
     "could-be-chance",
     "marginal",

@@ -79,7 +79,7 @@ def _of_own_figures(results: Sequence[Result], words: _Words) -> Iterator[Findin
     for first, *others in grouped(results, same_cause):
         lines = [words(*first.statements) or first.message]
         for each in (it for it in others if it.message != first.message):
-            figure, *remarks = each.statements
+            figure, *remarks = (it for it in each.statements if it.code != "tied")
             fields = {name: figure.fields[name] for name in ("metric", "value", "limit", "side")}
             lines.append(f"That is also {describe_gap(**fields)}. {words(*remarks)}".strip())
         yield Finding([first, *others], lines)

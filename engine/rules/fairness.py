@@ -29,6 +29,7 @@ class _Assessment(NamedTuple):
     reasons: Sequence[InconclusiveReason] = ()
     remarks: Sequence[Note] = ()
     linear: Estimate | None = None
+    ties: Sequence[Note] = ()
 
 
 def is_skipped(rule: Rule, columns: Columns, *, overridden: bool = True) -> bool:
@@ -116,7 +117,22 @@ def _assess(
     if estimate and attribute.estimated and policy.format_version > 1:
         linear, doubts = second_estimate(rule, measure, attribute, figures, needs, worst)
         reasons += doubts
-    return _Assessment(estimate, bool(failures), reasons, remarks, linear)
+    large = [each for each in figures if each.group not in small]
+    ties = _ties(estimate, large, pairs) if estimate and breaches(rule, estimate.value) else []
+    return _Assessment(estimate, bool(failures), reasons, remarks, linear, ties)
+
+
+def _ties(estimate: Estimate, figures: list[GroupFigure], pairs: Pairs) -> list[Note]:
+    """The groups that could as well have been named in a gap, on either side of it."""
+    if len(estimate.figures) != 2:
+        return []
+    worse, better = estimate.figures
+    others = [each for each in figures if each not in estimate.figures]
+    tied = {
+        worse.group: [it.group for it in others if it.value == worse.value and pairs.allows(it.group, better.group)],
+        better.group: [it.group for it in others if it.value == better.value and pairs.allows(worse.group, it.group)],
+    }
+    return [Note.of("tied", measure=estimate.measure, group=name, others=own) for name, own in tied.items() if own]
 
 
 def _not_summed(measure: str, groups: list[GroupCounts]) -> InconclusiveReason | None:
@@ -224,6 +240,7 @@ def _conclude(
         reasons.append(new_reason("noise", *noise))
 
     statements = [_figure(rule, each.estimate, each.estimate is worst) for each in assessments if each.estimate]
+    statements += [tie for each in assessments if each.estimate is worst for tie in each.ties]
     linear = max((each.linear for each in assessments if each.linear), key=partial(_badness, rule), default=None)
     if linear:
         statements += [Note.of("linear-estimate"), _figure(rule, linear, True)]

@@ -90,6 +90,7 @@ def _looser(policy: Policy, shown: RedactedEvidence) -> list[Loosening]:
 
 
 def _result(result: Result, shown: RedactedEvidence, policy: Policy) -> Result:
+    result = result.but(statements=[it for it in result.statements if not _is_hidden_tie(it, result, shown)])
     statements = [_note(each, shown, result.attribute) for each in result.statements]
     if too_few(_compared(result, shown, policy)):
         statements = list(_without_decisions(statements))
@@ -130,6 +131,12 @@ def _result(result: Result, shown: RedactedEvidence, policy: Policy) -> Result:
         if other := breach_among(result, shown.evidence, policy, result.statements[at].fields["measure"], is_shown):
             told[at + 1 : at + 1] = [Note.of("among-those-shown"), other]
     return redacted.but(statements=told)
+
+
+def _is_hidden_tie(note: Note, result: Result, shown: RedactedEvidence) -> bool:
+    """A tie would give a withheld figure back."""
+    names = [*result.groups, *note.fields["others"]] if note.code == "tied" else []
+    return not all(shown.group(result.attribute, name).shows(note.fields["measure"]) for name in names)
 
 
 def _compared(result: Result, shown: RedactedEvidence, policy: Policy) -> float:

@@ -48,6 +48,7 @@ def _missing_outcomes(shares: dict[str, float], least: float) -> str:
 
 FIGURES = {
     "figure": Wording(describe_figure),
+    "tied": Wording("{group!q} ties with {others!l}."),
     "linear-estimate": Wording("That weights applicants by their groups' probabilities. By the linear estimate:"),
     "could-be-chance": Wording("That could be chance: the 95% interval holds no gap at all."),
     "fewest-payers": Wording(_fewest_payers),
