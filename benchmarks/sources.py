@@ -1,13 +1,14 @@
-"""Each kind of source, and data of awkward shapes: python benchmarks/sources.py [kinds] [shapes] [frames]
+"""Each kind of source, and data of awkward shapes: python benchmarks/sources.py [kinds] [shapes] [frames] [folder]
 
 These have no peer to beat. Each is set against the plain CSV file of a million rows, per row.
+The folder of small Parquet files is set against a bare read by DuckDB.
 """
 
 import subprocess
 import sys
 import time
 
-from timing import COLUMNS, FAIRPOLICY, WORK, portfolio_file, run_once, side_by_side
+from timing import COLUMNS, FAIRPOLICY, WORK, portfolio_file, report_ratio, run_once, side_by_side
 
 ROWS = 1_000_000
 FEW = 100_000
@@ -120,6 +121,18 @@ def from_the_command_line(cases):
         print(f"{name:<34}{rows:>10,}{figures}", flush=True)
 
 
+def small_files(count=2000):
+    recipe = f"COPY ({with_more(f'id % {count} AS part')} ORDER BY part) TO '{{}}' (FORMAT parquet, PARTITION_BY part)"
+    folder = made("small-files", ROWS, recipe)
+    query = (
+        'SELECT sex, race, age < 25, age < 62, decision, "default", COUNT(*), SUM(pd)'
+        f" FROM read_parquet('{folder}/*/*.parquet', hive_partitioning = false) GROUP BY ALL"
+    )
+    bare = [sys.executable, "-c", f"import duckdb; duckdb.sql({query!r}).fetchall()"]
+    ours, theirs = side_by_side({"evidence": evidence(folder, COLUMNS), "bare": bare}).values()
+    report_ratio(f"{count:,} small Parquet files, against a bare DuckDB read", ours, theirs, at_most=3)
+
+
 def frames():
     import pandas as pd
     import polars as pl
@@ -163,6 +176,7 @@ if __name__ == "__main__":
         "kinds": lambda: from_the_command_line(KINDS),
         "shapes": lambda: from_the_command_line(SHAPES),
         "frames": frames,
+        "folder": small_files,
     }
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -32,7 +32,7 @@ from fairpolicy.evidence.measure import measure_tally
 from fairpolicy.evidence.metrics.registry import METRICS, OVERRIDES
 from fairpolicy.evidence.sources.base import Source
 from fairpolicy.evidence.tally.model import Tally, add_up
-from fairpolicy.evidence.tally.run import count_applications, count_in_parts
+from fairpolicy.evidence.tally.run import count_applications, count_in_parts, with_lines_left_out
 from fairpolicy.evidence.tally.settings import require_complete
 from fairpolicy.evidence.validation.label_direction import refuse_backwards
 from fairpolicy.schemas.columns import Columns, Grouping
@@ -134,7 +134,7 @@ class _Search:
         """`counted` are the user's `columns`, with a cut-off where those give no decision."""
         self.columns, self.policies, self.request, self.source = columns, policies, request, source
         self.settings = Settings(columns=counted, seed=request.seed)
-        self.evidence = measure_tally(add_up(parts.values()), self.settings)
+        self.evidence = measure_tally(with_lines_left_out(add_up(parts.values()), source), self.settings)
         refuse_backwards(self.evidence, source.name)
         self.results = judge_figures(self.evidence, policies)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -60,6 +61,7 @@ class ReleaseMethods(ProjectBase):
             raise SettingError("a split needs the column that identifies an application: give {@id:COL}")
         strata = split.split_columns(given)
         source = split.open_applications(data, strata, id)
+        left_out = Counter(source.lines_left_out)
         with new_files(folder) as scratch:
             if held_out is None:
                 suffix = ".parquet" if name.lower().endswith(".parquet") else ".csv"
@@ -67,13 +69,14 @@ class ReleaseMethods(ProjectBase):
                     source, strata, id, share, seed, scratch / f"training{suffix}", scratch / f"held-out{suffix}"
                 )
             else:
-                made = split.describe_own_split(
-                    source, split.open_applications(self._data(held_out), strata, id), strata, id
-                )
+                other_side = split.open_applications(self._data(held_out), strata, id)
+                left_out.update(other_side.lines_left_out)
+                made = split.describe_own_split(source, other_side, strata, id)
             (scratch / MANIFEST_FILE).write_bytes(made.as_bytes())
         with self.ledger.write() as ledger:
             record = record_split(ledger, made)
-        return RecordedSplit(manifest=made, record=record.index, short_groups=[*short_groups(made, policies)])
+        short = [*short_groups(made, policies)]
+        return RecordedSplit(manifest=made, record=record.index, short_groups=short, lines_left_out=left_out)
 
     def measure(
         self,

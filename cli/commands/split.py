@@ -8,7 +8,7 @@ import typer
 from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption, PolicyOption
 from fairpolicy.cli.terminal import new_app, paragraph, say, show, table
-from fairpolicy.core.formatting import quoted
+from fairpolicy.core.formatting import counted, quoted
 from fairpolicy.project import Project
 from fairpolicy.schemas.split import Split
 
@@ -41,6 +41,8 @@ def split(
         ]
     )
     show([f"split: {made.sha256}"])
+    for reason, lines in made.lines_left_out.items():
+        say(f"Left out, {counted(lines, 'line')}: {reason}.")
     for each in made.short_groups:
         needs = "a sound model needs about" if each.counted == "applicants" else "a pass needs"
         say(

@@ -39,6 +39,11 @@ def count_applications(
     if not tally.overall:
         reasons = "; ".join(sorted(tally.left_out))
         raise DataError(f"has no application with a decision: {reasons}", source.name)
+    return with_lines_left_out(tally, source)
+
+
+def with_lines_left_out(tally: Tally, source: Source) -> Tally:
+    """For the tally of a whole source. No query sees its footers and repeated headers."""
     tally.left_out.update({reason: lines * UNIT for reason, lines in source.lines_left_out.items()})
     return tally
 

@@ -274,9 +274,8 @@ class RowChecks:
         source, name = self._source, self._rows.own.count
         if not name:
             return 1
-        (mean,) = source.run(f"SELECT AVG({source.number(source.column(name))}) FROM ({self.readable()}) AS readable")[
-            0
-        ]
+        count = source.number(source.column(name))
+        (mean,) = source.run(f"SELECT AVG({count}) FROM ({self.readable()}) AS readable")[0]
         return max(1, round(mean or 0))
 
 

@@ -76,6 +76,5 @@ def _without_version(name: str) -> str:
 
 
 def _counts(source: Source, rows: str, conditions: Sequence[str]) -> Sequence[int]:
-    return source.run(f"SELECT {', '.join(f'COUNT(CASE WHEN {each} THEN 1 END)' for each in conditions)} FROM {rows}")[
-        0
-    ]
+    counts = ", ".join(f"COUNT(CASE WHEN {each} THEN 1 END)" for each in conditions)
+    return source.run(f"SELECT {counts} FROM {rows}")[0]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from fairpolicy.core.normalise import column_key, name_key
+from fairpolicy.core.normalise import name_key
 from fairpolicy.evidence.sources.base import Column, Source
 from fairpolicy.evidence.sources.timestamps import TimeColumn, find_zone, zone_offset
 from fairpolicy.evidence.tally.selection import known_id
@@ -62,11 +62,10 @@ class TimedRows:
         self.not_in_log = [name for name in self.plan.columns.attribute_names if name not in columns.attribute_names]
         self.own = without_outcomes(columns) if settings.outcomes else columns
         self.wanted = wanted_columns(self.plan, columns)
-        there = {column_key(each.name) for each in source.columns}
-        self.selecting = [name for name in reading.selecting if column_key(name) in there]
+        self.selecting = list(filter(source.has_column, reading.selecting))
         self.wanted += self.selecting
         self.selecting += [Selection.parse(each).column for each in columns.where]
-        self.not_in_log += [name for name in reading.selecting if column_key(name) not in there]
+        self.not_in_log += [name for name in reading.selecting if not source.has_column(name)]
         source.require(self.wanted)
         source.use_decimal_mark(columns.decimal_mark)
         model_columns = ModelColumns(source, self.plan, self.wanted, reading.other_models)
@@ -180,12 +179,12 @@ def _clocked(times: TimeColumn) -> str:
 
 
 def _columns_in(source: Source, reading: Reading) -> Columns:
-    columns, there = reading.plan.columns, {column_key(each.name) for each in source.columns}
+    columns = reading.plan.columns
     confirmed = [value for each in reading.registered for value in each.confirm_value]
     columns = columns.but(confirm_value=[*columns.confirm_value, *confirmed]) if confirmed else columns
     needs = {each.name: [part.column for part in each.parts] for each in columns.groupings}
     needs |= {each.column: list(each.values) for each in columns.proxies}
-    kept = [name for name in needs if name not in reading.may_lack or there >= set(map(column_key, needs[name]))]
+    kept = [name for name in needs if name not in reading.may_lack or all(map(source.has_column, needs[name]))]
     return with_attributes(columns, kept) if 0 < len(kept) < len(needs) else columns
 
 

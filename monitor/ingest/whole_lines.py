@@ -1,7 +1,6 @@
 """Text files that are still being written, or that a writer has damaged. Copies keep each line's number."""
 
 import codecs
-import csv
 import json
 import os
 from collections import Counter
@@ -11,13 +10,13 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from fairpolicy.evidence.sources.files.csv import SEPARATORS
-from fairpolicy.evidence.sources.files.file_scan import Stored
+from fairpolicy.evidence.sources.files.file_scan import GZIP, OLD_WORKBOOK, PARQUET, SAS, SAS_TRANSPORT, ZIP, Stored
+from fairpolicy.evidence.sources.files.quotes import Dialect
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy
 from fairpolicy.evidence.sources.files.text import TextFile
 
 _BLOCK = 1 << 20
-# gzip, Parquet, workbooks and SAS files, none of which grows by lines.
-_NOT_LINES = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", bytes(12), b"HEADER RECORD***")
+_NOT_LINES = (GZIP, PARQUET, ZIP, OLD_WORKBOOK, SAS, SAS_TRANSPORT)
 _LINE_ENDS = {codecs.BOM_UTF16_LE: (b"\n\0", b"\r\0"), codecs.BOM_UTF16_BE: (b"\0\n", b"\0\r")}
 _FIRST_LINES = 200
 _LINES_OF_A_ROW = 20
@@ -114,8 +113,4 @@ def _width(lines: str, separator: str) -> int:
     """The number of values, or 0 where the text is not one row."""
     if '"' not in lines:
         return lines.count(separator) + 1
-    try:
-        (row,) = csv.reader(lines.splitlines(keepends=True), delimiter=separator, strict=True)
-    except (csv.Error, ValueError):
-        return 0
-    return len(row)
+    return len(Dialect(separator).row(lines) or Dialect(separator, "\\").row(lines) or ())

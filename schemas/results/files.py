@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.split import Split
 
@@ -32,6 +34,8 @@ class RecordedSplit(Model):
     manifest: Split
     record: int
     short_groups: list[ShortGroup]
+    lines_left_out: dict[str, int] = Field(default={})
+    """Those of the data that are no applications, such as a footer, by reason."""
 
     @property
     def sha256(self) -> str:

@@ -13,6 +13,10 @@ from fairpolicy.evidence.sources.numbers import Marks
 
 Stored = Path | TempCopy
 
+# The first bytes of each kind of file that is not plain text.
+GZIP, PARQUET, ZIP, OLD_WORKBOOK = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+SAS, SAS_TRANSPORT = bytes(12) + b"\xc2\xea\x81\x60", b"HEADER RECORD***"
+
 
 def path_of(stored: Stored) -> Path:
     return stored.path if isinstance(stored, TempCopy) else stored.absolute()

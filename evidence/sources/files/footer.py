@@ -45,7 +45,8 @@ def _may_be_footer(row: Sequence[str] | None, width: int) -> bool:
     if not row or '"' in row[-1][-1:]:  # the end of a value that has several lines
         return False
     label = _first_filled(row)[1]
-    return _has_letters(label) and (_is_short(row, width) or is_total(label, loosely=True))
+    is_rule = len(label) > 2 and not any(map(str.isalnum, label))
+    return (is_rule or _has_letters(label)) and (_is_short(row, width) or is_total(label, loosely=True))
 
 
 def _is_footer(row: Sequence[str], rows: Sequence[Sequence[str]], read: Collection[int], *, is_apart: bool) -> bool:

@@ -88,5 +88,6 @@ class JsonPart(TextPart):
 def json_layout(text: TextFile) -> str | None:
     """ "{" for JSON Lines, "[" for an array, and None for other text."""
     with text.opened() as file:
-        found = re.match(r'\s*(?:(\{)\s*["}]|(\[)\s*\{)', file.read(1000))
+        # After a comment too, so that the comment is what gets refused.
+        found = re.match(r'\s*(?:(?:#|//|```).*\s+)*(?:(\{)\s*["}]|(\[)\s*\{)', file.read(1000))
     return found and (found[1] or found[2])

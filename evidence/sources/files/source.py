@@ -18,7 +18,16 @@ from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources.base import Column, text_literal, without_passwords
 from fairpolicy.evidence.sources.files.csv import DelimitedPart
-from fairpolicy.evidence.sources.files.file_scan import Part, Stored, path_of
+from fairpolicy.evidence.sources.files.file_scan import (
+    OLD_WORKBOOK,
+    PARQUET,
+    SAS,
+    SAS_TRANSPORT,
+    ZIP,
+    Part,
+    Stored,
+    path_of,
+)
 from fairpolicy.evidence.sources.files.folders import files_in, partitions_of
 from fairpolicy.evidence.sources.files.jsonlines import JsonPart, json_layout
 from fairpolicy.evidence.sources.files.parquet import ParquetPart, describe_all
@@ -35,9 +44,6 @@ _LARGE_BYTES = 32_000_000
 _BLOCK = 1 << 23
 _ABSENT = "NULL"
 """SQL for a column that a table gained after a file of it was written."""
-_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_SAS = bytes(12) + b"\xc2\xea\x81\x60"
-_SAS_TRANSPORT = b"HEADER RECORD***"
 
 
 def open_path(data: str, request: Request) -> "Files":
@@ -110,7 +116,7 @@ class Files(InProcess):
         with _reading(name):
             with path_of(stored).open("rb", buffering=0) as file:
                 start = file.read(16)
-            if start.startswith(_ZIP) and may_unpack:
+            if start.startswith(ZIP) and may_unpack:
                 from fairpolicy.evidence.sources.files.archive import unpacked
 
                 if member := unpacked(name, stored, chosen):
@@ -118,17 +124,17 @@ class Files(InProcess):
                     part = self._open(name, member[1], None, may_unpack=False)
                     part.selection = ", ".join(filter(None, [f"file {quoted(member[0])}", part.selection]))
                     return part
-            if start.startswith((_ZIP, _OLD_WORKBOOK)):
+            if start.startswith((ZIP, OLD_WORKBOOK)):
                 from fairpolicy.evidence.sources.files.workbook import SheetPart
 
                 return SheetPart(name, stored, self._request, chosen)
             if chosen is not None:
                 raise ReadError("is not a workbook, so there is no sheet to name after the #", name)
-            if start in (_SAS, _SAS_TRANSPORT):
+            if start in (SAS, SAS_TRANSPORT):
                 from fairpolicy.evidence.sources.files.sas import read_sas
 
-                return read_sas(name, stored, self._request, is_transport=start == _SAS_TRANSPORT)
-            if start.startswith(b"PAR1"):
+                return read_sas(name, stored, self._request, is_transport=start == SAS_TRANSPORT)
+            if start.startswith(PARQUET):
                 return ParquetPart(name, stored)
             text = TextFile(name, stored)
             if layout := json_layout(text):

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple, cast
 
 from fairpolicy.core.errors import ReadError
 from fairpolicy.core.files import encoding_of
-from fairpolicy.evidence.sources.files.file_scan import Part, Stored, path_of
+from fairpolicy.evidence.sources.files.file_scan import GZIP, Part, Stored, path_of
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy
 
 LONGEST_LINE = 2_000_000
@@ -49,11 +49,11 @@ class TextFile:
         self.name, self.stored = name, stored
         self.is_clean = False
         with path_of(stored).open("rb") as file:
-            self.compression = "gzip" if file.read(2) == b"\x1f\x8b" else "none"
+            self.compression = "gzip" if file.read(2) == GZIP else "none"
         with self._bytes() as file:
             head = file.read(_SAMPLE)
         is_utf16 = head.startswith((codecs.BOM_LE, codecs.BOM_BE))
-        if b"\0" in head and not is_utf16 and (_CONTROL.search(head) or _is_wide(head)):
+        if b"\0" in head and not is_utf16 and _is_binary(head):
             raise ReadError(_NOT_TEXT, name)
         try:
             start = codecs.getincrementaldecoder("utf-8")().decode(head)
@@ -169,9 +169,9 @@ class TextFile:
             copy.truncate(start + len(kept))
 
 
-def _is_wide(head: bytes) -> bool:
-    """UTF-16 without its mark has a NUL beside every letter."""
-    return not any(head[:16:2]) or not any(head[1:16:2])
+def _is_binary(head: bytes) -> bool:
+    """Or UTF-16 without its mark, which has a NUL beside every letter."""
+    return len(_CONTROL.findall(head)) > len(head) // 100 or not any(head[:16:2]) or not any(head[1:16:2])
 
 
 class TextPart(Part):

@@ -171,6 +171,7 @@ def test_a_value_of_another_type_far_down_is_not_lost():
         (bytes(range(256)), "is not text"),
         (" \n,,\n", "is empty"),
         ('{"sex": "a"}\n\n{"sex": "Roe"\n', "line 3: is not one whole JSON object"),
+        ('# exported\n{"sex": "Roe"}\n', "line 1: is not one whole JSON object"),
         ('{"sex": "Roe"}\n{"Sex": "Roe"}\n', 'has the keys "Sex", "sex"'),
         (CLEAN.replace("note", "SEX").replace("sex", "Sex", 1), 'has 2 columns called "sex"'),
     ],

@@ -123,6 +123,15 @@ def test_spark(spark, settings):
     assert_same(spark.read.parquet(str(Path("a.parquet").absolute())).repartition(3), settings)
 
 
+def test_a_spark_frame_that_takes_any_name_for_a_column(spark, monkeypatch):
+    """As those of Spark Connect do."""
+    TABLE.to_parquet("a.parquet")
+    frame = spark.read.parquet(str(Path("a.parquet").absolute()))
+    monkeypatch.setattr(type(frame), "__getattr__", lambda self, name: self["sex"])
+    assert hasattr(frame, "to_spark")
+    assert_same(frame, "plain")
+
+
 def test_spark_table_from_the_command_line(spark):
     TABLE.to_csv("a.csv", index=False)
     spark.read.csv(str(Path("a.csv").absolute()), header=True).createOrReplaceTempView("as_text")

@@ -110,6 +110,7 @@ def escaped(note):
 FORMS = {
     "a footer after an empty line": (CLEAN + "\n\nSum funded: 1,200\nConfidential\n", {FOOTER: 2}),
     "a count of rows": (HEADER + "--,-,--,----,---\n" + BODY + "\n(200 rows affected)\n", {FOOTER: 1}),
+    "a footer with a rule": (CLEAN + "=====\nEnd of report\n*****\n", {FOOTER: 3}),
     "a trailer": (CLEAN + "TRAILER,200", {FOOTER: 1}),
     "a footer from a spreadsheet": (CLEAN + ',,,,\r\n"Source: core, Q3",,,,\r\n', {FOOTER: 1}),
     "a row of totals": (CLEAN + "Total,,140,,28\n", {FOOTER: 1}),
@@ -146,6 +147,8 @@ def test_a_form_gives_the_clean_figures_and_counts_what_is_left_out(form):
 def test_lines_that_are_left_out_are_said_and_keep_the_others_in_place():
     said = run("evidence", saved(CLEAN + "End of report\n"), *PLAIN).stdout
     assert f"Left out, 1 of 201 rows: {FOOTER}." in said
+    scored = "--score", "id", "--score-means", "risk", "--policy", "credit-decisions"
+    assert f"Left out, 1 of 201 rows: {FOOTER}." in run("remediate", "a.csv", *PLAIN, *scored).stdout
     twice = CLEAN + HEADER + "201,A,1,ok,x\nEnd of report\n"
     assert 'line 203, column "bad"' in refusal(saved(twice), *PLAIN, "--count", "bad")
 
@@ -200,7 +203,8 @@ def test_column_names_serve_wherever_files_are_read():
     )
     investigation = json.loads(run("investigate", "a.csv", "--format", "json").stdout)
     assert investigation["comparisons"][0]["gap"] == pytest.approx(0.2)
-    assert run("split", "a.csv", "--id", "id", "-o", "split").exit_code == 0
+    split = run("split", saved(BODY + "End of report\n"), "--id", "id", "-o", "split")
+    assert f"Left out, 1 line: {FOOTER}." in split.stderr
     manifest = json.loads(Path("split/manifest.json").read_text())
     held_out = Path("split", manifest["held_out"]["data"]["source"])
     assert manifest["training"]["counts"]["rows"] + len(pd.read_csv(held_out)) == 200
@@ -218,6 +222,14 @@ def test_a_log_with_no_header():
     found = run(*options, "--column-names", "g,d,time")
     assert (found.exit_code, found.stdout) == (expected.exit_code, expected.stdout)
     assert expected.exit_code != 2, expected.stderr
+
+
+def test_a_broken_line_in_a_log_with_escaped_quotes_loses_no_other():
+    note = r'"a \"b\""'
+    rows = [f"2026-03-01T{at // 60:02}:{at % 60:02}:00,{'AB'[at % 2]},{at % 3 > 0:d},{note}\n" for at in range(400)]
+    saved("time,g,d,note\n" + "".join(rows[:200]) + "2026-03-01T03:\n" + "".join(rows[200:]), "log.csv")
+    result = run("monitor", "run", "log.csv", *PLAIN, "--model", "m", "--time", "time", "--backtest")
+    assert "left out: 1 of 401." in " ".join(result.output.split())
 
 
 def test_columns_of_one_name_that_differ_are_picked_by_number():
