@@ -50,7 +50,8 @@ def _checks(ledger: Reader, verdicts: Iterable[Record], known: Sequence[Check] =
     bundles = {each.record.files[EVIDENCE_FILE]: each.evidence for each in known}
     unread = {digest: records[-1] for digest, records in by_bundle.items() if digest not in bundles}
     # Each bundle was checked against its counts when it was recorded, and its hash is checked now.
-    bundles.update(zip(unread, ledger.parsed_each([*unread.values()], EVIDENCE_FILE, Evidence), strict=True))
+    read = ledger.parsed_each([*unread.values()], EVIDENCE_FILE, Evidence, shared=True)
+    bundles.update(zip(unread, read, strict=True))
     found = (Check(records[-1], records[0], bundles[digest]) for digest, records in by_bundle.items())
     return sorted(found, key=lambda each: each.record.index)
 

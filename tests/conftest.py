@@ -18,6 +18,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# OpenMP's threads spin while they wait, on cores that other workers need.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A forked child must not collect what earlier tests left: a DuckDB connection would wait on threads that it lacks.
 os.register_at_fork(after_in_child=gc.freeze)
 
@@ -42,9 +44,10 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, tmp_path_factory, monkeypatch):
+def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, and never touches the user's ledger or key."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("FAIRPOLICY_LEDGER", raising=False)
     monkeypatch.delenv("FAIRPOLICY_KEY", raising=False)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+    (configuration := tmp_path.parent / "config" / tmp_path.name).mkdir(parents=True)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(configuration))

@@ -7,8 +7,9 @@ its signature or hash checked; only `verify` can tell that nothing is missing.
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from hashlib import sha256
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 from pydantic import BaseModel, ValidationError
 
@@ -129,16 +130,22 @@ class Reader:
         """A record's JSON file, as the model that it was written from."""
         return self.parsed_each([record], name, model)[0]
 
-    def parsed_each(self, records: Sequence[Record], name: str, model: type[M]) -> list[M]:
-        """The same of many records, in few queries. A file that several have is parsed once."""
+    def parsed_each(self, records: Sequence[Record], name: str, model: type[M], *, shared: bool = False) -> list[M]:
+        """The same of many records, in few queries. A file that several have is parsed once.
+
+        With `shared`, the next caller who reads the same bytes may get the same object, so it must not reach a user.
+        """
         named = {record.files[name]: record for record in reversed(records)}
         stored = dict(self.store.files(list(named)))
-        parsed = {digest: self._parse(record, name, stored.get(digest), model) for digest, record in named.items()}
+        parsed = {digest: self._parse(it, name, stored.get(digest), model, shared) for digest, it in named.items()}
         return [parsed[record.files[name]] for record in records]
 
-    def _parse(self, record: Record, name: str, content: bytes | None, model: type[M]) -> M:
+    def _parse(self, record: Record, name: str, content: bytes | None, model: type[M], shared: bool) -> M:
+        content = _sound_file(record, name, content)
         try:
-            return model.model_validate_json(_sound_file(record, name, content))
+            if shared and len(content) <= MEGABYTE:
+                return cast(M, _remembered(model, content))
+            return model.model_validate_json(content)
         except ValidationError as error:
             cause = f"its {name} is from a later fairpolicy than this one. Upgrade to read it"
             raise LedgerError(cause, self.store.location, f"record {record.index}") from error
@@ -334,6 +341,11 @@ class Writer(Reader):
         self.store.insert([row], new_files)
         self._head = record
         return record
+
+
+@lru_cache(maxsize=16)
+def _remembered(model: type[Model], content: bytes) -> Model:
+    return model.model_validate_json(content)
 
 
 def _is_searchable(name: str) -> bool:
