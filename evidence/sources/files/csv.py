@@ -90,8 +90,8 @@ class DelimitedPart(TextPart):
         for _ in islice(reader, self._above):
             pass
         top = [line.rstrip("\n") for line in lines[: reader.line_num]]
-        header = top[-1] if top and self.may_list_columns and self._dialect.row(top[-1]) else ""
-        survey = self.text.survey(len(top), header)
+        spellings = self._spellings_of(top[-1]) if top and self.may_list_columns else set()
+        survey = self.text.survey(len(top), spellings)
         if survey.has_nuls:
             self.text.clean()
         if survey.escaped_lines:
@@ -101,13 +101,17 @@ class DelimitedPart(TextPart):
         if self._request.is_log:
             return
         if survey.repeats_header:
-            self.left_out[REPEATED_HEADER] = self.text.empty_repeats([it for it in top if not is_empty_row(it)])
-            survey = self.text.survey(len(top), "")
-        wanted = keys_of(self._request.wanted)
-        read = [place for place, column in enumerate(self.columns) if keys_of([column.name]) <= wanted]
-        if footer := footer_lines(survey.last_lines, self._dialect, self._width, read):
+            filled = [line for line in top if not is_empty_row(line)]
+            self.left_out[REPEATED_HEADER] = self.text.empty_repeats(filled, spellings)
+            survey = self.text.survey(len(top))
+        if footer := footer_lines(survey.last_lines, self._dialect, self._width):
             self.text.drop_last_lines(footer)
             self.left_out[FOOTER] = footer
+
+    def _spellings_of(self, header: str) -> set[str]:
+        """Of files that are put end to end, one may quote its names and the next not."""
+        names, joined = self._dialect.row(header), self._dialect.separator.join
+        return {header, joined(names), joined(f'"{each}"' for each in names)} if names else set()
 
     @property
     def options(self) -> str:

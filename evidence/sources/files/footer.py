@@ -1,6 +1,7 @@
 """Telling the notes and totals below a table from its last rows. What might be an applicant is no footer."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Sequence
 from itertools import takewhile
 
 from fairpolicy.evidence.sources.files.quotes import Dialect
@@ -9,13 +10,11 @@ from fairpolicy.evidence.tally.labels import is_total
 
 MOST_FOOTER_LINES = 30
 _ROWS_COMPARED = 100
+_COUNT_OF_ROWS = re.compile(r"\(\d+ rows?\b")
 
 
-def footer_lines(last_lines: Sequence[str], dialect: Dialect, width: int, read: Collection[int]) -> int:
-    """How many of the last lines below the header are a footer, not counting empty ones.
-
-    `read` are the places of the columns that are read.
-    """
+def footer_lines(last_lines: Sequence[str], dialect: Dialect, width: int) -> int:
+    """How many of the last lines below the header are a footer, not counting empty ones."""
     filled = [index for index, line in enumerate(last_lines) if not is_empty_row(line)]
     ends = map(dialect.row, (last_lines[index] for index in reversed(filled[-MOST_FOOTER_LINES:])))
     suspects = list(takewhile(lambda row: _may_be_footer(row, width), ends))[::-1]
@@ -28,7 +27,7 @@ def footer_lines(last_lines: Sequence[str], dialect: Dialect, width: int, read: 
     for index, row in zip(filled[-len(suspects) :], suspects, strict=True):
         is_apart |= is_compact and index > previous + 1
         previous = index
-        footer = footer + 1 if row and rows and _is_footer(row, rows, read, is_apart=is_apart) else 0
+        footer = footer + 1 if row and rows and _is_footer(row, rows, width, is_apart=is_apart) else 0
     return footer
 
 
@@ -49,16 +48,20 @@ def _may_be_footer(row: Sequence[str] | None, width: int) -> bool:
     return (is_rule or _has_letters(label)) and (_is_short(row, width) or is_total(label, loosely=True))
 
 
-def _is_footer(row: Sequence[str], rows: Sequence[Sequence[str]], read: Collection[int], *, is_apart: bool) -> bool:
-    place, label = _first_filled(row)
-    column = [each[place].strip() for each in rows if place < len(each)]
+def _is_footer(row: Sequence[str], rows: Sequence[Sequence[str]], width: int, *, is_apart: bool) -> bool:
+    place, label = _first_filled(row[:width])
+    column = [each[place].strip() for each in rows]
     if any(value.startswith(label) for value in column):
         return False
     # A row that is cut short has no letters, and no more words, than its column has elsewhere.
     is_unlike = not any(map(_has_letters, column)) or len(label.split()) > 1 + max(len(it.split()) for it in column)
-    if _is_short(row, min(map(len, rows))):
-        return is_apart or is_unlike
-    return is_unlike or (place not in read and any(not row[each].strip() for each in read if each < len(row)))
+    if is_unlike or _COUNT_OF_ROWS.match(label):
+        return True
+    others = [(cell.strip(), {each[at].strip() for each in rows}) for at, cell in enumerate(row[:width]) if at != place]
+    if _is_short(row, width):
+        return is_apart and not any(cell and cell in values for cell, values in others)
+    # A row of totals has nothing where there is nothing to add up.
+    return any(not cell and "" not in values for cell, values in others)
 
 
 def _has_letters(text: str) -> bool:

@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, NamedTuple, cast
 
@@ -17,7 +17,7 @@ LONGEST_LINE = 2_000_000
 TOO_LONG = f"is longer than the limit of {LONGEST_LINE:,} bytes"
 _SAMPLE = 1 << 16
 _BLOCK = 1 << 20
-_NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252, nor a Parquet, Excel or SAS file"
+_NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252, nor a Parquet, Excel, SAS, gzip or ZIP file"
 _LINE_END = re.compile("\r\n|\r|\n")
 # A line with nothing but spaces, separators, empty quotes, an old end-of-file mark or a rule of dashes.
 _EMPTY_ROW = re.compile('\n(?=[- \t,;|\xa0\x1a"])(?:(?:[ \t,;|\xa0\x1a]|"")++|[-+ \t,;|]*?--[-+ \t,;|]*+)(?=\r?\n)')
@@ -86,15 +86,21 @@ class TextFile:
             file.seek(max(0, file.seek(0, io.SEEK_END) - 1000))
             return file.read().decode(errors="replace").partition("\n")[2]
 
-    def survey(self, lines_above: int, header: str) -> Survey:
-        """Much quicker than parsing the file. The rows begin below `lines_above` lines, of which `header` is one."""
+    def survey(self, lines_above: int, header: Collection[str] = ()) -> Survey:
+        """Much quicker than parsing the file. The rows begin below `lines_above` lines.
+
+        `header` has the spellings of the last of those.
+        """
         has_open_quotes = has_nuls = False
-        needle, headers, escaped, end, size = header.strip().encode(), 0, list[bytes](), b"", 0
+        needles = {each.strip().encode() for each in header if each.strip()}
+        headers, escaped, end, size = 0, list[bytes](), b"", 0
         with self._bytes() as file:
             while block := file.read(_BLOCK // 4) + file.readline(LONGEST_LINE):
                 has_nuls = has_nuls or b"\0" in block
-                headers += block.count(needle) if needle and headers < 2 else 0
-                if b'"' in block and not has_open_quotes:
+                has_quotes = b'"' in block
+                if headers < 2:
+                    headers += sum(block.count(each) for each in needles if has_quotes or b'"' not in each)
+                if has_quotes and not has_open_quotes:
                     has_open_quotes = b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")
                 if len(escaped) < _MOST_ESCAPED_LINES and b"\\" in block and b'\\"' in block:
                     escaped += [line for line in block.splitlines() if b'\\"' in line]
@@ -146,9 +152,9 @@ class TextFile:
                 raise ReadError(cause, self.name) from None
         self.stored, self.compression, self.is_clean = copy, "none", True
 
-    def empty_repeats(self, top_lines: Sequence[str]) -> int:
-        """Empties each later line that is like one of the file's first lines. Returns how many there were."""
-        pattern, seen = re.compile(f"\n(?:{'|'.join(map(re.escape, top_lines))})(?=\n)"), 0
+    def empty_repeats(self, top_lines: Sequence[str], others: Collection[str]) -> int:
+        """Empties each later line that is one of the first lines, or of some others. Returns how many there were."""
+        pattern, seen = re.compile(f"\n(?:{'|'.join(map(re.escape, {*top_lines, *others}))})(?=\n)"), 0
 
         def emptied(line: re.Match[str]) -> str:
             nonlocal seen

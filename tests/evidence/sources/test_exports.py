@@ -118,6 +118,12 @@ FORMS = {
     "a footer in UTF-16": (f"{CLEAN}\nEnde des Berichts\n".encode("utf-16"), {FOOTER: 1}),
     "a footer far down": (escaped("x" * 2000) + "End of report\n", {FOOTER: 1}),
     "files put end to end": (HEADER + "".join(ROWS[:70]) + "\ufeff" + HEADER + "".join(ROWS[70:]), {REPEATED: 1}),
+    "a header that comes again in quotes": (
+        HEADER + "".join(ROWS[:70]) + TABLE[70:].to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC),
+        {REPEATED: 1},
+    ),
+    "what psql prints": (TABLE[["g", "d"]].to_csv(index=False, sep="|") + "(200 rows)\n", {FOOTER: 1}),
+    "totals under a column of groups": (TABLE[["g", "d", "note"]].to_csv(index=False) + "Total,140,\n", {FOOTER: 1}),
     "pages with a title": (
         "".join(f"Decisions\n\n{HEADER}{''.join(ROWS[at : at + 50])}" for at in range(0, 200, 50)) + "The end\n",
         {REPEATED: 6, FOOTER: 1},
@@ -160,13 +166,14 @@ def test_lines_that_are_left_out_are_said_and_keep_the_others_in_place():
         (CLEAN + "\n201,B\n", "line 203: the header has 5 values, but this row has 2"),
         ("name,g,d\n" + "Jo Poe,A,1\nAl Doe,B,0\n" * 5 + "Mary Ann Roe,A", "line 12: the header has 3"),
         ("name,g,d\n\n" + "Jo Poe,A,1\n\nAl Doe,B,0\n\n" * 5 + "Ann Roe\n", "line 23: the header has 3"),
+        ("g,d,id\n" + "A,1,7\nB,0,8\n" * 5 + "\nC,1\n", "line 13: the header has 3"),
         (CLEAN + "Page two\n" + BODY, "line 202: the header has 5 values, but this row has 1"),
         (HEADER + BODY + "\0" * 4096 + "k,0\n" + BODY, "line 202: the header has 5"),
         ("".join(ROWS[:20]) + HEADER + "".join(ROWS[20:]), "line 1: looks like an application"),
         (BODY, "If the file has no header, give --column-names A,B,..."),
         (CLEAN.encode("utf-16-le"), "is not text"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_might_be_an_applicant_is_never_dropped(content, message):
     error = refusal(saved(content), *PLAIN)
