@@ -11,6 +11,7 @@ from releases import MODEL, UNFAIR_CUTOFF, applications, check, evidence, regist
 from teams import act_as, ask_to_promote, enrol, person, start_team
 
 from fairpolicy import Project
+from fairpolicy.project.base import USUAL_CLOCK
 
 
 def follow(page, *links):
@@ -25,6 +26,11 @@ def press(page, button, until, **fields):
         page.get_by_label(label, exact=True).fill(text)
     page.get_by_role("button", name=button, exact=True).click()
     page.get_by_text(until).first.wait_for()
+
+
+def needs(page):
+    """The labels of what the overview says needs attention."""
+    return {each.strip() for each in page.locator(".needs .badge").all_text_contents()}
 
 
 def listed(*command):
@@ -103,6 +109,7 @@ def test_an_approver_decides_each_kind_of_request_in_chromium(console_in_chromiu
     Path("ours.yaml").write_text("policy: ours\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: 0.5}]")
     modeller.adopt_policies("ours.yaml")
     with console_in_chromium() as page:
+        assert {"Request", "Review overdue", "Dashboard overdue", "Monitor stale"} <= needs(page)
         follow(page, "Review")
         press(page, "Ask to clear it", "waits for an approver", Reason="The feed was mended.")
 
@@ -121,9 +128,11 @@ def test_an_approver_decides_each_kind_of_request_in_chromium(console_in_chromiu
         decide("Waive four-fifths", "no worse than 0.50", "The evidence, judged today")
         follow(page, "Inbox", "Waive four-fifths")
         press(page, "Reject", "is rejected", Reason="It would not be enough.")
-        decide("Adopt ours", "Looser than before", "recorded verdicts would change")
+        decide("Adopt ours", "Looser than before", "of 1 recorded verdict would change")
 
     with console_in_chromium() as page:
+        assert {"Standing", "Not monitored", "Waiver ending"} <= needs(page)
+        assert needs(page).isdisjoint({"Request", "Review overdue"})
         follow(page, "Inbox")
         text = page.inner_text("main")
         assert [each for each in ("No request is", "No review is", "four-fifths (race) for") if each not in text] == []
@@ -143,14 +152,17 @@ def test_an_approver_decides_each_kind_of_request_in_chromium(console_in_chromiu
 
 
 def test_an_officer_follows_a_rollback_and_opens_reports_in_chromium(console_in_chromium):
+    long_ago = USUAL_CLOCK.set(lambda: datetime.now(UTC) - timedelta(days=400))
     release("1")
+    USUAL_CLOCK.reset(long_ago)
     register("2", hashes={"artefact": "c" * 64, "code": "4f2a9c1", "training_data": "b" * 64}, same_scores_as="1")
     check("2")
     succeed("model", "promote", MODEL, "2")
     succeed("model", "rollback", MODEL, "--reason", "Its feed is wrong.")
-    watch(decision_log("2026-07-01", 8, drift=range(3, 7)), columns=DECISIONS, groups=["race"])
+    watch(decision_log("2026-07-01", 8, drift=range(3, 8)), columns=DECISIONS, groups=["race"])
     dashboard()
     with console_in_chromium() as page:
+        assert {"Breach", "Validation overdue"} <= needs(page)
         follow(page, MODEL)
         timeline = page.locator("#timeline + .entries").inner_text()
         events = ("Registration", "Verdict", "Promotion", "Incident", "Version 2 withdrawn: Its feed is wrong.")
@@ -243,7 +255,7 @@ def test_an_officer_changes_a_policy_in_chromium(console_in_chromium, monkeypatc
         assert_usable(page)
         rule.get_by_label("At least").fill("0.85")
         page.get_by_role("button", name="See what would change").click()
-        page.get_by_text("1 of 1 recorded verdicts would change").wait_for()
+        page.get_by_text("1 of 1 recorded verdict would change").wait_for()
         assert_usable(page)
         assert Project().drafts() == []
         page.get_by_role("button", name="Save the draft").dblclick()

@@ -75,6 +75,22 @@ def test_no_page_names_a_group_of_under_ten_people():
     assert all("1 group has fewer than 10" in it and "withheld" in it for it in (version, screens[0].text))
 
 
+def test_an_impact_withholds_the_figures_of_few_people_and_the_name_of_their_segment():
+    frame = applications().assign(product="card")
+    frame.loc[frame.index[:8], ["product", "sex"]] = [("yacht", sex) for sex in ("female", "male") * 4]
+    frame.loc[frame.index[:8], "decision"] = ["declined", *["approved"] * 7]
+    Path("ours.yaml").write_text(
+        "policy: ours\nrules: [{id: gap, metric: demographic_parity_difference, at_most: 0.9}]"
+    )
+    Project().check(fairpolicy.measure(frame, groups=["sex"], by="product", **DECISIONS), policy="ours.yaml")
+    Path("ours.yaml").write_text(Path("ours.yaml").read_text() + "\nevidence: {group_size_at_least: 2}")
+    [exact] = Project().policy_impact("ours.yaml").changed
+    assert [(each.would_be.segment, each.would_be.value) for each in exact.results] == [("yacht", 0.25)]
+    text = signed_in().open(f"/policies/drafts/{Project().save_draft(file='ours.yaml').draft}").text
+    assert "by sex in small segment 1 was inconclusive" in text
+    assert [each for each in ("yacht", "0.25", "75.0%") if each in text] == []
+
+
 def test_whoever_decides_on_policies_can_read_their_rules():
     start_team("modeller")
     Path("ours.yaml").write_text("policy: ours\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: 0.87}]")

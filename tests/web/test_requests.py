@@ -84,7 +84,7 @@ def test_a_policys_approver_sees_its_impact_and_what_it_cuts_off():
 
     rates = applications().groupby("race")["decision"].apply(lambda each: (each == "approved").mean())
     for page in (request, browser.open(f"/policies/drafts/{draft}")):
-        assert "1 of 1 recorded verdicts would change" in page.text
+        assert "1 of 1 recorded verdict would change" in page.text
         assert f"{rates.min() / rates.max():.3f}" in page.text.partition("four-fifths, by race was pass")[2][:400]
 
 
@@ -94,7 +94,7 @@ def test_an_adoption_from_a_file_shows_the_impact_of_a_policy_that_it_drops():
     start_team("modeller")
     asked = person("modeller").adopt_policies("credit-fairness")
     text = signed_in("approver").open(f"/requests/{asked.record}").text
-    assert "Under credit-fairness, 1 of 1 recorded verdicts would change" in text
+    assert "Under credit-fairness, 1 of 1 recorded verdict would change" in text
     assert "would not be judged" in text
 
 
