@@ -1,5 +1,6 @@
 """Sources that DuckDB reads, inside this process."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -36,9 +37,15 @@ def _database() -> duckdb.DuckDBPyConnection:
     )
 
 
+def _let_go_of_database() -> None:
+    """A forked child lacks its threads: it would hang in a query, and crash in collecting a source left as garbage."""
+    if _database.cache_info().currsize:
+        _database.cache_clear()
+        gc.collect()
+
+
 if sys.platform != "win32":
-    # A forked child would wait on threads that it lacks.
-    os.register_at_fork(before=_database.cache_clear)
+    os.register_at_fork(before=_let_go_of_database)
 
 
 class InProcess(Source):

@@ -1,7 +1,8 @@
 """From the rows of the query's result to tallies."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -94,10 +95,9 @@ class TallyBuilder:
         self._attribute_names = columns.attribute_names
         self._may_override = columns.can_show_overrides
         self._slots: dict[Values, Slot | None] = {}
+        # A method here would make a cycle, which keeps the source and its rows until the next garbage collection.
+        self._new_tally = partial(_empty_tally, self._attribute_names)
         self._tallies: dict[Values, Tally] = defaultdict(self._new_tally)
-
-    def _new_tally(self) -> Tally:
-        return Tally(attributes={name: {} for name in self._attribute_names})
 
     def _tallies_of(self, row: TallyRow) -> list[Tally]:
         """That of all applicants and, where there are segments, that of the row's own."""
@@ -260,6 +260,10 @@ def _gather_overlaps(group: GroupTally) -> None:
             group.quantities[name], first = GroupTally(), min(group, key=Slot.order)
             for sums in spread.values():
                 group.quantities[name].add(first, sums)
+
+
+def _empty_tally(attributes: Sequence[str]) -> Tally:
+    return Tally(attributes={name: {} for name in attributes})
 
 
 def _drop_partial_scores(tally: Tally) -> None:

@@ -1,0 +1,43 @@
+"""Sources share one DuckDB database, and must not notice."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from fairpolicy.evidence.sources.in_process import Frame
+
+AFTER_MEASURING = """
+import gc, os, fairpolicy
+from fairpolicy.evidence.sources import open_source
+from fairpolicy.evidence.sources.base import Source
+
+def measure():
+    return fairpolicy.measure("rows.csv", approved="ok=1", groups=["g"]).rows.used
+
+gc.disable()
+measure()
+print(sum(isinstance(each, Source) for each in gc.get_objects()), flush=True)
+garbage = [open_source("rows.csv", ["g"])]
+garbage.append(garbage)
+del garbage
+if not os.fork():
+    gc.collect()
+    print(int(measure()), flush=True)
+    os._exit(0)
+print(os.wait()[1])
+"""
+
+
+def test_a_source_sees_only_its_own_rows():
+    one, other = (Frame(pd.DataFrame({"x": [each]})) for each in (1, 2))
+    one.run("CREATE TEMP TABLE kept AS SELECT 1")
+    assert [each.run(f"FROM {each.relation}") for each in (one, other)] == [[(1,)], [(2,)]]
+    assert other.run("FROM duckdb_tables()") == []
+
+
+def test_no_source_outlives_its_measuring_and_a_forked_child_can_measure():
+    Path("rows.csv").write_text("g,ok\n" + "a,1\nb,0\na,0\nb,1\n" * 50)
+    done = subprocess.run([sys.executable, "-c", AFTER_MEASURING], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["0", "200", "0"]
