@@ -74,23 +74,36 @@ def _of_settings(evidence: Evidence) -> Disagreements:
 
 
 def _of_bins(evidence: Evidence) -> Disagreements:
-    def scored(cells: list[Cell]) -> list[float]:
-        counts = GroupCounts.of(cells)
-        return [counts.scored.weight, counts.scored.total, sum(each.good.weight for each in counts.bins.values())]
-
-    if not evidence.equal_count_bins:
+    place, settings = "equal_count_bins", evidence.settings
+    if bool(evidence.equal_count_bins) != settings.equal_count_bins:
+        yield place, "they are not what the settings ask for"
+    if not settings.equal_count_bins:
         return
     binned = {(each.attribute, each.group): each.cells for each in evidence.equal_count_bins}
-    slack = _SLACK + ROUNDING * evidence.rows.used
+    if len(binned) < len(evidence.equal_count_bins):
+        yield place, "a group is repeated"
+    rounding = ROUNDING * evidence.rows.used
+    for cell in chain.from_iterable(binned.values()):
+        # Their edges are not stored, so each is held only to those of a single bin.
+        if not cell.bin or cell.bin > settings.bins or not _is_possible(cell.but(bin=1), 1, rounding):
+            yield place, "no applicants could give these sums"
     for attribute in evidence.attributes:
         for name, group in ({it.name: it for it in attribute.groups} | {None: attribute.unknown}).items():
-            pairs = zip(
-                scored(binned.pop((attribute.name, name), [])), scored(group.cells if group else []), strict=True
-            )
-            if not all(isclose(*each, rel_tol=1e-9, abs_tol=slack) for each in pairs):
-                yield "equal_count_bins", f"they do not add up to the groups of {quoted(attribute.name)}"
+            scored = [cell for cell in group.cells if cell.bin] if group else []
+            sums = (_sums_by_outcome(each) for each in (binned.pop((attribute.name, name), []), scored))
+            if not all(isclose(*each, rel_tol=1e-9, abs_tol=_SLACK + rounding) for each in zip(*sums, strict=True)):
+                yield place, f"they do not add up to the groups of {quoted(attribute.name)}"
     if binned:
-        yield "equal_count_bins", "they have a group that the attributes lack"
+        yield place, "they have a group that the attributes lack"
+
+
+def _sums_by_outcome(cells: list[Cell]) -> list[float]:
+    sums = []
+    for outcome in ("good", "bad"):
+        own = [cell for cell in cells if cell.outcome == outcome]
+        scored = GroupCounts.of(own).scored
+        sums += [sum(cell.rows for cell in own), scored.weight, scored.squared_weight, scored.total]
+    return sums
 
 
 def _of_segments(evidence: Evidence) -> Disagreements:

@@ -115,8 +115,19 @@ def test_bins_of_equal_count_draw_a_curve_where_few_default_and_change_no_verdic
     assert points_of(plot) == pytest.approx(expected, abs=1e-4)
 
     first, second = binned.equal_count_bins
-    saved(binned.but(equal_count_bins=[first, second.but(cells=first.cells)]))
-    assert "equal_count_bins: the figures disagree with the counts" in run("check", "evidence.json").stderr
+    one, two, *rest = second.cells
+    for edited in (
+        [],
+        [first, first, second],
+        [first, second.but(cells=first.cells)],
+        [first, second.but(cells=[one.but(bin=11), two, *rest])],
+        [first, second.but(cells=[one.but(rows=one.rows + 50, weight=one.rows, squared_weight=one.rows), two, *rest])],
+        [first, second.but(cells=[one.but(squared_score_sum=0), two, *rest])],
+    ):
+        saved(binned.but(equal_count_bins=edited))
+        assert "equal_count_bins: the figures disagree with the counts" in run("check", "evidence.json").stderr
+    saved(binned.but(settings=plain.settings))
+    assert "not what the settings ask for" in run("check", "evidence.json").stderr
 
 
 def test_bins_of_equal_count_need_probabilities():
