@@ -13,20 +13,21 @@ from pathlib import Path
 from filelock import FileLock
 
 _PREFIX, _SUFFIX = ".fairpolicy-", ".part"
+_RANDOM_BYTES = 8
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A new hidden folder, for its owner's eyes only."""
     remove_abandoned(parent)
-    folder = parent / f"{_PREFIX}{os.urandom(8).hex()}{_SUFFIX}"
+    folder = parent / f"{_PREFIX}{os.urandom(_RANDOM_BYTES).hex()}{_SUFFIX}"
     with _locked_until_removed(folder):
         folder.mkdir(mode=0o700)
         yield folder
 
 
 def remove_abandoned(parent: Path) -> None:
-    for folder in parent.glob(f"{_PREFIX}*{_SUFFIX}"):
+    for folder in parent.glob(_PREFIX + "[0-9a-f]" * 2 * _RANDOM_BYTES + _SUFFIX):
         # It is left if its run is still going, or if it is another user's.
         with suppress(OSError), _locked_until_removed(folder):
             pass

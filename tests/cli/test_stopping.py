@@ -146,6 +146,12 @@ def test_the_rows_of_a_killed_run_go_with_the_next_run_and_those_of_a_live_run_s
         assert live < files()
 
 
+def test_a_folder_that_only_looks_like_a_scratch_folder_stays():
+    Path(".fairpolicy-notes.part").mkdir()
+    with scratch_folder(Path()):
+        assert Path(".fairpolicy-notes.part").is_dir()
+
+
 def test_a_failed_write_names_the_output(monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # which the limit would cut short
 
