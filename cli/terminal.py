@@ -1,8 +1,6 @@
 """Writing to the terminal. Users' text stays text: no control character or markup gets through."""
 
 import json
-import os
-import shlex
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
@@ -55,15 +53,6 @@ def show_each(blocks: Iterable[list[str]]) -> None:
 def say_problems(problems: Iterable[Problem]) -> None:
     for problem in problems:
         say(f"error: {problem.text(as_option)}")
-
-
-def command_line(*words: str) -> str:
-    """To be copied into a shell. Windows' own takes no single quotes."""
-    if os.name == "nt":
-        from subprocess import list2cmdline
-
-        return list2cmdline(words)
-    return shlex.join(words)
 
 
 def finish(outcome: str) -> NoReturn:

@@ -40,6 +40,12 @@ def count(amount: float) -> str:
     return f"{amount:z,.0f}"
 
 
+def signed(value: float, form: str) -> str:
+    """With a plus or a minus, unless it shows as zero. `form` is as for `format`, such as ".1%"."""
+    text = format(abs(value), form)
+    return text if text == format(0.0, form) else format(value, f"+{form}")
+
+
 def counted(amount: float, noun: str, plural: str = "") -> str:
     """By the number as it is shown, since weights make counts that are not whole."""
     number = count(amount)

@@ -13,6 +13,7 @@ from fairpolicy.core.formatting import (
     counted,
     joined,
     rule_on,
+    signed,
     utility_text,
 )
 from fairpolicy.evidence.metrics.registry import METRICS
@@ -94,9 +95,9 @@ def _conclusions(search: Search) -> list[str]:
 
     def priced(number: int) -> str:
         baseline, trial = trials[0], trials[number]
-        changes = [f"the AUC by {trial.auc - baseline.auc:+z.4f}"] if trial.auc and baseline.auc else []
+        changes = [f"the AUC by {signed(trial.auc - baseline.auc, '.4f')}"] if trial.auc and baseline.auc else []
         if trial.profit is not None and baseline.profit:
-            changes.append(f"the profit by {(trial.profit - baseline.profit) / abs(baseline.profit):+z.1%}")
+            changes.append(f"the profit by {signed((trial.profit - baseline.profit) / abs(baseline.profit), '.1%')}")
         if trial.off_rate:
             changes.append(f"the approval rate to {trial.approval_rate:.1%}")
         return f"{named(number)}, which changes {joined(changes)}" if number and changes else named(number)
@@ -140,10 +141,10 @@ def _costs(search: Search) -> Iterator[Block]:
     focus, baseline = search.focus, search.trials[0]
     shows_gap, gap = not too_few(focus.rests_on), capitalised(gap_name(focus))
     figures: dict[str, tuple[str, Callable[[float], str], str]] = {
-        "gap": (gap, lambda value: beside_limit(value, focus.limit), "{:+z.3f}"),
-        "auc": ("AUC", "{:.4f}".format, "{:+z.4f}"),
-        "bad_rate": ("Bad rate", "{:.2%}".format, "{:+z.2%}"),
-        "profit": ("Profit", lambda value: utility_text("profit", value), "{:+z,.3g}"),
+        "gap": (gap, lambda value: beside_limit(value, focus.limit), ".3f"),
+        "auc": ("AUC", "{:.4f}".format, ".4f"),
+        "bad_rate": ("Bad rate", "{:.2%}".format, ".2%"),
+        "profit": ("Profit", lambda value: utility_text("profit", value), ",.3g"),
     }
     shown = [name for name in figures if getattr(baseline, name) is not None and (shows_gap or name != "gap")]
 
@@ -151,8 +152,10 @@ def _costs(search: Search) -> Iterator[Block]:
         (_, text, change), value = figures[name], getattr(trial, name)
         interval = trial.intervals.get(name, ())
         if name == "profit" and any(abs(end) >= 100 for end in interval):
-            change = "{:+z,.0f}"
-        return TableCell(NO_FIGURE if value is None else text(value), " to ".join(map(change.format, interval)))
+            change = ",.0f"
+        return TableCell(
+            NO_FIGURE if value is None else text(value), " to ".join(signed(end, change) for end in interval)
+        )
 
     def row(trial: Trial) -> list[TableCell]:
         marks = {

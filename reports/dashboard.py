@@ -5,6 +5,7 @@ from datetime import date
 
 from fairpolicy.core.formatting import count, counted, joined
 from fairpolicy.core.normalise import name_key
+from fairpolicy.engine.messages.headline import failures_of, gravest, harm_in_words, harm_of
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.rules.sufficiency import is_distorted
 from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, TPR
@@ -152,7 +153,21 @@ def banner(context: QuarterContext) -> Banner:
     else:
         met = "met or had a waiver for" if rules("waived") else "met"
         outcome, headline = "pass", f"{model} {met} its limits in {quarter}, with no sustained breach."
+    if outcome == "fail" and (harmed := _who_was_harmed(context)):
+        headline, facts = harmed, [headline, *facts]
     return Banner(outcome, "Breach" if sustained else OUTCOMES[outcome], headline, " ".join(facts))
+
+
+def _who_was_harmed(context: QuarterContext) -> str | None:
+    """In the gravest sustained breach, or else over the whole quarter. Only from figures that the page shows."""
+    breaches = [each for each in context.breaches if not each.incident.warning]
+    if harm := gravest(each.harm for each in breaches):
+        alerted = next(each.incident.fired_at for each in breaches if each.harm is harm)
+        assert alerted
+        return f"{harm_in_words(harm, past=True)}, at the alert of {day_text(alerted)}."
+    if context.verdict and (harm := gravest(map(harm_of, failures_of(context.verdict)))):
+        return f"{harm_in_words(harm, past=True)}, over {context.quarter.title}."
+    return None
 
 
 def _tiles(context: QuarterContext) -> Tiles:

@@ -9,7 +9,7 @@ from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption, Format, FormatOption, GainOption, LossOption, PolicyOption
 from fairpolicy.cli.terminal import bullets, new_app, paragraph, say, show_each, show_json, table
 from fairpolicy.core.errors import SettingError
-from fairpolicy.core.formatting import counted, version_name
+from fairpolicy.core.formatting import counted, signed, version_name
 from fairpolicy.project import Project
 from fairpolicy.schemas.results.comparison import Change, ComparedBundle, Comparison
 
@@ -88,5 +88,5 @@ def _row(change: Change, comparison: Comparison) -> list[str]:
     unclear = "not settled" if _is_unpaired(comparison) or comparison.paired != change.paired else "within noise"
     verdict = f"{change.direction}, beyond noise" if change.beyond_noise else unclear
     reach = f" +/-{change.interval[1] - change.change:,.3f}" if change.paired and change.direction != "same" else ""
-    moved = f"{change.change:+z,.3f}{reach}"
+    moved = f"{signed(change.change, ',.3f')}{reach}"
     return [f"  {change.label}", *figures, moved, "same" if change.direction == "same" else verdict]

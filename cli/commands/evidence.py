@@ -8,8 +8,9 @@ import typer
 from fairpolicy.cli.columns import with_columns
 from fairpolicy.cli.options import ConfigOption
 from fairpolicy.cli.progress import progress_bar
-from fairpolicy.cli.terminal import command_line, new_app, paragraph, say, section, show, table
+from fairpolicy.cli.terminal import new_app, paragraph, say, section, show, table
 from fairpolicy.core.messages import as_option
+from fairpolicy.core.shell import command_line
 from fairpolicy.project import Project
 from fairpolicy.schemas.evidence import Evidence, Group
 from fairpolicy.wording import MEASURES, evidence_notes

@@ -2,7 +2,7 @@
 
 from fairpolicy.cli.output.remedies import explained
 from fairpolicy.cli.terminal import bullets, led_by_outcome, paragraph, section, table
-from fairpolicy.core.formatting import beside_limit, bound_text, count, counted, utility_text
+from fairpolicy.core.formatting import beside_limit, bound_text, count, counted, signed, utility_text
 from fairpolicy.schemas.results.alternatives import Alternative
 from fairpolicy.search import Alternatives
 
@@ -57,11 +57,9 @@ def _changes(found: Alternatives, trial: Alternative) -> list[str]:
     rows = []
     for name, (low, high) in sorted(trial.intervals.items(), key=lambda each: each[0] != "gap"):
         before, after = getattr(found.baseline, name), getattr(trial, name)
-        form = {"gap": "+z.3f", "auc": "+z.4f", "bad_rate": "+z.2%"}.get(
-            name, "+z,.0f" if high - low >= 100 else "+z.3g"
-        )
-        figures = [_text(found, name, before), _text(found, name, after), f"{after - before:{form}}"]
-        rows.append([_figures(found)[name], *figures, f"{low:{form}} to {high:{form}}"])
+        form = {"gap": ".3f", "auc": ".4f", "bad_rate": ".2%"}.get(name, ",.0f" if high - low >= 100 else ".3g")
+        figures = [_text(found, name, before), _text(found, name, after), signed(after - before, form)]
+        rows.append([_figures(found)[name], *figures, f"{signed(low, form)} to {signed(high, form)}"])
     return table(["", "Baseline", "With it", "Change", "Paired 95% interval"], rows, range(1, 5)) if rows else []
 
 

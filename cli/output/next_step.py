@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
-from fairpolicy.cli.terminal import WIDTH, command_line, section
+from fairpolicy.cli.terminal import WIDTH, section
 from fairpolicy.core.escaping import printable
 from fairpolicy.core.formatting import as_typed
 from fairpolicy.core.messages import Setting, as_option
+from fairpolicy.core.shell import command_line
 from fairpolicy.frames import Verdict
 from fairpolicy.schemas.columns import Columns
 from fairpolicy.wording import failed_figures

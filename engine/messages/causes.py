@@ -16,6 +16,7 @@ _ON_THE_FIGURE = {
     "withheld",
     "withheld-as-cover",
     "estimates-differ",
+    "waived",
     "not-waived",
 }
 
@@ -33,9 +34,12 @@ def kind_of(note: Note) -> str:
 
 def causes_of(result: Result) -> list[Note]:
     """What the data lacks for an inconclusive result. There are none where only its own figure leaves it in doubt."""
-    if result.outcome != "inconclusive" or not is_measured(result):
-        return []
-    return [each for each in result.statements if kind_of(each) not in _ON_THE_FIGURE]
+    return lacks_of(result) if result.outcome == "inconclusive" else []
+
+
+def lacks_of(result: Result) -> list[Note]:
+    """The same, also where they are waived. A failure stands whatever the data lacks, and has none."""
+    return [each for each in result.statements if is_measured(result) and kind_of(each) not in _ON_THE_FIGURE]
 
 
 def needs_own_words(result: Result) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fairpolicy.core.formatting import capitalised, joined, percentage_points, quoted, version_name
 from fairpolicy.engine.messages.catalogue import in_words
-from fairpolicy.engine.messages.causes import causes_of, is_measured
+from fairpolicy.engine.messages.causes import is_measured, lacks_of
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, GAPS, MEASURES, METRICS, OVERRIDES, RATES, TPR
 from fairpolicy.schemas.verdict import Result, Verdict
@@ -29,13 +29,18 @@ class Harm(NamedTuple):
 
     @property
     def size(self) -> float:
-        return max(self.figures.values()) - min(self.figures.values())
+        """Of a gap, or else how far the one figure is from its limit."""
+        ends = [*self.figures.values(), self.result.limit or 0]
+        return abs(ends[0] - ends[1])
 
     @property
-    def gravity(self) -> tuple[bool, bool, float]:
+    def gravity(self) -> tuple[bool | float, ...]:
         """Being declined comes first. Bad payers who are declined lose less than other applicants do."""
-        in_approvals = self.measure in _APPROVED and len(self.figures) == 2
-        return in_approvals and self.measure != FPR, self.measure in _SHARES, self.size
+        metric = METRICS[self.result.metric]
+        is_declined = metric.is_gap and self.measure in _APPROVED and self.measure != FPR
+        # A price and an amount have no unit in common but the standard deviation.
+        size = (self.result.value or 0) if metric.standardized else self.size
+        return is_declined, metric.is_by_attribute, self.measure in _SHARES, metric.is_gap, size
 
 
 def harm_of(result: Result) -> Harm | None:
@@ -49,79 +54,90 @@ def harm_of(result: Result) -> Harm | None:
 
 
 def headline(verdict: Verdict) -> str:
-    counting = [each for each in verdict.results if not each.warning]
-    if verdict.outcome == "fail":
-        return _of_failures([each for each in counting if each.outcome == "fail"])
-    # A gap that rests on a handful of people, or on unsound outcomes, is no headline.
-    doubtful = (each for each in counting if each.outcome == "inconclusive" and not causes_of(each))
-    for results, remark in (
-        (doubtful, "It is not settled whether that is beyond the limit."),
-        ((each for each in counting if each.outcome == "waived"), "That is beyond the limit, and is waived."),
-        ((each for each in verdict.results if each.outcome == "fail"), "The policy makes that only a warning."),
-    ):
-        if harm := _gravest(results):
-            return f"{_in_words(harm)} {remark}"
-    return _without_harm(verdict)
-
-
-def _without_harm(verdict: Verdict) -> str:
     name = version_name(verdict.model.name, verdict.model.version) if verdict.model.name else "The model"
+    if verdict.outcome == "fail":
+        return _of_failures(name, failures_of(verdict))
+    # A gap that rests on a handful of people, or on unsound outcomes, is no headline.
+    sound = [each for each in verdict.results if not lacks_of(each)]
+    for outcome, is_warning, remark in (
+        ("inconclusive", False, "It is not settled whether that is beyond the limit."),
+        ("waived", False, "That is beyond the limit, and is waived."),
+        ("fail", True, "The policy makes that only a warning."),
+    ):
+        if harm := gravest(harm_of(it) for it in sound if (it.outcome, it.warning) == (outcome, is_warning)):
+            return f"{harm_in_words(harm)}. {remark}"
+    return _without_harm(name, verdict, sound)
+
+
+def failures_of(verdict: Verdict) -> list[Result]:
+    return [each for each in verdict.results if each.outcome == "fail" and not each.warning]
+
+
+def _without_harm(name: str, verdict: Verdict, sound: list[Result]) -> str:
     gaps = [each for each in verdict.results if each.metric in GAPS and each.limit is not None]
     within = f"{name} keeps every gap between groups within its limit"
     is_within = bool(gaps) and all(each.outcome == "pass" for each in gaps)
     if verdict.outcome == "inconclusive":
-        shown = f"{within}, but" if is_within else "No group is shown to be harmed, but" if gaps else ""
-        return f"{shown} the evidence is not enough for a pass." if shown else "The evidence is not enough for a pass."
+        # A breach is left here if a page withholds its figure.
+        has_breach = any(is_measured(it) and it.attribute and it.outcome in ("fail", "waived") for it in sound)
+        if has_breach or not (is_within or any(each.value is not None for each in gaps)):
+            return "The evidence is not enough for a pass."
+        shown = within if is_within else "No group is shown to be harmed"
+        return f"{shown}, but the evidence is not enough for a pass."
     if any(each.outcome == "waived" for each in verdict.results):
         return f"{name} passes only with a waiver."
     return f"{within}." if is_within else f"{name} meets every rule that is required of it."
 
 
-def _of_failures(failures: list[Result]) -> str:
+def _of_failures(name: str, failures: list[Result]) -> str:
     measured = [each for each in failures if is_measured(each)]
-    harm = _gravest(measured)
+    harm = gravest(map(harm_of, measured))
     first = harm.result if harm else (measured or failures)[0]
     if harm:
-        text = _in_words(harm)
+        text = f"{harm_in_words(harm)}."
     elif first.attribute and measured:
         text = f"By {first.scope}, a group is beyond the limit of {first.rule}."
     else:
-        text = in_words(*first.statements[:1], commands=False) or first.message
+        # Its first statement may be only a fact, such as a number of days.
+        where = f" in {first.segment}" if first.segment else ""
+        text = f"{name} fails {first.rule}{where}. {in_words(*first.statements[:1], commands=False) or first.message}"
     others = list(dict.fromkeys(it.attribute for it in measured if it.attribute and it.attribute != first.attribute))
     return f"{text} The model also fails by {joined(others, 4)}." if others else text
 
 
-def _gravest(results: Iterable[Result]) -> Harm | None:
-    return max(filter(None, map(harm_of, results)), key=lambda each: each.gravity, default=None)
+def gravest(harms: Iterable[Harm | None]) -> Harm | None:
+    return max(filter(None, harms), key=lambda each: each.gravity, default=None)
 
 
-def _in_words(harm: Harm) -> str:
-    result = harm.result
-    text = _of_gap(harm) if METRICS[result.metric].is_gap else _of_one_group(harm)
+def harm_in_words(harm: Harm, *, past: bool = False) -> str:
+    """A sentence without its full stop."""
+    result, verbs = harm.result, ("was", "were") if past else ("is", "are")
+    text = _of_gap(harm, *verbs) if METRICS[result.metric].is_gap else _of_one_group(harm, verbs[0])
     if harm.estimate:
         text += f", on the {harm.estimate} estimate"
     if result.attribute:
-        return f"By {result.scope}, {text}."
-    return f"In {result.segment}, {text}." if result.segment else capitalised(f"{text}.")
+        return f"By {result.scope}, {text}"
+    return f"In {result.segment}, {text}" if result.segment else capitalised(text)
 
 
-def _of_gap(harm: Harm) -> str:
+def _of_gap(harm: Harm, is_: str, are: str) -> str:
     (harmed, own), (other, theirs) = ((quoted(name), value) for name, value in harm.figures.items())
-    measure, label, size = harm.measure, MEASURES[harm.measure].label, percentage_points(harm.size)
+    measure, size = harm.measure, percentage_points(harm.size)
+    subject = f"the {MEASURES[measure].label} {is_}"
     if measure in _APPROVED:
-        return f"{_APPROVED[measure]} in {harmed} are approved {size} less often than those in {other}"
+        return f"{_APPROVED[measure]} in {harmed} {are} approved {size} less often than those in {other}"
     if measure == BIAS:
-        return f"the score is {size} harsher on {harmed} than on {other}, given how they repay"
+        return f"the score {is_} {size} harsher on {harmed} than on {other}, given how they repay"
     if measure in _SHARES:
-        return f"the {label} is {size} {'higher' if own > theirs else 'lower'} for {harmed} than for {other}"
-    return f"the {label} is {figure_text(measure, own)} for {harmed}, and {figure_text(measure, theirs)} for {other}"
+        return f"{subject} {size} {'higher' if own > theirs else 'lower'} for {harmed} than for {other}"
+    return f"{subject} {figure_text(measure, own)} for {harmed}, and {figure_text(measure, theirs)} for {other}"
 
 
-def _of_one_group(harm: Harm) -> str:
+def _of_one_group(harm: Harm, is_: str) -> str:
     ((name, value),), limit = harm.figures.items(), harm.result.limit
     assert limit is not None
-    whose, label = quoted(name) if harm.result.attribute else "all applicants", MEASURES[harm.measure].label
+    whose = quoted(name) if harm.result.attribute else "all applicants"
+    subject = f"the {MEASURES[harm.measure].label} of {whose} {is_}"
     if harm.measure not in _SHARES:
-        return f"the {label} of {whose} is {figure_text(harm.measure, value)}, which is beyond its limit"
-    side = "over" if value > limit else "under"
-    return f"the {label} of {whose} is {percentage_points(abs(value - limit))} {side} its limit"
+        return f"{subject} {figure_text(harm.measure, value)}, which is beyond its limit"
+    return f"{subject} {percentage_points(harm.size)} {'over' if value > limit else 'under'} its limit"

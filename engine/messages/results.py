@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from fairpolicy.core.formatting import beside_limit, limit_text, listed, quoted
+from fairpolicy.core.formatting import beside_limit, limit_text, listed, quoted, signed
 from fairpolicy.evidence.metrics.registry import MEANS, MEASURES, METRICS, OVERRIDES, RATES
 
 
@@ -12,8 +12,8 @@ def figure_text(measure: str, value: Fraction | float) -> str:
     if measure in MEANS:
         size = abs(float(value))
         return f"{value:z,.{0 if size >= 1000 else 1 if size >= 100 else 4 if size < 0.1 else 3}f}"
-    is_signed = measure in MEASURES and MEASURES[measure].lowest < 0 and round(value, 3) != 0
-    return f"{value:+.3f}" if is_signed else f"{value:z.3f}"
+    is_signed = measure in MEASURES and MEASURES[measure].lowest < 0
+    return signed(float(value), ".3f") if is_signed else f"{value:z.3f}"
 
 
 def describe_figure(

@@ -1,6 +1,5 @@
 """Governance rules: the evidence against what the ledger knows of its model version."""
 
-import shlex
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import is_written, name_key
+from fairpolicy.core.shell import command_line
 from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.rules.holdout import is_validation, why_not_held_out, worst_imbalance
 from fairpolicy.engine.rules.model_documents import judge_document
@@ -101,7 +101,7 @@ def _alternatives_searched(release: _Release) -> _Check:
 
 
 def _typed_name(release: _Release) -> str:
-    return shlex.join([release.registration.name, release.registration.version])
+    return command_line(release.registration.name, release.registration.version)
 
 
 def _mitigation_documented(release: _Release) -> _Check:

@@ -1,11 +1,11 @@
 """Whether a model card or a datasheet is written."""
 
 import re
-import shlex
 from collections.abc import Mapping
 
 from fairpolicy.core.formatting import joined, quoted
 from fairpolicy.core.normalise import is_written
+from fairpolicy.core.shell import command_line
 from fairpolicy.schemas.base import Note
 from fairpolicy.schemas.model_documents import SECTIONS, DocumentSection, ProseKind
 from fairpolicy.schemas.records.dossier import Dossier
@@ -41,7 +41,7 @@ def judge_document(kind: ProseKind, dossier: Dossier, registration: Registration
     about = {
         "kind": kind,
         "name": kind.replace("-", " "),
-        "version": shlex.join([registration.name, registration.version]),
+        "version": command_line(registration.name, registration.version),
     }
     if kind not in dossier.documents:
         return False, Note.of("no-document", **about)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.time import DAY
+from fairpolicy.engine.messages.headline import Harm, harm_of
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE
@@ -33,6 +34,8 @@ class Breach(NamedTuple):
     is_estimated: bool = False
     """The groups are known only as probabilities, so the figures above are weighted."""
     linear_at_alert: float | None = None
+    harm: Harm | None = None
+    """Absent unless its figures are among those at the alert."""
 
     @property
     def incident(self) -> Incident:
@@ -90,7 +93,9 @@ def _breach(
     breach, alert = Breach(case, metric, bound, worst.value, worst.groups), measurements.get("firing")
     if alert is None:
         return breach
-    breach = breach._replace(at_alert=_figures(alert, measures))
+    figures, harm = _figures(alert, measures), harm_of(alert.result)
+    is_shown = harm and harm.estimate != "linear" and harm.figures.keys() == figures.get(harm.measure, {}).keys()
+    breach = breach._replace(at_alert=figures, harm=harm if is_shown else None)
     if alert.result.linear_value is None:
         return breach
     # The last figure is the linear one, whose worst pair may be another.

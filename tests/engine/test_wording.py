@@ -1,21 +1,28 @@
 """The headline, the findings and the grid, on counts whose gaps can be worked out by hand."""
 
 import re
+from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from counts import bank_policy, decisions, evidence_of, outcomes, verdict_on
+from counts import NOW, bank_policy, decisions, evidence_of, outcomes, verdict_on
 
 import fairpolicy
 from fairpolicy.cli.output.table import verdict_lines
 from fairpolicy.cli.terminal import paragraph, table
-from fairpolicy.core.formatting import beside_limit, count, counted
+from fairpolicy.core import shell
+from fairpolicy.core.formatting import beside_limit, count, counted, signed
+from fairpolicy.engine.judge import judge
 from fairpolicy.engine.messages.catalogue import CATALOGUE, in_words
 from fairpolicy.engine.messages.findings import findings
 from fairpolicy.engine.messages.headline import headline
 from fairpolicy.engine.messages.results import figure_text
 from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.schemas.base import Note
+from fairpolicy.schemas.evidence import ModelIdentity
+from fairpolicy.schemas.records.dossier import Dossier
+from fairpolicy.schemas.records.waiver import Waiver
 
 LESS_OFTEN = 'percentage points less often than those in "a".'
 WITHIN = "The model keeps every gap between groups within its limit"
@@ -75,6 +82,57 @@ def test_a_gap_that_only_the_linear_estimate_finds_is_headlined():
     )
 
 
+def with_waivers(**groups):
+    """Of both rules on decisions, for any value and for small groups."""
+    evidence = evidence_of(decisions(**groups)).but(model=ModelIdentity(name="m", version="1"))
+    terms = {"model": "m", "version": "1", "attribute": "group", "causes": ["small-group"], "record": 1}
+    terms |= {"approver": "Risk", "reason": "Known", "granted_at": NOW, "expires_at": NOW + timedelta(1)}
+    policy = load_policy("credit-decisions")
+    waivers = [
+        Waiver(rule=rule.id, metric=rule.metric, worst=worst, **terms)
+        for rule, worst in zip(policy.rules, (0, 1), strict=False)
+    ]
+    return judge(evidence, [policy], Dossier(waivers=waivers), NOW)
+
+
+def test_a_waiver_does_not_make_a_headline_of_one_applicant():
+    assert headline(with_waivers(a=(800, 1000), b=(0, 1))) == "m 1 passes only with a waiver."
+    assert headline(with_waivers(a=(800, 1000), b=(500, 1000))) == (
+        f'By group, applicants in "b" are approved 30.0 {LESS_OFTEN} That is beyond the limit, and is waived.'
+    )
+
+
+def test_nobody_is_called_unharmed_where_no_gap_was_measured():
+    assert headline(on_decisions(a=(800, 1000))) == "The evidence is not enough for a pass."
+
+
+def own_policy(*rules):
+    Path("own.yaml").write_text(f"policy: own\nrules: [{', '.join(rules)}]")
+    return load_policy("own.yaml")
+
+
+def test_the_headline_takes_the_figure_furthest_from_its_limit_and_a_groups_before_the_models():
+    policy = own_policy(
+        "{id: all, metric: approval_rate, at_least: 0.99}",
+        "{id: near, metric: group_approval_rate, at_least: 0.6}",
+        "{id: far, metric: group_approval_rate, at_least: 0.7}",
+    )
+    assert headline(verdict_on(evidence_of(decisions(a=(800, 1000), b=(500, 1000))), policy)) == (
+        'By group, the approval rate of "b" is 20.0 percentage points under its limit.'
+    )
+
+
+def test_a_failure_with_no_group_is_headlined_with_its_rule_and_its_segment():
+    # The score ranks cards well, and loans no better than chance.
+    cells = [*["card,0.9,1", "card,0.1,0"] * 9, "card,0.1,1", "card,0.9,0", "loan,0.5,1", "loan,0.5,0"]
+    Path("two.csv").write_text("g,product,p,good,n\n" + "".join(f"{g},{it},1000\n" for g in "ab" for it in cells))
+    score = {"score": "p", "score_means": "repay", "cutoff": 0.5, "good_payer": "good=1"}
+    evidence = fairpolicy.measure("two.csv", **score, count="n", groups=["g"], by="product")
+    assert headline(verdict_on(evidence, own_policy("{id: ranks, metric: auc, at_least: 0.7}"))).startswith(
+        "The model fails ranks in loan. The AUC (from score bins) is 0.500"
+    )
+
+
 def test_a_verdict_of_format_1_is_told_in_its_own_words():
     verdict = on_decisions(a=(800, 1000), b=(500, 1000))
     stored = verdict.but(format_version=1, results=[each.but(statements=[]) for each in verdict.results])
@@ -116,8 +174,18 @@ def test_a_word_that_is_longer_than_a_line_stays_whole():
     assert paragraph(f"See {'x' * 90} now") == ["See", "x" * 90, "now"]
 
 
+@pytest.mark.parametrize(("system", "typed"), [("posix", "'card scorer' 1"), ("nt", '"card scorer" 1')])
+def test_a_suggested_command_is_quoted_for_the_systems_own_shell(monkeypatch, system, typed):
+    monkeypatch.setattr(shell, "os", SimpleNamespace(name=system))
+    assert shell.command_line("card scorer", "1") == typed
+
+
 def test_no_figure_is_minus_zero():
     assert [beside_limit(-1e-5, 0.02), figure_text("", -1e-5), count(-0.2)] == ["0.000", "0.000", "0"]
+
+
+def test_a_change_that_shows_as_zero_has_no_sign():
+    assert [signed(each, ".1%") for each in (1e-4, -1e-4, 0.001, -0.001)] == ["0.0%", "0.0%", "+0.1%", "-0.1%"]
 
 
 @pytest.mark.parametrize(

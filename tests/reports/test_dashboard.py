@@ -1,5 +1,6 @@
 """The dashboard, from a log that the real monitor has watched."""
 
+import re
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
@@ -73,6 +74,14 @@ def test_figures_versions_incidents_and_the_quarter_before():
     assert shown.tables["Versions in production"]["1"][1] == "5 Jul 2026, 00:00 UTC"
     assert f"scorecard had {len(fired)} sustained breaches in Q3 2026." in shown.text
     assert "Black was disadvantaged against White. Began on 11 Jul 2026" in shown.text
+    whom, gap = re.search(
+        r'By race, (applicants|good payers) in "Black" were approved ([\d.]+) percentage points less often than those'
+        r' in "White", at the alert of 12 July 2026\.',
+        shown.text,
+    ).groups()
+    rate = "approval rate" + " of good payers" * (whom == "good payers")
+    at_alerts = re.findall(rf'At the alert, the {rate} was (.+?)% for "Black" and (.+?)%', shown.text)
+    assert float(gap) == pytest.approx(max(float(white) - float(black) for black, white in at_alerts), abs=0.11)
     assert shown.text.count(f"Review {fired[0]['index']} was opened.") == len(fired), "one drift has one review"
     assert "Reviewed by Head of Model Risk, and upheld: A feed is broken." in shown.text
     assert len(shown.plots("Good payers approved (TPR) of")) == len(shown.plots("Observed minus predicted of")) == 4

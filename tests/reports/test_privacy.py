@@ -13,6 +13,7 @@ from pages import EVERYTHING, dashboard, decision_log, page, saved, watch
 from running import shared
 
 import fairpolicy
+from fairpolicy.engine.messages.headline import headline
 from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.summary import describe_gaps
@@ -164,6 +165,16 @@ def test_a_few_decisions_against_the_cut_off_are_not_counted(rows, told):
     note = Note.of("other-decisions", registered=0.12, found=[f"{rows} differ from what it gives"])
     verdict = verdict.but(results=[verdict.results[0].but(statements=[note])])
     assert told in redacted_verdict(verdict, redact(evidence, [], policies), policies).results[0].message
+
+
+def test_a_page_that_withholds_a_breach_does_not_say_that_nobody_is_harmed():
+    warned = "{id: four-fifths, warning: true}, {id: demographic-parity, warning: true}"
+    policy = bank_policy(f"rules: [{warned}]")
+    evidence = evidence_of(outcomes(a=(900, 1000, 100, 200), b=(900, 1000, 100, 200)) + decisions(c=(0, 9)))
+    verdict = verdict_on(evidence, policy)
+    assert headline(verdict).endswith("The policy makes that only a warning.")
+    shown = redacted_verdict(verdict, redact(evidence, verdict.results, [policy]), [policy])
+    assert headline(shown) == "The evidence is not enough for a pass."
 
 
 def test_a_small_segment_is_not_said_to_be_all_declined():

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from fairpolicy.cli.terminal import command_line, new_app, show
+from fairpolicy.cli.terminal import new_app, show
+from fairpolicy.core.shell import command_line
 
 # Each is a module of this package with a function `tell(story)`.
 CHAPTERS = ("release", "remediation", "ledger", "monitor", "reports", "team", "audit", "bank")
