@@ -23,10 +23,10 @@ lint: $(UV)
 schemas: $(UV)
 	$(RUN) python -m fairpolicy.json_schemas schemas
 
-# One of them: make benchmarks ONLY=evidence
+# They time the package as installed from its wheel. One of them: make benchmarks ONLY=evidence
 ONLY ?= alternatives bank console evidence investigate ledger monitor reports remediation sources split scale
 benchmarks: $(UV)
-	set -e; for name in $(ONLY); do $(RUN) --group ci python benchmarks/$$name.py; done
+	set -e; for name in $(ONLY); do $(RUN) --no-editable --group ci python benchmarks/$$name.py; done
 
 $(UV):
 	$(PYTHON) -m venv .tools

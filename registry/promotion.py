@@ -40,7 +40,7 @@ def promote(
     body, summary = _promoted(found.standing, in_force), f"Version {version} live, {_basis(found.standing)}"
     if objections and override:
         body = body.but(override=override.but(objections=objections_on_record(found.standing)))
-        summary = f"OVERRIDE by {override.by}: {override.reason}. {summary}"
+        summary = f"OVERRIDE by {override.by}: {override.reason.removesuffix('.')}. {summary}"
     if failures:
         summary += f". Verdicts that did not pass: {len(failures)}"
     return _submitted(ledger, promotion, found, summary, body, "override" if objections else "pass")
