@@ -12,7 +12,7 @@ from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.messages.causes import is_measured
 from fairpolicy.engine.messages.caveats import notes_on_evidence
 from fairpolicy.engine.messages.findings import findings
-from fairpolicy.engine.messages.grid import Grid, grids, is_in_grid
+from fairpolicy.engine.messages.grid import Grid, grids, is_in_grid, rule_of
 from fairpolicy.engine.messages.headline import headline
 from fairpolicy.engine.rules.results import failed_figures
 from fairpolicy.engine.waivers import extent, until
@@ -51,6 +51,7 @@ __all__ = [
     "is_in_grid",
     "is_measured",
     "requests",
+    "rule_of",
     "standing",
     "until",
     "verdicts",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from fairpolicy.core.escaping import markdown_text
 from fairpolicy.schemas.verdict import Result, Verdict
-from fairpolicy.wording import findings, grids, headline
+from fairpolicy.wording import findings, grids, headline, rule_of
 from fairpolicy.wording import verdicts as summary
 
 
@@ -22,7 +22,7 @@ def _lines(file: str, verdict: Verdict) -> list[str]:
             lines.append(f"- **{markdown_text(each.names)}.** {markdown_text(text)}")
     grid = grids(verdict.results).get(None)
     if grid and len(grid.attributes) > 1:
-        rows = [[next(iter(row.values())).rule, *(_cell(row.get(it)) for it in grid.attributes)] for row in grid.rows]
+        rows = [[_rule(row), *(_cell(row.get(it)) for it in grid.attributes)] for row in grid.rows]
         lines += ["", "### Rules by attribute", "", *_table(["Rule", *grid.attributes], rows)]
     lines += ["", "### All results", "", *_table(summary.RESULT_HEADER, summary.result_rows(verdict))]
     if any(result.marginal for result in verdict.results):
@@ -31,6 +31,12 @@ def _lines(file: str, verdict: Verdict) -> list[str]:
         if notes:
             lines += ["", f"### {heading}", "", *(f"- {markdown_text(note)}" for note in notes)]
     return lines
+
+
+def _rule(row: dict[str, Result]) -> str:
+    """With its limit, since two policies can have a rule of the same name."""
+    first, has_one_limit = rule_of(row)
+    return f"{first.rule} {summary.limit_cell(first)}" if has_one_limit else first.rule
 
 
 def _cell(result: Result | None) -> str:

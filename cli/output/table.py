@@ -7,7 +7,7 @@ import typer
 from fairpolicy.cli.terminal import WIDTH, bullets, led_by_outcome, paragraph, section, table
 from fairpolicy.core.formatting import joined
 from fairpolicy.schemas.verdict import Result, Verdict
-from fairpolicy.wording import Grid, findings, grids, headline, is_in_grid, is_measured
+from fairpolicy.wording import Grid, findings, grids, headline, is_in_grid, is_measured, rule_of
 from fairpolicy.wording import verdicts as summary
 
 _GRID_KEY = "Under each rule is its limit, and under each figure its 95% interval."
@@ -51,7 +51,7 @@ def findings_lines(verdict: Verdict) -> list[str]:
 def _grid_tables(verdict: Verdict) -> Iterator[list[str]]:
     """As many attributes side by side as fit. A rule that has no figure at all was told of above."""
     for segment, grid in grids(verdict.results).items():
-        grid = grid._replace(rows=[row for row in grid.rows if any(it.value is not None for it in row.values())])
+        grid = grid.having(lambda each: each.value is not None)
         title, parts = f"Rule, in {segment}" if segment else "Rule", list[list[str]]()
         for name in grid.attributes:
             if parts and _width(_cells(title, grid.of([*parts[-1], name]))) <= WIDTH:
@@ -70,8 +70,7 @@ def _width(rows: list[list[str]]) -> int:
 def _cells(title: str, grid: Grid) -> list[list[str]]:
     lines = [[title, *grid.attributes]]
     for row in grid.rows:
-        first = next(iter(row.values()))
-        has_one_limit = all(each.limit == first.limit for each in row.values())
+        first, has_one_limit = rule_of(row)
         names = [first.rule, f"  {summary.limit_cell(first)}" if has_one_limit else "  its own limit"]
         names += ["  linear estimate", ""]
         cells = [_cell(row[name], has_one_limit) if name in row else [""] * 4 for name in grid.attributes]

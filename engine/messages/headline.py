@@ -101,8 +101,16 @@ def _of_failures(name: str, failures: list[Result]) -> str:
         # Its first statement may be only a fact, such as a number of days.
         where = f" in {first.segment}" if first.segment else ""
         text = f"{name} fails {first.rule}{where}. {in_words(*first.statements[:1], commands=False) or first.message}"
-    others = list(dict.fromkeys(it.attribute for it in measured if it.attribute and it.attribute != first.attribute))
+    others = _other_scopes(first, measured)
     return f"{text} The model also fails by {joined(others, 4)}." if others else text
+
+
+def _other_scopes(first: Result, failures: list[Result]) -> list[str]:
+    """An attribute's segments are named only where it does not fail among all applicants."""
+    overall = {each.attribute for each in failures if not each.segment}
+    named = (each for each in failures if each.attribute and not (each.segment and each.attribute in overall))
+    whole = " overall" if first.segment else ""
+    return list(dict.fromkeys(it.scope + whole * (not it.segment) for it in named if it.scope != first.scope))
 
 
 def gravest(harms: Iterable[Harm | None]) -> Harm | None:

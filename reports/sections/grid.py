@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairpolicy.core.formatting import beside_limit, bound_text, counted
-from fairpolicy.engine.messages.grid import Grid, grids
+from fairpolicy.engine.messages.grid import Grid, grids, rule_of
 from fairpolicy.reports.render.blocks import Block, Table, TableCell, TableColumn
 from fairpolicy.reports.render.phrases import NO_FIGURE, OUTCOMES
 from fairpolicy.reports.sections.results import outcome_cell
@@ -20,8 +20,7 @@ def rules_by_attribute(verdict: Verdict) -> Iterator[Block]:
     if whole is None:
         return
     # A rule that the data cannot measure at all is among the findings.
-    rows = [row for row in whole.rows if any(it.value is not None or is_withheld(it) for it in row.values())]
-    whole = whole._replace(rows=rows).of([name for name in whole.attributes if any(name in row for row in rows)])
+    whole = whole.having(lambda each: each.value is not None or is_withheld(each))
     parts = _side_by_side(whole.attributes)
     for number, names in enumerate(parts):
         caption = "Rules by attribute" + ", continued" * bool(number)
@@ -43,8 +42,7 @@ def _columns(first: str, attributes: list[str]) -> list[TableColumn]:
 
 
 def _row(results: dict[str, Result], attributes: list[str]) -> list[TableCell]:
-    first = next(iter(results.values()))
-    has_one_limit = all(each.limit == first.limit for each in results.values())
+    first, has_one_limit = rule_of(results)
     name = f"{first.rule}: {bound_text(first.bound, first.limit)}" if has_one_limit else first.rule
     cells = (_cell(results[it], has_one_limit) if it in results else TableCell(NO_FIGURE) for it in attributes)
     return [TableCell(first.title or first.rule, name), *cells]

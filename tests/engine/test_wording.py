@@ -9,6 +9,7 @@ import pytest
 from counts import NOW, bank_policy, decisions, evidence_of, outcomes, verdict_on
 
 import fairpolicy
+from fairpolicy.cli.output import markdown
 from fairpolicy.cli.output.table import verdict_lines
 from fairpolicy.cli.terminal import paragraph, table
 from fairpolicy.core import shell
@@ -131,6 +132,27 @@ def test_a_failure_with_no_group_is_headlined_with_its_rule_and_its_segment():
     assert headline(verdict_on(evidence, own_policy("{id: ranks, metric: auc, at_least: 0.7}"))).startswith(
         "The model fails ranks in loan. The AUC (from score bins) is 0.500"
     )
+
+
+@pytest.mark.parametrize(
+    ("cards", "rest"), [(650, " The model also fails by g overall."), (950, " The model also fails by g in card.")]
+)
+def test_a_headline_on_one_segment_says_where_else_the_model_fails(cards, rest):
+    approved = {"a,loan": 800, "b,loan": 600, "a,card": 800, "b,card": cards}
+    rows = "".join(f"{who},1,{yes}\n{who},0,{1000 - yes}\n" for who, yes in approved.items())
+    Path("two.csv").write_text(f"g,product,ok,n\n{rows}")
+    evidence = fairpolicy.measure("two.csv", approved="ok=1", count="n", groups=["g"], by="product")
+    assert headline(verdict_on(evidence, load_policy("credit-decisions"))) == (
+        f'By g in loan, applicants in "b" are approved 20.0 {LESS_OFTEN}{rest}'
+    )
+
+
+def test_the_grid_in_markdown_tells_two_rules_of_one_name_apart():
+    stricter = own_policy("{id: demographic-parity, metric: demographic_parity_difference, at_most: 0.01}")
+    evidence = evidence_of(decisions(a=(8000, 10_000), b=(7500, 10_000)), groups=["group", "approved+group"])
+    lines = markdown.render({"e": judge(evidence, [stricter, load_policy("credit-decisions")], Dossier(), NOW)})
+    assert "| demographic-parity \\<= 0.01 | fail |" in lines
+    assert "| demographic-parity \\<= 0.10 | pass |" in lines
 
 
 def test_a_verdict_of_format_1_is_told_in_its_own_words():

@@ -87,6 +87,18 @@ def test_figures_versions_incidents_and_the_quarter_before():
     assert len(shown.plots("Good payers approved (TPR) of")) == len(shown.plots("Observed minus predicted of")) == 4
 
 
+def test_a_quarter_that_fails_with_no_alert_is_headlined_with_its_own_gap():
+    frame = decision_log("2026-07-01", 5, 4000)
+    watch(frame, columns=DECISIONS, groups=["race"])
+    rule = "{id: gap, metric: demographic_parity_difference, at_most: 0, marginal_breach: fail}"
+    Path("own.yaml").write_text(f"policy: own\nrules: [{rule}]")
+    rates = (frame["decision"] == "approved").groupby(frame["race"]).mean()
+    assert (
+        f'By race, applicants in "{rates.idxmin()}" were approved {100 * (rates.max() - rates.min()):.1f} percentage'
+        f' points less often than those in "{rates.idxmax()}", over Q3 2026. scorecard missed its limits'
+    ) in dashboard("2026Q3", "--policy", "own.yaml").text
+
+
 def test_a_line_is_each_days_rate_and_breaks_where_there_is_no_data():
     frame = decision_log("2026-07-01", 92, silent=range(30, 34))
     watch(frame, columns=DECISIONS, groups=["race"])
