@@ -129,7 +129,7 @@ def harm_in_words(harm: Harm, *, past: bool = False) -> str:
 
 
 def _of_gap(harm: Harm, is_: str, are: str) -> str:
-    (harmed, own), (other, theirs) = ((quoted(name), value) for name, value in harm.figures.items())
+    (harmed, own), (other, theirs) = ((_with_ties(name, harm), value) for name, value in harm.figures.items())
     measure, size = harm.measure, percentage_points(harm.size)
     subject = f"the {MEASURES[measure].label} {is_}"
     if measure in _APPROVED:
@@ -139,6 +139,13 @@ def _of_gap(harm: Harm, is_: str, are: str) -> str:
     if measure in _SHARES:
         return f"{subject} {size} {'higher' if own > theirs else 'lower'} for {harmed} than for {other}"
     return f"{subject} {figure_text(measure, own)} for {harmed}, and {figure_text(measure, theirs)} for {other}"
+
+
+def _with_ties(group: str, harm: Harm) -> str:
+    """With the groups that have the very same figure, which is told only of the first estimate."""
+    ties = (it.fields for it in harm.result.statements if it.code == "tied" and harm.estimate != "linear")
+    others = [name for it in ties if (it["group"], it["measure"]) == (group, harm.measure) for name in it["others"]]
+    return joined([quoted(name) for name in (group, *others)], 3)
 
 
 def _of_one_group(harm: Harm, is_: str) -> str:
