@@ -8,7 +8,12 @@ Meaning = Literal["decimal", "thousands"] | None
 
 AMBIGUOUS = "^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _CURRENCIES = "$\u20ac\xa3\xa5\u20b9"
-_IGNORED = f" \xa0\u202f\u2019{_CURRENCIES}"
+_SPACES = " \xa0\u202f\u2019"
+_IGNORED = _SPACES + _CURRENCIES
+# 12€50 is not 1250, nor is "10 20" 1020: only a group of three digits goes on after a space.
+_TWO_NUMBERS = (
+    f"[0-9][{_SPACES}]*[{_CURRENCIES}][{_IGNORED}]*[0-9]|[0-9][{_SPACES}]+([0-9]{{1,2}}([^0-9]|$)|[0-9]{{4}})"
+)
 
 
 class Marks(NamedTuple):
@@ -70,6 +75,7 @@ def number_in_text(text: str, marks: Marks) -> str:
     thousands = {STATED_MARKS["comma"]: ".", STATED_MARKS["point"]: ","}.get(marks, ".,")
     is_money = f"{matches(text, f'[{_CURRENCIES}]')} AND {matches(bare, AMBIGUOUS.replace('.,', thousands))}"
     rewritten = f"WHEN {is_money} THEN TRANSLATE({bare}, ',.', '') {rewritten}"
+    rewritten = f"WHEN {matches(text, _TWO_NUMBERS)} THEN NULL {rewritten}"
     # An exponent keeps 7% equal to 0.07, which dividing by 100 would not.
     careful = plain(f"REPLACE(CASE {rewritten} END, '%', 'e-2')")
     # The forms that are usual in this source come first, and spare nearly every row the patterns.

@@ -102,15 +102,20 @@ def _rows(file: IO[str], is_row: Callable[[str], bool]) -> Iterator[tuple[int, s
 def _test_of_a_row(first_lines: list[str]) -> Callable[[str], bool]:
     if first_lines and first_lines[0].lstrip().startswith("{"):
         return _is_json_object
-    widths = Counter((mark, width) for mark in SEPARATORS for it in first_lines if (width := _width(it, mark)) > 1)
-    if not widths:
+    # Spaces separate only where nothing else does. None stands for any number of them.
+    for marks in (SEPARATORS, (None, " ")):
+        if widths := Counter((mark, width) for mark in marks for it in first_lines if (width := _width(it, mark)) > 1):
+            break
+    else:
         return lambda _: True
     separator, usual = widths.most_common(1)[0][0]
     return lambda lines: _width(lines, separator) == usual
 
 
-def _width(lines: str, separator: str) -> int:
+def _width(lines: str, separator: str | None) -> int:
     """The number of values, or 0 where the text is not one row."""
+    if separator is None:
+        lines, separator = " ".join(lines.split()), " "
     if '"' not in lines:
         return lines.count(separator) + 1
     return len(Dialect(separator).row(lines) or Dialect(separator, "\\").row(lines) or ())

@@ -3,17 +3,17 @@
 import shutil
 import zlib
 from pathlib import PurePosixPath
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from fairpolicy.core.errors import LimitError, NotFoundError, ReadError
+from fairpolicy.core.errors import NotFoundError, ReadError
 from fairpolicy.core.formatting import listed, quoted, suggestion
 from fairpolicy.evidence.sources.files.file_scan import Stored, path_of
 from fairpolicy.evidence.sources.files.folders import is_passed_over
-from fairpolicy.evidence.sources.files.temp_copy import TempCopy
+from fairpolicy.evidence.sources.files.temp_copy import TempCopy, refuse_past_limit
 
-MOST_UNPACKED_BYTES = 20 * 10**9
 _PARTS_OF_A_WORKBOOK = {"[Content_Types].xml", "mimetype"}
 _ENCRYPTED = 1
+_PACKED_OTHERWISE = "is a ZIP archive that is packed in a way that cannot be read. Unpack it first"
 
 
 def unpacked(name: str, stored: Stored, chosen: str | None) -> tuple[str, TempCopy] | None:
@@ -21,18 +21,21 @@ def unpacked(name: str, stored: Stored, chosen: str | None) -> tuple[str, TempCo
     try:
         with ZipFile(path_of(stored)) as archive:
             if _PARTS_OF_A_WORKBOOK.intersection(archive.namelist()):
+                refuse_past_limit(sum(each.file_size for each in archive.infolist()), name)
                 return None
             member, copy = _choose_member(archive, name, chosen), TempCopy(name)
             if member.flag_bits & _ENCRYPTED:
                 raise ReadError("is a ZIP archive with a password. Unpack it first", name)
-            if member.file_size > MOST_UNPACKED_BYTES:
-                raise LimitError(f"unpacks to more than the limit of {MOST_UNPACKED_BYTES // 10**9} GB", name)
+            # zipfile unpacks the other methods with no bound on memory, whatever size the archive states.
+            if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise ReadError(_PACKED_OTHERWISE, name)
+            refuse_past_limit(member.file_size, name)
             with archive.open(member) as packed, copy.writing() as file:
                 shutil.copyfileobj(packed, file)
-    except (BadZipFile, EOFError, zlib.error):
+    except (BadZipFile, EOFError, UnicodeDecodeError, zlib.error):
         raise ReadError("is a ZIP archive or a workbook that is damaged or cut short", name) from None
     except NotImplementedError:
-        raise ReadError("is a ZIP archive that is packed in a way that cannot be read. Unpack it first", name) from None
+        raise ReadError(_PACKED_OTHERWISE, name) from None
     return member.filename, copy
 
 

@@ -11,14 +11,15 @@ from fairpolicy.evidence.sources.base import FOOTER, REPEATED_HEADER, Column, te
 from fairpolicy.evidence.sources.files.file_scan import Stored
 from fairpolicy.evidence.sources.files.footer import footer_lines
 from fairpolicy.evidence.sources.files.header import HEADER_WITHIN_ROWS, Header, header_of, keys_of, row_above
+from fairpolicy.evidence.sources.files.lined_up import remove_padding
 from fairpolicy.evidence.sources.files.quotes import Dialect, dialect_that_fits, refuse_swallowed_rows
+from fairpolicy.evidence.sources.files.repeated_header import HeaderSearch
 from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.sources.files.text import LONGEST_LINE, TOO_LONG, TextFile, TextPart, is_empty_row
 from fairpolicy.evidence.sources.numbers import marks_with_semicolons
 
 MOST_COLUMNS = 20_000
 SEPARATORS = ",;\t|"
-_PADDING = re.compile(r'("[^"\n]*")|^ +| +$|( ) +', re.MULTILINE)
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE * HEADER_WITHIN_ROWS))
 
@@ -51,7 +52,7 @@ class DelimitedPart(TextPart):
             cause = f"looks like an application, but the header comes later, on line {self._above}. Move it to the top"
             raise ReadError(cause, self.name, f"line {row + 1}")
         if separator == " " and self._is_padded(lines):
-            text.rewrite(lambda block: _PADDING.sub(r"\1\2", block))
+            remove_padding(text, lines[max(0, self._above - 1) :])
             lines = self._first_lines()
         if not self.is_plain:
             self._survey(lines)
@@ -90,28 +91,32 @@ class DelimitedPart(TextPart):
         for _ in islice(reader, self._above):
             pass
         top = [line.rstrip("\n") for line in lines[: reader.line_num]]
-        spellings = self._spellings_of(top[-1]) if top and self.may_list_columns else set()
-        survey = self.text.survey(len(top), spellings)
+        names = [each.name for each in self.columns] if self.may_list_columns else []
+        headers = HeaderSearch(names, self._request.wanted, self._dialect.separator, top, lines[len(top) :])
+        survey = self.text.survey(len(top), headers.look_in)
         if survey.has_nuls:
-            self.text.clean()
+            self._drop_nuls()
+        repeats = headers.repeats(self.text)
         if survey.escaped_lines:
             self._dialect = dialect_that_fits(self._dialect.separator, survey.escaped_lines, self._width)
         if survey.has_open_quotes:
             refuse_swallowed_rows(self.text, self._dialect, self._width)
         if self._request.is_log:
             return
-        if survey.repeats_header:
+        if repeats:
             filled = [line for line in top if not is_empty_row(line)]
-            self.left_out[REPEATED_HEADER] = self.text.empty_repeats(filled, spellings)
+            self.left_out[REPEATED_HEADER] = self.text.empty_repeats(filled, repeats)
             survey = self.text.survey(len(top))
         if footer := footer_lines(survey.last_lines, self._dialect, self._width):
             self.text.drop_last_lines(footer)
             self.left_out[FOOTER] = footer
 
-    def _spellings_of(self, header: str) -> set[str]:
-        """Of files that are put end to end, one may quote its names and the next not."""
-        names, joined = self._dialect.row(header), self._dialect.separator.join
-        return {header, joined(names), joined(f'"{each}"' for each in names)} if names else set()
+    def _drop_nuls(self) -> None:
+        """Those that are left are a hole. A log goes on after one, and the monitor counts its line as unreadable."""
+        self.text.clean()
+        if not self._request.is_log and (place := self.text.place_of(lambda line: "\0" in line)):
+            cause = "has a long run of NUL bytes, so the file is damaged and rows may be lost. Export it again"
+            raise ReadError(cause, self.name, place)
 
     @property
     def options(self) -> str:

@@ -4,30 +4,41 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from fairpolicy.core.normalise import flag_key, is_blank
 from fairpolicy.evidence.sources.files.quotes import Dialect
 from fairpolicy.evidence.sources.files.text import is_empty_row
 from fairpolicy.evidence.tally.labels import is_total
 
 MOST_FOOTER_LINES = 30
 _ROWS_COMPARED = 100
-_COUNT_OF_ROWS = re.compile(r"\(\d+ rows?\b")
+_COUNT_OF_ROWS = re.compile(r" *\(?\d+ (row|record)(s|\(s\))?( selected| affected| in set|\))")
+
+
+def is_count_of_rows(line: str) -> bool:
+    """As SQL clients print one below a result."""
+    return bool(_COUNT_OF_ROWS.match(line))
 
 
 def footer_lines(last_lines: Sequence[str], dialect: Dialect, width: int) -> int:
     """How many of the last lines below the header are a footer, not counting empty ones."""
+
+    def may_be_footer(index: int) -> bool:
+        return is_count_of_rows(last_lines[index]) or _may_be_footer(dialect.row(last_lines[index]), width)
+
     filled = [index for index, line in enumerate(last_lines) if not is_empty_row(line)]
-    ends = map(dialect.row, (last_lines[index] for index in reversed(filled[-MOST_FOOTER_LINES:])))
-    suspects = list(takewhile(lambda row: _may_be_footer(row, width), ends))[::-1]
+    suspects = list(takewhile(may_be_footer, reversed(filled[-MOST_FOOTER_LINES:])))[::-1]
     if not suspects or not (body := filled[: -len(suspects)][-_ROWS_COMPARED:]):
         return 0
     rows = [row for index in body if (row := dialect.row(last_lines[index])) and len(row) >= width]
+    columns = [[each[at].strip() for each in rows] for at in range(width)]
     # Where empty lines stand between the rows too, one more sets nothing apart.
     is_compact = len(body) == 1 or body[-1] - body[-2] == 1
     previous, footer, is_apart = body[-1], 0, False
-    for index, row in zip(filled[-len(suspects) :], suspects, strict=True):
+    for index in suspects:
         is_apart |= is_compact and index > previous + 1
-        previous = index
-        footer = footer + 1 if row and rows and _is_footer(row, rows, width, is_apart=is_apart) else 0
+        previous, line = index, last_lines[index]
+        is_footer = is_count_of_rows(line) or (rows and _is_footer(dialect.row(line) or (), columns, is_apart=is_apart))
+        footer = footer + 1 if is_footer else 0
     return footer
 
 
@@ -45,20 +56,27 @@ def _may_be_footer(row: Sequence[str] | None, width: int) -> bool:
         return False
     label = _first_filled(row)[1]
     is_rule = len(label) > 2 and not any(map(str.isalnum, label))
-    return (is_rule or _has_letters(label)) and (_is_short(row, width) or is_total(label, loosely=True))
+    is_words = _has_letters(label) and not is_blank(flag_key(label))
+    return (is_rule or is_words) and (_is_short(row, width) or is_total(label, loosely=True))
 
 
-def _is_footer(row: Sequence[str], rows: Sequence[Sequence[str]], width: int, *, is_apart: bool) -> bool:
-    place, label = _first_filled(row[:width])
-    column = [each[place].strip() for each in rows]
-    if any(value.startswith(label) for value in column):
+def _is_footer(row: Sequence[str], columns: Sequence[Sequence[str]], *, is_apart: bool) -> bool:
+    """`columns` have the values of the last rows."""
+    place, label = _first_filled(row[: len(columns)])
+    own = columns[place]
+    if any(value.startswith(label) for value in own):
         return False
-    # A row that is cut short has no letters, and no more words, than its column has elsewhere.
-    is_unlike = not any(map(_has_letters, column)) or len(label.split()) > 1 + max(len(it.split()) for it in column)
-    if is_unlike or _COUNT_OF_ROWS.match(label):
+    is_under_numbers = any(own) and not any(_has_letters(it) and not is_blank(flag_key(it)) for it in own)
+    if is_under_numbers and is_total(label, loosely=False):
         return True
-    others = [(cell.strip(), {each[at].strip() for each in rows}) for at, cell in enumerate(row[:width]) if at != place]
-    if _is_short(row, width):
+    others = [(cell.strip(), it) for at, (cell, it) in enumerate(zip(row, columns, strict=False)) if at != place]
+    # Groups and decisions come again and again. A line that has one is an applicant's, whatever it begins with.
+    if any(cell and values.count(cell) > 1 for cell, values in others):
+        return False
+    # Under names, any number of words may be one more name.
+    if is_under_numbers or (len(label.split()) > 2 and all(len(value.split()) < 2 for value in own)):
+        return True
+    if _is_short(row, len(columns)):
         return is_apart and not any(cell and cell in values for cell, values in others)
     # A row of totals has nothing where there is nothing to add up.
     return any(not cell and "" not in values for cell, values in others)

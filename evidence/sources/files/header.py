@@ -29,6 +29,11 @@ class Header(NamedTuple):
         return -self.earliness
 
 
+def holds_data(cell: str) -> bool:
+    """Whether it is a number, a date or an e-mail address, as no column's name is."""
+    return bool(_HOLDS_DATA.search(cell))
+
+
 def keys_of(wanted: Iterable[str]) -> set[str]:
     return set(map(_key, wanted))
 
@@ -51,11 +56,20 @@ def header_of(rows: Sequence[Sequence[str]], request: Request) -> Header | None:
 
 
 def row_above(header: Header, rows: Sequence[Sequence[str]]) -> int | None:
-    """The position of an applicant's row above the header, as sorting leaves it. Most of its values come again."""
-    below = rows[header.position + 1 :]
+    """The position of an applicant's row above the header, as sorting leaves it.
+
+    Most of its values come again below, or one does often and most of the others are numbers above numbers.
+    """
+    width = len(header.names)
+    columns = list(zip(*(row for row in rows[header.position + 1 :] if len(row) == width), strict=True))
     for position, row in enumerate(rows[: max(0, header.position)] if header.is_certain else ()):
-        again = [cell for at, cell in enumerate(row) if cell.strip() and any([cell] == it[at : at + 1] for it in below)]
-        if len(row) == len(header.names) and 2 * len(again) > len(row):
+        cells = [(cell, below) for cell, below in zip(row, columns, strict=False) if cell.strip()]
+        has_a_usual_value = any(below.count(cell) > 1 for cell, below in cells)
+        alike = sum(
+            cell in below or (has_a_usual_value and holds_data(cell) and any(map(holds_data, below)))
+            for cell, below in cells
+        )
+        if len(row) == width and 2 * alike > width:
             return position
     return None
 
@@ -75,7 +89,7 @@ def _find_header(rows: Sequence[Sequence[str]], keys: set[str]) -> Header | None
         matches = {key for index, name in enumerate(names) if (key := _key(name)) in keys and not recurs(index)}
         is_certain = len(matches) > 1 or (
             len(matches) == 1
-            and not any(_HOLDS_DATA.search(name) or (name and recurs(index)) for index, name in enumerate(names))
+            and not any(holds_data(name) or (name and recurs(index)) for index, name in enumerate(names))
         )
         candidates.append(Header(len(matches), len(names), -position, names, is_certain))
         if keys and matches == keys:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
@@ -85,6 +85,29 @@ def _kept(name: str, stream: IO[bytes]) -> TempCopy:
     return copy
 
 
+def _start_hashing(files: Iterable[Stored]) -> Callable[[], list[str]]:
+    """What it returns waits for the SHA-256 of each file that can be read."""
+    digests: list[str] = []
+
+    def hash_files() -> None:
+        for stored in files:
+            with suppress(OSError), path_of(stored).open("rb", buffering=0) as file:
+                # Each block needs the interpreter's lock once, so small blocks would wait on the main thread.
+                digest = hashlib.sha256()
+                while block := file.read(_BLOCK):
+                    digest.update(block)
+                digests.append(digest.hexdigest())
+
+    def wait() -> list[str]:
+        hashing.join()
+        return digests
+
+    # A daemon, so that an error in the data is reported without waiting for the hash.
+    hashing = Thread(target=hash_files, daemon=True)
+    hashing.start()
+    return wait
+
+
 class Files(InProcess):
     """`files` are by name. A source with the name of its only file is that file; any other is a set of files."""
 
@@ -95,6 +118,8 @@ class Files(InProcess):
         self._files = {name: it.absolute() if isinstance(it, Path) else it for name, it in files.items()}
         self._opened_as = self._sizes_and_times()
         self.is_large = sum(size for size, _ in self._opened_as) > _LARGE_BYTES
+        # Begun now, the hash has a core to itself while the files are surveyed. The monitor seldom wants one.
+        self._digests = None if request.is_log else _start_hashing(self._files.values())
         self._parts = [self._open(name, stored, chosen) for name, stored in self._files.items()]
         describe_all([part for part in self._parts if isinstance(part, ParquetPart)], self)
         self.lines_left_out = sum((part.left_out for part in self._parts if part.left_out), Counter())
@@ -264,23 +289,10 @@ class Files(InProcess):
         return found
 
     def identify(self) -> Callable[[], DataIdentity]:
-        digests: list[str] = []
-
-        def hash_files() -> None:
-            for stored in self._files.values():
-                with suppress(OSError), path_of(stored).open("rb", buffering=0) as file:
-                    # Each block needs the interpreter's lock once, so small blocks would wait on the main thread.
-                    digest = hashlib.sha256()
-                    while block := file.read(_BLOCK):
-                        digest.update(block)
-                    digests.append(digest.hexdigest())
-
-        # A daemon, so that an error in the data is reported without waiting for the hash.
-        hashing = Thread(target=hash_files, daemon=True)
-        hashing.start()
+        wait_for_digests = self._digests or _start_hashing(self._files.values())
 
         def identity() -> DataIdentity:
-            hashing.join()
+            digests = wait_for_digests()
             if len(digests) < len(self._files) or self._sizes_and_times() != self._opened_as:
                 raise ReadError("changed while it was being read. Run again when it is complete", self.name)
             source = Path(os.path.abspath(self.name)).name  # noqa: PTH100 (a link keeps its own name)

@@ -12,9 +12,15 @@ from pathlib import Path
 from typing import IO, Any
 from weakref import finalize
 
-from fairpolicy.core.errors import WriteError
+from fairpolicy.core.errors import LimitError, WriteError
 
+MOST_UNPACKED_BYTES = 20 * 10**9
 _NEEDS_NO_NAME = sys.platform == "linux"
+
+
+def refuse_past_limit(unpacked_bytes: int, name: str) -> None:
+    if unpacked_bytes > MOST_UNPACKED_BYTES:
+        raise LimitError(f"unpacks to more than the limit of {MOST_UNPACKED_BYTES // 10**9} GB", name)
 
 
 @cache

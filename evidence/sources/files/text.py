@@ -11,7 +11,7 @@ from typing import IO, NamedTuple, cast
 from fairpolicy.core.errors import ReadError
 from fairpolicy.core.files import encoding_of
 from fairpolicy.evidence.sources.files.file_scan import GZIP, Part, Stored, path_of
-from fairpolicy.evidence.sources.files.temp_copy import TempCopy
+from fairpolicy.evidence.sources.files.temp_copy import TempCopy, refuse_past_limit
 
 LONGEST_LINE = 2_000_000
 TOO_LONG = f"is longer than the limit of {LONGEST_LINE:,} bytes"
@@ -20,7 +20,7 @@ _BLOCK = 1 << 20
 _NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252, nor a Parquet, Excel, SAS, gzip or ZIP file"
 _LINE_END = re.compile("\r\n|\r|\n")
 # A line with nothing but spaces, separators, empty quotes, an old end-of-file mark or a rule of dashes.
-_EMPTY_ROW = re.compile('\n(?=[- \t,;|\xa0\x1a"])(?:(?:[ \t,;|\xa0\x1a]|"")++|[-+ \t,;|]*?--[-+ \t,;|]*+)(?=\r?\n)')
+_EMPTY_ROW = re.compile('\n(?=[-+ \t,;|\xa0\x1a"])(?:(?:[ \t,;|\xa0\x1a]|"")++|[-+ \t,;|]*?--[-+ \t,;|]*+)(?=\r?\n)')
 _NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\n'))
 # Mainframes fill empty values with NULs. A long run of them is a hole in a damaged file, and stays to be refused.
 _FILLING = re.compile("(?<!\0)\0{1,255}+(?!\0)")
@@ -34,7 +34,6 @@ class Survey(NamedTuple):
     has_open_quotes: bool
     """Whether any line has an odd number of quotes."""
     has_nuls: bool
-    repeats_header: bool
     escaped_lines: list[str]
     """The first that have a backslash before a quote."""
     last_lines: list[str]
@@ -86,21 +85,15 @@ class TextFile:
             file.seek(max(0, file.seek(0, io.SEEK_END) - 1000))
             return file.read().decode(errors="replace").partition("\n")[2]
 
-    def survey(self, lines_above: int, header: Collection[str] = ()) -> Survey:
-        """Much quicker than parsing the file. The rows begin below `lines_above` lines.
-
-        `header` has the spellings of the last of those.
-        """
+    def survey(self, lines_above: int, look_in: Callable[[bytes], None] = lambda _: None) -> Survey:
+        """Much quicker than parsing the file. The rows begin below `lines_above` lines. `look_in` gets each block."""
         has_open_quotes = has_nuls = False
-        needles = {each.strip().encode() for each in header if each.strip()}
-        headers, escaped, end, size = 0, list[bytes](), b"", 0
+        escaped, end, size = list[bytes](), b"", 0
         with self._bytes() as file:
             while block := file.read(_BLOCK // 4) + file.readline(LONGEST_LINE):
+                look_in(block)
                 has_nuls = has_nuls or b"\0" in block
-                has_quotes = b'"' in block
-                if headers < 2:
-                    headers += sum(block.count(each) for each in needles if has_quotes or b'"' not in each)
-                if has_quotes and not has_open_quotes:
+                if not has_open_quotes and b'"' in block:
                     has_open_quotes = b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")
                 if len(escaped) < _MOST_ESCAPED_LINES and b"\\" in block and b'\\"' in block:
                     escaped += [line for line in block.splitlines() if b'\\"' in line]
@@ -109,7 +102,6 @@ class TextFile:
         return Survey(
             has_open_quotes,
             has_nuls,
-            headers > 1,
             [line.decode(errors="replace") for line in escaped[:_MOST_ESCAPED_LINES]],
             last_lines[max(1, lines_above) if size > _SAMPLE else lines_above :],
         )
@@ -118,6 +110,11 @@ class TextFile:
     def opened(self) -> Iterator[IO[str]]:
         with self._bytes() as file, io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
             yield text
+
+    def place_of(self, is_meant: Callable[[str], bool]) -> str | None:
+        """Of the first such line."""
+        with self.opened() as file:
+            return next((f"line {number}" for number, line in enumerate(file, 1) if is_meant(line)), None)
 
     def _encoding(self) -> str:
         """Judged by the first stretch that is not plain ASCII."""
@@ -147,6 +144,8 @@ class TextFile:
                 while block := text.read(_BLOCK) + text.readline(LONGEST_LINE):
                     block = (_FILLING.sub("", block) if "\0" in block else block).replace("\ufeff", "")
                     output.write(edit(_EMPTY_ROW.sub("\n", f"\n{block}\n"))[1:-1].encode())
+                    if self.compression == "gzip":
+                        refuse_past_limit(output.tell(), self.name)
             except UnicodeError:
                 cause = f"begins as {encoding.upper().replace('_', '-')} but does not go on so. Save it in one encoding"
                 raise ReadError(cause, self.name) from None

@@ -143,7 +143,11 @@ def _read_filled_cells(file: IO[bytes], name: str, chosen: str | None) -> dict[s
             for (row, column), cell in sheets[title]._cells.items()
             if cell.value is not None and cell.data_type != "e" and str(cell.value).strip()
         }
-        merged = [(it.min_row - 1, it.max_row - 1, it.min_col - 1) for it in sheets[title].merged_cells.ranges]
+        # Empty columns are dropped, or one cell far to the right would make every row as long.
+        places = {column: place for place, column in enumerate(sorted({column for _, column in cells}))}
+        cells = {(row, places[column]): value for (row, column), value in cells.items()}
+        ranges = [each for each in sheets[title].merged_cells.ranges if each.min_col - 1 in places]
+        merged = [(each.min_row - 1, each.max_row - 1, places[each.min_col - 1]) for each in ranges]
         found[title] = Sheet(partial(_rows_of_cells, cells), merged)
     return found
 

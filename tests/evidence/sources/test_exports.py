@@ -15,7 +15,7 @@ import pyreadstat
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from running import run, shared
-from tables import bundle_of, refusal
+from tables import OPTIONS, applications, bundle_of, refusal
 
 import fairpolicy
 from fairpolicy.core.errors import InputError
@@ -99,8 +99,8 @@ def test_a_recoded_register_is_told_what_the_preset_expects(is_shared):
     assert left_out(bundle_of(file, "--preset", "hmda", "--approved", "action_taken=1")) == {}
 
 
-def aligned():
-    return "".join("".join(f"{cell:>8}" for cell in line.strip().split(",")) + "  \n" for line in [HEADER, *ROWS])
+def aligned(table=TABLE):
+    return "".join("".join(f"{cell:>8}" for cell in row) + "  \n" for row in [list(table), *table.to_numpy()])
 
 
 def escaped(note):
@@ -122,6 +122,23 @@ FORMS = {
         HEADER + "".join(ROWS[:70]) + TABLE[70:].to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC),
         {REPEATED: 1},
     ),
+    "a header that comes again in capitals": (
+        HEADER + "".join(ROWS[:70]) + "\x1a" + HEADER.upper() + "".join(ROWS[70:]),
+        {REPEATED: 1},
+    ),
+    "a header far down, below values that hold its names": (
+        HEADER + "".join(ROWS[:199]).replace("ok", "g d " * 700) + "Id, G, D, Note, Bad\n" + ROWS[199],
+        {REPEATED: 1},
+    ),
+    "values that are spelt like columns": (escaped("g").replace(",0\n", ",d\n"), {}),
+    "a total that is also a value": (CLEAN + "Total,,140,,0\n", {FOOTER: 1}),
+    "what SQL*Plus prints": (aligned(TABLE[["id", "g", "d"]]) + "\n200 rows selected.\n", {FOOTER: 1}),
+    "what mysql prints": (
+        "+---+---+\n| g | d |\n+---+---+\n"
+        + "".join(f"| {g} | {d} |\n" for g, d in TABLE[["g", "d"]].to_numpy())
+        + "+---+---+\n200 rows in set (0.00 sec)\n",
+        {FOOTER: 1},
+    ),
     "what psql prints": (TABLE[["g", "d"]].to_csv(index=False, sep="|") + "(200 rows)\n", {FOOTER: 1}),
     "totals under a column of groups": (TABLE[["g", "d", "note"]].to_csv(index=False) + "Total,140,\n", {FOOTER: 1}),
     "pages with a title": (
@@ -130,6 +147,7 @@ FORMS = {
     ),
     "spaces": (TABLE.assign(note=["two words", None] * 100).to_csv(index=False, sep=" "), {}),
     "columns lined up with spaces": (aligned(), {}),
+    "two spaces between values": (TABLE.assign(id=TABLE["id"] ** 2).to_csv(index=False).replace(",", "  "), {}),
     "escaped quotes": (escaped(r'"said \"yes\", twice"'), {}),
     "one escaped quote in each row": (escaped(r'"a 27\" screen"'), {}),
     "an escaped quote at the end": (escaped(r'"27\""'), {}),
@@ -168,17 +186,47 @@ def test_lines_that_are_left_out_are_said_and_keep_the_others_in_place():
         ("name,g,d\n\n" + "Jo Poe,A,1\n\nAl Doe,B,0\n\n" * 5 + "Ann Roe\n", "line 23: the header has 3"),
         ("g,d,id\n" + "A,1,7\nB,0,8\n" * 5 + "\nC,1\n", "line 13: the header has 3"),
         (CLEAN + "Page two\n" + BODY, "line 202: the header has 5 values, but this row has 1"),
-        (HEADER + BODY + "\0" * 4096 + "k,0\n" + BODY, "line 202: the header has 5"),
+        (HEADER + BODY + "\0" * 4096 + "k,0\n" + BODY, "line 202: has a long run of NUL"),
+        (CLEAN + "\0" * 4096 + BODY, "line 202: has a long run of NUL"),
+        (CLEAN + "X201,A,1\n", "line 202: the header has 5"),
+        (CLEAN + "NULL,C\n", "line 202: the header has 5"),
+        ("name,g,d\n" + "Jo Poe,A,1\nAl Doe,B,0\n" * 5 + "Mary Ann van der Roe", "line 12: the header has 3"),
+        ("Roe,A,1,7.5,31\nname,g,d,x,y\n" + "Poe,A,1,2.5,40\nDoe,B,0,3.5,50\n" * 5, "line 1: looks like an"),
+        ("g  x  d  town\n" + "A  0  1  Rome\nB  1  0  Oslo\n" * 5 + "A     0  1 Roe\n", "line 12: has values that"),
+        (CLEAN + TABLE[["id", "g", "bad", "note", "d"]].to_csv(index=False), "line 202: is another header"),
+        (CLEAN + "ID,G,BAD,NOTE,D\r\n" + BODY, "line 202: is another header"),
+        (CLEAN + "id,g,d,note,good\n" + BODY, "line 202: is another header"),
         ("".join(ROWS[:20]) + HEADER + "".join(ROWS[20:]), "line 1: looks like an application"),
         (BODY, "If the file has no header, give --column-names A,B,..."),
         (CLEAN.encode("utf-16-le"), "is not text"),
     ],
-    ids=range(10),
+    ids=range(19),
 )
 def test_what_might_be_an_applicant_is_never_dropped(content, message):
     error = refusal(saved(content), *PLAIN)
     assert message in error
     assert "Roe" not in error
+
+
+@pytest.mark.parametrize("last", ["Total Car Care of Ohio,B,0,ok", "Total Care,B,0,", "All,B,0,"])
+def test_a_last_applicant_whose_name_sounds_like_a_total(last):
+    bundle = bundle_of(saved("name,g,d,note\n" + "Jo Poe,A,1,ok\nAl Doe,B,0,ok\n" * 5 + last), *PLAIN)
+    assert (approved(bundle), left_out(bundle)) == ({"A": (5, 5), "B": (0, 6)}, {})
+
+
+def test_a_header_among_rows_that_have_column_names():
+    options = *PLAIN, "--column-names", NAMES
+    bundle = bundle_of(saved("".join(ROWS[:70]) + HEADER + "".join(ROWS[70:])), *options)
+    assert (approved(bundle), left_out(bundle)) == (RIGHT, {REPEATED: 1})
+    error = refusal(saved(BODY + "id,g,bad,note,d\n" + BODY), *options)
+    assert "line 201: is a header, but has not the columns of --column-names" in error
+
+
+def test_a_log_whose_columns_change_places_is_not_misread():
+    log = TABLE.assign(time=pd.date_range("2026-03-01", periods=200, freq="10min").astype(str))
+    saved(log[:100].to_csv(index=False) + log[100:][["id", "g", "bad", "note", "d", "time"]].to_csv(index=False))
+    result = run("monitor", "run", "a.csv", *PLAIN, "--model", "m", "--time", "time", "--backtest")
+    assert (result.exit_code, "line 102: is another header" in result.stderr) == (2, True)
 
 
 def test_a_footer_and_a_repeated_header_in_a_workbook():
@@ -219,6 +267,33 @@ def test_column_names_serve_wherever_files_are_read():
     assert bundle_of(scored, "--split", "split")["data"]["held_out_of"]
 
 
+def test_every_command_reads_a_file_with_no_header():
+    frame = applications(1200)[["sex", "history", "pd", "decision", "default"]].dropna()
+    frame["new"] = frame["pd"] ** 2
+    frame.to_csv("clean.csv", index=False)
+    file, names = zipped(a=frame.to_csv(index=False, header=False)), ("--column-names", ",".join(frame))
+
+    def without_the_file(fields):
+        return {key: value for key, value in fields.items() if key not in ("data", "column_names")}
+
+    def answer(command, *arguments):
+        result = run(command, *arguments, *OPTIONS[:10], "--format", "json")
+        assert result.exit_code < 2, result.stderr
+        return json.loads(result.stdout, object_hook=without_the_file)
+
+    for command, *own in [
+        ("investigate", "--feature", "history"),
+        ("remediate", "--cutoff", "0.3"),
+        ("compare", "--candidate", "new", "--cutoff", "0.3"),
+        ("alternatives", "--feature", "history", "--learner", "logistic", "--method", "reweighing", "--folds", "2"),
+    ]:
+        assert answer(command, file, *names, *own) == answer(command, "clean.csv", *own), command
+    bundle_of(file, *OPTIONS[:10], *names)
+    run("check", "bundle.json")  # starts the ledger
+    result = run("reproduce", "bundle.json", file)
+    assert result.exit_code == 0, result.stderr
+
+
 def test_a_log_with_no_header():
     times = pd.date_range("2026-03-01", periods=200, freq="10min").astype(str)
     log = TABLE[["g", "d"]].assign(time=times)
@@ -231,10 +306,11 @@ def test_a_log_with_no_header():
     assert expected.exit_code != 2, expected.stderr
 
 
-def test_a_broken_line_in_a_log_with_escaped_quotes_loses_no_other():
-    note = r'"a \"b\""'
+@pytest.mark.parametrize(("separator", "note"), [(",", r'"a \"b\""'), (" ", ""), (" ", '"a b"'), ("   ", "ok")])
+def test_a_broken_line_in_a_log_loses_no_other(separator, note):
     rows = [f"2026-03-01T{at // 60:02}:{at % 60:02}:00,{'AB'[at % 2]},{at % 3 > 0:d},{note}\n" for at in range(400)]
-    saved("time,g,d,note\n" + "".join(rows[:200]) + "2026-03-01T03:\n" + "".join(rows[200:]), "log.csv")
+    log = "time,g,d,note\n" + "".join(rows[:200]) + "2026-03-01T03:\n" + "".join(rows[200:])
+    saved(log.replace(",", separator), "log.csv")
     result = run("monitor", "run", "log.csv", *PLAIN, "--model", "m", "--time", "time", "--backtest")
     assert "left out: 1 of 401." in " ".join(result.output.split())
 
@@ -258,7 +334,14 @@ def test_archives():
 
 
 @pytest.mark.parametrize(
-    ("offset", "value", "message"), [(8, 1, "with a password"), (10, 9, "packed in a way"), (16, 7, "damaged")]
+    ("offset", "value", "message"),
+    [
+        (8, 1, "with a password"),
+        (10, 9, "packed in a way"),
+        (10, 12, "packed in a way"),
+        (10, 14, "packed in a way"),
+        (16, 7, "damaged"),
+    ],
 )
 def test_an_archive_that_cannot_be_unpacked(offset, value, message):
     content = bytearray(Path(zipped(a=CLEAN)).read_bytes())
@@ -267,8 +350,11 @@ def test_an_archive_that_cannot_be_unpacked(offset, value, message):
 
 
 def test_an_archive_past_the_limit_is_not_unpacked(monkeypatch):
-    monkeypatch.setattr("fairpolicy.evidence.sources.files.archive.MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("fairpolicy.evidence.sources.files.temp_copy.MOST_UNPACKED_BYTES", 1000)
     assert "unpacks to more than the limit" in refusal(zipped(a=CLEAN), *PLAIN)
+    assert "unpacks to more than the limit" in refusal(zipped(a=gzip.compress(CLEAN.encode("utf-16"))), *PLAIN)
+    TABLE.to_excel("a.xlsx", index=False)
+    assert "unpacks to more than the limit" in refusal("a.xlsx", *PLAIN)
 
 
 @pytest.mark.parametrize(
@@ -284,6 +370,11 @@ def test_an_archive_past_the_limit_is_not_unpacked(monkeypatch):
         ("1,234 €", "comma", 1.234),
         ("1,234", None, None),
         ("$", None, None),
+        ("1 234 567,50 €", None, 1_234_567.5),
+        ("12€50", None, None),
+        ("$100 $200", None, None),
+        ("10 20", None, None),
+        ("($1,200.00)", None, None),
     ],
 )
 def test_amounts_with_a_currency_sign(written, mark, number):
@@ -302,12 +393,14 @@ def test_a_transport_file_with_an_accented_letter(encoding):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def test_a_space_in_the_last_row_of_a_workbook_takes_no_memory():
+def test_stray_cells_at_the_edges_of_a_sheet_take_no_memory():
     book = openpyxl.Workbook()
     for row in [("g", "d", "n"), ("A", 1, 80), (None, 0, 20), ("B", 1, 60), ("B", 0, 40)]:
         book.active.append(row)
     book.active.merge_cells("A2:A3")
-    book.active["AD1048576"] = " "
+    for _ in range(4000):
+        book.active.append(("A", 1, 0))
+    book.active["AD1048576"], book.active["XFD2"] = " ", "see me"
     book.save("a.xlsx")
     script = (
         "import fairpolicy; fairpolicy.measure('a.xlsx', approved='d=1', groups='g', count='n', output='e.json');"

@@ -1,0 +1,89 @@
+"""The header where it comes again: on each page of a report, or in exports that were put end to end."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from fairpolicy.core.errors import ReadError
+from fairpolicy.core.messages import Message
+from fairpolicy.core.normalise import column_key
+from fairpolicy.evidence.sources.files.header import holds_data, keys_of
+from fairpolicy.evidence.sources.files.quotes import Dialect
+from fairpolicy.evidence.sources.files.text import TextFile
+
+_OFTEN = 200
+"""A name that occurs more often in one block is also a value, or part of one."""
+
+
+class HeaderSearch:
+    """Looks for one of the names, in the usual letter cases, and parses only the lines that have it."""
+
+    def __init__(
+        self, names: Sequence[str], wanted: Sequence[str], separator: str, top: Sequence[str], below: Sequence[str]
+    ) -> None:
+        """`top` has the lines down to the header's last, and `below` some that follow."""
+        self._dialect, self._top, self._keys = Dialect(separator), top, _keys(names)
+        keys, letters = keys_of(wanted), set("".join(below))
+        usable = {name for name in names if name and name.isprintable()} if len(names) > 1 else set()
+        # The quickest to look for has a letter that the rows lack, or else is long.
+        self._names = sorted(usable, key=lambda it: (column_key(it) in keys, not letters >= set(it), len(it), it))
+        """The last is the one that is looked for."""
+        self._found: Counter[str] = Counter()
+
+    def look_in(self, block: bytes) -> None:
+        """`block` has whole lines."""
+        while self._names:
+            spellings = _spellings_in(block, self._names[-1])
+            if len(self._names) == 1 or sum(spellings.values()) <= _OFTEN:
+                lines = Counter(line for each in spellings for line in _lines_with_word(block, each))
+                self._found.update({line: count for line, count in lines.items() if self._is_header(line)})
+                return
+            self._names.pop()
+
+    def repeats(self, text: TextFile) -> set[str]:
+        """The lines that are the header again. Rows below one with other columns would be misread, so it is refused."""
+        lines = set(self._found - Counter(self._top))
+        if others := {each for each in lines if each not in self._top and self._keys_in(each) != self._keys}:
+            cause = "is a header, but has not the columns of {@column_names}, in their order"
+            if self._top:
+                cause = (
+                    "is another header, whose columns are not those of the first, or not in their order."
+                    " Save each table as a file of its own, and give their folder"
+                )
+            raise ReadError(Message(cause), text.name, text.place_of(lambda line: _bare(line) in others))
+        return lines
+
+    def _keys_in(self, line: str) -> list[str]:
+        return _keys(self._dialect.row(line) or ())
+
+    def _is_header(self, line: str) -> bool:
+        """An applicant's row may hold values that are spelt like columns, but it has numbers too, or just one such."""
+        keys = set(self._keys_in(line)) - {""}
+        has_names = len(keys.intersection(self._keys)) > 1 and not any(map(holds_data, keys.difference(self._keys)))
+        return has_names or line in self._top
+
+
+def _keys(names: Sequence[str]) -> list[str]:
+    # DOS ends a file with 0x1A, which then stands before the next file's first name.
+    keys = [column_key(name.strip(' "\x1a')) for name in names]
+    while keys and not keys[-1]:
+        keys.pop()
+    return keys
+
+
+def _spellings_in(block: bytes, name: str) -> dict[bytes, int]:
+    """How often each occurs. That a single letter is absent is far quicker to tell, and mostly settles it."""
+    spellings = {each.encode() for each in (name, name.lower(), name.upper(), name.title(), name.capitalize())}
+    counts = {each: block.count(each) for each in spellings if all(letter in block for letter in each)}
+    return {each: count for each, count in counts.items() if count}
+
+
+def _lines_with_word(block: bytes, word: bytes) -> list[str]:
+    block = block.replace(b"\r", b"\n") + b"\n"
+    found = re.finditer(rb"%b(?<!\w%b)(?!\w).*" % (re.escape(word), re.escape(word)), block)
+    return [_bare(block[block.rfind(b"\n", 0, it.start()) + 1 : it.end()].decode(errors="replace")) for it in found]
+
+
+def _bare(line: str) -> str:
+    """As it is in a clean copy."""
+    return line.replace("\ufeff", "").replace("\0", "").rstrip("\n")
