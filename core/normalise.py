@@ -11,7 +11,9 @@ _YES_OR_NO = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
 _FLAGS = {"yes": "1", "no": "0"}
 _PLACEHOLDERS = ("todo", "to do", "tbd", "tbc")
 _NO_NAME = re.compile(rf"yes|no|({'|'.join(_PLACEHOLDERS)}|pending)\b.*")
-NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "."})
+EXPORTED_NULL = "\\n"
+"""How MySQL, PostgreSQL and Hive export a NULL, in small letters."""
+NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", EXPORTED_NULL})
 
 
 def tidy(text: str | None) -> str:

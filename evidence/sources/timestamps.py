@@ -77,7 +77,7 @@ class TimeColumn:
         matches = {shape: match for shape in shapes if shape and (match := _understood(shape))}
         numeric = {shape: match for shape, match in matches.items() if "first" in match.re.groupindex}
         self.order = order or (self._settle_order(numeric) if numeric else None)
-        self.clock = self._by_shape({shape: self._clock(match) for shape, match in matches.items()})
+        self.clock = self._by_shape({shape: self._clock(shape, match) for shape, match in matches.items()})
         self.offset = self._by_shape({shape: self._offset(match) for shape, match in matches.items()})
 
     def _shape(self) -> str:
@@ -114,7 +114,7 @@ class TimeColumn:
         # PostgreSQL has no TRY_CAST. It refuses a 30 February itself.
         return f"EPOCH({'CAST' if self._source.is_remote else 'TRY_CAST'}({written} AS TIMESTAMP))"
 
-    def _clock(self, match: re.Match[str]) -> str:
+    def _clock(self, shape: str, match: re.Match[str]) -> str:
         found = match.groupdict()
         if "epoch" in found:
             return self._number(match, "epoch")
@@ -122,7 +122,8 @@ class TimeColumn:
             fraction = f"CAST('0.' || {self._cut(match, 'fraction')} AS DOUBLE)"
             return f"FLOOR(({self._number(match, 'days')} - {_EXCEL_1970} + {fraction}) * 86400 + 0.5)"
         if re.match(r"9999-99-99[T ]99:99:99", match.string) and not found["half"]:
-            return self._seconds(f"UPPER(SUBSTRING({self._text}, 1, 19))")
+            start = self._text if len(shape) == 19 else f"SUBSTRING({self._text}, 1, 19)"
+            return self._seconds(f"UPPER({start})" if shape[10] == "t" else start)
         parts = ["year", "month", "day"]
         if "first" in found:
             orders = {"dmy": "year second first", "ymd": "first second year"}

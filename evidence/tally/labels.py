@@ -10,7 +10,7 @@ from typing import Any
 from fairpolicy.core.errors import DataError, InputError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message, Setting
-from fairpolicy.core.normalise import flag_key, is_blank, name_key, tidy
+from fairpolicy.core.normalise import EXPORTED_NULL, flag_key, is_blank, name_key, tidy
 from fairpolicy.schemas.columns import GroupColumn, Selection, preset_with
 from fairpolicy.schemas.evidence import MOST_GROUPS
 
@@ -100,7 +100,7 @@ def name_groups(found: Found, part: GroupColumn, unknown: set[str]) -> dict[Any,
     spellings: Counter[str] = Counter()
     for value, rows in found.items():
         spellings[written(value)] += rows
-    names: dict[str, str | None] = dict.fromkeys({"", *unknown})
+    names: dict[str, str | None] = dict.fromkeys({"", EXPORTED_NULL, *unknown})
     for spelling in sorted(spellings, key=lambda each: (-spellings[each], each)):
         names.setdefault(name_key(spelling), spelling)
     return {value: names[name_key(written(value))] for value in found}

@@ -164,3 +164,12 @@ def test_an_iceberg_table_is_refused():
     TABLE.to_parquet("table/data/part.parquet")
     for folder in ("table", "table/data"):
         assert "Iceberg" in refusal(folder, *PLAIN)
+
+
+def test_the_null_of_a_databases_export_is_a_blank():
+    gaps = TABLE.assign(g=TABLE["g"].mask(TABLE.index % 7 == 0), age=TABLE["age"].mask(TABLE.index % 9 == 0))
+    gaps.to_csv("blank.csv", index=False)
+    gaps.to_csv("null.csv", index=False, na_rep="\\N")
+    blank, null = (fairpolicy.measure(it, approved="d=1", groups=["g", "age:25"]) for it in ("blank.csv", "null.csv"))
+    assert [each.unknown.counts.rows for each in null.attributes] == [286, 223]
+    assert null.attributes == blank.attributes

@@ -118,6 +118,7 @@ MEANINGS = {
     "TRY_CAST(' -1.5e2' AS DOUBLE)": -150,
     "CAST('0x' || SUBSTRING(MD5('é'), 1, 15) AS BIGINT)": 0x66DDCD97CFDEABB,
     "REGEXP_EXTRACT('x', '([0-9])', 1)": "",
+    "LENGTH('\\n')": 2,
 }
 
 
