@@ -99,7 +99,7 @@ def _model_status(
         last_tick=monitored.models[0].tick if monitored is not None else None,
         breaches=_unresolved(monitored.incidents) if monitored is not None else [],
         lapses=[each for each in monitored.lapses if each.state != "resolved"] if monitored is not None else [],
-        reviews=[each for each in review_items(ledger, model, in_force) if each.state == "open"],
+        reviews=[each for each in review_items(ledger, model, now, lambda _: in_force) if each.state == "open"],
         requests=requests,
         dashboard=_next_dashboard(ledger, model, in_force, now) if is_watched else None,
         validation_due=standing.validation_due if standing is not None else None,
@@ -107,7 +107,7 @@ def _model_status(
     needs: dict[Attention, object] = {
         "breach": found.breaches,
         "standing": found.good_standing is False,
-        "review overdue": any(each.due and each.due < now for each in found.reviews),
+        "review overdue": any(each.overdue for each in found.reviews),
         "dashboard overdue": found.dashboard and found.dashboard.due < now,
         "validation overdue": found.validation_due and found.validation_due < now,
         "monitor stale": monitored is not None and monitored.models[0].stale,

@@ -10,7 +10,7 @@ from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.written import Chain
 from fairpolicy.ledger.log.team import RequestState
 from fairpolicy.ledger.log.transactions import Reader, Writer
-from fairpolicy.registry.requests import Draft, submit, who_acted
+from fairpolicy.registry.requests import NewRecord, submit, who_acted
 from fairpolicy.registry.stored_policies import (
     policy_content,
     policy_files,
@@ -143,7 +143,7 @@ def adopt(
     for number, policy in _numbered(policies):
         files |= written_files(next((written for each, written in sources if each == policy), []), number)
     outcome = "looser" if is_looser else None
-    record = submit(ledger, Draft(kinds.ADOPTION, summary, body, model, None, outcome, files, refers_to))
+    record = submit(ledger, NewRecord(kinds.ADOPTION, summary, body, model, None, outcome, files, refers_to))
     changes = differences(policies, before) if before else []
     if record.kind == kinds.REQUEST:
         return Adoption(

@@ -10,7 +10,7 @@ from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.adoptions import changes_asked_for, latest_adoption
 from fairpolicy.registry.dossier import EVIDENCE_FILE
 from fairpolicy.registry.promotion import objections_on_record
-from fairpolicy.registry.requests import Draft, append_draft
+from fairpolicy.registry.requests import NewRecord, append_new
 from fairpolicy.registry.reviews import why_not_cleared
 from fairpolicy.registry.waivers import shortfall_of
 from fairpolicy.schemas.records import kinds
@@ -130,8 +130,8 @@ def decide(ledger: Writer, number: int, decision: Decision, reason: str | None, 
         body = body_asked_for(asked)
         body = body.but(approver=ledger.actor) if isinstance(body, WaiverTerms) else body
         files = {name: ledger.file(record, name) for name in record.files}
-        draft = Draft(
+        new = NewRecord(
             asked.kind, asked.summary, body, record.model, record.version, asked.outcome, files, record.refers_to
         )
-        append_draft(ledger, draft, approval.index)
+        append_new(ledger, new, approval.index)
     return request_item(ledger, number, standing_of, ledger.now)

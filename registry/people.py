@@ -12,7 +12,7 @@ from fairpolicy.ledger.crypto.signed_note import Signer, VerifierKey
 from fairpolicy.ledger.log.team import recovery_text
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.adoptions import adopted_policies
-from fairpolicy.registry.requests import Draft, submit
+from fairpolicy.registry.requests import NewRecord, submit
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import MOST_NAME_LENGTH, Record
 from fairpolicy.schemas.records.team import Person, PersonChange
@@ -86,7 +86,7 @@ def rotate(ledger: Writer, new_key_file: Path) -> Record:
 
 
 def _record(ledger: Writer, summary: str, change: PersonChange) -> Record:
-    return submit(ledger, Draft(kinds.PERSON, summary, change, outcome=change.change))
+    return submit(ledger, NewRecord(kinds.PERSON, summary, change, outcome=change.change))
 
 
 def _enrolled(ledger: Reader, name: str) -> Person:

@@ -42,22 +42,30 @@ class _Plan(NamedTuple):
         return sides
 
 
-def _replaced(applied: Sequence[Policy], drafts: Sequence[Policy]) -> list[Policy]:
-    names, ids = {each.name for each in drafts}, {rule.id for each in drafts for rule in each.rules}
-    return [each for each in applied if each.name in names or any(rule.id in ids for rule in each.rules)]
+class Replacement(NamedTuple):
+    """A draft takes the place of each policy with which it shares a name or a rule, unless that is known to stay."""
+
+    drafts: Sequence[Policy]
+    dropped: Sequence[str] = ()
+    """By name, the policies that go whatever they share."""
+    kept: Sequence[str] = ()
+
+    def replaced(self, applied: Sequence[Policy]) -> list[Policy]:
+        names = {*self.dropped, *(each.name for each in self.drafts)}
+        ids = {rule.id for each in self.drafts for rule in each.rules}
+        others = (each for each in applied if each.name not in self.kept)
+        return [each for each in others if each.name in names or any(rule.id in ids for rule in each.rules)]
+
+    def result(self, applied: Sequence[Policy]) -> list[Policy]:
+        replaced = {each.name for each in self.replaced(applied)}
+        return [*self.drafts, *(each for each in applied if each.name not in replaced)]
 
 
-def with_drafts(applied: Sequence[Policy], drafts: Sequence[Policy]) -> list[Policy]:
-    """A draft takes the place of each policy with which it shares a name or a rule."""
-    replaced = {each.name for each in _replaced(applied, drafts)}
-    return [*drafts, *(each for each in applied if each.name not in replaced)]
-
-
-def _plan(applied: list[Policy], drafts: Sequence[Policy], dropped: Sequence[str]) -> _Plan:
-    replaced = _replaced(applied, drafts)
+def _plan(applied: list[Policy], replacement: Replacement) -> _Plan:
+    replaced = replacement.replaced(applied)
     applied_names = [each.name for each in applied]
     unchanged, to_judge = set(), []
-    for draft in drafts:
+    for draft in replacement.drafts:
         asked = policy_content(draft)["rules"]
         same = {
             (policy.name, name)
@@ -69,7 +77,7 @@ def _plan(applied: list[Policy], drafts: Sequence[Policy], dropped: Sequence[str
         }
         unchanged |= same
         to_judge.append(draft.but(rules=[rule for rule in draft.rules if all(rule.id != name for _, name in same)]))
-    return _Plan({*dropped, *(each.name for each in replaced)}, unchanged, to_judge)
+    return _Plan({each.name for each in replaced}, unchanged, to_judge)
 
 
 class _Effect(NamedTuple):
@@ -78,7 +86,7 @@ class _Effect(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _effects_so_far(*asked: str) -> dict[str, _Effect]:
+def _effects_so_far(*asked: tuple[str, ...]) -> dict[str, _Effect]:
     """By the hash of a verdict's record, which with what is `asked` fixes all the inputs, so that none goes stale.
 
     A console shows a draft's impact when it is tried, saved and submitted, and again to whoever approves it.
@@ -96,22 +104,22 @@ def _effect(ledger: Reader, record: Record, plan: _Plan) -> _Effect:
 
 def impact_of(
     ledger: Reader,
-    drafts: Sequence[Policy],
+    replacement: Replacement,
     in_force: Sequence[Policy],
     now: datetime,
     model: str | None = None,
     since: datetime | None = None,
     progress: Callable[[float], None] = lambda share: None,
-    dropped: Sequence[str] = (),
 ) -> PolicyImpact:
-    """The results of the policies that the drafts do not replace stand, unless those are named as `dropped`."""
+    """The results of the policies that are not replaced stand."""
+    drafts, dropped, kept = replacement
     if any(each.monitoring for each in drafts):
         raise RefusedError("a policy for production is not judged at release. Try it with `monitor run --backtest`")
 
     live_version_of = cache(partial(live_version, ledger))
     left_out = [] if model else models_with_own_policies(ledger, now)
 
-    known = _effects_so_far(*(each.model_dump_json() for each in drafts), *dropped)
+    known = _effects_so_far(tuple(each.model_dump_json() for each in drafts), tuple(dropped), tuple(kept))
     plans: dict[tuple[str, ...], _Plan] = {}
     judged, effects, size = 0, [], ledger.size
     for record in ledger.records(kind=kinds.VERDICT, model=model, since=since):
@@ -120,7 +128,7 @@ def impact_of(
         if record.hash not in known:
             applied = tuple(digest for name, digest in record.files.items() if name not in _NOT_POLICIES)
             if applied not in plans:
-                plans[applied] = _plan(stored_policies(ledger, record), drafts, dropped)
+                plans[applied] = _plan(stored_policies(ledger, record), replacement)
             known[record.hash] = _effect(ledger, record, plans[applied])
         outcome, changes = known[record.hash]
         if changes or outcome != record.outcome:
@@ -138,7 +146,7 @@ def impact_of(
         judged=judged,
         changed=[each for each in effects if each.would_be != each.was],
         changed_in_rules_only=[each for each in effects if each.would_be == each.was],
-        looser=_looser(drafts, in_force),
+        looser=_looser(replacement.result(in_force), in_force),
         left_out=left_out,
         drafts=[each.name for each in drafts],
     )
@@ -149,13 +157,13 @@ def impact_of_adopting(
 ) -> PolicyImpact:
     """Of a whole set of policies for a release, in place of those in force."""
     before, after = ([policy_content(each) for each in side] for side in (in_force, asked))
-    drafts = [each for each, content in zip(asked, after, strict=True) if content not in before]
-    dropped = [it.name for it, content in zip(in_force, before, strict=True) if content not in after]
-    return impact_of(ledger, drafts, in_force, now, model, dropped=dropped).but(drafts=[each.name for each in asked])
+    drafts = [it.but(adopted_in=None) for it, content in zip(asked, after, strict=True) if content not in before]
+    kept = [it.name for it, content in zip(in_force, before, strict=True) if content in after]
+    replacement = Replacement(drafts, [each.name for each in in_force if each.name not in kept], kept)
+    return impact_of(ledger, replacement, in_force, now, model).but(drafts=[each.name for each in asked])
 
 
-def _looser(drafts: Sequence[Policy], in_force: Sequence[Policy]) -> list[Loosening]:
-    together = with_drafts(in_force, drafts)
+def _looser(together: Sequence[Policy], in_force: Sequence[Policy]) -> list[Loosening]:
     found = [*loosenings(together, in_force), *looser_than_shipped(together)]
     return list({(each.rule, each.change): each for each in reversed(found)}.values())[::-1]
 

@@ -11,7 +11,7 @@ from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.dossier import EVIDENCE_FILE
-from fairpolicy.registry.requests import Draft, submit
+from fairpolicy.registry.requests import NewRecord, submit
 from fairpolicy.registry.standing import Assessment, assess
 from fairpolicy.registry.versions import registration_of, registrations
 from fairpolicy.schemas.policy import Policy
@@ -87,7 +87,7 @@ def _submitted(
     ledger: Writer, promotion: Promotion, found: Assessment, summary: str, body: Promoted, outcome: str
 ) -> Promotion:
     about, rests_on = (found.standing.model, body.live, outcome), [*found.rests_on, *body.earlier_failures]
-    record = submit(ledger, Draft(kinds.PROMOTION, summary, body, *about, found.files, rests_on, body.live_since))
+    record = submit(ledger, NewRecord(kinds.PROMOTION, summary, body, *about, found.files, rests_on, body.live_since))
     if record.kind == kinds.REQUEST:
         return promotion.but(outcome="fail", request=record.index)
     return promotion.but(record=record)

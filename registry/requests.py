@@ -13,7 +13,7 @@ from fairpolicy.schemas.records.entry import APPROVED_IN, Record
 from fairpolicy.schemas.records.team import Request
 
 
-class Draft(NamedTuple):
+class NewRecord(NamedTuple):
     """A record that is not written yet."""
 
     kind: str
@@ -27,26 +27,26 @@ class Draft(NamedTuple):
     event_at: datetime | None = None
 
 
-def submit(ledger: Writer, draft: Draft) -> Record:
+def submit(ledger: Writer, new: NewRecord) -> Record:
     """The record itself, or else a request, whose kind tells it apart. The same request is not made twice."""
-    body = draft.body.model_dump(mode="json")
-    if not ledger.team.needs_approval(draft.kind, draft.model, body):
-        return append_draft(ledger, draft)
-    asked = Request(kind=draft.kind, terms=terms_of(draft.kind, body), summary=draft.summary, outcome=draft.outcome)
+    body = new.body.model_dump(mode="json")
+    if not ledger.team.needs_approval(new.kind, new.model, body):
+        return append_new(ledger, new)
+    asked = Request(kind=new.kind, terms=terms_of(new.kind, body), summary=new.summary, outcome=new.outcome)
     # A promotion's files are made anew when it is carried out, and its terms name the evidence and the policies.
-    files = {} if draft.kind == kinds.PROMOTION else draft.files
-    content = (draft.kind, draft.model, draft.version, asked.terms, {name: _hash(it) for name, it in files.items()})
+    files = {} if new.kind == kinds.PROMOTION else new.files
+    content = (new.kind, new.model, new.version, asked.terms, {name: _hash(it) for name, it in files.items()})
     alike = [each for each in ledger.team.requests.values() if _content(each) == content and not each.carried_out_in]
     for request in alike:
         if request.decision == "approved" and request.decided_in:
-            return append_draft(ledger, draft, request.decided_in.index)
+            return append_new(ledger, new, request.decided_in.index)
     if waiting := [each.record for each in alike if each.decision is None]:
         return waiting[0]
-    return append_draft(
+    return append_new(
         ledger,
-        draft._replace(
+        new._replace(
             kind=kinds.REQUEST,
-            summary=f"Asks for: {draft.summary}",
+            summary=f"Asks for: {new.summary}",
             body=asked,
             outcome=None,
             files=files,
@@ -64,8 +64,8 @@ def _content(request: RequestState) -> tuple[object, ...]:
     return request.asked.kind, record.model, record.version, request.asked.terms, record.files
 
 
-def append_draft(ledger: Writer, draft: Draft, approval: int | None = None) -> Record:
-    return ledger.append(**draft._asdict(), approval=approval)
+def append_new(ledger: Writer, new: NewRecord, approval: int | None = None) -> Record:
+    return ledger.append(**new._asdict(), approval=approval)
 
 
 class WhoActed(NamedTuple):

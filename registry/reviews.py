@@ -1,6 +1,6 @@
 """Reviews. Each drift that fires, and each rollback, holds its version back until a person decides on it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import pairwise
@@ -17,7 +17,7 @@ from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.adoptions import adopted_policies
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.dossier import read_dossier
-from fairpolicy.registry.requests import Draft, submit, who_acted
+from fairpolicy.registry.requests import NewRecord, submit, who_acted
 from fairpolicy.registry.waivers import NO_VERSION
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.bodies import Assigned, Registered, RolledBack, Ticked
@@ -26,16 +26,19 @@ from fairpolicy.schemas.records.monitoring import Action, Incident, Review, Revi
 from fairpolicy.schemas.results.versions import ClosedReviews, ReviewItem
 
 
-def review_items(ledger: Reader, model: str | None = None, configured: PolicySet | None = None) -> list[ReviewItem]:
-    """The `configured` policies say when a review is due, where none are adopted."""
+def review_items(
+    ledger: Reader, model: str | None, now: datetime, in_force: Callable[[str | None], PolicySet] | None = None
+) -> list[ReviewItem]:
+    """A review is due by the policies that were adopted when it opened, or else by those `in_force` for its model."""
     items = []
     for item in (each.item for each in _reviews(ledger, model).values()):
-        policies = adopted_policies(ledger, item.model, item.event_at) or configured or PolicySet.shipped()
+        policies = adopted_policies(ledger, item.model, item.event_at)
+        policies = policies or (in_force(item.model) if in_force else PolicySet.shipped())
         rule = strictest(policies.production, "days_until_review")
         registered = ledger.latest(kind=kinds.REGISTRATION, model=item.model, version=item.version)
         owner = item.owner or (registered.read(Registered).owner if registered else None)
-        dates = filter(None, [item.due, review_due(rule, item.event_at) if rule else None])
-        items.append(item.but(owner=owner, due=min(dates, default=None)))
+        due = min(filter(None, [item.due, review_due(rule, item.event_at) if rule else None]), default=None)
+        items.append(item.but(owner=owner, due=due, overdue=item.state == "open" and due is not None and due < now))
     return items
 
 
@@ -141,7 +144,7 @@ def close_reviews(
         closes = sorted(number for each in reviews.values() for number in each.holds)
         summary = f"Review {', '.join(map(str, reviews))} {decision} by {by}: {reason}"
         body = decided.but(closes=closes, clears=closes if decision == "cleared" else [])
-        record = submit(ledger, Draft(kinds.REVIEW, summary, body, model, version, decision, refers_to=closes))
+        record = submit(ledger, NewRecord(kinds.REVIEW, summary, body, model, version, decision, refers_to=closes))
         holds = {covering[hold.record].item.review for hold in read_dossier(ledger, model, version).holds}
         closed.append(ClosedReviews(record=record, reviews=list(reviews), still_held_by=sorted(holds)))
     return closed

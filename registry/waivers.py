@@ -20,7 +20,7 @@ from fairpolicy.engine.waivers import extent, shortfall, until
 from fairpolicy.evidence.metrics.registry import METRICS
 from fairpolicy.ledger.log.transactions import Reader, Writer
 from fairpolicy.registry.dossier import VERDICT_FILE, read_dossier
-from fairpolicy.registry.requests import Draft, submit
+from fairpolicy.registry.requests import NewRecord, submit
 from fairpolicy.registry.stored_policies import stored_policies
 from fairpolicy.schemas.columns import Grouping
 from fairpolicy.schemas.policy import Policy, Rule
@@ -74,7 +74,7 @@ def grant(ledger: Writer, asked: dict[str, Any], policies: Sequence[Policy], in_
     summary = f"Waived {what} {until(terms)}, for {extent(terms)}"
     summary += "" if ledger.team.has_started else f", by {terms.approver[:100]}"
     rests_on = [*filter(None, [dossier.registration_record])]
-    granted = submit(ledger, Draft(kinds.WAIVER, summary, terms, terms.model, terms.version, refers_to=rests_on))
+    granted = submit(ledger, NewRecord(kinds.WAIVER, summary, terms, terms.model, terms.version, refers_to=rests_on))
     waiver = WaiverStatus(
         **vars(terms), record=granted.index, granted_at=now, recorded_by=granted.actor, state="in force"
     )

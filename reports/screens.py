@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fairpolicy.core.normalise import name_key
 from fairpolicy.core.time import DAY, months_later
 from fairpolicy.engine.messages import impact as impact_words
+from fairpolicy.engine.messages import requests as request_words
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.selection import watched_policies, with_rules
 from fairpolicy.ledger.log.transactions import Reader
@@ -15,7 +16,7 @@ from fairpolicy.monitor.bank_status import open_breaches
 from fairpolicy.monitor.state.incidents import incident_histories
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.dossier import DOSSIER_FILE
-from fairpolicy.registry.policy_impact import with_drafts
+from fairpolicy.registry.policy_impact import Replacement
 from fairpolicy.registry.standing import Assessment
 from fairpolicy.registry.stored_policies import stored_policies
 from fairpolicy.registry.verdicts import stored_evidence
@@ -35,6 +36,7 @@ from fairpolicy.schemas.records.dossier import Dossier
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.results.monitoring import IncidentReport
 from fairpolicy.schemas.results.policies import ChangedVerdict, PolicyImpact, RuleChange
+from fairpolicy.schemas.results.team import RequestItem
 from fairpolicy.schemas.results.versions import ReviewItem, Standing
 
 _MOST_STRIPS = 12
@@ -108,6 +110,13 @@ def shown_version(ledger: Reader, found: Assessment, now: datetime) -> ShownVers
     return ShownVersion(standing, objections, shown_verdict(release) if release else None, breaches)
 
 
+def shown_terms(item: RequestItem) -> list[tuple[str, str]]:
+    """Without the standing and an override's objections, which can give figures of few people."""
+    override = {"override": item.terms["override"] | {"objections": []}} if item.action == "override" else {}
+    facts = request_words.facts(item.but(standing=None, terms=item.terms | override))
+    return [(label, text) for label, text in facts if text]
+
+
 def shown_impact(ledger: Reader, impact: PolicyImpact, drafts: Sequence[Policy]) -> ShownImpact:
     headline = " ".join(filter(None, [impact_words.headline(impact), impact_words.in_rules_only(impact)]))
     verdicts = [
@@ -121,7 +130,7 @@ def shown_impact(ledger: Reader, impact: PolicyImpact, drafts: Sequence[Policy])
 def _shown_changes(ledger: Reader, changed: ChangedVerdict, drafts: Sequence[Policy]) -> list[str]:
     """With the figures and names that the release report would give under the drafts."""
     recorded = as_recorded(ledger, ledger.record(changed.record))
-    release = replace(recorded, policies=with_drafts(recorded.policies, drafts))
+    release = replace(recorded, policies=Replacement(drafts).result(recorded.policies))
     redacted = dict(zip((each.key for each in release.judged.results), release.verdict.results, strict=True))
     names = segment_names(release.shown)
     changes = (

@@ -91,6 +91,8 @@ def _set_up_templates(app: Flask, sessions: Sessions) -> None:
         "wording": wording,
         "lapse_title": pages.lapse_title,
         "mistakes": forms.mistakes,
+        "sent": forms.sent,
+        "sent_reason": forms.sent_reason,
         "new_form_name": secrets.token_urlsafe,
         "footer": f"fairpolicy {VERSION}. {pages.DISCLAIMER} Times are in UTC.",
     }

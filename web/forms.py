@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from flask import Response, flash, g, redirect, request
+from flask import session as cookie
 from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
+from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.utils import secure_filename
 
 from fairpolicy.core.errors import InputError, LedgerError, RefusedError
@@ -21,12 +24,26 @@ from fairpolicy.web.sessions import Session, Submission, project
 _MOST_REMEMBERED = 200
 
 
+def sent() -> MultiDict[str, str]:
+    """Where a page takes a POST, its address fills in no field: a link must not turn "Reject" into "Approve"."""
+    methods = request.url_rule.methods if request.url_rule else None
+    return request.form if "POST" in (methods or ()) else request.args
+
+
 def typed(name: str) -> str:
-    return request.values.get(name, "").replace("\r\n", "\n").strip()
+    return sent().get(name, "").replace("\r\n", "\n").strip()
 
 
 def given(name: str) -> str | None:
     return typed(name) or None
+
+
+def sent_reason() -> str:
+    """Only that of our own form: another site's comes with no cookie."""
+    try:
+        return typed("reason") if request.method == "POST" and "name" in cookie else ""
+    except RequestEntityTooLarge:
+        return ""
 
 
 def mistakes() -> dict[str, list[str]]:

@@ -4,10 +4,8 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from fairpolicy.schemas.records import kinds
-from fairpolicy.schemas.results.team import RequestItem
 from fairpolicy.web.forms import attempt, done, given, typed
 from fairpolicy.web.sessions import project
-from fairpolicy.wording import requests as wording
 
 blueprint = Blueprint("inbox", __name__)
 
@@ -35,14 +33,4 @@ def decide(number: int) -> ResponseReturnValue:
                 item = project().reject(number, reason=typed("reason"))
             return done(f"Request {number} is {item.state}.", url_for(".decide", number=number))
     shown = project().shown_request(number)
-    item = shown.item
-    is_open_review = (item.action, item.state) == ("review", "waiting")
-    _, found = project().shown_review(min(item.terms["closes"])) if is_open_review else (None, None)
-    return render_template("request.html", shown=shown, item=item, terms=_terms(item), found=found)
-
-
-def _terms(item: RequestItem) -> list[tuple[str, str]]:
-    """The standing and an override's objections can give figures of few people, so the page words those itself."""
-    override = {"override": item.terms["override"] | {"objections": []}} if item.action == "override" else {}
-    facts = wording.facts(item.but(standing=None, terms=item.terms | override))
-    return [(label, text) for label, text in facts if text]
+    return render_template("request.html", shown=shown, item=shown.item)

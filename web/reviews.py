@@ -1,22 +1,14 @@
 """Working the review of a breach or a rollback."""
 
-from datetime import UTC, datetime
-
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.monitoring import ReviewDecision
-from fairpolicy.schemas.results.versions import ReviewItem
 from fairpolicy.web.forms import attempt, done, given, typed
 from fairpolicy.web.sessions import project
 
 blueprint = Blueprint("reviews", __name__)
-
-
-@blueprint.app_template_test()
-def overdue(item: ReviewItem) -> bool:
-    return item.state == "open" and item.due is not None and item.due < datetime.now(UTC)
 
 
 @blueprint.route("/reviews/<int:number>", methods=["GET", "POST"])

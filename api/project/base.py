@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from fairpolicy.engine.policy.policy_set import PolicySet
     from fairpolicy.ledger.log.transactions import Reader
     from fairpolicy.schemas.records.dossier import Dossier
+    from fairpolicy.schemas.results.versions import ReviewItem
 
 USUAL_CLOCK: ContextVar[Clock] = ContextVar("clock", default=wall_clock)
 """The demo sets it, to tell of a quarter that is past."""
@@ -129,6 +130,11 @@ class ProjectBase:
     def _in_force(self, ledger: "Reader | None", model: str | None) -> "PolicySet":
         """The ledger's. The configuration has a say only until some are adopted."""
         return self._adopted(ledger, model) or self._configured_policies(model)
+
+    def _reviews(self, ledger: "Reader", model: str | None) -> "list[ReviewItem]":
+        from fairpolicy.registry.reviews import review_items
+
+        return review_items(ledger, model, self._now(), partial(self._in_force, ledger))
 
     def _adopted(self, ledger: "Reader | None", model: str | None) -> "PolicySet | None":
         if ledger is None:

@@ -39,6 +39,10 @@ class Acting(NamedTuple):
 
 class ShownRequest(NamedTuple):
     item: RequestItem
+    terms: list[tuple[str, str]]
+    """Each with its label."""
+    reviews: list[tuple[ReviewItem, ShownTrends | None]]
+    """Those that it would clear and, while it is waiting, the breaches behind each."""
     version: ShownVersion | None
     impact: ShownImpact | None
     """Of an adoption that is waiting, if any verdict is on record."""
@@ -103,6 +107,7 @@ class ConsoleMethods(TeamMethods):
 
     def shown_request(self, number: int) -> ShownRequest:
         from fairpolicy.registry.approvals import request_item
+        from fairpolicy.reports.screens import shown_terms
 
         with self.ledger.read() as ledger:
             item = request_item(ledger, number, partial(self._standing_of, ledger), self._now())
@@ -111,7 +116,18 @@ class ConsoleMethods(TeamMethods):
             seal = ".".join(self._seal(ledger, item, version))
             is_open_adoption = (item.action, item.state) == ("adoption", "waiting")
             impact = self._impact_of_request(ledger, item) if is_open_adoption else None
-            return ShownRequest(item, version, impact, seal)
+            reviews = self._reviews_of_request(ledger, item) if item.action == "review" else []
+            return ShownRequest(item, shown_terms(item), reviews, version, impact, seal)
+
+    def _reviews_of_request(self, ledger: Reader, item: RequestItem) -> list[tuple[ReviewItem, ShownTrends | None]]:
+        from fairpolicy.reports.screens import shown_review
+
+        in_force, now = self._in_force(ledger, item.model), self._now()
+        return [
+            (each, shown_review(ledger, each, in_force, now) if item.state == "waiting" else None)
+            for each in self._reviews(ledger, item.model)
+            if each.review in (*item.terms["closes"], *item.terms["clears"])
+        ]
 
     def _impact_of_request(self, ledger: Reader, item: RequestItem) -> ShownImpact | None:
         from fairpolicy.registry.adoptions import policies_in, policies_to_replace
@@ -164,15 +180,13 @@ class ConsoleMethods(TeamMethods):
 
     def shown_review(self, review: int) -> tuple[ReviewItem, ShownTrends | None]:
         """With the breaches behind it, if there are any."""
-        from fairpolicy.registry.reviews import review_items
         from fairpolicy.reports.screens import shown_review
 
         with self.ledger.read() as ledger:
             model = ledger.record(review).model
-            in_force = self._in_force(ledger, model)
-            for item in review_items(ledger, model, in_force):
+            for item in self._reviews(ledger, model):
                 if item.review == review:
-                    return item, shown_review(ledger, item, in_force, self._now())
+                    return item, shown_review(ledger, item, self._in_force(ledger, model), self._now())
         raise NotFoundError(f"there is no review {review}")
 
     def waivable_versions(self) -> list[tuple[str, str]]:

@@ -85,7 +85,7 @@ class DraftMethods(PolicyMethods):
         from fairpolicy.engine.policy.explain import explain_policy
         from fairpolicy.engine.policy.lint import lint_document
         from fairpolicy.engine.policy.written import PlacedDocument
-        from fairpolicy.registry.policy_impact import impact_of
+        from fairpolicy.registry.policy_impact import impact_of_adopting
         from fairpolicy.schemas.results.drafts import DraftPreview, WrittenPolicy
 
         with self.ledger.read_if_any() as ledger:
@@ -102,9 +102,11 @@ class DraftMethods(PolicyMethods):
             )
             if policy is None:
                 return preview
+            together = with_draft(in_force, policy, replaced)
             if impact and ledger and not policy.monitoring:
                 with suppress(NotFoundError):  # no verdict is on record
-                    preview = preview.but(impact=impact_of(ledger, [policy], in_force.release, self._now(), model))
+                    found = impact_of_adopting(ledger, together.release, in_force.release, self._now(), model)
+                    preview = preview.but(impact=found.but(drafts=[policy.name]))
         document = PlacedDocument(chain[0])
         return preview.but(
             own_rules=own_rules(document),
@@ -112,7 +114,7 @@ class DraftMethods(PolicyMethods):
             policy=policy,
             explanation=explain_policy(policy),
             warnings=[each.cause for each in lint_document(policy, document)],
-            changes=differences(with_draft(in_force, policy, replaced), in_force),
+            changes=differences(together, in_force),
         )
 
     def save_draft(

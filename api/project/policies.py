@@ -64,11 +64,12 @@ class PolicyMethods(ProjectBase):
         progress: Callable[[float], None] = lambda share: None,
     ) -> PolicyImpact:
         """Judges the ledger's past evidence by a draft, and lists the verdicts that would change. Records nothing."""
-        from fairpolicy.registry.policy_impact import impact_of
+        from fairpolicy.registry.policy_impact import Replacement, impact_of
 
         drafts, (start, _) = self.policies(draft or []), parse_period(since, None)
         with self.ledger.read() as ledger:
-            return impact_of(ledger, drafts, self._required(ledger, model), self._now(), model, start, progress)
+            in_force = self._required(ledger, model)
+            return impact_of(ledger, Replacement(drafts), in_force, self._now(), model, start, progress)
 
     def adopt_policies(
         self,

@@ -174,18 +174,15 @@ class VersionMethods(ProjectBase):
 
     def reviews(self, model: str | None = None, *, closed: bool = False) -> list[ReviewItem]:
         """The open reviews and, with `closed`, the others too."""
-        from fairpolicy.registry.reviews import review_items
-
         with self.ledger.read() as ledger:
-            found = review_items(ledger, model, self._in_force(ledger, model))
-            return [each for each in found if closed or each.state == "open"]
+            return [each for each in self._reviews(ledger, model) if closed or each.state == "open"]
 
     def assign_review(self, review: int, *, owner: str | None = None, due: Moment | None = None) -> Record:
         """Gives a review another owner, or an earlier date. It is due at the end of a day that is named."""
-        from fairpolicy.registry.reviews import assign_review, review_items
+        from fairpolicy.registry.reviews import assign_review
 
         with self.ledger.write(create=False) as ledger:
-            for item in review_items(ledger, None, self._in_force(ledger, None)):
+            for item in self._reviews(ledger, None):
                 if item.review == review:
                     return assign_review(ledger, item, owner, None if due is None else parse_span(due)[1] - INSTANT)
         raise NotFoundError(f"there is no review {review}. `fairpolicy review list` shows those that are open")

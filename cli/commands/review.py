@@ -68,6 +68,7 @@ def _lines(item: ReviewItem) -> list[str]:
     name = version_name(item.model, item.version)
     heading = f"Review {item.review}, {item.state}: {name}, {to_the_minute(item.event_at)} UTC"
     waiting = f"It is with {item.owner or 'nobody'}{f', and due by {item.due:%Y-%m-%d}' if item.due else ''}."
+    waiting += " It is overdue." * item.overdue
     approved = f", with the approval of {item.approved_by}" if item.approved_by else ""
     texts = [
         item.about,

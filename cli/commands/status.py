@@ -58,7 +58,7 @@ def _details(model: ModelStatus) -> Iterator[str]:
         yield f"The dashboard of {model.dashboard.quarter} is overdue."
     for review in model.reviews:
         due = f", due by {review.due:%Y-%m-%d}" if review.due else ""
-        yield f"Review {review.review} is with {review.owner or 'nobody'}{due}."
+        yield f"Review {review.review} is with {review.owner or 'nobody'}{due}." + " It is overdue." * review.overdue
     yield from map(_request_text, model.requests)
     yield from (f"Waived: {wording.waiver_text(each)}." for each in model.waivers)
 

@@ -12,7 +12,7 @@ from fairpolicy.core.normalise import require_real
 from fairpolicy.core.time import to_the_minute
 from fairpolicy.ledger.log.location import Location
 from fairpolicy.ledger.log.transactions import Reader, Writer
-from fairpolicy.registry.requests import Draft, submit
+from fairpolicy.registry.requests import NewRecord, submit
 from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.monitoring import LogPlace
@@ -79,4 +79,6 @@ def record_place(
         require_real("a change of log", reason)
         again = f", and is judged again from {to_the_minute(judge_from)} UTC" if judge_from else ""
         summary += f"{again}: {reason}"
-    return submit(ledger, Draft(kinds.LOG, summary, LogPlace(place=place, reason=reason, judge_from=judge_from), model))
+    return submit(
+        ledger, NewRecord(kinds.LOG, summary, LogPlace(place=place, reason=reason, judge_from=judge_from), model)
+    )

@@ -273,7 +273,7 @@ def read_quarter(
     measured = read_measured(ledger, model, quarter)
     version = measured.evidence.model.version if measured else None
     cases = incident_histories(ledger, model, quarter.start, quarter.end)
-    reviews = [each for each in review_items(ledger, model) if each.state == "open" and each.event_at < quarter.end]
+    reviews = [it for it in review_items(ledger, model, now) if it.state == "open" and it.event_at < quarter.end]
     return QuarterContext(
         model,
         quarter,

@@ -74,7 +74,7 @@ class ExportedModel:
 
     @cached_property
     def reviews(self) -> Sequence[ReviewItem]:
-        return review_items(self.ledger, self.name, self.in_force)
+        return review_items(self.ledger, self.name, self.end, lambda _: self.in_force)
 
 
 def page_name(*names: str) -> str:

@@ -153,6 +153,8 @@ class ReviewItem(Model):
     owner: str | None = None
     """Who is to decide it: the version's owner, unless it was assigned."""
     due: AwareDatetime | None = None
+    overdue: bool = False
+    """It is still open, and past that moment."""
     done: str | None = None
     by: str | None = None
     """Who decided last."""

@@ -1,13 +1,15 @@
 """What an approver is shown before deciding, and what a draft is said to change."""
 
+import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
 from consoles import signed_in
 from pages import DECISIONS, decision_log, watch
 from releases import MODEL, UNFAIR_CUTOFF, applications, check, evidence, register, release
-from teams import act_as, person, start_team
+from teams import act_as, ask_to_promote, enrol, person, start_team
 
 from fairpolicy import Project
 
@@ -135,3 +137,86 @@ def test_everybody_sees_that_a_waiver_is_not_enough():
     assert said in browser.open(path).text
     browser.send(path, decision="approve")
     assert said in browser.open(f"/waivers/{Project().waivers()[0].record}").text
+
+
+def impacts_shown(draft):
+    """On the draft's page, and on that of the request to adopt it."""
+    paths = (f"/policies/drafts/{draft}", f"/requests/{person('modeller').submit_draft(draft).submitted_in}")
+    texts = (signed_in("approver").open(each).text for each in paths)
+    return [re.search(r"\d+ of \d+ recorded verdicts? would change", each)[0] for each in texts]
+
+
+def test_a_draft_that_shares_no_rule_with_the_policy_that_it_replaces_drops_that_policy():
+    register(cutoff=UNFAIR_CUTOFF)
+    assert check(cutoff=UNFAIR_CUTOFF).exit_code != 0
+    start_team("modeller")
+    lax = b"policy: lax\nrules: [{id: useful, metric: auc, at_least: 0.51}]"
+    draft = person("modeller").save_draft("credit-fairness", file=("lax.yaml", lax)).draft
+    assert impacts_shown(draft) == ["1 of 1 recorded verdict would change"] * 2
+
+
+def test_a_policy_that_stays_in_force_still_counts_though_a_draft_shares_a_rule_with_it():
+    Path("state.yaml").write_text(
+        "policy: state\nrules: [{id: four-fifths, metric: disparate_impact_ratio, at_least: 0.999}]"
+    )
+    Project().adopt_policies(["credit-fairness", "state.yaml"])
+    register()
+    assert check().exit_code != 0
+    for role in ("admin", "approver", "modeller"):
+        enrol(role, role)
+    changes = {"rules": {"four-fifths": {"at_least": 0.81}}}
+    draft = person("modeller").save_draft("credit-fairness", changes=changes).draft
+    assert impacts_shown(draft) == ["0 of 1 recorded verdict would change"] * 2
+
+
+def test_an_address_cannot_change_what_a_form_sends(monkeypatch):
+    start_team("modeller")
+    browser, number = signed_in("approver"), ask_to_promote(monkeypatch)
+    page = browser.open(f"/requests/{number}?decision=approve&reason=Agreed")
+    assert "Agreed" not in page.source
+    browser.send(page, decision="reject", reason="The committee has not met.")
+    assert (Project().request(number).state, Project().request(number).reason) == (
+        "rejected",
+        "The committee has not met.",
+    )
+
+
+def roll_back_twice():
+    release("1")
+    register("2", hashes={"artefact": "c" * 64, "code": "4f2a9c1", "training_data": "b" * 64}, same_scores_as="1")
+    check("2")
+    for reason in ("Its feed is wrong.", "It declines all students."):
+        Project().promote(MODEL, "2", override="Head of Risk", reason="The committee has agreed.")
+        Project().rollback(MODEL, reason=reason)
+    return [each.review for each in Project().reviews()]
+
+
+def test_the_approver_sees_every_review_that_a_request_would_clear():
+    reviews = roll_back_twice()
+    start_team("modeller")
+    [asked] = person("modeller").close_review(*reviews, decision="cleared", reason="The feed was mended.")
+    page = signed_in("approver").open(f"/requests/{asked.record.index}")
+    assert [each for each in page.links if each.startswith("/reviews/")] == [f"/reviews/{each}" for each in reviews]
+    assert ("Its feed is wrong." in page.text, "It declines all students." in page.text) == (True, True)
+
+
+def test_a_reason_is_not_lost_when_its_form_has_gone():
+    review, reason = roll_back_twice()[0], "Three paragraphs that took an hour."
+    browser = signed_in()
+    page = browser.open(f"/reviews/{review}")
+    Project().close_review(review, decision="cleared", reason="The feed was mended.", by="Head of Risk")
+    assert reason in browser.send(page, decision="upheld", reason=reason, by="Auditor").text
+    browser.app.extensions["sessions"]._open.clear()
+    expired = browser.send(page, decision="upheld", reason=reason)
+    assert (expired.status, reason in expired.text) == (401, True)
+    assert reason not in browser.app.test_client().post(page.path, data={"reason": reason}).text
+
+
+def test_a_review_is_overdue_by_the_projects_clock_wherever_it_is_shown():
+    review = roll_back_twice()[0]
+    for days, is_overdue in ((1, False), (100, True)):
+        clock = partial(lambda days: datetime.now(UTC) + timedelta(days=days), days)
+        browser, project = signed_in(clock=clock), Project(clock=clock)
+        assert project.reviews()[0].overdue == ("review overdue" in project.status().models[0].attention) == is_overdue
+        for path, word in (("/", "Review overdue"), ("/inbox", "Overdue"), (f"/reviews/{review}", "Overdue")):
+            assert (word in browser.open(path).text) == is_overdue
