@@ -11,6 +11,7 @@ from werkzeug.exceptions import SecurityError
 
 from fairpolicy import pages, wording
 from fairpolicy.core import VERSION
+from fairpolicy.core.escaping import printable
 from fairpolicy.core.formatting import capitalised, counted
 from fairpolicy.core.time import to_the_minute
 from fairpolicy.web import forms, sign_in
@@ -84,6 +85,7 @@ def _set_up_templates(app: Flask, sessions: Sessions) -> None:
         "day": lambda moment: _TIME.format(to_the_minute(moment)[:10]),
         # Other text has its control characters spelt out, which would spoil the line breaks in a text area.
         "lines": escape,
+        "paragraphs": lambda text: Markup("<br>").join(map(printable, text.split("\n"))),
     }
     app.jinja_env.globals |= pages.macros() | {
         "navigation": {name: title for name, title in PAGES.items() if title},

@@ -24,7 +24,7 @@ _SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data
 def index() -> str:
     found, before, values = None, request.args.get("before", type=int), project().search_choices()
     # Hourly ticks would push everything else off the page.
-    events = [each for each in values["kind"] if each not in (kinds.TICK, kinds.TALLY)]
+    events = [each for each in values["kind"] if each not in kinds.ROUTINE_KINDS]
     with attempt("since", **_PERIOD):
         found = project().record_lines(
             model=request.args.get("model") or None,

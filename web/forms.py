@@ -112,7 +112,7 @@ def once(view: Callable[..., Any]) -> Callable[..., Any]:
             response = view(**arguments)
             if "led_to" in g:
                 session.submissions.pop(name, None)
-                session.submissions[name] = Submission(content, g.led_to, _ledger_records())
+                session.submissions[name] = Submission(content, g.led_to, _last_event())
                 if len(session.submissions) > _MOST_REMEMBERED:
                     del session.submissions[next(iter(session.submissions))]
             return response
@@ -126,13 +126,13 @@ def _carried_out(session: Session, name: str, content: str) -> Submission | None
         return same_form
     # After Back a browser fetches the form anew, under another name, and fills it in as it was.
     last = next(reversed(session.submissions.values()), None)
-    return last if last and last.content == content and last.ledger_records == _ledger_records() else None
+    return last if last and last.content == content and last.last_event == _last_event() else None
 
 
-def _ledger_records() -> int:
+def _last_event() -> int:
     """A ledger that goes down just after a write must not make that write look undone."""
     try:
-        return project().acting().ledger_records
+        return project().last_event()
     except InputError:
         return -1
 

@@ -24,7 +24,7 @@ class Submission(NamedTuple):
 
     content: str
     led_to: str
-    ledger_records: int
+    last_event: int
 
 
 @dataclass

@@ -274,10 +274,16 @@ class ConsoleMethods(TeamMethods):
 
         with self.ledger.read() as ledger:
             recorded = ledger.store.values("kind")
-            # Ticks are most of a ledger, and have the outcomes of a verdict. Tallies have none.
-            outcomes = ledger.store.values("outcome", {*recorded} - {kinds.TICK, kinds.TALLY})
+            # Ticks have the outcomes of a verdict. Tallies have none.
+            outcomes = ledger.store.values("outcome", {*recorded} - {*kinds.ROUTINE_KINDS})
             outcomes = sorted({*outcomes, *get_args(VerdictOutcome)})
             return {"model": ledger.store.values("model"), "kind": recorded, "outcome": outcomes}
+
+    def last_event(self) -> int:
+        """The number of the last record that is not the monitor's routine."""
+        with self.ledger.read() as ledger:
+            events = {*ledger.store.values("kind")} - {*kinds.ROUTINE_KINDS}
+            return ledger.store.positions({"kind": events}, last=1)[0]
 
     def record_line(self, index: int) -> RecordLine:
         from fairpolicy.reports.record_lines import record_lines

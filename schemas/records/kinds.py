@@ -44,3 +44,5 @@ APPROVAL = "approval"
 """Its outcome is approved, rejected or withdrawn."""
 
 PRODUCTION_KINDS = (PROMOTION, ROLLBACK)
+ROUTINE_KINDS = (TICK, TALLY)
+"""The monitor writes these whether or not anything happens, and they are most of a ledger."""

@@ -7,19 +7,25 @@ from pathlib import Path
 
 import pytest
 from consoles import signed_in
+from ledgers import write_ledger
 from pages import DECISIONS, decision_log, watch
 from releases import MODEL, UNFAIR_CUTOFF, applications, check, evidence, register, release
 from teams import act_as, ask_to_promote, enrol, person, start_team
 
 from fairpolicy import Project
+from fairpolicy.schemas.records.bodies import Ticked
 
 STRICT = "policy: strict\nextends: credit-fairness\nrules: [{id: four-fifths, at_least: 0.999}]"
 
 
-def ask_for_waiver(model, version, worst=0.1):
+def waiver_form(worst=0.1):
     expires = f"{datetime.now(UTC) + timedelta(days=7):%Y-%m-%d}"
-    terms = {"rule": "four-fifths", "attribute": "race", "worst": worst, "reason": "A new version is being trained."}
-    return f"/requests/{person('modeller').grant_waiver(model, version, expires=expires, **terms).record}"
+    return {"rule": "four-fifths", "attribute": "race", "worst": worst, "expires": expires}
+
+
+def ask_for_waiver(model, version, worst=0.1):
+    asked = person("modeller").grant_waiver(model, version, **waiver_form(worst), reason="A new one is being trained.")
+    return f"/requests/{asked.record}"
 
 
 def test_a_waivers_approver_sees_the_breach_that_it_would_silence():
@@ -220,3 +226,30 @@ def test_a_review_is_overdue_by_the_projects_clock_wherever_it_is_shown():
         assert project.reviews()[0].overdue == ("review overdue" in project.status().models[0].attention) == is_overdue
         for path, word in (("/", "Review overdue"), ("/inbox", "Overdue"), (f"/reviews/{review}", "Overdue")):
             assert (word in browser.open(path).text) == is_overdue
+
+
+def test_a_form_that_is_sent_again_after_back_counts_once_though_the_monitor_has_ticked():
+    register()
+    check()
+    browser, path = signed_in(), f"/waivers/new?model={MODEL}&version=1"
+    terms = waiver_form() | {"approver": "Head of Risk", "reason": "A new version is being trained."}
+    browser.send(path, **terms)
+    with write_ledger() as ledger:
+        ledger.append("tick", "Watched up to noon", Ticked(), model="watched")
+    assert "is not recorded twice" in browser.send(path, **terms).text
+    [waiver] = Project().waivers()
+    Project().revoke_waiver(waiver.record, reason="It was granted by mistake.")
+    browser.send(path, **terms)
+    assert [each.state for each in Project().waivers()] == ["revoked", "in force"]
+
+
+def test_a_reason_keeps_its_lines_and_stays_text():
+    review = roll_back_twice()[0]
+    start_team("modeller")
+    modeller, approver, typed = signed_in("modeller"), signed_in("approver"), "The <b>feed\r\nwas mended.\u202e"
+    modeller.send(f"/reviews/{review}", decision="cleared", reason=typed)
+    modeller.send(f"/waivers/new?model={MODEL}&version=1", **waiver_form(), reason=typed)
+    pages = [approver.send(f"/requests/{each.request}", decision="approve") for each in Project().requests()]
+    pages += map(approver.open, (f"/reviews/{review}", f"/waivers/{Project().waivers()[0].record}"))
+    assert ["The &lt;b&gt;feed<br>was mended.\\u202e" in each.source for each in pages] == [True] * 4
+    assert [path for path in ("/inbox", "/audit") if "\\n" in approver.open(path).text] == []
