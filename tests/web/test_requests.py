@@ -199,11 +199,13 @@ def roll_back_twice():
 
 def test_the_approver_sees_every_review_that_a_request_would_clear():
     reviews = roll_back_twice()
+    Project().close_review(reviews[1], decision="upheld", reason="The gap is real.", by="Head of Risk")
     start_team("modeller")
     [asked] = person("modeller").close_review(*reviews, decision="cleared", reason="The feed was mended.")
     page = signed_in("approver").open(f"/requests/{asked.record.index}")
     assert [each for each in page.links if each.startswith("/reviews/")] == [f"/reviews/{each}" for each in reviews]
     assert ("Its feed is wrong." in page.text, "It declines all students." in page.text) == (True, True)
+    assert "Upheld by Head of Risk: The gap is real." in page.text
 
 
 def test_a_reason_is_not_lost_when_its_form_has_gone():
