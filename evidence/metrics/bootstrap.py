@@ -26,6 +26,7 @@ Draws = NDArray[np.float64]
 _PRIOR = 0.5
 _TAIL = 0.025
 _AUC_BINS = 40
+_FEW_GROUPS = 10
 _SHARES = np.linspace(0, 1, 11)
 _COMPARED = {measure for gap in GAPS.values() for measure in gap.measures}
 
@@ -139,8 +140,9 @@ def _draw_calibration(
     # Scores also vary within a cell, which matters when bins are wide.
     variance = np.maximum(0, square - score**2) * weight * scale
     normal = generator.standard_normal((len(cells) + 1, resamples))
-    residuals = ((drawn * residual).sum(axis=1) + np.sqrt(variance.sum(axis=1)) * normal[1:]) / total
-    squared_errors = (drawn * squared_error).sum(axis=(0, 1)) + 2 * sqrt((residual**2 * variance).sum()) * normal[0]
+    residuals = (np.einsum("bor,bo->br", drawn, residual[..., 0]) + np.sqrt(variance.sum(axis=1)) * normal[1:]) / total
+    squared_errors = np.einsum("bor,bo->r", drawn, squared_error[..., 0])
+    squared_errors += 2 * sqrt((residual**2 * variance).sum()) * normal[0]
     draws = {
         "brier_score": squared_errors / total,
         "observed_minus_predicted": residuals.sum(axis=0),
@@ -166,7 +168,8 @@ def _ece_ends(totals: GroupCounts, residuals: Draws, seed: int) -> Interval:
     # A thin bin can look steadier than its probabilities allow.
     deviations = np.maximum(residuals.std(axis=1), totals.calibrated_deviations())
     noise = deviations[:, None] * _noise(seed, residuals.shape)
-    errors = _SHARES[:, None, None] * observed + noise
+    # Single precision is plenty for a percentile, and keeps this in the processor's cache.
+    errors = (_SHARES[:, None, None] * observed).astype(np.float32) + noise.astype(np.float32)
     lifted = _quantile(np.abs(errors, out=errors).sum(axis=1), 1 - _TAIL)
     lower = ece * float(np.interp(ece, np.maximum.accumulate(lifted), _SHARES))
     return lower, ece + float(_quantile(noise.sum(axis=0), 1 - _TAIL))
@@ -179,14 +182,20 @@ def _widening(draws: Draws) -> float:
     down, up = np.maximum(down, 1e-12), np.maximum(up, 1e-12)
     deviations, reaches = draws - middle[:, None], np.hypot(up[:, None], down)
 
-    # The pair of the highest and the lowest group gives a floor, and no pair can exceed the hypotenuse of the two.
-    above, below = deviations / up[:, None], -deviations / down[:, None]
-    high, low, resample = above.argmax(axis=0), below.argmax(axis=0), np.arange(draws.shape[1])
-    worst = (deviations[high, resample] - deviations[low, resample]) / reaches[high, low]
-    ceiling = np.hypot(above[high, resample], below[low, resample])
-    # So all pairs are tried only in the few resamples that could reach the percentile.
-    in_reach = ceiling >= _quantile(worst, 1 - 2 * _TAIL)
-    tried = np.ascontiguousarray(deviations[:, in_reach])
-    pairs = (((own - tried) / reach[:, None]).max(axis=0) for own, reach in zip(tried, reaches, strict=True))
-    worst[in_reach] = reduce(np.maximum, pairs)
+    def worst_pair(among: Draws) -> Draws:
+        among, single = among.astype(np.float32), reaches.astype(np.float32)
+        pairs = (((own - among) / reach[:, None]).max(axis=0) for own, reach in zip(among, single, strict=True))
+        return np.asarray(reduce(np.maximum, pairs), dtype=np.float64)
+
+    if len(draws) <= _FEW_GROUPS:
+        worst = worst_pair(deviations)
+    else:
+        # The pair of the highest and the lowest group gives a floor, and no pair can exceed the hypotenuse of the two.
+        above, below = deviations / up[:, None], -deviations / down[:, None]
+        high, low, resample = above.argmax(axis=0), below.argmax(axis=0), np.arange(draws.shape[1])
+        worst = (deviations[high, resample] - deviations[low, resample]) / reaches[high, low]
+        ceiling = np.hypot(above[high, resample], below[low, resample])
+        # So all pairs are tried only in the few resamples that could reach the percentile.
+        in_reach = ceiling >= _quantile(worst, 1 - 2 * _TAIL)
+        worst[in_reach] = worst_pair(deviations.compress(in_reach, axis=1))
     return max(1.0, round(float(_quantile(worst, 1 - 2 * _TAIL)), 4))

@@ -26,8 +26,9 @@ from fairpolicy.schemas.evidence import DataIdentity
 _DATA = re.compile(r"(?P<copy>copy:)?(?P<url>sqlite[^#]*|(?:\S*@)?[^#]*)(?:#(?P<rows>.*))?", re.DOTALL)
 _ROWS_AT_ONCE = 20_000
 _CONNECT_SECONDS = 10
-# With its default of 4 MB, PostgreSQL sorts every row on disk to count them. This ends with the transaction.
-_ROOM_TO_COUNT = (
+# PostgreSQL expects far more groups than a tally has, and would sort every row on disk. These end with the transaction.
+_COUNT_BY_HASHING = (
+    "SET LOCAL enable_sort = off; "
     "SELECT set_config(name, '64MB', true) FROM pg_settings WHERE name = 'work_mem' AND CAST(setting AS BIGINT) < 65536"
 )
 _POSTGRES_TYPES: dict[Any, str] = {
@@ -99,16 +100,17 @@ class Database:
             raise ReadError("the URL has a setting that its driver does not take", self.name) from None
 
     @contextmanager
-    def result(self, sql: str, **options: Any) -> Iterator[sqlalchemy.CursorResult[Any]]:
-        """Nothing is ever committed."""
+    def result(self, sql: str, first: str | None = None, **options: Any) -> Iterator[sqlalchemy.CursorResult[Any]]:
+        """`first` runs before it, in the same transaction. Nothing is ever committed."""
         if self._engine is None:
             self._engine = self._new_engine()
             finalize(self, self._engine.dispose)
         try:
             with self._engine.connect() as connection:
-                if self.kind == "postgresql":
-                    connection.exec_driver_sql(_ROOM_TO_COUNT)
-                yield connection.execution_options(no_parameters=True, **options).exec_driver_sql(sql)
+                connection.execution_options(no_parameters=True)
+                if first:
+                    connection.exec_driver_sql(first)
+                yield connection.execution_options(**options).exec_driver_sql(sql)
         except DBAPIError as error:
             # Later lines may quote the query or a row.
             report = without_passwords(str(error.orig).partition("\n")[0])
@@ -128,7 +130,9 @@ class PostgresTable(Remote):
         self.columns = [Column.of_type(name, identifier(name), kind) for name, kind in described]
 
     def run_native(self, sql: str) -> list[tuple[Any, ...]]:
-        with self._database.result(sql) as result:
+        # A window has to sort.
+        is_plain_tally = "GROUPING SETS" in sql and " OVER (" not in sql
+        with self._database.result(sql, _COUNT_BY_HASHING if is_plain_tally else None) as result:
             return list(map(tuple, result.fetchall()))
 
 

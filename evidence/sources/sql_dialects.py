@@ -83,6 +83,8 @@ def _for_spark(node: Any) -> Any:
         return _call("DIV", node.this, node.expression)
     if isinstance(node, exp.Log) and node.this == exp.Literal.number(10):
         return _call("LOG10", node.expression)
+    if isinstance(node, exp.CTE):
+        node.set("materialized", None)
     if isinstance(node, exp.Window) and isinstance(node.this, exp.RowNumber) and not node.args.get("order"):
         node.set("order", exp.Order(expressions=[_call("MONOTONICALLY_INCREASING_ID")]))
     return None

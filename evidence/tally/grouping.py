@@ -56,7 +56,9 @@ class Grouping(NamedTuple):
         applicants, *sums = (each.of_parts.format(alias) for alias, each in aggregates.items())
         selected = [f"CASE {which} END" if which else "NULL", applicants, *(key or "NULL" for key in self.keys), *sums]
         grouped = ", ".join(f"({', '.join(self._keys_with(own))})" for own in (*self.sets, self.overall))
-        return f"SELECT {', '.join(selected)} FROM ({parts}) AS parts GROUP BY GROUPING SETS ({grouped})"
+        second = f"SELECT {', '.join(selected)} FROM parts GROUP BY GROUPING SETS ({grouped})"
+        # Planned as one, the first step would sort every row, so that the second need not sort its few.
+        return f"WITH parts AS MATERIALIZED ({parts}) {second}"
 
     def _keys_with(self, own: Collection[str]) -> list[str]:
         not_shared = {key for each in (*self.sets, self.overall) for key in each}
