@@ -130,7 +130,7 @@ def main():
         "investigation.html",
     ]
     timed["both, and the page, ten million rows"] = run_once(whole)
-    for name, (seconds, megabytes) in timed.items():
+    for name, (seconds, megabytes, _) in timed.items():
         report(f"investigate, {name}: {seconds:.1f} s", f"{megabytes:.0f} MB", "under 1 GB", megabytes < 1000)
     ratio = shap / timed["30 features"].seconds
     report(f"TreeSHAP, 300 trees: {shap:.0f} s, scaled from {SHAP_ROWS:,} rows", f"{ratio:.0f}x", "10x", ratio >= 10)

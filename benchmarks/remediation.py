@@ -74,7 +74,7 @@ def cost():
     for name, groups in (("seven attributes", ["sex", "race", "age:25,62", *"abcd"]), ("100 groups", ["region"])):
         options = [*scored, *(word for each in groups for word in ("--group", each))]
         timings = side_by_side({each: [FAIRPOLICY, each, *options] for each in ("evidence", "remediate")})
-        (plain, _), (seconds, megabytes) = timings.values()
+        (plain, *_), (seconds, megabytes, _) = timings.values()
         print(f"A million rows, {name}: evidence {plain:.2f} s, remediate {seconds:.2f} s")
         report("  time, against evidence", f"{seconds / plain:.1f}x", "<= 5x", seconds <= 5 * plain)
         report("  memory", f"{megabytes:.0f} MB", "<= 500 MB", megabytes <= 500)

@@ -1,8 +1,8 @@
 """Telling the notes and totals below a table from its last rows. What might be an applicant is no footer."""
 
 import re
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
 
 from fairpolicy.core.normalise import flag_key, is_blank
 from fairpolicy.evidence.sources.files.quotes import Dialect
@@ -25,9 +25,11 @@ def footer_lines(last_lines: Sequence[str], dialect: Dialect, width: int) -> int
     def may_be_footer(index: int) -> bool:
         return is_count_of_rows(last_lines[index]) or _may_be_footer(dialect.row(last_lines[index]), width)
 
-    filled = [index for index, line in enumerate(last_lines) if not is_empty_row(line)]
-    suspects = list(takewhile(may_be_footer, reversed(filled[-MOST_FOOTER_LINES:])))[::-1]
-    if not suspects or not (body := filled[: -len(suspects)][-_ROWS_COMPARED:]):
+    def filled_above(end: int) -> Iterator[int]:
+        return (index for index in reversed(range(end)) if not is_empty_row(last_lines[index]))
+
+    suspects = sorted(takewhile(may_be_footer, islice(filled_above(len(last_lines)), MOST_FOOTER_LINES)))
+    if not suspects or not (body := sorted(islice(filled_above(suspects[0]), _ROWS_COMPARED))):
         return 0
     rows = [row for index in body if (row := dialect.row(last_lines[index])) and len(row) >= width]
     columns = [[each[at].strip() for each in rows] for at in range(width)]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from fairpolicy.core.errors import ReadError
 from fairpolicy.core.messages import Message
@@ -35,7 +36,7 @@ class HeaderSearch:
         while self._names:
             spellings = _spellings_in(block, self._names[-1])
             if len(self._names) == 1 or sum(spellings.values()) <= _OFTEN:
-                lines = Counter(line for each in spellings for line in _lines_with_word(block, each))
+                lines = Counter(line for each in spellings.items() for line in _lines_with_word(block, *each))
                 self._found.update({line: count for line, count in lines.items() if self._is_header(line)})
                 return
             self._names.pop()
@@ -78,9 +79,9 @@ def _spellings_in(block: bytes, name: str) -> dict[bytes, int]:
     return {each: count for each, count in counts.items() if count}
 
 
-def _lines_with_word(block: bytes, word: bytes) -> list[str]:
+def _lines_with_word(block: bytes, word: bytes, most: int) -> list[str]:
     block = block.replace(b"\r", b"\n") + b"\n"
-    found = re.finditer(rb"%b(?<!\w%b)(?!\w).*" % (re.escape(word), re.escape(word)), block)
+    found = islice(re.finditer(rb"%b(?<!\w%b)(?!\w).*" % (re.escape(word), re.escape(word)), block), most)
     return [_bare(block[block.rfind(b"\n", 0, it.start()) + 1 : it.end()].decode(errors="replace")) for it in found]
 
 

@@ -18,7 +18,6 @@ TOO_LONG = f"is longer than the limit of {LONGEST_LINE:,} bytes"
 _SAMPLE = 1 << 16
 _BLOCK = 1 << 20
 _NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252, nor a Parquet, Excel, SAS, gzip or ZIP file"
-_LINE_END = re.compile("\r\n|\r|\n")
 # A line with nothing but spaces, separators, empty quotes, an old end-of-file mark or a rule of dashes.
 _EMPTY_ROW = re.compile('\n(?=[-+ \t,;|\xa0\x1a"])(?:(?:[ \t,;|\xa0\x1a]|"")++|[-+ \t,;|]*?--[-+ \t,;|]*+)(?=\r?\n)')
 _NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\n'))
@@ -98,7 +97,8 @@ class TextFile:
                 if len(escaped) < _MOST_ESCAPED_LINES and b"\\" in block and b'\\"' in block:
                     escaped += [line for line in block.splitlines() if b'\\"' in line]
                 end, size = block if len(block) > _SAMPLE else end + block, size + len(block)
-        last_lines = _LINE_END.split(end[-_SAMPLE:].decode(errors="replace").replace("\0", ""))
+        with io.TextIOWrapper(io.BytesIO(end[-_SAMPLE:].replace(b"\0", b"")), "utf-8", "replace") as tail:
+            last_lines = tail.read().split("\n")
         return Survey(
             has_open_quotes,
             has_nuls,
