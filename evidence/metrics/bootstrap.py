@@ -70,7 +70,7 @@ def draw_auc_interval(good: Sequence[float], bad: Sequence[float], size: float, 
     coarse = np.array([np.bincount(places, side) for side in fine]) * size / fine.sum()
     coarse = coarse[:, coarse.sum(axis=0) > 0]
     shape = coarse + _PRIOR / coarse.shape[1]
-    goods, bads = np.random.default_rng(seed).standard_gamma(shape[..., None], (*shape.shape, resamples))
+    goods, bads = _gammas(_generator(seed, "auc"), shape, resamples)
     drawn = (goods * (bads.cumsum(axis=0) - bads / 2)).sum(axis=0) / (goods.sum(axis=0) * bads.sum(axis=0))
     value = area_under_curve(good, bad)[0]
     return _around(value, _ends(drawn + value - area_under_curve(*coarse.tolist())[0]), "auc")
@@ -79,6 +79,14 @@ def draw_auc_interval(good: Sequence[float], bad: Sequence[float], size: float, 
 def _generator(seed: int, name: str) -> np.random.Generator:
     """SFC64 is NumPy's fastest, and drawing is most of the work where there are many groups."""
     return np.random.Generator(np.random.SFC64([seed, crc32(name.encode())]))
+
+
+def _gammas(generator: np.random.Generator, shapes: Draws, resamples: int) -> Draws:
+    """One shape at a time, which NumPy draws a fifth faster than an array of them."""
+    drawn = np.empty((*shapes.shape, resamples))
+    for shape, row in zip(shapes.flat, drawn.reshape(-1, resamples), strict=True):
+        generator.standard_gamma(float(shape), out=row)
+    return drawn
 
 
 def _quantile(draws: Draws, share: float) -> Draws:
@@ -131,10 +139,7 @@ def _draw_calibration(
     repaid = np.array([1.0, 0.0])[:, None]
 
     shape = sizes + _PRIOR * whole_bin[:, :, 1] / weight.sum()
-    drawn = np.empty((len(cells), 2, resamples))
-    for cell in np.ndindex(len(cells), 2):
-        generator.standard_gamma(shape[cell].item(), out=drawn[cell])
-    drawn *= scale
+    drawn = scale * _gammas(generator, shape[..., 0], resamples)
     total = drawn.sum(axis=(0, 1))
     residual, squared_error = repaid - score, repaid - 2 * repaid * score + square
     # Scores also vary within a cell, which matters when bins are wide.
