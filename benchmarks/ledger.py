@@ -22,6 +22,7 @@ from fairpolicy.evidence.bundle import read_evidence
 from fairpolicy.evidence.holdout.manifest import read_split
 from fairpolicy.ledger.audit.verify import Trust, verify_ledger
 from fairpolicy.ledger.audit.verify_export import verify_export
+from fairpolicy.ledger.crypto import signed_note
 from fairpolicy.ledger.crypto.merkle import leaf_hash
 from fairpolicy.ledger.log.records import seal
 from fairpolicy.registry.splits import record_split
@@ -137,7 +138,13 @@ def measure_verifying(name, what, project):
         trust, archive = Trust([ledger.keys.current]), WORK / "fresh" / "audit.zip"
         project.export(archive)
         assert verify_ledger(ledger, trust).outcome == "pass"
-        works = (lambda: verify_ledger(ledger, trust), lambda: verify_export(archive, trust), bare_work(ledger))
+
+        def afresh(verify, what):
+            # A process remembers the signatures that it has checked, and an auditor's has checked none.
+            signed_note._remembered.cache_clear()
+            verify(what, trust)
+
+        works = (lambda: afresh(verify_ledger, ledger), lambda: afresh(verify_export, archive), bare_work(ledger))
         of_database, of_export, bare = in_turn(3, *works)
     report(f"{name}: verify {what} / bare work", of_database, bare, 2)
     report(f"{name}: verify their export / bare work", of_export, bare, 2)
