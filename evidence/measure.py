@@ -1,5 +1,6 @@
 """From a tally to an evidence bundle."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from fairpolicy.core import VERSION
@@ -89,8 +90,6 @@ def _intervals(attributes: list[dict[str, GroupCounts]], settings: Settings) -> 
     draw = partial(draw_intervals, seed=settings.seed, resamples=settings.resamples)
     if sum(map(len, attributes)) < _GROUPS_WORTH_THREADS:
         return list(map(draw, attributes))
-    from concurrent.futures import ThreadPoolExecutor
-
     # NumPy draws without the interpreter's lock. More than two threads would only wait for it.
     with ThreadPoolExecutor(2) as threads:
         return list(threads.map(draw, attributes))

@@ -6,10 +6,11 @@ It is worded from the results' statements, so that of a page's verdict names nob
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fairpolicy.core.formatting import capitalised, joined, percentage_points, quoted, version_name
+from fairpolicy.core.formatting import capitalised, joined, percentage_points, quoted
 from fairpolicy.engine.messages.catalogue import in_words
 from fairpolicy.engine.messages.causes import is_measured, lacks_of
 from fairpolicy.engine.messages.results import figure_text
+from fairpolicy.engine.messages.verdict import subject_of
 from fairpolicy.evidence.metrics.registry import BIAS, ECE, FPR, GAPS, MEASURES, METRICS, OVERRIDES, RATES, TPR
 from fairpolicy.schemas.verdict import Result, Verdict
 
@@ -54,7 +55,7 @@ def harm_of(result: Result) -> Harm | None:
 
 
 def headline(verdict: Verdict) -> str:
-    name = version_name(verdict.model.name, verdict.model.version) if verdict.model.name else "The model"
+    name = subject_of(verdict)
     if verdict.outcome == "fail":
         return _of_failures(name, failures_of(verdict))
     # A gap that rests on a handful of people, or on unsound outcomes, is no headline.

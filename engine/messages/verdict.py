@@ -19,11 +19,16 @@ _NO_OUTCOMES = Note.of("no-outcomes")
 VERBS = {"pass": "meets", "fail": "misses", "inconclusive": "is not yet shown to meet"}
 
 
+def subject_of(verdict: Verdict) -> str:
+    """What a sentence about the verdict begins with."""
+    return version_name(verdict.model.name, verdict.model.version) if verdict.model.name else "The model"
+
+
 def against_policies(verdict: Verdict) -> str:
     """Whether the model meets or misses its policies, and in how many results. Never that it is lawful."""
     deciding = [each.policy for each in verdict.results if each.outcome == verdict.outcome and not each.warning]
     names = deciding if deciding and verdict.outcome != "pass" else [each.name for each in verdict.policies]
-    model = version_name(verdict.model.name, verdict.model.version) if verdict.model.name else "The model"
+    model = subject_of(verdict)
     waived = verdict.outcome == "pass" and any(each.outcome == "waived" for each in verdict.results)
     policies = joined(list(dict.fromkeys(names))) + ", but for what is waived" * waived
     return f"{model} {VERBS[verdict.outcome]} {policies}. Results: {_result_counts(verdict)}."

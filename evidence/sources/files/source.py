@@ -15,6 +15,7 @@ import duckdb
 
 from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.formatting import quoted
+from fairpolicy.core.grouping import grouped
 from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources.base import Column, text_literal, without_passwords
 from fairpolicy.evidence.sources.files.csv import DelimitedPart
@@ -168,10 +169,7 @@ class Files(InProcess):
 
     def _sets(self) -> list[list[Part]]:
         """Like files share one scan."""
-        sets: dict[tuple[Any, ...], list[Part]] = {}
-        for part in self._parts:
-            sets.setdefault((part.reader, part.options, part.marks, *part.columns), []).append(part)
-        return list(sets.values())
+        return grouped(self._parts, lambda part: (part.reader, part.options, part.marks, *part.columns))
 
     def _shared_columns(self) -> list[Column]:
         """Those that every file has. Where their types differ, they are read as text."""
