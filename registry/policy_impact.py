@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from fairpolicy.core.errors import NotFoundError, RefusedError
+from fairpolicy.core.errors import NotFoundError
 from fairpolicy.core.formatting import joined
 from fairpolicy.engine.judge import judge, overall_outcome
 from fairpolicy.engine.policy.load import looser_than_shipped
@@ -43,12 +43,15 @@ class _Plan(NamedTuple):
 
 
 class Replacement(NamedTuple):
-    """A draft takes the place of each policy with which it shares a name or a rule, unless that is known to stay."""
+    """A change to the policies in force, as it bears on those of a past verdict.
+
+    One that is no longer in force gives way to a draft with which it shares a name or a rule.
+    """
 
     drafts: Sequence[Policy]
     dropped: Sequence[str] = ()
-    """By name, the policies that go whatever they share."""
     kept: Sequence[str] = ()
+    """With `dropped`, the names of all the policies in force."""
 
     def replaced(self, applied: Sequence[Policy]) -> list[Policy]:
         names = {*self.dropped, *(each.name for each in self.drafts)}
@@ -102,20 +105,31 @@ def _effect(ledger: Reader, record: Record, plan: _Plan) -> _Effect:
     return _Effect(overall_outcome([*standing, *after]), tuple(_changes(replaced, after)))
 
 
-def impact_of(
+def _replacement(asked: Sequence[Policy], in_force: Sequence[Policy], named: Sequence[Policy]) -> Replacement:
+    """The drafts are those that are new or, if none is, those that are named."""
+    # A file of the configuration is in force as soon as it is edited, so being in force does not make it old.
+    settled = [(it.name, policy_content(it)) for it in in_force if it.adopted_in is not None or it not in named]
+    drafts = [it.but(adopted_in=None) for it in asked if (it.name, policy_content(it)) not in settled] or named
+    kept = {each.name for each in asked} - {each.name for each in drafts}
+    return Replacement(drafts, [each.name for each in in_force if each.name not in kept], sorted(kept))
+
+
+def impact_of_adopting(
     ledger: Reader,
-    replacement: Replacement,
+    asked: Sequence[Policy],
     in_force: Sequence[Policy],
     now: datetime,
-    model: str | None = None,
+    model: str | None,
+    *,
+    named: Sequence[Policy] = (),
     since: datetime | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> PolicyImpact:
-    """The results of the policies that are not replaced stand."""
-    drafts, dropped, kept = replacement
-    if any(each.monitoring for each in drafts):
-        raise RefusedError("a policy for production is not judged at release. Try it with `monitor run --backtest`")
+    """Of a whole set of policies for a release, in place of those in force. `named` are those that were asked about.
 
+    The results of the policies that stay as they are stand as recorded.
+    """
+    drafts, dropped, kept = replacement = _replacement(asked, in_force, named)
     live_version_of = cache(partial(live_version, ledger))
     left_out = [] if model else models_with_own_policies(ledger, now)
 
@@ -146,21 +160,11 @@ def impact_of(
         judged=judged,
         changed=[each for each in effects if each.would_be != each.was],
         changed_in_rules_only=[each for each in effects if each.would_be == each.was],
-        looser=_looser(replacement.result(in_force), in_force),
+        looser=_looser(asked, in_force),
         left_out=left_out,
-        drafts=[each.name for each in drafts],
+        drafts=[each.name for each in named or asked],
+        asked=list(asked),
     )
-
-
-def impact_of_adopting(
-    ledger: Reader, asked: Sequence[Policy], in_force: Sequence[Policy], now: datetime, model: str | None
-) -> PolicyImpact:
-    """Of a whole set of policies for a release, in place of those in force."""
-    before, after = ([policy_content(each) for each in side] for side in (in_force, asked))
-    drafts = [it.but(adopted_in=None) for it, content in zip(asked, after, strict=True) if content not in before]
-    kept = [it.name for it, content in zip(in_force, before, strict=True) if content in after]
-    replacement = Replacement(drafts, [each.name for each in in_force if each.name not in kept], kept)
-    return impact_of(ledger, replacement, in_force, now, model).but(drafts=[each.name for each in asked])
 
 
 def _looser(together: Sequence[Policy], in_force: Sequence[Policy]) -> list[Loosening]:

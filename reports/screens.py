@@ -117,10 +117,10 @@ def shown_terms(item: RequestItem) -> list[tuple[str, str]]:
     return [(label, text) for label, text in facts if text]
 
 
-def shown_impact(ledger: Reader, impact: PolicyImpact, drafts: Sequence[Policy]) -> ShownImpact:
+def shown_impact(ledger: Reader, impact: PolicyImpact) -> ShownImpact:
     headline = " ".join(filter(None, [impact_words.headline(impact), impact_words.in_rules_only(impact)]))
     verdicts = [
-        (each, _shown_changes(ledger, each, drafts) if number < _MOST_EXPLAINED else [])
+        (each, _shown_changes(ledger, each, impact.asked) if number < _MOST_EXPLAINED else [])
         for number, each in enumerate(impact_words.shown(impact))
     ]
     in_production = sum(each.in_production for each in impact.changed)

@@ -140,16 +140,16 @@ class ConsoleMethods(TeamMethods):
             impact = impact_of_adopting(ledger, asked, before, now, item.model)
         except NotFoundError:  # no verdict is on record
             return None
-        return shown_impact(ledger, impact, asked)
+        return shown_impact(ledger, impact)
 
     def shown_impact(self, preview: DraftPreview) -> ShownImpact | None:
         """That which `preview_draft` found, with the figures that a page may show."""
         from fairpolicy.reports.screens import shown_impact
 
-        if preview.impact is None or preview.policy is None:
+        if preview.impact is None:
             return None
         with self.ledger.read() as ledger:
-            return shown_impact(ledger, preview.impact, [preview.policy])
+            return shown_impact(ledger, preview.impact)
 
     def _grounds(self, ledger: Reader, item: RequestItem) -> ShownVersion | None:
         """What an open request is decided on. A version can have a waiver without being registered."""

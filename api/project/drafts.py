@@ -105,8 +105,10 @@ class DraftMethods(PolicyMethods):
             together = with_draft(in_force, policy, replaced)
             if impact and ledger and not policy.monitoring:
                 with suppress(NotFoundError):  # no verdict is on record
-                    found = impact_of_adopting(ledger, together.release, in_force.release, self._now(), model)
-                    preview = preview.but(impact=found.but(drafts=[policy.name]))
+                    found = impact_of_adopting(
+                        ledger, together.release, in_force.release, self._now(), model, named=[policy]
+                    )
+                    preview = preview.but(impact=found)
         document = PlacedDocument(chain[0])
         return preview.but(
             own_rules=own_rules(document),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from fairpolicy.core.errors import NotFoundError
+from fairpolicy.core.errors import NotFoundError, RefusedError
 from fairpolicy.core.time import Moment, parse_period, parse_span
 from fairpolicy.engine.policy.load import is_policy_file, load_policy, shipped_names
 from fairpolicy.project.arguments import Policies, StrPath
@@ -61,15 +61,24 @@ class PolicyMethods(ProjectBase):
         *,
         model: str | None = None,
         since: Moment | None = None,
+        only: bool = False,
         progress: Callable[[float], None] = lambda share: None,
     ) -> PolicyImpact:
-        """Judges the ledger's past evidence by a draft, and lists the verdicts that would change. Records nothing."""
-        from fairpolicy.registry.policy_impact import Replacement, impact_of
+        """The past verdicts that would differ under what `adopt_policies` would put in force. Records nothing."""
+        from fairpolicy.engine.policy.drafts import with_drafts
+        from fairpolicy.registry.policy_impact import impact_of_adopting
 
         drafts, (start, _) = self.policies(draft or []), parse_period(since, None)
         with self.ledger.read() as ledger:
-            in_force = self._required(ledger, model)
-            return impact_of(ledger, Replacement(drafts), in_force, self._now(), model, start, progress)
+            if any(each.monitoring for each in drafts):
+                raise RefusedError(
+                    "a policy for production is not judged at release. Try it with `monitor run --backtest`"
+                )
+            in_force = self._in_force(ledger, model)
+            asked = with_drafts(in_force, drafts, only=only).release
+            return impact_of_adopting(
+                ledger, asked, in_force.release, self._now(), model, named=drafts, since=start, progress=progress
+            )
 
     def adopt_policies(
         self,
@@ -78,11 +87,14 @@ class PolicyMethods(ProjectBase):
         starts: Moment | None = None,
         model: str | None = None,
         reason: str | None = None,
+        only: bool = False,
     ) -> Adoption:
         """Puts policies in force for the whole bank, or for one `model`. By default those of the configuration.
 
-        Those that are named replace the ones for a release, the one for production, or both. In a team it is a request.
+        One that is named takes the place of the most alike in force, as a draft does. With `only`, the others of
+        its kind are dropped. In a team it is a request.
         """
+        from fairpolicy.engine.policy.drafts import with_drafts
         from fairpolicy.engine.policy.policy_set import PolicySet
         from fairpolicy.registry.adoptions import adopt
         from fairpolicy.registry.versions import registrations
@@ -91,15 +103,15 @@ class PolicyMethods(ProjectBase):
         sources = _read_sources(
             self._policy_names(policy or None) + ([] if policy else self._monitor_policy_names(model))
         )
-        release = [each for each in given.release if not each.monitoring]
-        monitor = given.monitor or [each for each in given.release if each.monitoring]
         start = None if starts is None else parse_span(starts)[0]
         with self.ledger.write() as ledger:
             if model is not None and not ledger.latest(model=model):
                 registrations(ledger, model)
-            if policy and not (release and monitor):
+            if policy:
                 before, kept = self._written_in_force(ledger, model, start)
-                release, monitor, sources = release or before.release, monitor or before.monitor, [*sources, *kept]
+                given, sources = with_drafts(before, given.release, only=only), [*sources, *kept]
+            release = [each for each in given.release if not each.monitoring]
+            monitor = given.monitor or [each for each in given.release if each.monitoring]
             policies = PolicySet(release or PolicySet.shipped().release, monitor)
             return adopt(ledger, policies, sources, model=model, starts=start, reason=reason)
 

@@ -37,6 +37,7 @@ Policies = Annotated[
 Configured = Annotated[
     list[str] | None, typer.Argument(metavar="[NAME_OR_FILE]...", help="Default: those of the configuration.")
 ]
+Only = Annotated[bool, typer.Option("--only", help="Drop the others of their kind: for a release, or for the monitor.")]
 
 
 @app.command()
@@ -99,13 +100,14 @@ def impact(
     drafts: Annotated[list[str], typer.Argument(metavar="DRAFT...", help="The policy to try.")],
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model's verdicts.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Only verdicts from this day on.")] = None,
+    only: Only = False,
     output_format: FormatOption = Format.table,
 ) -> None:
     """Judge the ledger's past evidence by a draft, and list the verdicts that would change. Records nothing."""
     from fairpolicy.cli.output.impact import impact_lines
 
     with progress_bar("Judging past evidence") as progress:
-        found = Project().policy_impact(drafts, model=model, since=since, progress=progress)
+        found = Project().policy_impact(drafts, model=model, since=since, only=only, progress=progress)
     if output_format is Format.json:
         show_json(found)
     else:
@@ -118,13 +120,14 @@ def adopt(
     starts: Annotated[str | None, typer.Option("--from", metavar="DATE", help="Default: now. Never earlier.")] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="For this model alone.")] = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why.")] = None,
+    only: Only = False,
     config: ConfigOption = None,
 ) -> None:
     """Put policies in force. From then on, checks, promotions, rollbacks and the monitor take them from the ledger.
 
-    Name all those for a release, or the one for production, or both. What is not named stays as it is.
+    Each takes the place of the policy with its name, or else with the most rules in common. The others stay.
     """
-    adoption = Project(config=config).adopt_policies(policies, starts=starts, model=model, reason=reason)
+    adoption = Project(config=config).adopt_policies(policies, starts=starts, model=model, reason=reason, only=only)
     show(_adoption_lines(adoption))
 
 

@@ -44,20 +44,29 @@ def _for_the_monitor(policies: PolicySet) -> list[Policy]:
 
 
 def counterpart(policy: Policy, others: Sequence[Policy]) -> Policy | None:
-    """The one whose place it takes: of the same name, or else with the most rules in common."""
+    """The one whose place it takes: of the same name, or else with the most rules in common and the fewest others."""
 
-    def likeness(other: Policy) -> tuple[bool, int, bool]:
-        shared = {each.id for each in other.rules} & {each.id for each in policy.rules}
-        return other.name == policy.name, len(shared), bool(policy.monitoring)
+    def shared(other: Policy) -> int:
+        return len({each.id for each in other.rules} & {each.id for each in policy.rules})
 
-    alike = [each for each in others if bool(each.monitoring) == bool(policy.monitoring) and any(likeness(each))]
-    return max(alike, key=likeness, default=None)
+    of_its_kind = (each for each in others if bool(each.monitoring) == bool(policy.monitoring))
+    alike = [each for each in of_its_kind if each.name == policy.name or shared(each) or policy.monitoring]
+    return max(alike, key=lambda each: (each.name == policy.name, shared(each), -len(each.rules)), default=None)
+
+
+def counterparts(policies: Sequence[Policy], others: Sequence[Policy]) -> Iterator[tuple[Policy, Policy | None]]:
+    """No two take the place of the same one, and a namesake has the first claim."""
+    left, names = list(others), {each.name for each in others}
+    for policy in sorted(policies, key=lambda each: each.name not in names):
+        if earlier := counterpart(policy, left):
+            left.remove(earlier)
+        yield policy, earlier
 
 
 def _of_lists(now: Sequence[Policy], before: Sequence[Policy]) -> Iterator[PolicyChange]:
-    left, names = list(before), {each.name for each in before}
-    for policy in sorted(now, key=lambda each: each.name not in names):
-        if (earlier := counterpart(policy, left)) is None:
+    left = list(before)
+    for policy, earlier in counterparts(now, before):
+        if earlier is None:
             yield from (_added(policy, rule) for rule in policy.rules)
         else:
             left.remove(earlier)

@@ -1,12 +1,12 @@
 """A draft of one policy: changing it, placing its mistakes, and putting it among the policies in force. No I/O."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fairpolicy.core.errors import InputError, NotFoundError, Problem
+from fairpolicy.core.errors import InputError, NotFoundError, Problem, RefusedError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.normalise import name_key
-from fairpolicy.engine.policy.differences import counterpart
+from fairpolicy.engine.policy.differences import counterpart, counterparts
 from fairpolicy.engine.policy.explain import subject_of
 from fairpolicy.engine.policy.load import load_documents
 from fairpolicy.engine.policy.policy_set import PolicySet
@@ -46,6 +46,21 @@ def with_draft(policies: PolicySet, draft: Policy, replaced: Policy | None) -> P
     if draft not in (*release, *monitor):
         (monitor if draft.monitoring else release).append(draft)
     return PolicySet(release, monitor)
+
+
+def with_drafts(policies: PolicySet, drafts: Sequence[Policy], *, only: bool = False) -> PolicySet:
+    """What adopting them puts in force. With `only`, they replace all the policies of their kind."""
+    names = [each.name for each in drafts]
+    if twice := next((each for each in names if names.count(each) > 1), None):
+        raise RefusedError(f"two of the policies are called {quoted(twice)}")
+    if only:
+        release, monitor = ([it for it in drafts if bool(it.monitoring) == kind] for kind in (False, True))
+        return PolicySet(release or policies.release, monitor or policies.monitor)
+    for draft, replaced in counterparts(drafts, all_of(policies)):
+        if misfit := next(misfits(draft, policies, replaced), None):
+            raise RefusedError(misfit.cause)
+        policies = with_draft(policies, draft, replaced)
+    return policies
 
 
 def misfits(draft: Policy, policies: PolicySet, replaced: Policy | None) -> Iterator[Mistake]:

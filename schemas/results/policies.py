@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from fairpolicy.schemas.base import IsoTime, Model
-from fairpolicy.schemas.policy import Loosening
+from fairpolicy.schemas.policy import Loosening, Policy
 from fairpolicy.schemas.records.bodies import Adopted
 from fairpolicy.schemas.verdict import HasOutcome, Result, VerdictOutcome
 
@@ -86,6 +86,8 @@ class PolicyImpact(Model):
     left_out: list[str] = Field(default=[])
     """The models that have policies of their own, which a draft for the whole bank would not govern."""
     drafts: list[str] = Field(default=[], exclude=True)
+    asked: list[Policy] = Field(default=[], exclude=True)
+    """All those for a release that would be in force."""
 
 
 class PolicyChange(Model):

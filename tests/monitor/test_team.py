@@ -48,7 +48,7 @@ def test_a_running_monitor_takes_up_an_adoption():
     slept = []
 
     def sleep(seconds):
-        slept.append(project.adopt_policies(["credit-fairness", "ours.yaml"]))
+        slept.append(project.adopt_policies(["credit-fairness", "ours.yaml"], only=True))
         return len(slept) == 2
 
     runs = list(project.follow("log.csv", sleep, metrics="off"))

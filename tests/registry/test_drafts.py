@@ -49,7 +49,7 @@ def adopt_files():
     for name, text in files.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
-    Project().adopt_policies(["credit-governance", "bank/bank.yaml", "watch.yaml"])
+    Project().adopt_policies(["credit-governance", "bank/bank.yaml", "watch.yaml"], only=True)
     for name in files:
         Path(name).unlink()
 

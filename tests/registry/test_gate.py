@@ -108,7 +108,7 @@ def test_a_model_can_have_policies_of_its_own_and_what_is_not_named_stays():
         "credit-fairness",
         "credit-governance",
     ]
-    own = Project().adopt_policies("credit-fairness", model=MODEL)
+    own = Project().adopt_policies("credit-fairness", model=MODEL, only=True)
     assert (own.monitor, {each.change for each in own.looser_than_before}) == (["ours"], {"it is left out"})
     assert [len(Project().policies(model=each)) for each in (MODEL, "another")] == [1, 2]
     assert Project().adopt_policies("credit-fairness", model=MODEL).record == own.record

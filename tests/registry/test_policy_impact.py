@@ -6,6 +6,7 @@ from counts import NOW, evidence_of, outcomes
 from ledgers import read_ledger, write_ledger
 from running import run
 
+from fairpolicy import Project
 from fairpolicy.engine.judge import judge
 from fairpolicy.engine.policy.load import load_policies
 from fairpolicy.engine.policy.policy_set import PolicySet
@@ -102,3 +103,55 @@ def test_nothing_to_judge_is_an_error_and_not_an_all_clear():
     for options in (["--model", "loan"], ["--since", "2026-01-02"]):
         assert "no recorded verdict matches" in run("policy", "impact", "credit-fairness", *options).stderr
     assert "--backtest" in run("policy", "impact", "credit-production").stderr
+
+
+STATE = "policy: state\nrules: [{id: tpr, metric: equal_opportunity_difference, at_most: 0.03}]"
+
+
+@pytest.mark.parametrize(
+    ("draft", "then_in_force"),
+    [
+        ("extends: bank.yaml\nrules: [{id: tpr, at_most: 0.08}]", ["draft", "state"]),
+        ("extends: state.yaml\nrules: [{id: tpr, at_most: 0.08}]", ["bank", "draft"]),
+        ("rules: [{id: new, metric: accuracy, at_least: 0.99}]", ["bank", "state", "draft"]),
+    ],
+)
+def test_the_impact_of_a_file_is_that_of_its_draft_and_of_adopting_it(draft, then_in_force):
+    Path("state.yaml").write_text(STATE)
+    record_all("state.yaml")
+    project = Project()
+    project.adopt_policies(["bank.yaml", "state.yaml"], only=True)
+    found = impact(draft)
+    assert project.preview_draft(file="draft.yaml", impact=True).impact == project.policy_impact("draft.yaml")
+
+    assert project.adopt_policies("draft.yaml").release == then_in_force
+    afresh = {version: project.check(bundle(version), record=False).outcome for version in GAPS}
+    recorded = {"1": "pass", "2": "fail", "3": "fail"}
+    assert changes(found) == {it: (recorded[it], afresh[it]) for it in GAPS if recorded[it] != afresh[it]}
+
+
+def test_only_drops_the_policies_that_are_not_named():
+    Path("state.yaml").write_text(STATE)
+    record_all("state.yaml")
+    Project().adopt_policies(["bank.yaml", "state.yaml"], only=True)
+    assert changes(impact("extends: bank.yaml")) == {}
+    assert changes(impact("extends: bank.yaml", "--only")) == {"2": ("fail", "pass")}
+    assert run("policy", "adopt", "draft.yaml", "--only").exit_code == 0
+    assert [each.name for each in Project().policies()] == ["draft"]
+
+
+def test_two_files_never_take_the_place_of_one_another():
+    Path("state.yaml").write_text(STATE)
+    record_all()
+    Project().adopt_policies("bank.yaml", only=True)
+    assert Project().adopt_policies(["state.yaml", "bank.yaml"]).release == ["bank", "state"]
+    Path("twin.yaml").write_text(STATE.replace("0.03", "0.04"))
+    assert 'two of the policies are called "state"' in run("policy", "adopt", "state.yaml", "twin.yaml").stderr
+
+
+def test_an_edit_to_a_file_of_the_configuration_has_an_impact():
+    record_all()
+    Path("fairpolicy.yaml").write_text("policies: [bank.yaml]")
+    Path("bank.yaml").write_text(f"policy: bank\n{RULES.replace('0.05', '0.08')}")
+    assert [each.version for each in Project().policy_impact("bank.yaml").changed] == ["3"]
+    assert [each.version for each in Project().preview_draft(file="bank.yaml", impact=True).impact.changed] == ["3"]

@@ -155,7 +155,7 @@ def test_policies_are_adopted_by_two_and_a_rejection_stands(monkeypatch):
     lax = write_yaml(
         "lax.yaml", {"policy": "lax", "extends": "credit-fairness", "rules": [{"id": "four-fifths", "at_least": 0.5}]}
     )
-    first, second = (person("modeller").adopt_policies(each).record for each in (lax, [lax, "credit-governance"]))
+    first, second = (person("modeller").adopt_policies(lax, only=each).record for each in (True, False))
     assert "four-fifths: the limit is at least 0.5, not at least 0.8" in words(succeed("approval", "list"))
     assert [each.name for each in Project().policies()] == ["credit-fairness", "credit-governance"]
     person("approver").approve(second)

@@ -100,7 +100,7 @@ def test_an_adoption_from_a_file_shows_the_impact_of_a_policy_that_it_drops():
     register(documented=False)
     assert check().exit_code != 0
     start_team("modeller")
-    asked = person("modeller").adopt_policies("credit-fairness")
+    asked = person("modeller").adopt_policies("credit-fairness", only=True)
     text = signed_in("approver").open(f"/requests/{asked.record}").text
     assert "Under credit-fairness, 1 of 1 recorded verdict would change" in text
     assert "would not be judged" in text
@@ -165,7 +165,7 @@ def test_a_policy_that_stays_in_force_still_counts_though_a_draft_shares_a_rule_
     Path("state.yaml").write_text(
         "policy: state\nrules: [{id: four-fifths, metric: disparate_impact_ratio, at_least: 0.999}]"
     )
-    Project().adopt_policies(["credit-fairness", "state.yaml"])
+    Project().adopt_policies(["credit-fairness", "state.yaml"], only=True)
     register()
     assert check().exit_code != 0
     for role in ("admin", "approver", "modeller"):
