@@ -5,6 +5,8 @@ import numpy as np
 from fairpolicy.analysis.cutoffs.score_histogram import Floats
 from fairpolicy.analysis.notes import with_notes
 from fairpolicy.core.errors import DataError, SettingError
+from fairpolicy.engine.messages.caveats import notes_on_rows_left_out
+from fairpolicy.evidence.measure import row_counts
 from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.sums import BAD, GOOD, WITH_OUTCOME
 from fairpolicy.evidence.sources.base import Source
@@ -63,7 +65,7 @@ def find_weights(source: Source, columns: Columns) -> Reweighing:
     if len(names) < 2 or not counts.sum(axis=0).all():
         raise DataError("reweighing needs at least two groups, and both good and bad payers", source.name)
 
-    weights, notes = [], []
+    weights, notes = [], list(notes_on_rows_left_out(columns, row_counts(tally)))
     for name, each, row in zip(names, totals, kamiran_calders(counts), strict=False):
         for (outcome, kinds), weight in zip(_OUTCOMES.items(), row, strict=True):
             if np.isnan(weight):

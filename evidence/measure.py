@@ -45,7 +45,6 @@ def _measure(
     overall = _lone_group("all applicants", tally.overall, settings)
     named = {name: {group: it for group, it in groups.items() if group} for name, groups in tally.attributes.items()}
     measured = _measured(named, settings)
-    used, without_outcome = tally.overall.rows(), tally.overall.rows("unknown")
     return Evidence(
         format="fairpolicy-evidence",
         format_version=EVIDENCE_FORMAT,
@@ -55,17 +54,22 @@ def _measure(
         settings=settings,
         period=tally.extent.period,
         around_cutoff=tally.extent.around_cutoff,
-        rows=RowCounts(
-            read=amount(used + tally.left_out.total()),
-            used=amount(used),
-            left_out=[LeftOut(reason=reason, rows=amount(rows)) for reason, rows in sorted(tally.left_out.items())],
-            without_outcome=amount(without_outcome),
-            **{name: amount(rows) for name, rows in tally.notable.items()},
-        ),
+        rows=row_counts(tally),
         overall=overall,
         attributes=[_attribute(*each, tally.attributes[name].get(None), settings) for name, each in measured.items()],
         ranking=_ranking(tally, GroupCounts.of(overall.cells), settings),
         segments=[_segment(name, tally.segments[name], settings) for name in sorted(tally.segments, key=reading_order)],
+    )
+
+
+def row_counts(tally: Tally) -> RowCounts:
+    used = tally.overall.rows()
+    return RowCounts(
+        read=amount(used + tally.left_out.total()),
+        used=amount(used),
+        left_out=[LeftOut(reason=reason, rows=amount(rows)) for reason, rows in sorted(tally.left_out.items())],
+        without_outcome=amount(tally.overall.rows("unknown")),
+        **{name: amount(rows) for name, rows in tally.notable.items()},
     )
 
 

@@ -11,17 +11,21 @@ from fairpolicy.evidence.metrics.group import GroupCounts
 from fairpolicy.evidence.metrics.registry import GAPS
 from fairpolicy.evidence.metrics.sums import AMOUNT, APPROVED, EVERYONE, PRICE, WITH_OUTCOME, WeightedSums
 from fairpolicy.schemas.base import Note
-from fairpolicy.schemas.columns import JOINT_COLUMNS, Selection
-from fairpolicy.schemas.evidence import Evidence
+from fairpolicy.schemas.columns import JOINT_COLUMNS, Columns, Selection
+from fairpolicy.schemas.evidence import Evidence, RowCounts
 from fairpolicy.schemas.policy import Policy
 
 
-def notes_on_evidence(evidence: Evidence) -> Iterator[Note]:
-    rows, columns = evidence.rows, evidence.settings.columns
+def notes_on_rows_left_out(columns: Columns, rows: RowCounts) -> Iterator[Note]:
     for selection in map(Selection.parse, columns.where):
         yield Note.of("only-where", column=selection.column, values=list(selection.values))
     for each in rows.left_out:
         yield Note.of("left-out", rows=each.rows, read=rows.read, reason=each.reason)
+
+
+def notes_on_evidence(evidence: Evidence) -> Iterator[Note]:
+    rows, columns = evidence.rows, evidence.settings.columns
+    yield from notes_on_rows_left_out(columns, rows)
     notable = {
         "without-outcome": rows.without_outcome if columns.has_outcomes else 0,
         "without-score": rows.without_score,

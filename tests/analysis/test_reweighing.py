@@ -88,3 +88,20 @@ def test_a_mistake_in_the_outcome_is_told_in_its_own_words(training):
     assert result.exit_code == 2
     assert "--good-payer names" in result.stderr
     assert "--approved" not in result.stderr
+
+
+def test_what_is_left_out_is_said_and_moves_no_weight():
+    header, rows = "sex,default,product", [f"{'fm'[n % 2]},{int(n % 7 < 1 + n % 2)},card" for n in range(140)]
+    Path("clean.csv").write_text("\n".join([header, *rows, ""]))
+    lines = [header, *rows[:50], header, ",,", "", *rows[50:], "f,1,loan", "", "Exported on Monday", ""]
+    Path("messy.csv").write_text("\n".join(lines))
+    columns = {"good_payer": "default=0", "groups": "sex"}
+    clean = fairpolicy.Project().training_weights("clean.csv", **columns)
+    messy = fairpolicy.Project().training_weights("messy.csv", where="product=card", **columns)
+    assert (messy.weights, clean.notes) == (clean.weights, [])
+    for said in ("product", "repeat the header", "a footer"):
+        assert said in " ".join(messy.notes)
+
+    as_read = pd.read_csv("messy.csv")
+    with pytest.raises(fairpolicy.InputError, match="exactly two"):
+        fairpolicy.reweigh(as_read["default"], as_read["sex"])
