@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException, SecurityError
 from fairpolicy.core.errors import InputError, LedgerError, NotFoundError, Problem, RefusedError
 from fairpolicy.core.files import MEGABYTE
 from fairpolicy.core.formatting import capitalised, sentence
+from fairpolicy.web.unsent import unsent_fields
 
 MOST_UPLOAD_BYTES = 20 * MEGABYTE
 
@@ -55,6 +56,8 @@ def _refused(error: HTTPException) -> ResponseReturnValue:
     if isinstance(error, SecurityError):
         return "The console does not answer under this host name.", 400, {"Content-Type": "text/plain"}
     if isinstance(error, CSRFError):
+        if unsent := unsent_fields():
+            return render_template("unsent.html", unsent=unsent), 400
         return _page(400, "This form is not of your session", "Nothing was recorded. Open its page again.")
     status = error.code or 500
     return _page(status, *_WORDS.get(status, (error.name, error.description or "")))

@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from fairpolicy.core.errors import RefusedError
 from fairpolicy.web.sessions import sessions
+from fairpolicy.web.unsent import unsent_fields
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -41,7 +42,7 @@ def require_session() -> ResponseReturnValue | None:
 def signed_out(message: str = "", status: int = 401) -> ResponseReturnValue:
     wanted = request.full_path if request.method == "GET" and request.endpoint not in OPEN_TO_VISITORS else None
     start = url_for("openid.start", next=wanted) if "openid" in current_app.blueprints else None
-    return render_template("signed_out.html", message=message, start=start), status
+    return render_template("signed_out.html", message=message, start=start, unsent=unsent_fields()), status
 
 
 @blueprint.get("/sign-in")

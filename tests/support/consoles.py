@@ -53,10 +53,11 @@ class Browser:
     def open(self, path):
         return Screen(self.client.get(path, follow_redirects=True))
 
-    def send(self, screen, action=None, **typed):
+    def send(self, screen, action=None, site="same-origin", **typed):
         """Sends the fields of a screen, or of a path's, with some changed. A file is (stream, name)."""
         screen = self.open(screen) if isinstance(screen, str) else screen
-        return Screen(self.client.post(action or screen.path, data=screen.fields | typed, follow_redirects=True))
+        sent = {"data": screen.fields | typed, "headers": {"Sec-Fetch-Site": site}}
+        return Screen(self.client.post(action or screen.path, **sent, follow_redirects=True))
 
 
 def signed_in(name=None, **settings):

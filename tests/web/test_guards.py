@@ -87,6 +87,29 @@ def test_every_route_refuses_a_visitor_and_every_write_a_reader_and_a_missing_to
     assert reader.send("/check", "/demo-role", role="approver").status == 404
 
 
+def test_a_form_outlives_its_session_and_a_restart():
+    browser, title = signed_in(), 'Ours, "as agreed" <in March> & after'
+    form = browser.open(CHANGE)
+    browser.app.extensions["sessions"]._open.clear()
+    kept = browser.send(browser.send(form, **LIMIT, title=title, save=""))
+    assert (kept.status, title in kept.text) == (401, True)
+
+    browser = signed_in()
+    asked = browser.send(kept)
+    assert ("Send it as" in asked.text, Project().drafts()) == (True, [])
+    assert "The draft is saved" in browser.send(asked).text
+    policy = Project().preview_draft(Project().drafts()[0].draft).policy
+    assert (policy.title, policy.rules[0].at_least) == (title, 0.85)
+
+
+def test_a_form_from_elsewhere_is_not_offered_a_token():
+    browser = signed_in()
+    for client in (browser, Browser(browser.app)):
+        for site in ("same-site", "cross-site", "none"):
+            page = client.send(browser.open(CHANGE), site=site, csrf_token="", title="Not of our making")
+            assert (page.status in (400, 401), "Not of our making" in page.source) == (True, False)
+
+
 def test_sessions_and_links_expire():
     now = [0]
     sessions = Sessions({}, lambda: now[0])
