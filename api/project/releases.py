@@ -61,7 +61,7 @@ class ReleaseMethods(ProjectBase):
             raise SettingError("a split needs the column that identifies an application: give {@id:COL}")
         strata = split.split_columns(given)
         source = split.open_applications(data, strata, id)
-        left_out = Counter(source.lines_left_out)
+        sources = [source]
         with new_files(folder) as scratch:
             if held_out is None:
                 suffix = ".parquet" if name.lower().endswith(".parquet") else ".csv"
@@ -70,12 +70,13 @@ class ReleaseMethods(ProjectBase):
                 )
             else:
                 other_side = split.open_applications(self._data(held_out), strata, id)
-                left_out.update(other_side.lines_left_out)
+                sources.append(other_side)
                 made = split.describe_own_split(source, other_side, strata, id)
             (scratch / MANIFEST_FILE).write_bytes(made.as_bytes())
         with self.ledger.write() as ledger:
             record = record_split(ledger, made)
         short = [*short_groups(made, policies)]
+        left_out = sum((Counter(each.lines_left_out) for each in sources), Counter[str]())
         return RecordedSplit(manifest=made, record=record.index, short_groups=short, lines_left_out=left_out)
 
     def measure(

@@ -37,6 +37,11 @@ class RowsInMemory(Source):
     def identify(self) -> Callable[[], DataIdentity]:
         return self._source.identify()
 
+    def drop_repeated_headers(self) -> bool:
+        if self._source.drop_repeated_headers():
+            raise DataError("had a header among its rows, and must be read again", self.name)
+        return False
+
     def deal(self, strata: Sequence[str], share: float, seed: int) -> None:
         """Rows are put in order of stratum and a seeded hash of the id, and are then dealt out evenly.
 

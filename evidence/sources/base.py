@@ -123,6 +123,10 @@ class Source(ABC):
         """Whether later queries may now find fewer rows that hold nothing at all."""
         return False
 
+    def drop_repeated_headers(self) -> bool:
+        """Whether later queries find fewer rows. It is slow, so ask only where a row looks like a header."""
+        return False
+
     def place_of_row(self, number: int) -> str:
         return f"row {number}"
 

@@ -1,11 +1,13 @@
 """From a source to its tally: runs the query, refuses unusable values, and files each count."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from math import inf, prod
 
 from fairpolicy.core.errors import DataError, InputError
+from fairpolicy.core.normalise import is_blank
+from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE
 from fairpolicy.evidence.sources.base import Source, number_literal, text_literal
 from fairpolicy.evidence.tally.codes import refuse_codes, refuse_codes_in_terms
 from fairpolicy.evidence.tally.extent import extent_of
@@ -78,6 +80,8 @@ def count_in_parts(
         sets = sets if keys or source.is_remote else _shared_sets(columns, distinct)
     by_set = _run(source, query, sets)
     if all(_has_empty_row(rows) for rows in by_set.values()) and source.drop_empty_rows():
+        by_set = _run(source, query, sets)
+    if _may_have_a_header(source, by_set[None]) and source.drop_repeated_headers():
         by_set = _run(source, query, sets)
     faults = sorted({row.fault for row in by_set[None] if row.fault is not None and row.state != NOT_SELECTED})
     if faults:
@@ -159,6 +163,21 @@ def _has_empty_row(rows: list[TallyRow]) -> bool:
     return any(
         not any(map(written, (it.decision, it.outcome, it.within_cutoff, it.segment, it.fine_score, *it.labels)))
         for it in suspects
+    )
+
+
+def _may_have_a_header(source: Source, rows: list[TallyRow]) -> bool:
+    """Counted as a row, a header fails a check, or gives a decision or an outcome that is rare or a column's name."""
+    held: Counter[object] = Counter()
+    for row in rows:
+        if row.fault is not None:
+            return True
+        held[row.decision] += row.applicants
+        held[row.outcome] += row.applicants
+    words = {label: count for label, count in held.items() if isinstance(label, str) and not is_blank(label)}
+    return any(
+        count < FEWEST_PEOPLE or (20 * count < held.total() and source.has_column(label))
+        for label, count in words.items()
     )
 
 

@@ -22,11 +22,12 @@ from fairpolicy.monitor.detection.lost_rows import Loss
 from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS
 from fairpolicy.monitor.detection.tick_loop import LedgerSnapshot
 from fairpolicy.monitor.ingest.log_query import LogQuery
-from fairpolicy.monitor.ingest.log_sources import Opened, has_a_line, read_finished
+from fairpolicy.monitor.ingest.log_sources import Opened, read_finished
 from fairpolicy.monitor.ingest.lost_rows import lost_rows
 from fairpolicy.monitor.ingest.spoilt_hours import Stretches, spoilt_hours
 from fairpolicy.monitor.ingest.timed_rows import LATEST, Reading, Span, TimedRows, wanted_columns
 from fairpolicy.monitor.ingest.unreadable import LeftOut, TooManyUnreadableError, Unreadable, by_column
+from fairpolicy.monitor.ingest.whole_lines import has_a_line
 from fairpolicy.schemas.results.rare_value import RareValue
 
 T = TypeVar("T")

@@ -178,6 +178,7 @@ class LogQuery:
             # Kept, since the source may own a copy of its rows.
             holder = self._outcomes = open_finished(settings.outcomes, Request([settings.id or "", name])).source
             holder.require([settings.id or "", name])
+            holder.drop_repeated_headers()
             if holder.is_remote or self._source.is_remote:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")
         named = {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}

@@ -11,11 +11,17 @@ from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources import open_source
 from fairpolicy.evidence.sources.base import Column, Source
-from fairpolicy.evidence.sources.files.file_scan import Stored
 from fairpolicy.evidence.sources.files.folders import files_in
 from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.sources.files.source import Files
-from fairpolicy.monitor.ingest.whole_lines import Mended, finished_length, first_bytes, without_broken_lines
+from fairpolicy.monitor.ingest.whole_lines import (
+    Mended,
+    finished_length,
+    first_bytes,
+    has_a_line,
+    unzipped,
+    without_broken_lines,
+)
 from fairpolicy.schemas.evidence import DataIdentity
 
 T = TypeVar("T")
@@ -88,13 +94,6 @@ class Held(View):
         return f"SELECT * FROM {table}"
 
 
-def has_a_line(path: Path) -> bool:
-    """A file whose header is still being written has nothing to read."""
-    with suppress(OSError):
-        return (finished_length(path) or (1,))[0] > 0
-    return True
-
-
 def read_finished(
     data: object, request: Request, read: Callable[[Opened], T], name: str | None = None
 ) -> tuple[T, Opened]:
@@ -131,19 +130,18 @@ def open_finished(
     """With no line that is still being written. `copied` are files that may grow, and are read as they are now."""
     paths = _paths(data)
     try:
-        lengths = {path: finished_length(path) for path in paths}
+        stored = {str(path): unzipped(path) for path in paths}
+        lengths = {path: finished_length(str(path), stored[str(path)]) for path in paths}
         size = sum(length[1] if length else _PACKING * path.stat().st_size for path, length in lengths.items())
         fits = bool(paths) and size <= _HELD_BYTES
         if paths and not fits:
             copied = {*copied, max(paths, key=lambda path: path.stat().st_mtime_ns)}
-        stored: dict[str, Stored] = {}
         unfinished, broken = [], {}
         for path, length in lengths.items():
-            stored[str(path)] = path
             if length and length[0] < length[1]:
                 unfinished.append(path.name)
             if length and (length[0] < length[1] or path in copied):
-                stored[str(path)] = first_bytes(path, length[0])
+                stored[str(path)] = first_bytes(str(path), stored[str(path)], length[0])
             if length and mend and (mended := without_broken_lines(str(path), stored[str(path)])):
                 stored[str(path)], broken[path] = mended.copy, mended
     except OSError as error:

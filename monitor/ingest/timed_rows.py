@@ -84,7 +84,7 @@ class TimedRows:
         self.model_share = 1.0
         """This model's, of the rows that name one."""
         model_columns.refuse_pooling(self.source)
-        self.span = self._survey()
+        self.span = self._survey(source)
 
     def _hold(self, files: Source, order: DateOrder | None) -> None:
         """Times and ids are slow to parse, so they are held as they come out."""
@@ -123,7 +123,7 @@ class TimedRows:
         # Numbers are compared twice as fast. Of ten million ids, two share their 64 bits in one log of 300,000.
         return f"CASE WHEN {is_tidy} THEN HASH({text}) WHEN {tidied} IS NOT NULL THEN HASH({tidied}) END"
 
-    def _survey(self) -> Span | None:
+    def _survey(self, files: Source) -> Span | None:
         source, settings = self.source, self.plan.settings
         zone, model = find_zone(settings.time_zone), settings.model_column and source.column(settings.model_column)
         empty = " AND ".join(source.is_blank(source.column(name).sql) for name in self.wanted)
@@ -135,11 +135,13 @@ class TimedRows:
         fault = f"CASE WHEN {self._usable} THEN FALSE WHEN {ours} OR {nobodys} THEN NOT ({empty}) ELSE FALSE END"
         at = f"CASE WHEN {self._usable} THEN fp_clock - COALESCE(fp_offset, 0) END"
         theirs = f"CASE WHEN NOT ({ours} OR {nobodys}) THEN 1 END AS fp_theirs"
-        timed = (
-            f"SELECT {at} AS fp_at, CASE WHEN {fault} THEN 1 END AS fp_fault, {theirs} FROM ({self.clocked}) AS clocked"
-        )
-        totals = "COUNT(fp_fault), COUNT(fp_at), COUNT(fp_theirs), MIN(fp_at), MAX(fp_at)"
-        faulty, usable, others, first, last = source.run(f"SELECT {totals} FROM ({timed}) AS timed")[0]
+        found = f"{at} AS fp_at, CASE WHEN {fault} THEN 1 END AS fp_fault, {theirs}, fp_clock"
+        timed = f"SELECT {found} FROM ({self.clocked}) AS clocked"
+        totals = "COUNT(fp_fault), COUNT(fp_at), COUNT(fp_theirs), MIN(fp_at), MAX(fp_at), COUNT(*) - COUNT(fp_clock)"
+        faulty, usable, others, first, last, timeless = source.run(f"SELECT {totals} FROM ({timed}) AS timed")[0]
+        if timeless:
+            # In a log, the same header again stays as an unreadable row. One with other columns is refused.
+            files.drop_repeated_headers()
         self.model_share = usable / (usable + others) if usable else 1
         self.rows_read, self.rows_untimed = faulty + usable, faulty
         self.is_untimed, self.is_nobodys, self.at = fault, nobodys, "CAST(NULL AS BIGINT)"

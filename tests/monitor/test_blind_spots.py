@@ -1,9 +1,12 @@
 """Ways in which a breach could go unseen: missing attributes and groups, another log, and rows that cannot be read."""
 
+import gzip
 import json
 import threading
 from datetime import timedelta
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from decisions import (
@@ -179,11 +182,17 @@ def test_each_model_can_have_its_own_log_and_one_that_is_missing_stops_no_other(
     assert (result.exit_code, story(json.loads(result.stdout)), "nowhere.csv" in result.stderr) == (2, FIRES, True)
 
 
-@pytest.mark.parametrize("cut", [1, 3, 20])
-def test_an_unfinished_last_line_waits(cut):
+def zipped(content):
+    with ZipFile(packed := BytesIO(), "w") as archive:
+        archive.writestr("log.csv", content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(("cut", "pack"), [(1, bytes), (3, bytes), (20, bytes), (3, gzip.compress), (3, zipped)])
+def test_an_unfinished_last_line_waits(cut, pack):
     write_log([*lines(BREACH), f"{at(26.5)},2,A,declined,99999"])
     whole = Path("log.csv").read_text()
-    Path("log.csv").write_text(whole[:-cut])
+    Path("log.csv").write_bytes(pack(whole[:-cut].encode()))
     status = watch().status
     assert (story(status), status["lapses"], status["models"][0]["unfinished"]) == (FIRES, [], ["log.csv"])
     assert status["incidents"][0]["value"] == 0.12

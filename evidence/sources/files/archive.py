@@ -7,7 +7,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from fairpolicy.core.errors import NotFoundError, ReadError
 from fairpolicy.core.formatting import listed, quoted, suggestion
-from fairpolicy.evidence.sources.files.file_scan import Stored, path_of
+from fairpolicy.evidence.sources.files.file_scan import ZIP, Stored, path_of
 from fairpolicy.evidence.sources.files.folders import is_passed_over
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy, refuse_past_limit
 
@@ -32,11 +32,20 @@ def unpacked(name: str, stored: Stored, chosen: str | None) -> tuple[str, TempCo
             refuse_past_limit(member.file_size, name)
             with archive.open(member) as packed, copy.writing() as file:
                 shutil.copyfileobj(packed, file)
+        _refuse_inner_archive(name, member.filename, copy)
     except (BadZipFile, EOFError, UnicodeDecodeError, zlib.error):
         raise ReadError("is a ZIP archive or a workbook that is damaged or cut short", name) from None
     except NotImplementedError:
         raise ReadError(_PACKED_OTHERWISE, name) from None
     return member.filename, copy
+
+
+def _refuse_inner_archive(name: str, member: str, copy: TempCopy) -> None:
+    with copy.path.open("rb") as file:
+        if file.read(len(ZIP)) == ZIP:
+            with ZipFile(file) as inner:
+                if not _PARTS_OF_A_WORKBOOK.intersection(inner.namelist()):
+                    raise ReadError(f"holds {quoted(member)}, which is a ZIP archive too. Unpack that first", name)
 
 
 def _choose_member(archive: ZipFile, name: str, chosen: str | None) -> ZipInfo:

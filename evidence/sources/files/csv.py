@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from itertools import islice
 
 from fairpolicy.core.errors import InputError, LimitError, ReadError
@@ -12,6 +13,7 @@ from fairpolicy.evidence.sources.files.file_scan import Stored
 from fairpolicy.evidence.sources.files.footer import footer_lines
 from fairpolicy.evidence.sources.files.header import HEADER_WITHIN_ROWS, Header, header_of, keys_of, row_above
 from fairpolicy.evidence.sources.files.lined_up import remove_padding
+from fairpolicy.evidence.sources.files.nuls import hole_error, lines_with_holes
 from fairpolicy.evidence.sources.files.quotes import Dialect, dialect_that_fits, refuse_swallowed_rows
 from fairpolicy.evidence.sources.files.repeated_header import HeaderSearch
 from fairpolicy.evidence.sources.files.request import Request
@@ -33,10 +35,13 @@ class DelimitedPart(TextPart):
     def __init__(self, text: TextFile, request: Request) -> None:
         super().__init__(text)
         self._request = request
-        lines = self._first_lines()
+        first_lines = self._first_lines()
+        lines = [line.replace("\0", "") for line in first_lines]
         header, separator, rows = self._find_header(lines)
         self._dialect, self._above = Dialect(separator), header.position + 1
         """`_above` counts the rows down to the header."""
+        if lines != first_lines:
+            self._drop_nuls()
         self._is_named_by_caller = header.position < 0
         self.may_list_columns = header.is_certain or self.is_plain
         names, below = header.names, [row for row in rows[self._above :] if row]
@@ -54,6 +59,8 @@ class DelimitedPart(TextPart):
         if separator == " " and self._is_padded(lines):
             remove_padding(text, lines[max(0, self._above - 1) :])
             lines = self._first_lines()
+        self._headers: HeaderSearch | None = None
+        """Until it has been through the file line by line."""
         if not self.is_plain:
             self._survey(lines)
 
@@ -93,6 +100,7 @@ class DelimitedPart(TextPart):
         top = [line.rstrip("\n") for line in lines[: reader.line_num]]
         names = [each.name for each in self.columns] if self.may_list_columns else []
         headers = HeaderSearch(names, self._request.wanted, self._dialect.separator, top, lines[len(top) :])
+        self._headers = headers
         survey = self.text.survey(len(top), headers.look_in)
         if survey.has_nuls:
             self._drop_nuls()
@@ -104,19 +112,29 @@ class DelimitedPart(TextPart):
         if self._request.is_log:
             return
         if repeats:
-            filled = [line for line in top if not is_empty_row(line)]
-            self.left_out[REPEATED_HEADER] = self.text.empty_repeats(filled, repeats)
+            self._leave_out(headers.top, repeats)
             survey = self.text.survey(len(top))
         if footer := footer_lines(survey.last_lines, self._dialect, self._width):
             self.text.drop_last_lines(footer)
             self.left_out[FOOTER] = footer
 
+    def drop_repeated_headers(self) -> bool:
+        headers, self._headers = self._headers, None
+        repeats = headers.repeats_in_any_spelling(self.text) if headers else None
+        if not headers or not repeats or self._request.is_log:
+            return False
+        self._leave_out(headers.top, repeats)
+        return True
+
+    def _leave_out(self, top: Sequence[str], repeats: set[str]) -> None:
+        filled = [line for line in top if not is_empty_row(line)]
+        self.left_out[REPEATED_HEADER] += self.text.empty_repeats(filled, repeats)
+
     def _drop_nuls(self) -> None:
-        """Those that are left are a hole. A log goes on after one, and the monitor counts its line as unreadable."""
-        self.text.clean()
-        if not self._request.is_log and (place := self.text.place_of(lambda line: "\0" in line)):
-            cause = "has a long run of NUL bytes, so the file is damaged and rows may be lost. Export it again"
-            raise ReadError(cause, self.name, place)
+        """The values of another format came whole, so theirs are no holes."""
+        if not self.is_plain and (line := next(lines_with_holes(self.text, self._dialect), None)):
+            raise hole_error(self.name, line)
+        self.text.drop_nuls()
 
     @property
     def options(self) -> str:

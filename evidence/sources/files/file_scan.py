@@ -56,6 +56,10 @@ class Part(ABC):
         """Turns to a clean copy of the file. False if there is no more to clean."""
         return False
 
+    def drop_repeated_headers(self) -> bool:
+        """Looks closely, the first time. Whether any were left out."""
+        return False
+
     def place_of_row(self, number: int) -> str:
         return f"row {number}"
 

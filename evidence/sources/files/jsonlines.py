@@ -11,6 +11,7 @@ from fairpolicy.core.formatting import listed
 from fairpolicy.core.normalise import column_key
 from fairpolicy.evidence.sources.base import Column, identifier, text_literal
 from fairpolicy.evidence.sources.files.csv import MOST_COLUMNS
+from fairpolicy.evidence.sources.files.nuls import hole_error
 from fairpolicy.evidence.sources.files.text import LONGEST_LINE, TOO_LONG, TextFile, TextPart
 from fairpolicy.evidence.sources.in_process import InProcess
 
@@ -66,6 +67,9 @@ class JsonPart(TextPart):
         report = str(error)
         if "maximum_object_size" in report:
             return LimitError(f"has a row that {TOO_LONG}", self.name)
+        with self.text.opened() as file:
+            if line := next((number for number, line in enumerate(file, 1) if "\0" in line), None):
+                return hole_error(self.name, line)
         cause = "repeats a key" if "uplicate key" in report else "is not one whole JSON object"
         if self._is_array:
             return ReadError(f"has a row that {cause}", self.name)

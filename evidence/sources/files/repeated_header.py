@@ -3,27 +3,33 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 
 from fairpolicy.core.errors import ReadError
 from fairpolicy.core.messages import Message
-from fairpolicy.core.normalise import column_key
+from fairpolicy.core.normalise import column_key, is_blank
 from fairpolicy.evidence.sources.files.header import holds_data, keys_of
 from fairpolicy.evidence.sources.files.quotes import Dialect
 from fairpolicy.evidence.sources.files.text import TextFile
+from fairpolicy.evidence.tally.labels import is_total
 
 _OFTEN = 200
 """A name that occurs more often in one block is also a value, or part of one."""
+_USUAL_VALUES = 20
 
 
 class HeaderSearch:
-    """Looks for one of the names, in the usual letter cases, and parses only the lines that have it."""
+    """Every file is searched for one of the names, in the usual letter cases, which costs next to nothing.
+
+    A header without that name shows as a stray value. Only then is the file gone through line by line.
+    """
 
     def __init__(
         self, names: Sequence[str], wanted: Sequence[str], separator: str, top: Sequence[str], below: Sequence[str]
     ) -> None:
         """`top` has the lines down to the header's last, and `below` some that follow."""
-        self._dialect, self._top, self._keys = Dialect(separator), top, _keys(names)
+        self._dialect, self.top, self._keys, self._below = Dialect(separator), top, _keys(names), below
         keys, letters = keys_of(wanted), set("".join(below))
         usable = {name for name in names if name and name.isprintable()} if len(names) > 1 else set()
         # The quickest to look for has a letter that the rows lack, or else is long.
@@ -31,7 +37,7 @@ class HeaderSearch:
         """The last is the one that is looked for."""
         self._found: Counter[str] = Counter()
 
-    def look_in(self, block: bytes) -> None:
+    def look_in(self, block: bytearray) -> None:
         """`block` has whole lines."""
         while self._names:
             spellings = _spellings_in(block, self._names[-1])
@@ -41,18 +47,38 @@ class HeaderSearch:
                 return
             self._names.pop()
 
+    def repeats_in_any_spelling(self, text: TextFile) -> set[str]:
+        if not self._names:
+            return set()
+        suspect = self._lines_unlike_rows()
+        self._found.clear()
+        for block in text.blocks():
+            for line, count in Counter(suspect.findall(b"\n" + block.replace(b"\r", b"\n") + b"\n")).items():
+                if self._is_header(bare := _bare(line.decode(errors="replace"))) or self._is_renamed_header(bare):
+                    self._found[bare] += count
+        return self.repeats(text)
+
     def repeats(self, text: TextFile) -> set[str]:
         """The lines that are the header again. Rows below one with other columns would be misread, so it is refused."""
-        lines = set(self._found - Counter(self._top))
-        if others := {each for each in lines if each not in self._top and self._keys_in(each) != self._keys}:
+        lines = set(self._found - Counter(self.top))
+        if others := {each for each in lines if each not in self.top and self._keys_in(each) != self._keys}:
             cause = "is a header, but has not the columns of {@column_names}, in their order"
-            if self._top:
+            if self.top:
                 cause = (
                     "is another header, whose columns are not those of the first, or not in their order."
                     " Save each table as a file of its own, and give their folder"
                 )
             raise ReadError(Message(cause), text.name, text.place_of(lambda line: _bare(line) in others))
         return lines
+
+    def _lines_unlike_rows(self) -> re.Pattern[bytes]:
+        """Nearly every row has a number, or a value that is usual in the first rows. Those need not be parsed."""
+        first = Counter(cell.strip() for line in self._below for cell in self._dialect.row(line) or ())
+        recurring = (value for value, rows in first.most_common(_USUAL_VALUES) if value and rows > 1)
+        usual = [value for value in recurring if column_key(value) not in self._keys]
+        number = [] if any(map(holds_data, self._keys)) else ["[0-9][0-9.:/-]*"]
+        values, separator = "|".join([*number, *map(re.escape, usual)]) or "(?!)", re.escape(self._dialect.separator)
+        return re.compile(f'\n(?!(?:.*?{separator})??[ "]*(?:{values})[ "]*(?:{separator}|\n))(.+)'.encode())
 
     def _keys_in(self, line: str) -> list[str]:
         return _keys(self._dialect.row(line) or ())
@@ -61,7 +87,28 @@ class HeaderSearch:
         """An applicant's row may hold values that are spelt like columns, but it has numbers too, or just one such."""
         keys = set(self._keys_in(line)) - {""}
         has_names = len(keys.intersection(self._keys)) > 1 and not any(map(holds_data, keys.difference(self._keys)))
-        return has_names or line in self._top
+        return has_names or line in self.top
+
+    def _is_renamed_header(self, line: str) -> bool:
+        """It has only words that no first row has. Two or more are names, or stand where those rows have numbers."""
+        keys = self._keys_in(line)
+        if len(keys) != len(self._keys) or len(set(keys)) < len(keys):
+            return False
+        signs = 0
+        for key, (values, has_numbers) in zip(keys, self._columns, strict=True):
+            if key in values or is_blank(key) or is_total(key, loosely=True) or not key[:1].isalpha():
+                return False
+            signs += has_numbers or key in self._keys
+        return signs > 1
+
+    @cached_property
+    def _columns(self) -> list[tuple[set[str], bool]]:
+        """Of the first rows, each column's values, and whether they are numbers or dates."""
+        rows = [self._keys_in(line) for line in self._below]
+        columns = [
+            {key for row in rows for key in row[at : at + 1] if not is_blank(key)} for at in range(len(self._keys))
+        ]
+        return [(values, bool(values) and all(map(holds_data, values))) for values in columns]
 
 
 def _keys(names: Sequence[str]) -> list[str]:
@@ -72,14 +119,14 @@ def _keys(names: Sequence[str]) -> list[str]:
     return keys
 
 
-def _spellings_in(block: bytes, name: str) -> dict[bytes, int]:
+def _spellings_in(block: bytearray, name: str) -> dict[bytes, int]:
     """How often each occurs. That a single letter is absent is far quicker to tell, and mostly settles it."""
     spellings = {each.encode() for each in (name, name.lower(), name.upper(), name.title(), name.capitalize())}
     counts = {each: block.count(each) for each in spellings if all(letter in block for letter in each)}
     return {each: count for each, count in counts.items() if count}
 
 
-def _lines_with_word(block: bytes, word: bytes, most: int) -> list[str]:
+def _lines_with_word(block: bytearray, word: bytes, most: int) -> list[str]:
     block = block.replace(b"\r", b"\n") + b"\n"
     found = islice(re.finditer(rb"%b(?<!\w%b)(?!\w).*" % (re.escape(word), re.escape(word)), block), most)
     return [_bare(block[block.rfind(b"\n", 0, it.start()) + 1 : it.end()].decode(errors="replace")) for it in found]

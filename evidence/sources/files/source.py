@@ -123,7 +123,7 @@ class Files(InProcess):
         self._digests = None if request.is_log else _start_hashing(self._files.values())
         self._parts = [self._open(name, stored, chosen) for name, stored in self._files.items()]
         describe_all([part for part in self._parts if isinstance(part, ParquetPart)], self)
-        self.lines_left_out = sum((part.left_out for part in self._parts if part.left_out), Counter())
+        self._count_lines_left_out()
         self._earlier_scans: list[str] = []
         self._is_one_file = name in files
         for part in self._parts:
@@ -138,16 +138,19 @@ class Files(InProcess):
         self.marks = Marks(None, None) if self._marks_differ else self._parts[0].marks
         self.relation = self._scan = self._scan_of_all()
 
-    def _open(self, name: str, stored: Stored, chosen: str | None, *, may_unpack: bool = True) -> Part:
+    def _count_lines_left_out(self) -> None:
+        self.lines_left_out = sum((part.left_out for part in self._parts if part.left_out), Counter())
+
+    def _open(self, name: str, stored: Stored, chosen: str | None) -> Part:
         with _reading(name):
             with path_of(stored).open("rb", buffering=0) as file:
                 start = file.read(16)
-            if start.startswith(ZIP) and may_unpack:
+            if start.startswith(ZIP):
                 from fairpolicy.evidence.sources.files.archive import unpacked
 
                 if member := unpacked(name, stored, chosen):
                     self.is_large |= member[1].path.stat().st_size > _LARGE_BYTES
-                    part = self._open(name, member[1], None, may_unpack=False)
+                    part = self._open(name, member[1], None)
                     part.selection = ", ".join(filter(None, [f"file {quoted(member[0])}", part.selection]))
                     return part
             if start.startswith((ZIP, OLD_WORKBOOK)):
@@ -255,10 +258,11 @@ class Files(InProcess):
                 return self.execute(f"SELECT {totals} FROM {part.scan()}")[0]
             except duckdb.Error as error:
                 with _reading(part.name):
-                    if not part.tidy():
+                    if not part.tidy() and not part.drop_repeated_headers():
                         raise part.unreadable(error) from None
 
     def _scan_again(self) -> bool:
+        self._count_lines_left_out()
         before = self._scan
         self._earlier_scans.append(before)
         self._scan = self._scan_of_all()
@@ -267,6 +271,9 @@ class Files(InProcess):
 
     def drop_empty_rows(self) -> bool:
         return sum(part.tidy() for part in self._parts) > 0 and self._scan_again()
+
+    def drop_repeated_headers(self) -> bool:
+        return sum(part.drop_repeated_headers() for part in self._parts) > 0 and self._scan_again()
 
     def place_of_row(self, number: int) -> str:
         if self._is_one_file:

@@ -5,25 +5,24 @@ import io
 import re
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import IO, NamedTuple, cast
 
 from fairpolicy.core.errors import ReadError
 from fairpolicy.core.files import encoding_of
 from fairpolicy.evidence.sources.files.file_scan import GZIP, Part, Stored, path_of
+from fairpolicy.evidence.sources.files.not_text import why_not_text
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy, refuse_past_limit
 
 LONGEST_LINE = 2_000_000
 TOO_LONG = f"is longer than the limit of {LONGEST_LINE:,} bytes"
 _SAMPLE = 1 << 16
 _BLOCK = 1 << 20
-_NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252, nor a Parquet, Excel, SAS, gzip or ZIP file"
+_CACHED = 1 << 18
+"""The bytes that stay in the processor's cache while they are searched."""
 # A line with nothing but spaces, separators, empty quotes, an old end-of-file mark or a rule of dashes.
 _EMPTY_ROW = re.compile('\n(?=[-+ \t,;|\xa0\x1a"])(?:(?:[ \t,;|\xa0\x1a]|"")++|[-+ \t,;|]*?--[-+ \t,;|]*+)(?=\r?\n)')
 _NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\n'))
-# Mainframes fill empty values with NULs. A long run of them is a hole in a damaged file, and stays to be refused.
-_FILLING = re.compile("(?<!\0)\0{1,255}+(?!\0)")
-_CONTROL = re.compile(b"[\x01-\x08\x0e-\x19]")
 _MOST_ESCAPED_LINES = 100
 
 
@@ -42,6 +41,18 @@ def is_empty_row(line: str) -> bool:
     return not line or bool(_EMPTY_ROW.match(f"\n{line}\n"))
 
 
+@contextmanager
+def unpacking(name: str, stored: Stored) -> Iterator[IO[bytes]]:
+    """The bytes of a gzip file."""
+    import gzip
+
+    try:
+        with gzip.open(path_of(stored)) as unpacked:
+            yield cast(IO[bytes], unpacked)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise ReadError("is a gzip file that is damaged or cut short", name) from None
+
+
 class TextFile:
     def __init__(self, name: str, stored: Stored) -> None:
         self.name, self.stored = name, stored
@@ -50,9 +61,8 @@ class TextFile:
             self.compression = "gzip" if file.read(2) == GZIP else "none"
         with self._bytes() as file:
             head = file.read(_SAMPLE)
-        is_utf16 = head.startswith((codecs.BOM_LE, codecs.BOM_BE))
-        if b"\0" in head and not is_utf16 and _is_binary(head):
-            raise ReadError(_NOT_TEXT, name)
+        if cause := why_not_text(head):
+            raise ReadError(cause, name)
         try:
             start = codecs.getincrementaldecoder("utf-8")().decode(head)
         except UnicodeDecodeError:
@@ -60,22 +70,20 @@ class TextFile:
             return
         whole_lines = start if len(head) < _SAMPLE else start.rpartition("\n")[0]
         has_mixed_ends = 0 < start.count("\r\n") < start.count("\n")
-        if _EMPTY_ROW.search(f"\n{whole_lines}\n{self._tail()}\n") or has_mixed_ends or "\0" in start:
+        if _EMPTY_ROW.search(f"\n{whole_lines}\n{self._tail()}\n") or has_mixed_ends:
             self.clean()
 
-    @contextmanager
-    def _bytes(self) -> Iterator[IO[bytes]]:
-        if self.compression == "none":
-            with path_of(self.stored).open("rb") as file:
-                yield file
-            return
-        import gzip
+    def _bytes(self) -> AbstractContextManager[IO[bytes]]:
+        return unpacking(self.name, self.stored) if self.compression == "gzip" else path_of(self.stored).open("rb")
 
-        try:
-            with gzip.open(path_of(self.stored)) as unpacked:
-                yield cast(IO[bytes], unpacked)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise ReadError("is a gzip file that is damaged or cut short", self.name) from None
+    def blocks(self) -> Iterator[bytearray]:
+        """Of whole lines. Each overwrites the one before, since new memory would cost more than the reading."""
+        block = bytearray(_CACHED)
+        with cast(io.BufferedIOBase, self._bytes()) as file:
+            while size := file.readinto(block):
+                block[size:] = file.readline(LONGEST_LINE)
+                yield block
+                del block[_CACHED:]
 
     def _tail(self) -> str:
         if self.compression == "gzip":
@@ -84,19 +92,19 @@ class TextFile:
             file.seek(max(0, file.seek(0, io.SEEK_END) - 1000))
             return file.read().decode(errors="replace").partition("\n")[2]
 
-    def survey(self, lines_above: int, look_in: Callable[[bytes], None] = lambda _: None) -> Survey:
+    def survey(self, lines_above: int, look_in: Callable[[bytearray], None] = lambda _: None) -> Survey:
         """Much quicker than parsing the file. The rows begin below `lines_above` lines. `look_in` gets each block."""
         has_open_quotes = has_nuls = False
-        escaped, end, size = list[bytes](), b"", 0
-        with self._bytes() as file:
-            while block := file.read(_BLOCK // 4) + file.readline(LONGEST_LINE):
-                look_in(block)
-                has_nuls = has_nuls or b"\0" in block
-                if not has_open_quotes and b'"' in block:
+        escaped, end, size = list[bytearray](), bytearray(), 0
+        for block in self.blocks():
+            look_in(block)
+            has_nuls = has_nuls or b"\0" in block
+            if b'"' in block:
+                if not has_open_quotes:
                     has_open_quotes = b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")
                 if len(escaped) < _MOST_ESCAPED_LINES and b"\\" in block and b'\\"' in block:
                     escaped += [line for line in block.splitlines() if b'\\"' in line]
-                end, size = block if len(block) > _SAMPLE else end + block, size + len(block)
+            end, size = block[-_SAMPLE:] if len(block) > _SAMPLE else end + block, size + len(block)
         with io.TextIOWrapper(io.BytesIO(end[-_SAMPLE:].replace(b"\0", b"")), "utf-8", "replace") as tail:
             last_lines = tail.read().split("\n")
         return Survey(
@@ -133,6 +141,9 @@ class TextFile:
         self.rewrite(lambda lines: lines)
         return True
 
+    def drop_nuls(self) -> None:
+        self.rewrite(lambda lines: _EMPTY_ROW.sub("\n", lines.replace("\0", "")))
+
     def rewrite(self, edit: Callable[[str], str]) -> None:
         """Copies the text as UTF-8, with one kind of line end and with empty rows emptied. Lines keep their numbers.
 
@@ -142,7 +153,7 @@ class TextFile:
         with self._bytes() as file, io.TextIOWrapper(file, encoding=encoding) as text, copy.writing() as output:
             try:
                 while block := text.read(_BLOCK) + text.readline(LONGEST_LINE):
-                    block = (_FILLING.sub("", block) if "\0" in block else block).replace("\ufeff", "")
+                    block = block.replace("\ufeff", "")
                     output.write(edit(_EMPTY_ROW.sub("\n", f"\n{block}\n"))[1:-1].encode())
                     if self.compression == "gzip":
                         refuse_past_limit(output.tell(), self.name)
@@ -172,11 +183,6 @@ class TextFile:
             for _ in range(count):
                 kept = kept[: kept.rstrip(b"\n").rfind(b"\n") + 1]
             copy.truncate(start + len(kept))
-
-
-def _is_binary(head: bytes) -> bool:
-    """Or UTF-16 without its mark, which has a NUL beside every letter."""
-    return len(_CONTROL.findall(head)) > len(head) // 100 or not any(head[:16:2]) or not any(head[1:16:2])
 
 
 class TextPart(Part):

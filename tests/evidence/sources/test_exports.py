@@ -2,10 +2,12 @@
 
 import csv
 import gzip
+import io
 import json
 import re
 import subprocess
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -126,6 +128,10 @@ FORMS = {
         HEADER + "".join(ROWS[:70]) + "\x1a" + HEADER.upper() + "".join(ROWS[70:]),
         {REPEATED: 1},
     ),
+    "a header that comes again in any letter case": (
+        "Group,g,d\n" + "x,A,1\nx,B,1\n" * 60 + "gRoUp,G,D\n" + "x,A,1\nx,B,0\n" * 20 + "x,A,0\nx,B,0\n" * 20,
+        {REPEATED: 1},
+    ),
     "a header far down, below values that hold its names": (
         HEADER + "".join(ROWS[:199]).replace("ok", "g d " * 700) + "Id, G, D, Note, Bad\n" + ROWS[199],
         {REPEATED: 1},
@@ -156,6 +162,10 @@ FORMS = {
     "a last value of two lines": (TABLE[["id", "g", "d"]].assign(n="see\nthe file").to_csv(index=False), {}),
     "NULs that fill values": (HEADER + BODY.replace("A", "A\0\0\0").replace("ok", "\0"), {}),
     "NULs far down": (HEADER + BODY.replace("ok", "x" * 500).replace("200,B", "200,B\0"), {}),
+    "NULs that fill to a width": (
+        HEADER + "".join(row.replace("ok", "abcdefgh"[: at % 9].ljust(8, "\0")) for at, row in enumerate(ROWS)),
+        {},
+    ),
     "NULs in Windows-1252": ((HEADER + BODY.replace("ok", "é\0")).encode("cp1252"), {}),
     "a column twice": (TABLE[["g", "d", "id", "d"]].to_csv(index=False), {}),
 }
@@ -186,8 +196,8 @@ def test_lines_that_are_left_out_are_said_and_keep_the_others_in_place():
         ("name,g,d\n\n" + "Jo Poe,A,1\n\nAl Doe,B,0\n\n" * 5 + "Ann Roe\n", "line 23: the header has 3"),
         ("g,d,id\n" + "A,1,7\nB,0,8\n" * 5 + "\nC,1\n", "line 13: the header has 3"),
         (CLEAN + "Page two\n" + BODY, "line 202: the header has 5 values, but this row has 1"),
-        (HEADER + BODY + "\0" * 4096 + "k,0\n" + BODY, "line 202: has a long run of NUL"),
-        (CLEAN + "\0" * 4096 + BODY, "line 202: has a long run of NUL"),
+        (HEADER + BODY + "\0" * 4096 + "k,0\n" + BODY, "line 202: has NUL bytes in place of text"),
+        (CLEAN + "\0" * 4096 + BODY, "line 202: has NUL bytes in place of text"),
         (CLEAN + "X201,A,1\n", "line 202: the header has 5"),
         (CLEAN + "NULL,C\n", "line 202: the header has 5"),
         ("name,g,d\n" + "Jo Poe,A,1\nAl Doe,B,0\n" * 5 + "Mary Ann van der Roe", "line 12: the header has 3"),
@@ -208,6 +218,87 @@ def test_what_might_be_an_applicant_is_never_dropped(content, message):
     assert "Roe" not in error
 
 
+PASTED = TABLE.rename(columns={"g": "gender", "d": "decision"})
+BOTH_SIDES = "--approved", "decision=1", "--declined", "decision=0", "--group", "gender"
+
+
+def pasted(header):
+    return saved(PASTED[:70].to_csv(index=False) + f"{header}\n" + PASTED[70:].to_csv(index=False, header=False))
+
+
+@pytest.mark.parametrize("options", [(), ("--score", "id", "--score-means", "risk"), ("--where", "note=ok")])
+def test_a_second_header_in_odd_letter_case_is_left_out(options):
+    bundle = bundle_of(pasted("iD,gEnder,deCision,noTe,bAd"), *BOTH_SIDES, *options)
+    assert (approved(bundle), left_out(bundle)) == (RIGHT, {REPEATED: 1})
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id,sex,result,note,bad",
+        "id,gEnder,bad,note,deCision",
+        "number,sex,result,remark,default",
+        "id,sex,result,note,bad,branch",
+    ],
+)
+def test_a_second_header_with_other_names_is_refused(header):
+    assert "a.csv, line 72: is another header" in refusal(pasted(header), *BOTH_SIDES)
+
+
+def test_an_applicant_with_no_number_is_no_header():
+    bundle = bundle_of(pasted("X1,A,withdrawn,late,unknown"), *BOTH_SIDES)
+    assert (approved(bundle), bundle["rows"]["read"], REPEATED in left_out(bundle)) == (RIGHT, 201, False)
+
+
+def test_a_split_has_no_header_among_its_rows():
+    outcomes = "--good-payer", "bad=0", "--bad-payer", "bad=1", "--group", "gender"
+    result = run("split", pasted("iD,gEnder,deCision,noTe,bAd"), *outcomes, "--id", "id", "-o", "split")
+    assert f"Left out, 1 line: {REPEATED}." in result.stderr
+    assert sorted(pd.concat(map(pd.read_csv, Path("split").glob("*.csv")))["id"]) == list(TABLE["id"])
+
+
+@pytest.mark.parametrize("text", [CLEAN, escaped("ok\0\0"), TABLE.to_json(orient="records", lines=True)], ids=range(3))
+@pytest.mark.parametrize("line", [20, 150])
+@pytest.mark.parametrize(("column", "rows"), [(0, 1), (0, 3), (3, 2), (5, 0.3), (8, 1), (10, 1)])
+def test_a_short_hole_is_refused(text, line, column, rows):
+    lines = text.splitlines(keepends=True)
+    start, size = len("".join(lines[: line - 1])) + column, int(rows * len(lines[line - 1]))
+    error = refusal(saved(text[:start] + "\0" * size + text[start + size :]), *PLAIN)
+    assert f"a.csv, line {line}: has NUL bytes in place of text" in error
+
+
+def tarred(mode):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode=mode) as archive:
+        archive.add(saved(CLEAN))
+    return packed.getvalue()
+
+
+OTHER_KINDS = {
+    "is text in EBCDIC": [
+        lambda: CLEAN.encode("cp037"),
+        lambda: CLEAN.replace("\n", "\x85").replace(",", ";").encode("cp273"),
+        lambda: gzip.compress(aligned().replace("\n", "\0").encode("cp500")),
+    ],
+    "is text in UTF-32": [lambda: CLEAN.encode("utf-32")],
+    'holds "a.zip", which is a ZIP archive too': [
+        lambda: Path(zipped(**{"a.zip": Path(zipped(a=CLEAN)).read_bytes()})).read_bytes()
+    ],
+    "is a gzip file that holds no text": [
+        lambda: gzip.compress(gzip.compress(CLEAN.encode())),
+        lambda: gzip.compress(TABLE.to_parquet()),
+    ],
+    "is a tar archive": [lambda: tarred("w"), lambda: tarred("w:gz")],
+    "is a bzip2 archive": [lambda: tarred("w:bz2")],
+    "is an xz archive": [lambda: tarred("w:xz")],
+}
+
+
+@pytest.mark.parametrize("cause", OTHER_KINDS)
+def test_a_file_that_is_not_read_is_called_what_it_is(cause):
+    for content in OTHER_KINDS[cause]:
+        assert f"data: {cause}" in refusal(saved(content(), "data"), *PLAIN)
+
+
 @pytest.mark.parametrize("last", ["Total Car Care of Ohio,B,0,ok", "Total Care,B,0,", "All,B,0,"])
 def test_a_last_applicant_whose_name_sounds_like_a_total(last):
     bundle = bundle_of(saved("name,g,d,note\n" + "Jo Poe,A,1,ok\nAl Doe,B,0,ok\n" * 5 + last), *PLAIN)
@@ -222,9 +313,11 @@ def test_a_header_among_rows_that_have_column_names():
     assert "line 201: is a header, but has not the columns of --column-names" in error
 
 
-def test_a_log_whose_columns_change_places_is_not_misread():
+@pytest.mark.parametrize("name", ["time", "tImE", "decided"])
+def test_a_log_whose_columns_change_places_is_not_misread(name):
     log = TABLE.assign(time=pd.date_range("2026-03-01", periods=200, freq="10min").astype(str))
-    saved(log[:100].to_csv(index=False) + log[100:][["id", "g", "bad", "note", "d", "time"]].to_csv(index=False))
+    later = log[100:][["id", "g", "bad", "note", "d", "time"]].rename(columns={"time": name})
+    saved(log[:100].to_csv(index=False) + later.to_csv(index=False))
     result = run("monitor", "run", "a.csv", *PLAIN, "--model", "m", "--time", "time", "--backtest")
     assert (result.exit_code, "line 102: is another header" in result.stderr) == (2, True)
 
@@ -313,6 +406,15 @@ def test_a_broken_line_in_a_log_loses_no_other(separator, note):
     saved(log.replace(",", separator), "log.csv")
     result = run("monitor", "run", "log.csv", *PLAIN, "--model", "m", "--time", "time", "--backtest")
     assert "left out: 1 of 401." in " ".join(result.output.split())
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("hole", ["\0" * 54, "2026-03-01T03:19:00,B,1,o" + "\0" * 28 + "\n"], ids=["rows", "a value"])
+def test_a_hole_in_a_log_is_an_unreadable_row(hole, pack):
+    rows = [f"2026-03-01T{at // 60:02}:{at % 60:02}:00,{'AB'[at % 2]},{at % 3 > 0:d},ok\n" for at in range(400)]
+    saved(pack(("time,g,d,note\n" + "".join(rows[:200]) + hole + "".join(rows[200:])).encode()), "log.csv")
+    result = run("monitor", "run", "log.csv", *PLAIN, "--model", "m", "--time", "time", "--backtest")
+    assert f"left out: 1 of {400 + hole.count('2026')}." in " ".join(result.output.split())
 
 
 def test_columns_of_one_name_that_differ_are_picked_by_number():
