@@ -115,6 +115,15 @@ class RowQuery(TallyQuery):
         found = self._source.run(f"SELECT {counts} FROM ({self.rows} LIMIT {_FIRST_ROWS}) AS source_rows")[0]
         return [numbers / values if values else 1.0 for numbers, values in zip(found[::2], found[1::2], strict=True)]
 
+    def with_currencies(self, names: Sequence[str]) -> list[str]:
+        """Those of some features that have a currency sign in the first rows."""
+        texts = [name for name in names if self._source.column(name).holds == "text"]
+        if not texts or not self._source.may_show_currencies:
+            return []
+        counts = ", ".join(f"COUNT({self.currency(name)})" for name in texts)
+        found = self._source.run(f"SELECT {counts} FROM ({self.rows} LIMIT {_FIRST_ROWS}) AS source_rows")[0]
+        return [name for name, signs in zip(texts, found, strict=True) if signs]
+
     def batches(self, rows: int, share: float, seed: int) -> Iterator[Batch]:
         """About `share` of the `rows` that count, in an order that is the same each time."""
         source, names = self._source, ", ".join(self.fields)

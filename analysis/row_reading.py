@@ -20,6 +20,7 @@ from fairpolicy.core.errors import DataError, LimitError, ReadError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.normalise import NOT_AVAILABLE, is_blank, name_key
 from fairpolicy.evidence.sources.base import Source
+from fairpolicy.evidence.tally.currencies import refuse_mixed_currencies
 from fairpolicy.evidence.tally.labels import Found, band_names, name_groups, rare_labels, read_sides, written
 from fairpolicy.evidence.tally.model import INTERSECTION, UNIT, Tally, reading_order
 from fairpolicy.evidence.tally.selection import NO_OUTCOME_YET
@@ -78,6 +79,8 @@ def _read(
     as_numbers = RowQuery(source, columns, features, (), without)
     shares = dict(zip(plain, as_numbers.shares_of_numbers(plain), strict=True)) if plain else {}
     texts = {name for name, share in shares.items() if share < 1}
+    for name in as_numbers.with_currencies([each.column for each in features if each.column not in texts]):
+        refuse_mixed_currencies(source, as_numbers, name)
     rows = (tally.overall.rows() + tally.left_out.total()) // UNIT
     if columns.count or columns.where or columns.id:
         rows = as_numbers.count_rows()

@@ -25,6 +25,7 @@ class RowsInMemory(Source):
     def __init__(self, source: Source, id_column: str) -> None:
         self._source, self._engine = source, _in_this_process(source)
         self.name, self.marks, self.is_large = source.name, source.marks, source.is_large
+        self.may_show_currencies = source.may_show_currencies
         columns, id_sql = self._engine.columns, id_text(self._engine.column(id_column))
         self.columns = [each._replace(sql=f"kept{index}") for index, each in enumerate(columns)]
         kept = "".join(f"{each.sql} AS kept{index}, " for index, each in enumerate(columns))

@@ -103,6 +103,8 @@ class Source(ABC):
     lines_left_out: Mapping[str, int] = {}
     """The lines of files that are no applications, by reason. No query sees them."""
     marks = Marks()
+    may_show_currencies = True
+    """False where the first rows are known to have no currency sign."""
     progress: Progress | None = None
 
     @abstractmethod

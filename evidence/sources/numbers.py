@@ -7,13 +7,11 @@ from typing import Literal, NamedTuple
 Meaning = Literal["decimal", "thousands"] | None
 
 AMBIGUOUS = "^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_CURRENCIES = "$\u20ac\xa3\xa5\u20b9"
+CURRENCIES = "$\u20ac\xa3\xa5\u20b9"
 _SPACES = " \xa0\u202f\u2019"
-_IGNORED = _SPACES + _CURRENCIES
+_IGNORED = _SPACES + CURRENCIES
 # 12€50 is not 1250, nor is "10 20" 1020: only a group of three digits goes on after a space.
-_TWO_NUMBERS = (
-    f"[0-9][{_SPACES}]*[{_CURRENCIES}][{_IGNORED}]*[0-9]|[0-9][{_SPACES}]+([0-9]{{1,2}}([^0-9]|$)|[0-9]{{4}})"
-)
+_TWO_NUMBERS = f"[0-9][{_SPACES}]*[{CURRENCIES}][{_IGNORED}]*[0-9]|[0-9][{_SPACES}]+([0-9]{{1,2}}([^0-9]|$)|[0-9]{{4}})"
 
 
 class Marks(NamedTuple):
@@ -31,7 +29,7 @@ STATED_MARKS = {"comma": Marks("decimal", "thousands"), "point": Marks("thousand
 
 def marks_with_semicolons(cells: Iterable[str]) -> Marks:
     """A semicolon file has decimal commas, unless its other numbers say otherwise."""
-    decimals = (re.fullmatch(r"[+-]?\d+([.,])\d+ ?%?", cell.strip(f" \xa0{_CURRENCIES}")) for cell in cells)
+    decimals = (re.fullmatch(r"[+-]?\d+([.,])\d+ ?%?", cell.strip(f" \xa0{CURRENCIES}")) for cell in cells)
     seen = {found[1] for found in decimals if found and not re.match(AMBIGUOUS, found[0])}
     if seen == {"."}:
         return Marks()
@@ -46,6 +44,13 @@ def without_ambiguity(text: str, marks: Marks) -> str:
         for mark, meaning in zip(",.", marks, strict=True)
     )
     return f"CASE {' '.join(cases)} ELSE {text} END"
+
+
+def currency_in_text(text: str) -> str:
+    """SQL for the place of a text's sign among the CURRENCIES, NULL where it has none."""
+    signs = " ".join(f"WHEN {text} LIKE '%{sign}%' THEN {place}" for place, sign in enumerate(CURRENCIES))
+    # A plain number is quicker to tell than the absence of each sign.
+    return f"CASE WHEN TRY_CAST({text} AS DOUBLE) IS NULL THEN CASE {signs} END END"
 
 
 def number_in_text(text: str, marks: Marks) -> str:
@@ -73,7 +78,7 @@ def number_in_text(text: str, marks: Marks) -> str:
     rewritten = " ".join(f"WHEN {matches(bare, pattern)} THEN {reading}" for pattern, reading in cases.items())
     # Money has no three decimals, so $60,000 and 60.000 € are thousands unless that mark is known to be decimal.
     thousands = {STATED_MARKS["comma"]: ".", STATED_MARKS["point"]: ","}.get(marks, ".,")
-    is_money = f"{matches(text, f'[{_CURRENCIES}]')} AND {matches(bare, AMBIGUOUS.replace('.,', thousands))}"
+    is_money = f"{matches(text, f'[{CURRENCIES}]')} AND {matches(bare, AMBIGUOUS.replace('.,', thousands))}"
     rewritten = f"WHEN {is_money} THEN TRANSLATE({bare}, ',.', '') {rewritten}"
     rewritten = f"WHEN {matches(text, _TWO_NUMBERS)} THEN NULL {rewritten}"
     # An exponent keeps 7% equal to 0.07, which dividing by 100 would not.

@@ -282,6 +282,7 @@ class TallyQuery(RowValues):
                     name, value, self._can_be_summed(number), f"NOT COALESCE({is_bandable(number)}, FALSE)", cause
                 )
                 aliases[quantity] = self.terms[name] = number
+                self._watch_currency(name)
         return aliases
 
     def _can_be_summed(self, number: str) -> str:

@@ -8,7 +8,7 @@ from fairpolicy.core.formatting import listed, quoted
 from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import NOT_AVAILABLE
 from fairpolicy.evidence.sources.base import Source
-from fairpolicy.evidence.sources.numbers import AMBIGUOUS
+from fairpolicy.evidence.sources.numbers import AMBIGUOUS, currency_in_text
 from fairpolicy.evidence.tally.bands import band_index, known_text, number_codes, why_no_band
 from fairpolicy.evidence.tally.result_rows import Check
 from fairpolicy.evidence.tally.selection import NOT_SELECTED, RowSelection, known_number
@@ -29,6 +29,8 @@ class RowValues:
         self._derived: dict[str, str] = {}
         self.numbers: dict[str, str] = {}
         """The aliases of the numbers that may hold codes, by column name."""
+        self.currencies: dict[str, str] = {}
+        """The aliases of the currencies of the columns that may hold money, by column name."""
         self._ranged: list[str] = []
         """The aliases of the numbers whose extremes are asked for."""
         self.checks: list[Check] = []
@@ -51,6 +53,15 @@ class RowValues:
                 cause = Message("{cause}. If the mark is for thousands, give {settle}", cause=cause, settle=settle)
         message = Message("{value} {cause}", value=quoted(shown, 30), cause=cause)
         return Problem(message, self._source.name, f"{place}, column {quoted(check.column, 200)}", DataError.code)
+
+    def currency(self, name: str) -> str:
+        """The alias of the currency of a column's number. See `currency_in_text`."""
+        value, number = self._value_and_number(name)
+        return self._derive(f"CASE WHEN {number} IS NOT NULL THEN {currency_in_text(value)} END")
+
+    def _watch_currency(self, name: str) -> None:
+        if self._source.column(name).holds == "text":
+            self.currencies[name] = self._with_extremes(self.currency(name))
 
     def _first_fault(self) -> str | None:
         """SQL for the index of the first check that a row fails."""
@@ -152,6 +163,8 @@ class RowValues:
             return self._label(part.column)
         value, number = self._value_and_number(part.column)
         self.numbers[part.column] = self._with_extremes(number)
+        if self._source.may_show_currencies:
+            self._watch_currency(part.column)
         is_text, unknown = self._source.column(part.column).holds == "text", self._columns.unknown_values(part.column)
         band = self._derive(
             band_index(number, part.edges, (), known_text(self._source, value, unknown) if is_text else None)

@@ -10,6 +10,7 @@ from fairpolicy.core.normalise import is_blank
 from fairpolicy.evidence.metrics.sums import FEWEST_PEOPLE
 from fairpolicy.evidence.sources.base import Source, number_literal, text_literal
 from fairpolicy.evidence.tally.codes import refuse_codes, refuse_codes_in_terms
+from fairpolicy.evidence.tally.currencies import refuse_currencies_in_tally
 from fairpolicy.evidence.tally.extent import extent_of
 from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
 from fairpolicy.evidence.tally.labels import refuse_identifiers, written
@@ -95,6 +96,7 @@ def count_in_parts(
     }
     if not counted[None] and not left_out:
         return {}
+    refuse_currencies_in_tally(source, query, counted[None])
     if not may_lack_a_side:
         refuse_codes(source, query, columns, counted[None])
     lenient, among = may_lack_a_side or not counted[None], max(among, sum(row.applicants for row in by_set[None]))

@@ -46,6 +46,7 @@ class View(Source):
     def __init__(self, source: Source, rows: str, replaced: Sequence[Column]) -> None:
         self._source, self.name, self.relation = source, source.name, f"({rows}) AS log_rows"
         self.marks, self.is_remote, self.is_large = source.marks, source.is_remote, source.is_large
+        self.may_show_currencies = source.may_show_currencies
         names = {column_key(column.name) for column in replaced}
         self.columns = [*(each for each in source.columns if column_key(each.name) not in names), *replaced]
 

@@ -28,6 +28,7 @@ class Part(ABC):
     """DuckDB's function."""
     marks = Marks()
     may_list_columns = True
+    may_show_currencies = True
     selection: str | None = None
     """Which part of the file is read."""
 

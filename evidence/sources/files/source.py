@@ -136,6 +136,7 @@ class Files(InProcess):
         self.columns = list(self._shared)
         self._marks_differ = len({part.marks for part in self._parts}) > 1
         self.marks = Marks(None, None) if self._marks_differ else self._parts[0].marks
+        self.may_show_currencies = any(part.may_show_currencies for part in self._parts)
         self.relation = self._scan = self._scan_of_all()
 
     def _count_lines_left_out(self) -> None:

@@ -17,7 +17,7 @@ import pyreadstat
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from running import run, shared
-from tables import OPTIONS, applications, bundle_of, refusal
+from tables import OPTIONS, applications, bundle_of, figures, refusal
 
 import fairpolicy
 from fairpolicy.core.errors import InputError
@@ -485,6 +485,32 @@ def test_amounts_with_a_currency_sign(written, mark, number):
     source = open_source("a.csv", ["g", "sum"])
     source.use_decimal_mark(mark)
     assert source.run(f"SELECT {source.number(source.column('sum'))} FROM {source.relation}") == [(number,)]
+
+
+def in_two_currencies(first="${}"):
+    sums = [(first if number <= 150 else "{} €").format(1000 + number) for number in TABLE["id"]]
+    return TABLE.assign(sum=sums, land=["US"] * 150 + ["DE"] * 50)
+
+
+@pytest.mark.parametrize("use", [("--amount", "sum"), ("--price", "sum"), ("--group", "sum:1100")])
+def test_two_currencies_are_not_taken_for_one(use):
+    in_two_currencies().to_parquet("a.parquet")
+    cause = 'column "sum": is in €, but an earlier value is in $'
+    assert f"a.csv, line 152, {cause}" in refusal(saved(in_two_currencies().to_csv(index=False)), *PLAIN, *use)
+    assert f"a.parquet, row 151, {cause}" in refusal("a.parquet", *PLAIN, *use)
+    chosen = bundle_of("a.csv", *PLAIN, *use, "--where", "land=US")
+    plain = saved(in_two_currencies("{}").to_csv(index=False), "plain.csv")
+    assert figures(chosen) == figures(bundle_of(plain, *PLAIN, *use, "--where", "land=US"))
+
+
+def test_two_currencies_far_down_or_in_a_control():
+    table = in_two_currencies("{}")
+    assert approved(bundle_of(saved(table.to_csv(index=False)), *PLAIN, "--amount", "sum")) == RIGHT
+    table.loc[120, "sum"] = "£1121"
+    assert 'line 152, column "sum": is in €' in refusal(saved(table.to_csv(index=False)), *PLAIN, "--amount", "sum")
+    for control in ("sum", "sum:1100"):
+        result = run("investigate", saved(in_two_currencies().to_csv(index=False)), *PLAIN, "--control", control)
+        assert (result.exit_code, 'line 152, column "sum": is in €' in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
