@@ -97,6 +97,7 @@ def test_a_form_outlives_its_session_and_a_restart():
     browser = signed_in()
     asked = browser.send(kept)
     assert ("Send it as" in asked.text, Project().drafts()) == (True, [])
+    assert f'href="{CHANGE}" target="_blank">/policies/change<' in asked.source
     assert "The draft is saved" in browser.send(asked).text
     policy = Project().preview_draft(Project().drafts()[0].draft).policy
     assert (policy.title, policy.rules[0].at_least) == (title, 0.85)
