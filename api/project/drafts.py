@@ -103,7 +103,7 @@ class DraftMethods(PolicyMethods):
             if policy is None:
                 return preview
             together = with_draft(in_force, policy, replaced)
-            if impact and ledger and not policy.monitoring:
+            if impact and ledger and not policy.monitoring and policy in together.release:
                 with suppress(NotFoundError):  # no verdict is on record
                     found = impact_of_adopting(
                         ledger, together.release, in_force.release, self._now(), model, named=[policy]

@@ -70,12 +70,12 @@ class PolicyMethods(ProjectBase):
 
         drafts, (start, _) = self.policies(draft or []), parse_period(since, None)
         with self.ledger.read() as ledger:
-            if any(each.monitoring for each in drafts):
+            in_force = self._in_force(ledger, model)
+            asked = with_drafts(in_force, drafts, only=only).release
+            if any(each.monitoring or each not in asked for each in drafts):
                 raise RefusedError(
                     "a policy for production is not judged at release. Try it with `monitor run --backtest`"
                 )
-            in_force = self._in_force(ledger, model)
-            asked = with_drafts(in_force, drafts, only=only).release
             return impact_of_adopting(
                 ledger, asked, in_force.release, self._now(), model, named=drafts, since=start, progress=progress
             )

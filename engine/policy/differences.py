@@ -8,6 +8,7 @@ from fairpolicy.core.normalise import name_key
 from fairpolicy.engine.policy.explain import explain_rule
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.policy.relaxations import loosenings
+from fairpolicy.engine.policy.selection import limits_a_gap
 from fairpolicy.schemas.base import Model
 from fairpolicy.schemas.policy import Policy, Rule
 from fairpolicy.schemas.results.policies import PolicyChange
@@ -24,7 +25,11 @@ _SWITCHES = {
 
 def differences(now: PolicySet, before: PolicySet) -> list[PolicyChange]:
     """The looser ones first."""
-    found = [*_of_lists(now.release, before.release), *_of_lists(_for_the_monitor(now), _for_the_monitor(before))]
+    found = [*_of_lists(now.release, before.release)]
+    has_own_limits = any(map(limits_a_gap, [*now.monitor, *before.monitor]))
+    for each in _of_lists(_for_the_monitor(now, has_own_limits), _for_the_monitor(before, has_own_limits)):
+        if each not in found:
+            found.append(each.but(change=f"in production, {each.change}") if has_own_limits else each)
     # Some loosenings show only in the whole, as when the monitor is given other policies to go by.
     told = {each.subject for each in found if each.direction == "looser"}
     unseen = [
@@ -39,8 +44,11 @@ def _is_told(change: str, found: list[PolicyChange]) -> bool:
     return any(change in (each.change, f"in production, {each.change}") for each in found)
 
 
-def _for_the_monitor(policies: PolicySet) -> list[Policy]:
-    return [*policies.monitor, *(it for it in policies.production if it not in (*policies.monitor, *policies.release))]
+def _for_the_monitor(policies: PolicySet, with_borrowed: bool) -> list[Policy]:
+    """A monitor with no limits on gaps of its own borrows those for a release, which then are not left out."""
+    own = [*policies.monitor, *(it for it in policies.production if it not in (*policies.monitor, *policies.release))]
+    borrows = with_borrowed and not any(map(limits_a_gap, own))
+    return [*filter(limits_a_gap, policies.release), *own] if borrows else own
 
 
 def counterpart(policy: Policy, others: Sequence[Policy]) -> Policy | None:

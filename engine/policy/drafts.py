@@ -37,7 +37,14 @@ def named(policies: PolicySet, name: str) -> Policy:
 
 def replaced_by(draft: Policy, policies: PolicySet, name: str | None) -> Policy | None:
     """The one of that name or, where that is no longer in force, the one that is most like the draft."""
-    return next((each for each in all_of(policies) if each.name == name), None) or counterpart(draft, all_of(policies))
+    chosen = next((each for each in all_of(policies) if each.name == name), None)
+    return chosen or counterpart(draft, _replaceable(policies, [draft]))
+
+
+def _replaceable(policies: PolicySet, drafts: Sequence[Policy]) -> list[Policy]:
+    """Limits that only the monitor goes by give way to their namesake alone: any other draft is for a release."""
+    names = {each.name for each in (*policies.release, *drafts)}
+    return [each for each in all_of(policies) if each.monitoring or each.name in names]
 
 
 def with_draft(policies: PolicySet, draft: Policy, replaced: Policy | None) -> PolicySet:
@@ -56,7 +63,7 @@ def with_drafts(policies: PolicySet, drafts: Sequence[Policy], *, only: bool = F
     if only:
         release, monitor = ([it for it in drafts if bool(it.monitoring) == kind] for kind in (False, True))
         return PolicySet(release or policies.release, monitor or policies.monitor)
-    for draft, replaced in counterparts(drafts, all_of(policies)):
+    for draft, replaced in counterparts(drafts, _replaceable(policies, drafts)):
         if misfit := next(misfits(draft, policies, replaced), None):
             raise RefusedError(misfit.cause)
         policies = with_draft(policies, draft, replaced)

@@ -155,3 +155,35 @@ def test_an_edit_to_a_file_of_the_configuration_has_an_impact():
     Path("bank.yaml").write_text(f"policy: bank\n{RULES.replace('0.05', '0.08')}")
     assert [each.version for each in Project().policy_impact("bank.yaml").changed] == ["3"]
     assert [each.version for each in Project().preview_draft(file="bank.yaml", impact=True).impact.changed] == ["3"]
+
+
+def adopt_with_limits_for_the_monitor():
+    record_all()
+    Path("watch.yaml").write_text(STATE.replace("state", "watch").replace("0.03", "0.09"))
+    config = {"policies": ["bank.yaml"], "monitor": {"policies": ["watch.yaml", "credit-production"]}}
+    Project(config=config).adopt_policies()
+
+
+def test_a_file_for_a_release_does_not_take_the_place_of_the_monitors_limits():
+    adopt_with_limits_for_the_monitor()
+    Path("state.yaml").write_text(STATE)
+    assert Project().preview_draft(file="state.yaml").replaces == "bank"
+    adoption = Project().adopt_policies("state.yaml")
+    assert (adoption.release, adoption.monitor) == (["state"], ["watch", "credit-production"])
+
+
+def test_a_change_to_the_monitors_limits_changes_no_verdict():
+    adopt_with_limits_for_the_monitor()
+    Path("watch.yaml").write_text(STATE.replace("state", "watch"))
+    preview = Project().preview_draft(file="watch.yaml", impact=True)
+    assert preview.impact is None
+    assert [each.change for each in preview.changes] == ["in production, the limit is at most 0.03, not at most 0.09"]
+    assert "monitor run --backtest" in run("policy", "impact", "watch.yaml").stderr
+
+
+def test_a_monitor_that_goes_back_to_the_limits_for_a_release_leaves_none_out():
+    adopt_with_limits_for_the_monitor()
+    changed = Project().adopt_policies("credit-production", only=True).changes
+    assert [(each.direction, each.change) for each in changed if each.subject == "tpr"] == [
+        ("stricter", "in production, the limit is at most 0.05, not at most 0.09")
+    ]
