@@ -6,60 +6,59 @@ of 0 or 1 still has an interval.
 """
 
 from collections.abc import Collection, Sequence
-from functools import cache, lru_cache, reduce
-from math import sqrt
-from zlib import crc32
+from functools import cache, partial, reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fairpolicy.evidence.metrics.arithmetic import area_under_curve
+from fairpolicy.evidence.metrics.arithmetic import area_under_curve, effective_size, quotient
 from fairpolicy.evidence.metrics.attribute import Intervals
 from fairpolicy.evidence.metrics.formulas import Mean, Rate
 from fairpolicy.evidence.metrics.group import GroupCounts
-from fairpolicy.evidence.metrics.registry import ECE, GAPS, MEASURES, METRICS
-from fairpolicy.evidence.metrics.sums import WeightedSums
+from fairpolicy.evidence.metrics.random_draws import Draws, Stream
+from fairpolicy.evidence.metrics.registry import BIAS, ECE, GAPS, MEASURES, METRICS
+from fairpolicy.evidence.metrics.sums import ScoreBin, WeightedSums
 from fairpolicy.schemas.base import Interval
-
-Draws = NDArray[np.float64]
 
 _PRIOR = 0.5
 _TAIL = 0.025
 _AUC_BINS = 40
 _FEW_GROUPS = 10
+_DRAWS_AT_ONCE = 100_000
+"""Of bins times resamples. So many stay in the processor's cache."""
 _SHARES = np.linspace(0, 1, 11)
 _COMPARED = {measure for gap in GAPS.values() for measure in gap.measures}
+_ECE_ENDS = "ends of the ECE"
 
 
 def draw_intervals(
     groups: dict[str, GroupCounts], seed: int, resamples: int, measures: Collection[str] = MEASURES
 ) -> Intervals:
     """Each group's own intervals, and the factors that make them hold for all pairs at once."""
-    # Each measure has its own stream, so its interval is the same whichever others are drawn beside it.
-    stream = cache(lambda measure: _generator(seed, measure))
-    everyone = cache(lambda mean: WeightedSums().plus(*map(mean.base, groups.values())))
-    by_group: dict[str, dict[str, Interval]] = {}
-    draws: dict[str, list[Draws]] = {measure: [] for measure in measures}
-    for name, totals in groups.items():
-        values = {measure: float(value) for measure in measures if (value := totals.value(measure)) is not None}
-        drawn: dict[str, Draws] = {}
-        for measure in values:
-            match MEASURES[measure].formula:
-                case Rate() as rate:
-                    drawn[measure] = _draw_rate(rate, rate.weighted(totals), stream(measure), resamples)
-                case Mean() as mean:
-                    drawn[measure] = _draw_mean(mean.base(totals), everyone(mean), stream(measure), resamples)
-        ends = {measure: _ends(each) for measure, each in drawn.items()}
-        if values.keys() - drawn.keys():
-            calibration, residuals = _draw_calibration(totals, stream(ECE), resamples)
-            drawn |= calibration
-            ends |= {measure: _ends(each) for measure, each in calibration.items()}
-            ends[ECE] = _ece_ends(totals, residuals, seed)
-        by_group[name] = {each: _around(value, ends[each], each) for each, value in values.items()}
-        for measure in values:
-            draws[measure].append(drawn[measure])
-    widening = {name: _widening(np.array(each)) for name, each in draws.items() if name in _COMPARED and len(each) > 1}
-    return Intervals(by_group, widening)
+    stream = partial(Stream, seed, resamples=resamples)
+    calibration = cache(lambda *scored: _draw_calibration(scored, stream(ECE)))
+    intervals = Intervals({name: {} for name in groups}, {})
+    for measure in measures:
+        values = {name: value for name, each in groups.items() if (value := each.value(measure)) is not None}
+        if not (having := [groups[name] for name in values]):
+            continue
+        # Draws run over groups, then resamples.
+        match MEASURES[measure].formula:
+            case Rate() as rate:
+                draws = _draw_rates(rate, having, stream(measure))
+            case Mean() as mean:
+                everyone = WeightedSums().plus(*map(mean.base, groups.values()))
+                draws = _draw_means(list(map(mean.base, having)), everyone, stream(measure))
+            case _:
+                draws = calibration(*having)[measure]
+        low, middle, high = _ends_and_middle(draws)
+        if measure in _COMPARED and len(having) > 1:
+            intervals.widening[measure] = _widening(draws - middle[:, None], middle - low, high - middle)
+        if measure == ECE:
+            low, high = calibration(*having)[_ECE_ENDS].T
+        estimates = np.array(list(values.values()), dtype=float)
+        for name, interval in zip(values, _around(estimates, low, high, measure), strict=True):
+            intervals.by_group[name][measure] = interval
+    return intervals
 
 
 def draw_auc_interval(good: Sequence[float], bad: Sequence[float], size: float, seed: int, resamples: int) -> Interval:
@@ -69,100 +68,100 @@ def draw_auc_interval(good: Sequence[float], bad: Sequence[float], size: float, 
     places = ((shares.cumsum() - shares / 2) * _AUC_BINS).astype(int)
     coarse = np.array([np.bincount(places, side) for side in fine]) * size / fine.sum()
     coarse = coarse[:, coarse.sum(axis=0) > 0]
-    shape = coarse + _PRIOR / coarse.shape[1]
-    goods, bads = _gammas(_generator(seed, "auc"), shape, resamples)
+    goods, bads = Stream(seed, "auc", resamples).gammas(coarse + _PRIOR / coarse.shape[1], np.ones(coarse.shape))
     drawn = (goods * (bads.cumsum(axis=0) - bads / 2)).sum(axis=0) / (goods.sum(axis=0) * bads.sum(axis=0))
     value = area_under_curve(good, bad)[0]
-    return _around(value, _ends(drawn + value - area_under_curve(*coarse.tolist())[0]), "auc")
+    low, _, high = _ends_and_middle(drawn + value - area_under_curve(*coarse.tolist())[0])
+    return _around(np.array([value]), low, high, "auc")[0]
 
 
-def _generator(seed: int, name: str) -> np.random.Generator:
-    """SFC64 is NumPy's fastest, and drawing is most of the work where there are many groups."""
-    return np.random.Generator(np.random.SFC64([seed, crc32(name.encode())]))
-
-
-def _gammas(generator: np.random.Generator, shapes: Draws, resamples: int) -> Draws:
-    """One shape at a time, which NumPy draws a fifth faster than an array of them."""
-    drawn = np.empty((*shapes.shape, resamples))
-    for shape, row in zip(shapes.flat, drawn.reshape(-1, resamples), strict=True):
-        generator.standard_gamma(float(shape), out=row)
-    return drawn
+def _rank(draws: Draws, share: float) -> int:
+    return round(share * (int(draws.shape[-1]) + 1)) - 1
 
 
 def _quantile(draws: Draws, share: float) -> Draws:
-    rank = round(share * (draws.shape[-1] + 1)) - 1
-    return np.partition(draws, rank)[..., rank]
+    return np.partition(draws, _rank(draws, share))[..., _rank(draws, share)]
 
 
-def _ends(draws: Draws) -> Interval:
-    return float(_quantile(draws, _TAIL)), float(_quantile(draws, 1 - _TAIL))
+def _ends_and_middle(draws: Draws) -> list[Draws]:
+    ordered = np.sort(draws)
+    return [ordered[..., _rank(draws, share)] for share in (_TAIL, 0.5, 1 - _TAIL)]
 
 
-def _around(value: float, ends: Interval, metric: str) -> Interval:
+def _around(values: Draws, low: Draws, high: Draws, metric: str) -> list[Interval]:
     """Within the figure's range, and holding its estimate. Rounding hides the last bits, which vary by machine."""
-    low, high = (round(end, 10) for end in ends)
-    return min(value, max(METRICS[metric].lowest, low)), max(value, min(METRICS[metric].highest, high))
+    low, high = np.clip(np.round([low, high], 10), METRICS[metric].lowest, METRICS[metric].highest)
+    return list(zip(np.minimum(values, low).tolist(), np.maximum(values, high).tolist(), strict=True))
 
 
-def _draw_rate(rate: Rate, counts: GroupCounts, generator: np.random.Generator, resamples: int) -> Draws:
-    everyone = counts.sums_of(rate.among)
-    usual, efficiency = everyone.weight / everyone.size, everyone.size / everyone.rows
-    sides: list[Draws] = []
-    for side in map(counts.sums_of, (rate.counted, tuple(kind for kind in rate.among if kind not in rate.counted))):
-        # A side with few rows tends to miss the rare large weights, so its own are taken to vary as all do.
-        size = min(side.size, max(side.rows * efficiency, side.weight / usual))
-        scale = side.weight / size if size else usual
-        sides.append(scale * generator.standard_gamma(size + _PRIOR, resamples))
-    return sides[0] / (sides[0] + sides[1])
+def _draw_rates(rate: Rate, groups: Sequence[GroupCounts], stream: Stream) -> Draws:
+    others = tuple(kind for kind in rate.among if kind not in rate.counted)
+    sizes_and_scales = []
+    for counts in map(rate.weighted, groups):
+        everyone = counts.sums_of(rate.among)
+        usual, efficiency = everyone.weight / everyone.size, everyone.size / everyone.rows
+        for side in map(counts.sums_of, (rate.counted, others)):
+            # A side with few rows tends to miss the rare large weights, so its own are taken to vary as all do.
+            size = min(side.size, max(side.rows * efficiency, side.weight / usual))
+            sizes_and_scales.append((size, side.weight / size if size else usual))
+    sizes, scales = np.array(sizes_and_scales, dtype=float).reshape(-1, 2, 2).T
+    counted, rest = stream.gammas(sizes + _PRIOR, scales)
+    rest += counted
+    return np.asarray(counted / rest)
 
 
-def _draw_mean(sums: WeightedSums, everyone: WeightedSums, generator: np.random.Generator, resamples: int) -> Draws:
+def _draw_means(groups: Sequence[WeightedSums], everyone: WeightedSums, stream: Stream) -> Draws:
     """Student's t. One more applicant is taken to vary as all do, so that a few equal values never look certain."""
-    size = max(1.0, float(sums.size))
-    variance = sums.deviation**2 + everyone.deviation**2 / size
-    return float(sums.total / sums.weight) + sqrt(variance / size) * generator.standard_t(size, resamples)
+    figures = [(max(1, each.size), each.total / each.weight, each.deviation) for each in groups]
+    size, mean, deviation = np.array(figures, dtype=float).T
+    error = np.sqrt((deviation**2 + everyone.deviation**2 / size) / size)
+    return np.asarray(mean[:, None] + error[:, None] * stream.students(size))
 
 
-def _draw_calibration(
-    totals: GroupCounts, generator: np.random.Generator, resamples: int
-) -> tuple[dict[str, Draws], Draws]:
-    """The draws of each measure of calibration, and those of each bin's part in the ECE."""
-    # Arrays run over bins, then good and bad payers, then resamples.
-    cells = np.array(list(totals.bins.values()), dtype=float)[..., None]
-    sizes = np.array([[side.size for side in each] for each in totals.bins.values()])[..., None]
-    weight = cells[:, :, 1]
-    whole_bin = cells.sum(axis=1, keepdims=True)
-    # An outcome that nobody in a bin has may still be drawn, with that bin's scores.
-    _, like_weight, _, like_score, like_square = np.moveaxis(np.where(weight[:, :, None] > 0, cells, whole_bin), 2, 0)
-    scale = like_weight / np.where(weight > 0, sizes, sizes.sum(axis=1, keepdims=True))
-    score, square = like_score / like_weight, like_square / like_weight
-    repaid = np.array([1.0, 0.0])[:, None]
+def _draw_calibration(groups: Sequence[GroupCounts], stream: Stream) -> dict[str, Draws]:
+    """The draws of each measure of calibration, and the ends of each group's ECE."""
+    # Groups can share this, since it serves each one's own interval and no comparison.
+    noise = stream.normals(max(len(each.bins) for each in groups)).astype(np.float32)
+    step = max(1, _DRAWS_AT_ONCE // noise.size)
+    parts = [_draw_bins(groups[start : start + step], stream, noise) for start in range(0, len(groups), step)]
+    return {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
 
-    shape = sizes + _PRIOR * whole_bin[:, :, 1] / weight.sum()
-    drawn = scale * _gammas(generator, shape[..., 0], resamples)
-    total = drawn.sum(axis=(0, 1))
+
+def _draw_bins(groups: Sequence[GroupCounts], stream: Stream, noise: Draws) -> dict[str, Draws]:
+    # Arrays run over groups, bins, good and bad payers, and then resamples.
+    bins = [[*each.bins.values()] + [ScoreBin()] * (len(noise) - len(each.bins)) for each in groups]
+    rows, weight, squared_weight, total, squared_total = np.moveaxis(np.array(bins, dtype=float), -1, 0)
+    sizes, is_filled = effective_size(rows, weight, squared_weight), weight > 0
+
+    def own_or_bins(sums: Draws) -> Draws:
+        """An outcome that nobody in a bin has may still be drawn, with that bin's scores."""
+        return np.where(is_filled, sums, sums.sum(axis=2, keepdims=True))
+
+    like_weight, whole = own_or_bins(weight), weight.sum(axis=(1, 2), keepdims=True)
+    scale = quotient(like_weight, own_or_bins(sizes), 0)
+    score, square = (quotient(own_or_bins(each), like_weight, 0) for each in (total, squared_total))
+    repaid = np.array([1.0, 0.0])
     residual, squared_error = repaid - score, repaid - 2 * repaid * score + square
     # Scores also vary within a cell, which matters when bins are wide.
     variance = np.maximum(0, square - score**2) * weight * scale
-    normal = generator.standard_normal((len(cells) + 1, resamples))
-    residuals = (np.einsum("bor,bo->br", drawn, residual[..., 0]) + np.sqrt(variance.sum(axis=1)) * normal[1:]) / total
-    squared_errors = np.einsum("bor,bo->r", drawn, squared_error[..., 0])
-    squared_errors += 2 * sqrt((residual**2 * variance).sum()) * normal[0]
-    draws = {
-        "brier_score": squared_errors / total,
-        "observed_minus_predicted": residuals.sum(axis=0),
-        ECE: np.abs(residuals).sum(axis=0),
+
+    drawn = stream.gammas(sizes + _PRIOR * weight.sum(axis=2, keepdims=True) / whole, scale)
+    everyone = drawn.sum(axis=(1, 2))
+    residuals = stream.normals(len(groups), len(noise))
+    residuals *= np.sqrt(variance.sum(axis=2))[..., None]
+    residuals += np.einsum("gbor,gbo->gbr", drawn, residual)
+    residuals /= everyone[:, None]
+    squared_errors = np.einsum("gbor,gbo->gr", drawn, squared_error)
+    squared_errors += 2 * np.sqrt((residual**2 * variance).sum(axis=(1, 2)))[:, None] * stream.normals(len(groups))
+    return {
+        "brier_score": squared_errors / everyone,
+        BIAS: residuals.sum(axis=1),
+        ECE: np.abs(residuals).sum(axis=1),
+        _ECE_ENDS: np.array([_ece_ends(*each, noise) for each in zip(groups, residuals.std(axis=2), strict=True)]),
     }
-    return draws, residuals
 
 
-@lru_cache(maxsize=16)
-def _noise(seed: int, shape: tuple[int, ...]) -> Draws:
-    """Groups can share this, since it serves each one's own interval and no comparison."""
-    return _generator(seed, "noise").standard_normal(shape)
-
-
-def _ece_ends(totals: GroupCounts, residuals: Draws, seed: int) -> Interval:
+def _ece_ends(totals: GroupCounts, deviations: Draws, normals: Draws) -> Interval:
     """Noise only ever adds to an ECE, so percentiles of its resamples would lie above the truth.
 
     The lower end is the least miscalibration, of the shape observed, that noise lifts to the observed
@@ -171,33 +170,38 @@ def _ece_ends(totals: GroupCounts, residuals: Draws, seed: int) -> Interval:
     observed = np.array([each.residual() for each in totals.bins.values()])[:, None] / totals.scored.weight
     ece = float(np.abs(observed).sum())
     # A thin bin can look steadier than its probabilities allow.
-    deviations = np.maximum(residuals.std(axis=1), totals.calibrated_deviations())
-    noise = deviations[:, None] * _noise(seed, residuals.shape)
+    deviations = np.maximum(deviations[: len(observed)], totals.calibrated_deviations())
     # Single precision is plenty for a percentile, and keeps this in the processor's cache.
-    errors = (_SHARES[:, None, None] * observed).astype(np.float32) + noise.astype(np.float32)
-    lifted = _quantile(np.abs(errors, out=errors).sum(axis=1), 1 - _TAIL)
-    lower = ece * float(np.interp(ece, np.maximum.accumulate(lifted), _SHARES))
+    noise = deviations[:, None].astype(np.float32) * normals[: len(observed)]
+    lifted: list[float] = []
+    for share in _SHARES:
+        errors = noise + (share * observed).astype(np.float32)
+        lifted.append(float(_quantile(np.abs(errors, out=errors).sum(axis=0), 1 - _TAIL)))
+        if lifted[-1] >= ece:
+            break
+    lower = ece * float(np.interp(ece, np.maximum.accumulate(lifted), _SHARES[: len(lifted)]))
     return lower, ece + float(_quantile(noise.sum(axis=0), 1 - _TAIL))
 
 
-def _widening(draws: Draws) -> float:
-    """The 95th percentile of the largest signed pair difference, in units of that pair's own 95% reach (max-t)."""
-    middle = _quantile(draws, 0.5)
-    down, up = middle - _quantile(draws, _TAIL), _quantile(draws, 1 - _TAIL) - middle
-    down, up = np.maximum(down, 1e-12), np.maximum(up, 1e-12)
-    deviations, reaches = draws - middle[:, None], np.hypot(up[:, None], down)
+def _widening(deviations: Draws, down: Draws, up: Draws) -> float:
+    """The 95th percentile of the largest signed pair difference, in units of that pair's own 95% reach (max-t).
+
+    Each group's deviations, and its reach down and up, are from the middle of its draws.
+    """
+    deviations = deviations.astype(np.float32)
+    down, up = np.maximum([down, up], 1e-12).astype(np.float32)
+    reaches = np.hypot(up[:, None], down)
 
     def worst_pair(among: Draws) -> Draws:
-        among, single = among.astype(np.float32), reaches.astype(np.float32)
-        pairs = (((own - among) / reach[:, None]).max(axis=0) for own, reach in zip(among, single, strict=True))
-        return np.asarray(reduce(np.maximum, pairs), dtype=np.float64)
+        pairs = (((own - among) / reach[:, None]).max(axis=0) for own, reach in zip(among, reaches, strict=True))
+        return np.asarray(reduce(np.maximum, pairs))
 
-    if len(draws) <= _FEW_GROUPS:
+    if len(deviations) <= _FEW_GROUPS:
         worst = worst_pair(deviations)
     else:
         # The pair of the highest and the lowest group gives a floor, and no pair can exceed the hypotenuse of the two.
-        above, below = deviations / up[:, None], -deviations / down[:, None]
-        high, low, resample = above.argmax(axis=0), below.argmax(axis=0), np.arange(draws.shape[1])
+        above, below = deviations / up[:, None], deviations / -down[:, None]
+        high, low, resample = above.argmax(axis=0), below.argmax(axis=0), np.arange(deviations.shape[1])
         worst = (deviations[high, resample] - deviations[low, resample]) / reaches[high, low]
         ceiling = np.hypot(above[high, resample], below[low, resample])
         # So all pairs are tried only in the few resamples that could reach the percentile.

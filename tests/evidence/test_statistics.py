@@ -154,7 +154,7 @@ def test_a_small_calibrated_group_rarely_fails_though_its_raw_ece_gap_mostly_wou
 
 @pytest.mark.parametrize("off_by", [0.06, -0.06])
 def test_a_miscalibrated_group_of_2000_fails_each_calibration_rule(off_by):
-    samples, results = zip(*calibration_runs(2000, off_by), strict=True)
+    samples, results = zip(*calibration_runs(2000, off_by, runs=1000), strict=True)
     assert (np.mean([[each.outcome == "fail" for each in pair] for pair in results], axis=0) >= 0.9).all()
     assert (np.mean([[holds(each.interval, 0.06) for each in pair] for pair in results], axis=0) >= 0.93).all()
     repaid = SCORES + off_by
@@ -216,4 +216,6 @@ def test_the_widening_is_that_of_trying_every_pair_in_every_resample(groups):
     low, middle, high = np.sort(draws)[:, [49, 999, 1949]].T
     moved = draws - middle[:, None]
     pairs = (moved[:, None] - moved[None]) / np.hypot((high - middle)[:, None], middle - low)[..., None]
-    assert _widening(draws) == pytest.approx(max(1, np.sort(pairs.max(axis=(0, 1)))[1899]), abs=1e-4)
+    assert _widening(moved, middle - low, high - middle) == pytest.approx(
+        max(1, np.sort(pairs.max(axis=(0, 1)))[1899]), abs=1e-4
+    )
