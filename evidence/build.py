@@ -35,7 +35,7 @@ def build_evidence(
     source.progress = progress
     identity = source.identify()
     # NumPy loads while DuckDB plans and starts its query, which leaves a core idle.
-    Thread(target=import_module, args=["numpy"]).start()
+    Thread(target=import_module, args=["fairpolicy.evidence.metrics.random_draws"]).start()
     ids = fingerprint_ids(source, split.id_column) if split else None
     if split and ids != split.held_out.ids_sha256 and not columns.count:
         columns, ids = (

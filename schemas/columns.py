@@ -318,14 +318,27 @@ class Columns(Model):
     @property
     def names_read(self) -> list[str]:
         """Every column that these settings name."""
-        names = [
-            *(self.decision_column, self.outcome_column, self.score, self.price, self.amount, self.count, self.weight),
-            *(part.column for grouping in self.groupings for part in grouping.parts),
-            *(name for proxy in self.proxies for name in proxy.values),
-            *map(_column_of, (*self.where, self.booked)),
-            *(self.segment_column and self.segment_column.column, self.id, self.date, self.opened),
+        return list(dict.fromkeys(name for name, _ in self._uses()))
+
+    @property
+    def names_of_numbers(self) -> list[str]:
+        """The columns that are read only as numbers, so that it never matters how these are written."""
+        as_written = {column_key(name) for name, is_number in self._uses() if not is_number}
+        return [name for name in self.names_read if column_key(name) not in as_written]
+
+    def _uses(self) -> list[tuple[str, bool]]:
+        """Each use of a column: its name, and whether it is for a number."""
+        segment = self.segment_column
+        uses = [
+            *((name, False) for name in (self.decision_column, self.outcome_column)),
+            *((name, True) for name in (self.score, self.price, self.amount, self.count, self.weight)),
+            *((part.column, bool(part.edges)) for grouping in self.groupings for part in grouping.parts),
+            *((name, True) for proxy in self.proxies for name in proxy.values),
+            *((_column_of(each), False) for each in (*self.where, self.booked)),
+            *([(segment.column, bool(segment.edges))] if segment else []),
+            *((name, False) for name in (self.id, self.date, self.opened)),
         ]
-        return list(dict.fromkeys(name for name in names if isinstance(name, str) and name))
+        return [(name, is_number) for name, is_number in uses if isinstance(name, str) and name]
 
     @property
     def has_outcomes(self) -> bool:

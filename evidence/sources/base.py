@@ -105,6 +105,8 @@ class Source(ABC):
     marks = Marks()
     may_show_currencies = True
     """False where the first rows are known to have no currency sign."""
+    reads_each_text = False
+    """Whether a label is read anew in each row, as in a CSV file. Parquet keeps each different one once."""
     progress: Progress | None = None
 
     @abstractmethod
@@ -120,6 +122,10 @@ class Source(ABC):
 
     def fingerprinted(self, rows: int, total: int) -> None:
         raise NotImplementedError
+
+    def with_plain_numbers(self, names: Sequence[str]) -> "Source | None":
+        """The same rows, with some of these columns as numbers, if that is quicker. Its queries may fail."""
+        return None
 
     def drop_empty_rows(self) -> bool:
         """Whether later queries may now find fewer rows that hold nothing at all."""

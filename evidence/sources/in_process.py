@@ -37,6 +37,12 @@ def _database() -> duckdb.DuckDBPyConnection:
     )
 
 
+def _connect() -> duckdb.DuckDBPyConnection:
+    connection = _database().cursor()
+    connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+    return connection
+
+
 def _let_go_of_database() -> None:
     """A forked child lacks its threads: it would hang in a query, and crash in collecting a source left as garbage."""
     if _database.cache_info().currsize:
@@ -51,9 +57,13 @@ if sys.platform != "win32":
 class InProcess(Source):
     def __init__(self, name: str) -> None:
         self.name = name
-        self.connection = _database().cursor()
         self._worker = ThreadPoolExecutor(1)
-        self.connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+        # DuckDB starts while the file's header is looked for.
+        self._connecting = self._worker.submit(_connect)
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self._connecting.result()
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
         try:

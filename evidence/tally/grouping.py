@@ -3,7 +3,7 @@
 Both give the same result: rows for each set of attributes, and rows for the model as a whole.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -28,18 +28,22 @@ class Grouping(NamedTuple):
     applicants: Aggregate
     sums: Sequence[Aggregate]
 
-    def in_one_pass(self) -> str:
-        """DuckDB streams the rows to all the sets at once, and each adds up only what it needs."""
+    def in_one_pass(self, codes: Mapping[str, str]) -> str:
+        """DuckDB streams the rows to all the sets at once, and each adds up only what it needs.
+
+        `codes` gives, for some keys, a column that groups the rows in the same way and more quickly.
+        """
         selects = []
         for number, own in (*enumerate(self.sets), (None, self.overall)):
-            keys = self._keys_with(own)
+            keys = {key: f"FIRST({key})" if key in codes else key for key in self._keys_with(own)}
             selected = [
                 "NULL" if number is None else str(number),
                 self.applicants.of_rows,
-                *(key if key and key in keys else "NULL" for key in self.keys),
+                *(keys.get(key or "", "NULL") for key in self.keys),
                 *(each.of_rows if number is None or each.is_by_group else "NULL" for each in self.sums),
             ]
-            selects.append(f"SELECT {', '.join(selected)} FROM prepared GROUP BY {', '.join(keys) or '()'}")
+            grouped = ", ".join(codes.get(key, key) for key in keys)
+            selects.append(f"SELECT {', '.join(selected)} FROM prepared GROUP BY {grouped or '()'}")
         return f"WITH prepared AS MATERIALIZED ({self.rows}) {' UNION ALL '.join(selects)}"
 
     def in_two_steps(self, also_by: Sequence[str]) -> str:

@@ -20,6 +20,7 @@ from fairpolicy.evidence.metrics.sums import AMOUNT, PRICE, SCORE
 from fairpolicy.evidence.sources.base import Source, number_literal
 from fairpolicy.evidence.sources.fingerprint import of_numbers, scrambled_score, total_of
 from fairpolicy.evidence.tally.bands import is_bandable
+from fairpolicy.evidence.tally.first_look import Plan
 from fairpolicy.evidence.tally.grouping import Aggregate, Grouping
 from fairpolicy.evidence.tally.model import UNIT
 from fairpolicy.evidence.tally.quantities import BLOCK, MOST_TERM, QuantityPlaces, unweighted
@@ -171,8 +172,7 @@ class TallyQuery(RowValues):
         place = len(self._further) + 2 * self._ranged.index(alias)
         return row.sums[place], row.sums[place + 1]
 
-    def sql(self, sets: Sequence[Sequence[int]]) -> str:
-        """`sets` gives, for each grouping set, the indexes of the attributes that it serves."""
+    def sql(self, plan: Plan) -> str:
         present = {alias: sql for alias, sql in self._fields.items() if sql}
         present |= {alias: sql for sql, alias in self._further.items()}
         present |= {f"number{index}": alias for index, alias in enumerate(self._ranged)}
@@ -197,18 +197,20 @@ class TallyQuery(RowValues):
                 present[labels[-1]] = alias
             present["fingerprint"] = of_numbers(state)
             sums += [Aggregate("COUNT(*)"), Aggregate(self._source.total("fingerprint"), total_of(labels, "{}"))]
+        codes = {key: f"{alias}_code" for key, alias in self._fields.items() if alias in plan.codes}
+        present |= {f"{alias}_code": sql for alias, sql in plan.codes.items()}
         prepared = ", ".join(f"{sql} AS {alias}" for alias, sql in present.items())
         grouping = Grouping(
             rows=f"SELECT {prepared} FROM ({self._rows(self._reordering)}) AS source_rows",
             keys=[alias if alias in present else None for alias in self._fields if alias != "applicants"],
-            sets=[[alias for index in each for alias in self._attributes[index]] for each in sets],
+            sets=[[alias for index in each for alias in self._attributes[index]] for each in plan.sets],
             overall=("fine", "fault"),
             applicants=Aggregate(total("applicants") if self._columns.count else "COUNT(*)"),
             sums=sums,
         )
         if self._source.is_remote:
             return grouping.in_two_steps(also_by=[each for each in labels if each not in self._fields])
-        return grouping.in_one_pass()
+        return grouping.in_one_pass(codes)
 
     def named(self, rows: Sequence[tuple[Any, ...]]) -> list[TallyRow]:
         keys = TallyRow._fields.index("keys")

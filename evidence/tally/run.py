@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from math import inf, prod
+from functools import partial
 
 from fairpolicy.core.errors import DataError, InputError
 from fairpolicy.core.normalise import is_blank
@@ -12,8 +12,9 @@ from fairpolicy.evidence.sources.base import Source, number_literal, text_litera
 from fairpolicy.evidence.tally.codes import refuse_codes, refuse_codes_in_terms
 from fairpolicy.evidence.tally.currencies import refuse_currencies_in_tally
 from fairpolicy.evidence.tally.extent import extent_of
+from fairpolicy.evidence.tally.first_look import Plan, look_at_labels, plan_for
 from fairpolicy.evidence.tally.from_rows import Label, TallyBuilder, Values
-from fairpolicy.evidence.tally.labels import refuse_identifiers, written
+from fairpolicy.evidence.tally.labels import written
 from fairpolicy.evidence.tally.model import UNIT, Tally, add_up
 from fairpolicy.evidence.tally.query import TallyQuery
 from fairpolicy.evidence.tally.result_rows import Check, TallyRow
@@ -22,12 +23,9 @@ from fairpolicy.evidence.tally.settings import require_usable
 from fairpolicy.evidence.tally.totals import refuse_groups_that_add_up, refuse_totals_in_other_columns, total_error
 from fairpolicy.evidence.tally.weights import settle_weights
 from fairpolicy.schemas.columns import Columns
-from fairpolicy.schemas.evidence import MOST_GROUPS
 from fairpolicy.schemas.results.rare_value import RareValue
 
-_FIRST_ROWS = 20_000
 _USUAL_RESULT_ROWS = 200_000
-_MOST_SHARED_COMBINATIONS = 150
 _MOST_RARE_PLACES = 10
 
 OnRare = Callable[[RareValue], None]
@@ -36,13 +34,31 @@ OnRare = Callable[[RareValue], None]
 def count_applications(
     source: Source, columns: Columns, bins: int = 10, on_rare: OnRare | None = None, among: int = 0
 ) -> Tally:
-    tally = count_in_parts(source, columns, bins, on_rare=on_rare, among=among).get(())
+    count = partial(count_in_parts, columns=columns, bins=bins, among=among)
+    tally = (_count_quickly(source, columns, count, on_rare) or count(source, on_rare=on_rare)).get(())
     if tally is None:
         raise DataError("has no applications: no row follows the header", source.name)
     if not tally.overall:
         reasons = "; ".join(sorted(tally.left_out))
         raise DataError(f"has no application with a decision: {reasons}", source.name)
     return with_lines_left_out(tally, source)
+
+
+def _count_quickly(
+    source: Source, columns: Columns, count: Callable[..., dict[Values, Tally]], on_rare: OnRare | None
+) -> dict[Values, Tally] | None:
+    """None after any trouble, since only the values as they are written can settle it or name it."""
+    rare: list[RareValue] = []
+    try:
+        source.use_decimal_mark(columns.decimal_mark)
+        quick = source.with_plain_numbers(columns.names_of_numbers)
+        tallies = count(quick, on_rare=rare.append) if quick else None
+    except InputError:
+        return None
+    for each in rare:
+        if on_rare:
+            on_rare(each)
+    return tallies
 
 
 def with_lines_left_out(tally: Tally, source: Source) -> Tally:
@@ -74,16 +90,12 @@ def count_in_parts(
     source.require(columns.names_read)
     source.use_decimal_mark(columns.decimal_mark)
     query = TallyQuery(source, columns, bins, keys, ranks=ranks, lenient=may_lack_a_side)
-    sets = [[index] for index in range(len(columns.groups))]
-    if query.labels and (source.is_large or source.is_remote):
-        distinct = _count_labels(source, query, f"{query.label_rows} LIMIT {_FIRST_ROWS}")
-        # A shared set crosses attributes, and such counts must not leave a database.
-        sets = sets if keys or source.is_remote else _shared_sets(columns, distinct)
-    by_set = _run(source, query, sets)
+    plan = plan_for(source, query, columns, may_share_sets=not keys)
+    by_set = _run(source, query, plan)
     if all(_has_empty_row(rows) for rows in by_set.values()) and source.drop_empty_rows():
-        by_set = _run(source, query, sets)
+        by_set = _run(source, query, plan)
     if _may_have_a_header(source, by_set[None]) and source.drop_repeated_headers():
-        by_set = _run(source, query, sets)
+        by_set = _run(source, query, plan)
     faults = sorted({row.fault for row in by_set[None] if row.fault is not None and row.state != NOT_SELECTED})
     if faults:
         raise InputError(query.problem(query.checks[index]) for index in faults)
@@ -103,7 +115,8 @@ def count_in_parts(
     builder = TallyBuilder(query, columns, counted[None], source.name, lenient=lenient, among=among)
     if not may_lack_a_side:
         refuse_codes_in_terms(source, query, columns, builder.is_approved)
-    tallies = builder.build({index: counted[number] for number, each in enumerate(sets) for index in each}, left_out)
+    by_attribute = {index: counted[number] for number, each in enumerate(plan.sets) for index in each}
+    tallies = builder.build(by_attribute, left_out)
     for label in () if may_lack_a_side else builder.totals:
         raise total_error(label.stored_as, label.column, source.name, _place_of(source, query, label))
     if columns.count and not may_lack_a_side:
@@ -146,13 +159,13 @@ def _place_of(source: Source, query: TallyQuery, label: Label) -> str:
     return source.first(query.rows, "1", f"{alias} IS NOT NULL AND {condition}")[0]
 
 
-def _run(source: Source, query: TallyQuery, sets: list[list[int]]) -> dict[int | None, list[TallyRow]]:
+def _run(source: Source, query: TallyQuery, plan: Plan) -> dict[int | None, list[TallyRow]]:
     """The rows of each grouping set."""
-    rows = source.run(query.sql(sets) + ("" if query.keys else f" LIMIT {_USUAL_RESULT_ROWS}"))
+    rows = source.run(query.sql(plan) + ("" if query.keys else f" LIMIT {_USUAL_RESULT_ROWS}"))
     if not query.keys and len(rows) == _USUAL_RESULT_ROWS:
         if query.labels:
-            _count_labels(source, query, query.label_rows)
-        rows = source.run(query.sql(sets))
+            look_at_labels(source, query, query.label_rows)
+        rows = source.run(query.sql(plan))
     by_set: dict[int | None, list[TallyRow]] = defaultdict(list, {None: []})
     for row in query.named(rows):
         by_set[row.grouping_set].append(row)
@@ -181,27 +194,3 @@ def _may_have_a_header(source: Source, rows: list[TallyRow]) -> bool:
         count < FEWEST_PEOPLE or (20 * count < held.total() and source.has_column(label))
         for label, count in words.items()
     )
-
-
-def _count_labels(source: Source, query: TallyQuery, rows: str) -> dict[str, int]:
-    """The number of different values in each column of labels. Refuses a column that has far too many."""
-    counts = "".join(f", COUNT(DISTINCT {alias})" for alias in query.labels.values())
-    total, *distinct = source.run(f"SELECT COUNT(*){counts} FROM ({rows}) AS source_rows")[0]
-    for column, values in zip(query.labels, distinct, strict=True):
-        # Spellings are not yet reconciled, so only a count far past the limit is certain.
-        if values > 4 * MOST_GROUPS:
-            refuse_identifiers(column, values, total, source.name)
-    return dict(zip(query.labels, distinct, strict=True))
-
-
-def _shared_sets(columns: Columns, distinct: dict[str, int]) -> list[list[int]]:
-    sets: list[list[int]] = []
-    combinations = inf
-    for index, grouping in enumerate(columns.groupings):
-        groups = prod(len(part.edges) + 1 if part.edges else distinct[part.column] or 1 for part in grouping.parts)
-        combinations *= groups
-        if combinations > _MOST_SHARED_COMBINATIONS:
-            sets.append([])
-            combinations = groups
-        sets[-1].append(index)
-    return sets

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from fairpolicy.core.errors import InputError, LimitError, ReadError
@@ -14,6 +14,7 @@ from fairpolicy.evidence.sources.files.footer import footer_lines
 from fairpolicy.evidence.sources.files.header import HEADER_WITHIN_ROWS, Header, header_of, keys_of, row_above
 from fairpolicy.evidence.sources.files.lined_up import remove_padding
 from fairpolicy.evidence.sources.files.nuls import hole_error, lines_with_holes
+from fairpolicy.evidence.sources.files.plain_numbers import are_plain
 from fairpolicy.evidence.sources.files.quotes import Dialect, dialect_that_fits, refuse_swallowed_rows
 from fairpolicy.evidence.sources.files.repeated_header import HeaderSearch
 from fairpolicy.evidence.sources.files.request import Request
@@ -22,6 +23,8 @@ from fairpolicy.evidence.sources.numbers import CURRENCIES, marks_with_semicolon
 
 MOST_COLUMNS = 20_000
 SEPARATORS = ",;\t|"
+_BUFFER = 8 * LONGEST_LINE
+"""Half of DuckDB's own, since new memory takes longer to get than to fill."""
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE * HEADER_WITHIN_ROWS))
 
@@ -61,6 +64,8 @@ class DelimitedPart(TextPart):
         if separator == " " and self._is_padded(lines):
             remove_padding(text, lines[max(0, self._above - 1) :])
             lines = self._first_lines()
+        self._some_lines = lines[self._above :]
+        """Of rows: the first and, after the survey, the last."""
         self._headers: HeaderSearch | None = None
         """Until it has been through the file line by line."""
         if not self.is_plain:
@@ -119,6 +124,7 @@ class DelimitedPart(TextPart):
         if footer := footer_lines(survey.last_lines, self._dialect, self._width):
             self.text.drop_last_lines(footer)
             self.left_out[FOOTER] = footer
+        self._some_lines += survey.last_lines[-HEADER_WITHIN_ROWS - footer : -footer - 1]
 
     def drop_repeated_headers(self) -> bool:
         headers, self._headers = self._headers, None
@@ -138,13 +144,27 @@ class DelimitedPart(TextPart):
             raise hole_error(self.name, line)
         self.text.drop_nuls()
 
+    def plain_numbers(self, columns: Iterable[Column]) -> list[Column]:
+        """Those that hold nothing else in the first and the last rows."""
+        rows = [row for row in map(self._dialect.row, self._some_lines) if row and len(row) == self._width]
+        values = {f"c{index}": each for index, each in enumerate(zip(*rows, strict=True))}
+        return [each for each in columns if each.sql in values and are_plain(values[each.sql])]
+
+    def scan_with_numbers(self, numbers: Iterable[Column]) -> str:
+        return self._scan([self], self._options({each.sql for each in numbers}))
+
     @property
     def options(self) -> str:
-        types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(self._width))
+        return self._options(())
+
+    def _options(self, numbers: Collection[str]) -> str:
+        names = (f"c{index}" for index in range(self._width))
+        types = ", ".join(f"{name}: '{'DOUBLE' if name in numbers else 'VARCHAR'}'" for name in names)
         return (
             f"auto_detect = false, header = {not self._is_named_by_caller}, skip = {max(0, self._above - 1)}, "
             f"delim = {text_literal(self._dialect.separator)}, quote = '\"', escape = '{self._dialect.escape}', "
-            f"strict_mode = true, max_line_size = {LONGEST_LINE}, {self.compression}, columns = {{{types}}}"
+            f"strict_mode = true, max_line_size = {LONGEST_LINE}, buffer_size = {_BUFFER}, {self.compression}, "
+            f"columns = {{{types}}}"
         )
 
     def _line_and_row(self, number: int) -> tuple[int, int]:

@@ -48,7 +48,10 @@ class Part(ABC):
         """The reader's arguments after the paths. Files with the same reader, options and columns share one scan."""
 
     def scan(self, parts: Sequence["Part"] = ()) -> str:
-        return f"{self.reader}({path_list(parts or [self])}, {self.options}, hive_partitioning = false)"
+        return self._scan(parts or [self], self.options)
+
+    def _scan(self, parts: Sequence["Part"], options: str) -> str:
+        return f"{self.reader}({path_list(parts)}, {options}, hive_partitioning = false)"
 
     def column(self, name: str) -> Column:
         return find_column(self.columns, name, self.name, may_list=self.may_list_columns)

@@ -17,7 +17,7 @@ from fairpolicy.core.errors import InputError, ReadError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.grouping import grouped
 from fairpolicy.core.normalise import column_key
-from fairpolicy.evidence.sources.base import Column, text_literal, without_passwords
+from fairpolicy.evidence.sources.base import Column, Source, text_literal, without_passwords
 from fairpolicy.evidence.sources.files.csv import DelimitedPart
 from fairpolicy.evidence.sources.files.file_scan import (
     OLD_WORKBOOK,
@@ -32,6 +32,7 @@ from fairpolicy.evidence.sources.files.file_scan import (
 from fairpolicy.evidence.sources.files.folders import files_in, partitions_of
 from fairpolicy.evidence.sources.files.jsonlines import JsonPart, json_layout
 from fairpolicy.evidence.sources.files.parquet import ParquetPart, describe_all
+from fairpolicy.evidence.sources.files.plain_numbers import WithPlainNumbers
 from fairpolicy.evidence.sources.files.repeated_names import tell_apart
 from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.sources.files.tables import delta_columns
@@ -42,7 +43,7 @@ from fairpolicy.evidence.sources.numbers import Marks, without_ambiguity
 from fairpolicy.schemas.evidence import DataIdentity
 
 _LARGE_BYTES = 32_000_000
-_BLOCK = 1 << 23
+_BLOCK = 1 << 22
 _ABSENT = "NULL"
 """SQL for a column that a table gained after a file of it was written."""
 
@@ -91,12 +92,13 @@ def _start_hashing(files: Iterable[Stored]) -> Callable[[], list[str]]:
     digests: list[str] = []
 
     def hash_files() -> None:
+        # Each block needs the interpreter's lock once, so small blocks would wait on the main thread.
+        block = memoryview(bytearray(_BLOCK))
         for stored in files:
             with suppress(OSError), path_of(stored).open("rb", buffering=0) as file:
-                # Each block needs the interpreter's lock once, so small blocks would wait on the main thread.
                 digest = hashlib.sha256()
-                while block := file.read(_BLOCK):
-                    digest.update(block)
+                while size := file.readinto(block):
+                    digest.update(block[:size])
                 digests.append(digest.hexdigest())
 
     def wait() -> list[str]:
@@ -137,6 +139,7 @@ class Files(InProcess):
         self._marks_differ = len({part.marks for part in self._parts}) > 1
         self.marks = Marks(None, None) if self._marks_differ else self._parts[0].marks
         self.may_show_currencies = any(part.may_show_currencies for part in self._parts)
+        self.reads_each_text = not any(isinstance(part, ParquetPart) for part in self._parts)
         self.relation = self._scan = self._scan_of_all()
 
     def _count_lines_left_out(self) -> None:
@@ -269,6 +272,13 @@ class Files(InProcess):
         self._scan = self._scan_of_all()
         self.relation = self.relation.replace(before, self._scan)
         return True
+
+    def with_plain_numbers(self, names: Sequence[str]) -> Source | None:
+        part, is_as_opened = self._parts[0], self.relation == self._scan
+        if not (self.is_large and self._is_one_file and is_as_opened and isinstance(part, DelimitedPart)):
+            return None
+        numbers = part.plain_numbers(map(self.column, names)) if self.marks.point == "decimal" else []
+        return WithPlainNumbers(self, part.scan_with_numbers(numbers), numbers) if numbers else None
 
     def drop_empty_rows(self) -> bool:
         return sum(part.tidy() for part in self._parts) > 0 and self._scan_again()
