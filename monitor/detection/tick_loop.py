@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from math import ceil
 from typing import NamedTuple
 
 from fairpolicy.core.formatting import hours_text
@@ -14,7 +15,7 @@ from fairpolicy.monitor.config import Plan
 from fairpolicy.monitor.detection.gauges.gauge import waivers_of
 from fairpolicy.monitor.detection.incident_state import IncidentChange, close, end_incident, resolved
 from fairpolicy.monitor.detection.lost_rows import Loss
-from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, moment, seconds_of
+from fairpolicy.monitor.detection.running_totals import DAY_SECONDS, HOUR_SECONDS, moment, seconds_of
 from fairpolicy.monitor.detection.version_watch import Counts, Ticks, VersionWatch
 from fairpolicy.schemas.columns import Columns, Selection
 from fairpolicy.schemas.records.monitoring import Incident, Progress, WatchedVersion
@@ -108,12 +109,13 @@ class TickLoop:
             for version, state in self._versions.items():
                 if state.withdrawn_until:
                     continue
+                rest = self._stop_if_due(version, ticks, seconds)
                 if version not in self._watching:
                     own, own_days = decisions.get(version, {}), None if days is None else days.get(version, {})
                     # A version that has no readable row may be a slip for any.
                     lost = [it for it in losses if it.version in (None, version) or it.version not in decisions]
                     counts = Counts(own, own_days, not_in_log, self._before(decisions, min(own, default=0)), lost)
-                    self._watching[version] = self._start(state, ticks, counts, now)
+                    self._watching[version] = self._start(state, self._around(own, state, rest, seconds), counts, now)
                 # While another version decides in its place, a version's window only grows stale.
                 displaced = bool(heard) and version not in heard
                 stands_still = displaced or seconds // step - 1 in unjudged
@@ -123,6 +125,24 @@ class TickLoop:
             self._stop(version)
         if ticks.new:
             progress.accounts_at = moment(ticks.saved_at)
+
+    def _around(self, periods: Collection[int], state: WatchedVersion, ticks: Ticks, now: int) -> Ticks:
+        """From a version's first row until it should have been withdrawn. Else each would cost as much as the run."""
+        if not periods:
+            return ticks
+        step = self._plan.step
+        if not state.watches:
+            ticks = ticks._replace(opened_at=max(ticks.opened_at, min(now - step, min(periods) * step)))
+        end = (max(periods) + 2 + ceil(self._monitoring.silent_hours * HOUR_SECONDS / step)) * step
+        return Ticks(range(now, end + 1, step), ticks.opened_at, end) if now <= end < ticks.saved_at else ticks
+
+    def _stop_if_due(self, version: str | None, ticks: Ticks, now: int) -> Ticks:
+        """One that outlasts its own ticks goes on as it would in the next run. Returns the ticks to go on with."""
+        watching = self._watching.get(version)
+        if watching is None or now in watching.ticks.new:
+            return ticks
+        self._stop(version)
+        return ticks._replace(opened_at=watching.ticks.saved_at)
 
     def _before(self, decisions: Tallies, first: int) -> dict[int, Tally]:
         """All versions together, in the longest window before a period."""

@@ -75,7 +75,7 @@ class VersionWatch:
         now: datetime,
     ) -> None:
         """Changes `state` as it goes. `now` is its first tick."""
-        self._plan, self._state, self._ticks, self._counts = plan, state, ticks, counts
+        self._plan, self._state, self.ticks, self._counts = plan, state, ticks, counts
         self._waivers, self._cleared = waivers, cleared
         returned_at = seconds_of(min(now, state.watched_since)) if state.watched_since else 0
         self._returned_at = (returned_at // plan.step - 1) * plan.step
@@ -130,7 +130,7 @@ class VersionWatch:
             self._changes += each.tick(tick, now)
 
     def stop(self) -> list[IncidentChange]:
-        saved = (self._ticks.saved_at - self._opened_at) // self._plan.step - 1
+        saved = (self.ticks.saved_at - self._opened_at) // self._plan.step - 1
         for tracker in self._trackers:
             tracker.stop()
             self._changes += tracker.changes

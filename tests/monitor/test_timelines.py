@@ -6,7 +6,20 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from decisions import BREACH, FIRES, MODEL, START, at, configure, lines, records, story, watch, write_log
+from decisions import (
+    BREACH,
+    FIRES,
+    MODEL,
+    START,
+    at,
+    configure,
+    lines,
+    records,
+    release_on_race,
+    story,
+    watch,
+    write_log,
+)
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from ledgers import read_ledger
@@ -15,7 +28,10 @@ from running import run, shared
 from fairpolicy.engine.rules.fairness import judge_attribute
 from fairpolicy.evidence.metrics.attribute import AttributeCounts
 from fairpolicy.evidence.metrics.group import GroupCounts
+from fairpolicy.monitor.detection.gauges.rate_gauge import RateGauge
+from fairpolicy.monitor.detection.tick_loop import TickLoop
 from fairpolicy.monitor.state.incidents import MEASUREMENT_FILE
+from fairpolicy.project.base import USUAL_CLOCK
 from fairpolicy.schemas.policy import Policy
 from fairpolicy.schemas.records.monitoring import Measurement
 
@@ -193,6 +209,25 @@ def test_a_version_that_is_replaced_does_not_fire_on_its_stale_window():
     configure(policies=None)
     write_log(lines("20b", version="7") + lines("40.", first=20, version="8"))
     assert story(watch().status) == [(0, None, 45)]
+
+
+def test_a_version_is_judged_only_around_its_own_rows(monkeypatch):
+    lengths, start = [], RateGauge.__init__
+    monkeypatch.setattr(RateGauge, "__init__", lambda *it, **more: lengths.append(len(it[2])) or start(*it, **more))
+    write_log([line for number in range(10) for line in lines("2. 26B 12.", 40 * number, str(number + 1))])
+    assert story(watch("--backtest").status) == [(it + 2, it + 27, it + 34) for it in range(0, 400, 40)]
+    assert max(lengths) <= 80
+
+
+def test_a_live_version_that_outlasts_its_rows_is_judged_as_in_one_stretch(monkeypatch):
+    today = USUAL_CLOCK.set(lambda: START)
+    release_on_race("2")
+    USUAL_CLOCK.reset(today)
+    write_log([*lines(BREACH), *lines("200.", 28, "3")])
+    found = watch("--backtest").status
+    assert story(found) == FIRES
+    monkeypatch.setattr(TickLoop, "_around", lambda self, periods, state, ticks, now: ticks)
+    assert watch("--backtest").status == found
 
 
 def test_a_rule_that_is_dropped_resolves_its_incident():
