@@ -66,11 +66,19 @@ def _search(columns: tuple[tuple[str, bool], ...], limits: frozenset[str], on_sq
     if "before" in limits:
         query = query.where(sql.bindparam("before") > _POSITION)
     if texts := [sql.bindparam(name, type_=sql.LargeBinary) for name in sorted(limits) if name.startswith("holding")]:
-        find, entry = sql.func.instr if on_sqlite else sql.func.strpos, _lower_case(RECORDS.c.entry, on_sqlite)
-        query = query.where(sql.or_(*(find(entry, _lower_case(each, on_sqlite)) > 0 for each in texts)))
+        query = query.where(sql.or_(*(_holds(each, on_sqlite) for each in texts)))
     if "last" in limits:
         query = query.order_by(_POSITION.desc()).limit(sql.bindparam("last", type_=sql.BigInteger))
     return query
+
+
+def _holds(text: sql.ColumnElement[Any], on_sqlite: bool) -> sql.ColumnElement[bool]:
+    entry, wanted = _lower_case(RECORDS.c.entry, on_sqlite), _lower_case(text, on_sqlite)
+    if not on_sqlite:
+        return sql.func.strpos(entry, wanted) > 0
+    # LIKE copies no entry, and is three times as quick. It only sifts, since it has wildcards and a limit on length.
+    may_hold = sql.cast(RECORDS.c.entry, sql.Text).contains(sql.func.substr(wanted, 1, 100))
+    return may_hold & (sql.func.instr(entry, wanted) > 0)
 
 
 def _lower_case(content: sql.ColumnElement[Any], on_sqlite: bool) -> sql.ColumnElement[str]:

@@ -24,6 +24,7 @@ def test_a_search_ignores_case_and_finds_what_somebody_approved(database, monkey
         assert kinds_found(name, model=MODEL) == ["promotion", "approval"]
     assert kinds_found("müller", kind=["promotion"]) == ["promotion"]
     assert kinds_found("müller", kind=["verdict"]) == kinds_found("mu%er") == kinds_found("\0") == []
+    assert kinds_found("m_ller") == kinds_found("müller" * 10_000) == []
     assert kinds_found('"march" FILE, in c:\\risk') == ["approval"]
 
 
