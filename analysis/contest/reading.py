@@ -86,9 +86,12 @@ def read_applicants(
     tally = count_applications(source, columns)
     as_given = measure_tally(tally, Settings(columns=columns))
     refuse_backwards(as_given, source.name)
+    # One attribute does for these checks, and one without bands needs no query of its own.
+    plainest = sorted(columns.groupings, key=lambda each: any(part.edges for part in each.parts))[:1]
+    lean = columns.but(groups=[*map(str, plainest)], group_probabilities=[]) if plainest else columns
     for each in brought:
         # Counted like any score, so that a stray value or a score that runs backwards is refused in the same words.
-        alone = columns.but(score=each.column, score_means=each.means, odds=each.odds, cutoff=None, by=None)
+        alone = lean.but(score=each.column, score_means=each.means, odds=each.odds, cutoff=None, by=None)
         refuse_backwards(measure_tally(count_applications(source, alone), Settings(columns=alone)), source.name)
     rows = read_rows(source, columns, tally, wanted)
 
