@@ -304,7 +304,9 @@ def _after_controls(lead: GroupComparison, found: Investigation, of: str) -> str
     if after := lead.controlled:
         gap = _gap_after(lead, after)
         odds = [f"odds ratio of a decline {after.decline_odds_ratio:.2f}"] if after.decline_odds_ratio else []
-        details = ", ".join([*odds, _p_clause(after.adjusted_p_value)])
+        # The sentence before gave the gap in another measure, which must not pass for this one's starting point.
+        before = [f"{gap_text(lead.measure, abs(lead.gap))} before"] if of and lead.gap * after.gap > 0 else []
+        details = ", ".join([*before, *odds, _p_clause(after.adjusted_p_value)])
         if after.is_significant:
             return f"After controlling for {controls}, a gap{of} of {gap} remains ({details})."
         return f"After controlling for {controls}, the gap{of} is {gap}, which could be chance ({details})."

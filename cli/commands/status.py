@@ -15,6 +15,7 @@ from fairpolicy.wording import standing as wording
 app = new_app()
 
 _MOST_REASONS = 3
+_IN_WORDS = {"standing": "not in good standing", "request": "request open", "review": "review open"}
 
 
 @app.command()
@@ -27,10 +28,15 @@ def status(config: ConfigOption = None, output_format: FormatOption = Format.tab
     header = ("Model", "Live", "Standing", "Last tick (UTC)", "Dashboard", "Validation")
     lines = table(header, map(_row, found.models)) if found.models else []
     for model in found.models:
-        lines += section(f"{model.model}: {joined([*model.attention], 20) or 'in order'}", bullets(_details(model)))
+        lines += section(f"{model.model}: {_needs(model) or 'in order'}", bullets(_details(model)))
     show([*lines, *section("The bank", bullets(_of_bank(found)))] if lines else bullets(_of_bank(found)))
     if not found.models:
         say("No model is registered or monitored. Run `fairpolicy model register FILE`.")
+
+
+def _needs(model: ModelStatus) -> str:
+    needs = (each for each in model.attention if each != "review" or "review overdue" not in model.attention)
+    return joined([_IN_WORDS.get(each, each) for each in needs], 20)
 
 
 def _row(model: ModelStatus) -> list[str]:

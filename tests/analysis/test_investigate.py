@@ -203,6 +203,14 @@ def test_the_finding_names_the_gap_what_remains_and_the_proxy():
     assert gap in repr(found)
 
 
+def test_approvals_that_stand_in_for_another_measure_come_with_their_gap_before_the_controls():
+    rule = {"id": "tpr", "metric": "equal_opportunity_difference", "at_most": 0.01}
+    policy = write_yaml("bank.yaml", {"policy": "bank", "rules": [rule]})
+    found = investigate(portfolio(), **NAMED, controls="debt_ratio", policy=policy)
+    assert "good payers" in found.finding[0]
+    assert f'"Black" remains ({one(found, "Black").gap * 100:.1f} before, odds ratio' in found.finding[1]
+
+
 def test_with_no_true_gap_the_finding_says_so():
     found = investigate(pd.DataFrame(generate_portfolio(4000, 2)), **NAMED)
     assert found.finding[0].startswith("No gap is beyond chance")

@@ -391,6 +391,7 @@ def test_a_review_has_an_owner_and_a_date():
     succeed("review", "assign", review.review, "--owner", "Head of Validation", "--due", (TODAY + timedelta(3)).date())
     assert "with Head of Validation" in words(succeed("status"))
     assert ["review overdue" in at(days).status().models[0].attention for days in (3, 4)] == [False, True]
+    assert f"{MODEL}: not monitored and review open" in words(succeed("status"))
 
 
 def test_a_search_is_asked_for_after_a_failure_or_with_a_waiver():
