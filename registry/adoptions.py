@@ -1,6 +1,6 @@
 """The policies in force. Once some are adopted, no file on anybody's machine changes what is asked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from fairpolicy.core.errors import NotFoundError, RefusedError
@@ -30,8 +30,13 @@ Sources = Sequence[tuple[Policy, Chain]]
 
 def adopted_policies(ledger: Reader, model: str | None, now: datetime) -> PolicySet | None:
     """A model's own, if it has some, or else the bank's."""
-    record = _in_force([*ledger.records(kind=kinds.ADOPTION)], model, now)
-    return _policies_of(ledger, record) if record else None
+    return adoptions_over_time(ledger)(model, now)
+
+
+def adoptions_over_time(ledger: Reader) -> Callable[[str | None, datetime], PolicySet | None]:
+    """`adopted_policies` for many models and times, from one reading."""
+    records = [*ledger.records(kind=kinds.ADOPTION)]
+    return lambda model, at: _policies_of(ledger, record) if (record := _in_force(records, model, at)) else None
 
 
 def models_with_own_policies(ledger: Reader, now: datetime) -> list[str]:

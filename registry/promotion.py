@@ -107,7 +107,7 @@ def plan_rollback(
     live, *earlier = dict.fromkeys(period.version for period in reversed(history))
     refused = Rollback(outcome="fail", withdrawn=live, restored=None, record=None, passed_over={})
     for version in earlier:
-        found = assess(ledger, model, version, PolicySet(list(required), []), now)
+        found = assess(ledger, model, version, PolicySet(list(required), []), now, history)
         if not found.standing.bars_rollback:
             return refused.but(outcome="pass", restored=version), found
         refused.passed_over[version] = found.standing.bars_rollback

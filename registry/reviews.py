@@ -14,7 +14,7 @@ from fairpolicy.engine.messages import incidents as wording
 from fairpolicy.engine.policy.policy_set import PolicySet
 from fairpolicy.engine.rules.production import review_due, strictest
 from fairpolicy.ledger.log.transactions import Reader, Writer
-from fairpolicy.registry.adoptions import adopted_policies
+from fairpolicy.registry.adoptions import adoptions_over_time
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.dossier import read_dossier
 from fairpolicy.registry.requests import NewRecord, submit, who_acted
@@ -30,9 +30,11 @@ def review_items(
     ledger: Reader, model: str | None, now: datetime, in_force: Callable[[str | None], PolicySet] | None = None
 ) -> list[ReviewItem]:
     """A review is due by the policies that were adopted when it opened, or else by those `in_force` for its model."""
-    items = []
-    for item in (each.item for each in _reviews(ledger, model).values()):
-        policies = adopted_policies(ledger, item.model, item.event_at)
+    if not (opened := _reviews(ledger, model)):
+        return []
+    items, adopted = [], adoptions_over_time(ledger)
+    for item in (each.item for each in opened.values()):
+        policies = adopted(item.model, item.event_at)
         policies = policies or (in_force(item.model) if in_force else PolicySet.shipped())
         rule = strictest(policies.production, "days_until_review")
         registered = ledger.latest(kind=kinds.REGISTRATION, model=item.model, version=item.version)

@@ -34,7 +34,7 @@ from fairpolicy.schemas.records import kinds
 from fairpolicy.schemas.records.dossier import Dossier, Hold
 from fairpolicy.schemas.records.entry import Record
 from fairpolicy.schemas.records.monitoring import Incident
-from fairpolicy.schemas.results.versions import Reproduction, Standing, VersionSummary
+from fairpolicy.schemas.results.versions import Period, Reproduction, Standing, VersionSummary
 from fairpolicy.schemas.verdict import Result, Verdict
 
 _NOT_ADOPTED = "The configured policies are looser than the shipped ones, which count until `fairpolicy policy adopt`."
@@ -62,10 +62,16 @@ class Assessment(NamedTuple):
         return [*standing.dossier.records, *filter(None, others), *(each.record for each in standing.reproductions)]
 
 
-def assess(ledger: Reader, model: str, version: str, in_force: PolicySet, now: datetime) -> Assessment:
+def assess(
+    ledger: Reader, model: str, version: str, in_force: PolicySet, now: datetime, history: list[Period] | None = None
+) -> Assessment:
     """A version is in good standing when nothing holds it back, its deciding evidence passes with today's dossier,
-    no failure on newer data stands against it, and its validation is not overdue."""
-    history, checks = production_history(ledger, model), checks_of(ledger, model, version)
+    no failure on newer data stands against it, and its validation is not overdue.
+
+    Whoever assesses many versions reads the model's `history` once.
+    """
+    history = production_history(ledger, model) if history is None else history
+    checks = checks_of(ledger, model, version)
     dossier = with_lineage(ledger, read_dossier(ledger, model, version), history, checks)
     is_live = bool(history) and history[-1].version == version
     bars = [*map(_held, dossier.holds)] if dossier.registration else ["It is not registered."]

@@ -93,13 +93,16 @@ class VersionMethods(ProjectBase):
 
     def versions(self, model: str | None = None) -> list[VersionSummary]:
         """The registered versions, by model and then oldest first, each with its standing today."""
+        from fairpolicy.registry.deployment_history import production_history
         from fairpolicy.registry.standing import assess, version_summary
         from fairpolicy.registry.versions import registrations
 
         with self.ledger.read() as ledger:
             in_force, now, found = cache(partial(self._in_force, ledger)), self._now(), []
+            history = cache(partial(production_history, ledger))
             for record in sorted(registrations(ledger, model), key=lambda each: each.model or ""):
-                assessed = assess(ledger, record.model or "", record.version or "", in_force(record.model), now)
+                name = record.model or ""
+                assessed = assess(ledger, name, record.version or "", in_force(name), now, history(name))
                 found.append(version_summary(assessed.standing, record.event_at))
             return found
 
