@@ -3,6 +3,7 @@
 What it finds decides only how the rows are grouped, and never a count.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import inf, prod
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from fairpolicy.schemas.evidence import MOST_GROUPS
 _FIRST_ROWS = 20_000
 _MOST_SHARED_COMBINATIONS = 150
 _MOST_USUAL_VALUES = 8
+_ROWS_FOR_USUAL_VALUES = 1000
 
 
 class Plan(NamedTuple):
@@ -27,29 +29,30 @@ class Plan(NamedTuple):
 
 class _Labels(NamedTuple):
     distinct: int
-    commonest: Sequence[object] = ()
+    first: Sequence[str | None] | None
+    """The values of the first rows, where they were asked for."""
 
 
 def plan_for(source: Source, query: RowValues, columns: Columns, *, may_share_sets: bool) -> Plan:
     apart = [[index] for index in range(len(columns.groups))]
     if not query.labels or not (source.is_large or source.is_remote):
         return Plan(apart)
-    found = look_at_labels(source, query, f"{query.label_rows} LIMIT {_FIRST_ROWS}")
+    found = look_at_labels(source, query, f"{query.label_rows} LIMIT {_FIRST_ROWS}", with_first=source.reads_each_text)
     if source.is_remote:
         # A shared set crosses attributes, and such counts must not leave a database.
         return Plan(apart)
     codes = {
         alias: _code(alias, usual)
         for column, alias in query.labels.items()
-        if source.reads_each_text and source.column(column).holds == "text" and (usual := _usual(found[column]))
+        if source.column(column).holds == "text" and (usual := _usual(found[column]))
     }
     return Plan(_shared_sets(columns, found) if may_share_sets else apart, codes)
 
 
-def look_at_labels(source: Source, query: RowValues, rows: str) -> dict[str, _Labels]:
+def look_at_labels(source: Source, query: RowValues, rows: str, *, with_first: bool = False) -> dict[str, _Labels]:
     """By column. Refuses a column that has far too many different values."""
-    commonest = f"APPROX_TOP_K({{}}, {_MOST_USUAL_VALUES})" if source.reads_each_text else "NULL"
-    asked = "".join(f", COUNT(DISTINCT {alias}), {commonest.format(alias)}" for alias in query.labels.values())
+    first = f"LIST({{}})[:{_ROWS_FOR_USUAL_VALUES}]" if with_first else "NULL"
+    asked = "".join(f", COUNT(DISTINCT {alias}), {first.format(alias)}" for alias in query.labels.values())
     [(total, *answers)] = source.run(f"SELECT COUNT(*){asked} FROM ({rows}) AS source_rows")
     found = dict(zip(query.labels, map(_Labels, answers[::2], answers[1::2]), strict=True))
     for column, labels in found.items():
@@ -59,16 +62,22 @@ def look_at_labels(source: Source, query: RowValues, rows: str) -> dict[str, _La
     return found
 
 
-def _usual(labels: _Labels) -> list[str]:
-    if not 0 < labels.distinct <= _MOST_USUAL_VALUES:
+def _usual(labels: _Labels) -> list[str | None]:
+    """Commonest first. Empty for a column that may be sorted, since its first rows say nothing of the rest."""
+    first = Counter(labels.first)
+    if len(first) < 2 or labels.distinct > _MOST_USUAL_VALUES:
         return []
-    return [each for each in labels.commonest if isinstance(each, str) and each.isprintable()]
+    return [each for each, _ in first.most_common() if each is None or each.isprintable()]
 
 
-def _code(alias: str, usual: Sequence[str]) -> str:
-    """A few comparisons take less time than hashing a text. Any other value goes by its hash of 64 bits."""
-    cases = " ".join(f"WHEN {alias} = {text_literal(value)} THEN {index}" for index, value in enumerate(usual))
-    return f"CASE {cases} ELSE HASH({alias}) END"
+def _code(alias: str, usual: Sequence[str | None]) -> str:
+    """A few comparisons take less time than hashing a text. Any other value goes by 64 bits of its MD5.
+
+    DuckDB's own HASH would merge groups: it is the same for "Region 0 Grade 0" and "Region 9 Grade 7".
+    """
+    tests = (f"{alias} IS NULL" if value is None else f"{alias} = {text_literal(value)}" for value in usual)
+    cases = " ".join(f"WHEN {test} THEN {index}" for index, test in enumerate(tests))
+    return f"CASE {cases} ELSE MD5_NUMBER_LOWER({alias}) END"
 
 
 def _shared_sets(columns: Columns, found: Mapping[str, _Labels]) -> list[list[int]]:

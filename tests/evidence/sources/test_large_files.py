@@ -74,6 +74,20 @@ def test_a_label_that_the_first_rows_lack_is_counted(both_ways, column, value, r
     both_ways(with_value(column, value, rows))
 
 
+def test_labels_that_duckdb_hashes_alike_stay_apart(both_ways):
+    table = with_value("race", "Region 0 Grade 0", 80)
+    table.loc[MIDDLE : MIDDLE + 29, "race"] = "Region 9 Grade 7"
+    assert both_ways(table)
+    rows = {
+        it.name: sum(cell.rows for cell in it.cells) for it in fairpolicy.measure("a.csv", **NAMED).attributes[1].groups
+    }
+    assert (rows["Region 0 Grade 0"], rows["Region 9 Grade 7"]) == (50, 30)
+
+
+def test_a_file_that_is_sorted_by_a_label_means_the_same(both_ways):
+    assert both_ways(applications().sort_values(["race", "sex"]))
+
+
 @pytest.mark.parametrize("line", [",,,,,,,,,,,,", "  ", "1,2", "ID,Gender,Race,Years,a,b,PD,Result,Bad,n,w,x,y"])
 def test_a_line_that_is_no_application_means_the_same(both_ways, line):
     lines = applications().to_csv(index=False).splitlines()
