@@ -22,7 +22,7 @@ def project_or_export(export: Path | None, config: Path | None = None) -> Projec
         raise SettingError("give --config or --export, not both: an export is judged by its own policies")
     project = Project().open_export(export)
     found = project.verification
-    notes = [f"As of {to_the_minute(project.facts.exported_at)} UTC. `ledger verify --key` tells who signed it."]
+    notes = [f"Exported at {to_the_minute(project.facts.exported_at)} UTC. `ledger verify --key` tells who signed it."]
     if not project.facts.scope.whole:
         notes.append("The export is partial, and what it leaves out could change the answer.")
     if found.void or found.breaks:
