@@ -14,7 +14,7 @@ from running import ROOT, run
 
 import fairpolicy
 from fairpolicy import InputError, Project
-from fairpolicy.cli.main import app
+from fairpolicy.cli.app import app
 from fairpolicy.evidence.portfolio import generate_portfolio, with_times
 from fairpolicy.project.arguments import ColumnSettings, InvestigateSettings, MeasureSettings, RemediateSettings
 from fairpolicy.schemas.columns import Columns

@@ -105,7 +105,7 @@ def test_the_configuration_can_name_the_policies():
 
 def test_a_check_that_records_nothing_loads_no_heavy_library():
     script = (
-        "import sys; from fairpolicy.cli.main import app; app(sys.argv[1:], standalone_mode=False); "
+        "import sys; from fairpolicy.cli.app import app; app(sys.argv[1:], standalone_mode=False); "
         "print(sorted(sys.modules.keys() & {'numpy', 'pandas', 'duckdb', 'sqlalchemy', 'cryptography', 'jinja2'}))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, "check", "pass.json", *FAIRNESS], text=True)

@@ -97,6 +97,14 @@ def test_ctrl_c_during_a_query_exits_with_130_and_leaves_nothing(querying, marke
     assert files() == {"rows.csv"}
 
 
+def test_ctrl_c_while_libraries_load_exits_with_130():
+    Path("typer.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    heeded = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    script = f"{heeded}; from fairpolicy.cli.main import main; main()"
+    ended = subprocess.run([sys.executable, "-c", script, "status"], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "")
+
+
 def test_sigterm_removes_the_copies_of_rows(querying):
     Path("rows.csv").write_text(Path("rows.csv").read_text(), encoding="utf-16")
     process = querying("held-out.csv", *SPLIT)

@@ -66,7 +66,7 @@ class Story:
 
     def run(self, command: str, *, expect: int = 0, quiet: bool = False) -> str:
         """Shows a command and, unless quiet, what it prints. Returns its standard output."""
-        from fairpolicy.cli.main import app
+        from fairpolicy.cli.app import app
 
         typed = " \\\n".join(paragraph(f"fairpolicy {command}", lead=f"{self._who}$ ", width=WIDTH - 2))
         show(["", typer.style(typed, fg="cyan")])
