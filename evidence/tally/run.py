@@ -47,12 +47,14 @@ def count_applications(
 def _count_quickly(
     source: Source, columns: Columns, count: Callable[..., dict[Values, Tally]], on_rare: OnRare | None
 ) -> dict[Values, Tally] | None:
-    """None after any trouble, since only the values as they are written can settle it or name it."""
+    """None after trouble with a line or a value, which only the text as it is written can settle or name."""
     rare: list[RareValue] = []
     try:
         source.use_decimal_mark(columns.decimal_mark)
         quick = source.with_plain_numbers(columns.names_of_numbers)
         tallies = count(quick, on_rare=rare.append) if quick else None
+    except DataError:
+        raise  # about labels or totals, which the text would give in just the same way
     except InputError:
         return None
     for each in rare:

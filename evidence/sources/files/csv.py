@@ -127,8 +127,10 @@ class DelimitedPart(TextPart):
         self._some_lines += survey.last_lines[-HEADER_WITHIN_ROWS - footer : -footer - 1]
 
     def drop_repeated_headers(self) -> bool:
-        headers, self._headers = self._headers, None
+        headers = self._headers
         repeats = headers.repeats_in_any_spelling(self.text) if headers else None
+        # Only now, so that a header that is refused is refused again when the rows are read in another way.
+        self._headers = None
         if not headers or not repeats or self._request.is_log:
             return False
         self._leave_out(headers.top, repeats)

@@ -33,8 +33,9 @@ class WithPlainNumbers(Source):
     def number(self, column: Column) -> str:
         if column in self._as_text.columns:
             return super().number(column)
-        # DuckDB takes more spellings for "not a number" than count as blank.
-        return f"CASE WHEN ISNAN({column.sql}) THEN ERROR('not a plain number') ELSE {column.sql} END"
+        # DuckDB takes more spellings for "not a number" than count as blank, so one ends the trial by a cast that
+        # fails. ERROR() may not stand in the ORDER BY that picks one row of an id.
+        return f"CASE WHEN ISNAN({column.sql}) THEN CAST({column.sql} AS INTEGER) ELSE {column.sql} END"
 
     def identify(self) -> Callable[[], DataIdentity]:
         return self._as_text.identify()

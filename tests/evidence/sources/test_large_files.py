@@ -94,6 +94,28 @@ def test_a_line_that_is_no_application_means_the_same(both_ways, line):
     assert not both_ways("\n".join([*lines[:MIDDLE], line, *lines[MIDDLE:]]))
 
 
+def test_another_header_is_refused_though_it_has_no_word_among_the_numbers(both_ways):
+    lines = applications()[["sex", "race", "decision", "pd"]].to_csv(index=False).splitlines()
+    lines.insert(MIDDLE, "RaCe,SeX,DeCision,")
+    sides = {"approved": "decision=approved", "declined": "decision=declined"}
+    settings = sides | {"groups": ["sex", "race"], "score": "pd", "score_means": "default"}
+    both_ways("\n".join(lines), settings)
+    with pytest.raises(InputError, match=f"line {MIDDLE + 1}: is another header"):
+        fairpolicy.measure("a.csv", **settings)
+
+
+def test_ids_that_repeat_need_no_second_reading(both_ways):
+    table = applications()
+    assert both_ways(pd.concat([table, table[:200].assign(pd=0.5)]), NAMED | {"id": "id"})
+
+
+@pytest.mark.parametrize(("column", "value"), [("age", 999), ("decision", "withdrawn"), ("race", "Total")])
+def test_a_refusal_that_quotes_no_number_as_written_needs_no_second_reading(both_ways, column, value):
+    assert both_ways(with_value(column, value, 20))
+    with pytest.raises(InputError, match=str(value)):
+        fairpolicy.measure("a.csv", **NAMED)
+
+
 def test_a_column_that_is_a_label_too_keeps_its_spelling(both_ways):
     table = applications().assign(grade=pd.Series(["1", "2", "3"] * 500))
     assert both_ways(table, NAMED | {"groups": ["grade", "sex"], "weight": "GRADE", "weight_means": "sample"})
