@@ -9,7 +9,7 @@ from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
 from fairpolicy.core.messages import Message
 from fairpolicy.core.normalise import NOT_AVAILABLE
-from fairpolicy.evidence.sources.base import Source, number_literal
+from fairpolicy.evidence.sources.base import Column, Source, number_literal
 from fairpolicy.schemas.columns import GroupColumn
 
 _EDGES_IN_PERCENT_FROM = 5
@@ -35,11 +35,23 @@ def number_codes(values: Iterable[str]) -> list[str]:
     return codes
 
 
+def number_unless_unknown(source: Source, column: Column, unknown: set[str]) -> str:
+    """SQL for a column's number, NULL where it has none or has a code that is declared unknown."""
+    number = source.number(column)
+    for code in number_codes(unknown):
+        number = f"NULLIF({number}, {code})"
+    # What $9,999, 99% or 9.999 is as a number depends on the file, so these are known by their text.
+    as_written = {each for each in unknown if re.search("[0-9]", each) and not re.fullmatch("-?[0-9]+", each)}
+    if as_written and column.holds == "text":
+        return f"CASE WHEN NOT {source.is_one_of(column.sql, as_written)} THEN {number} END"
+    return number
+
+
 def band_of(source: Source, part: GroupColumn, unknown: set[str]) -> str:
     """SQL for the index of a row's band. NULL where it is not known, and for what `refuse_misfits` refuses."""
     column = source.column(part.column)
     text = known_text(source, column.sql, unknown) if column.holds == "text" else None
-    return band_index(source.number(column), part.edges, unknown, text)
+    return band_index(number_unless_unknown(source, column, unknown), part.edges, text)
 
 
 def refuse_misfits(source: Source, part: GroupColumn, unknown: set[str], among: str = "TRUE") -> None:
@@ -69,9 +81,9 @@ def known_text(source: Source, value: str, unknown: set[str]) -> str:
     return f"CASE WHEN NOT {source.is_one_of(value, ranges)} THEN {value} END" if ranges else value
 
 
-def band_index(number: str, edges: Sequence[float], unknown: Iterable[str], text: str | None = None) -> str:
+def band_index(number: str, edges: Sequence[float], text: str | None) -> str:
     """SQL for the index of the band, from a value as a number and, in a column of text, as it is written."""
-    cases = [f"WHEN {number} = {code} THEN NULL" for code in number_codes(unknown)]
+    cases = []
     in_percent = max(map(abs, edges)) >= _EDGES_IN_PERCENT_FROM
     if text and in_percent:
         cases.append(f"WHEN {text} LIKE '%!%' ESCAPE '!' THEN {_edges_passed(number, _shifted(edges, -2))}")

@@ -167,7 +167,7 @@ class RowValues:
             self._watch_currency(part.column)
         is_text, unknown = self._source.column(part.column).holds == "text", self._columns.unknown_values(part.column)
         band = self._derive(
-            band_index(number, part.edges, (), known_text(self._source, value, unknown) if is_text else None)
+            band_index(number, part.edges, known_text(self._source, value, unknown) if is_text else None)
         )
         self._check(part.column, value, f"{band} IS NOT NULL", self._is_unknown(part.column), why_no_band(part))
         return band

@@ -10,7 +10,7 @@ from fairpolicy.core.messages import Message, Setting
 from fairpolicy.core.normalise import flag_key
 from fairpolicy.evidence.holdout.ids import id_text
 from fairpolicy.evidence.sources.base import Source, text_literal
-from fairpolicy.evidence.tally.bands import band_of, number_codes
+from fairpolicy.evidence.tally.bands import band_of, number_unless_unknown
 from fairpolicy.evidence.tally.labels import Found, read_sides, refuse_identifiers, written
 from fairpolicy.schemas.columns import Columns, Selection
 
@@ -207,8 +207,4 @@ def values_by_side(
 
 
 def known_number(source: Source, columns: Columns, name: str) -> str:
-    """SQL for a column's number, NULL where it has none or has a code that is declared unknown."""
-    number = source.number(source.column(name))
-    for code in number_codes(columns.unknown_values(name)):
-        number = f"NULLIF({number}, {code})"
-    return number
+    return number_unless_unknown(source, source.column(name), columns.unknown_values(name))
