@@ -104,7 +104,7 @@ class Source(ABC):
     """The lines of files that are no applications, by reason. No query sees them."""
     marks = Marks()
     may_show_currencies = True
-    """False where the first rows are known to have no currency sign."""
+    """False where the rows are known to have no currency sign."""
     reads_each_text = False
     """Whether a label is read anew in each row, as in a CSV file. Parquet keeps each different one once."""
     progress: Progress | None = None

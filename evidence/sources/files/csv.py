@@ -19,7 +19,7 @@ from fairpolicy.evidence.sources.files.quotes import Dialect, dialect_that_fits,
 from fairpolicy.evidence.sources.files.repeated_header import HeaderSearch
 from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.sources.files.text import LONGEST_LINE, TOO_LONG, TextFile, TextPart, is_empty_row
-from fairpolicy.evidence.sources.numbers import CURRENCIES, marks_with_semicolons
+from fairpolicy.evidence.sources.numbers import marks_with_semicolons
 
 MOST_COLUMNS = 20_000
 SEPARATORS = ",;\t|"
@@ -54,8 +54,6 @@ class DelimitedPart(TextPart):
             names.pop()
         if separator == ";":
             self.marks = marks_with_semicolons(cell for row in below for cell in row)
-        first_values = "".join(map("".join, below))
-        self.may_show_currencies = any(sign in first_values for sign in CURRENCIES)
         self.columns = [Column(name, f"c{index}", "text") for index, name in enumerate(names)]
         self._width = len(names)
         if (row := row_above(header, rows)) is not None:
@@ -109,6 +107,7 @@ class DelimitedPart(TextPart):
         headers = HeaderSearch(names, self._request.wanted, self._dialect.separator, top, lines[len(top) :])
         self._headers = headers
         survey = self.text.survey(len(top), headers.look_in)
+        self.may_show_currencies = survey.may_show_currencies
         if survey.has_nuls:
             self._drop_nuls()
         repeats = headers.repeats(self.text)

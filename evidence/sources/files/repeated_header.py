@@ -90,25 +90,25 @@ class HeaderSearch:
         return has_names or line in self.top
 
     def _is_renamed_header(self, line: str) -> bool:
-        """It has only words that no first row has. Two or more are names, or stand where those rows have numbers."""
+        """It has only words unlike the first rows'. Two or more are names, or stand where those rows have numbers."""
         keys = self._keys_in(line)
         if len(keys) != len(self._keys) or len(set(keys)) < len(keys):
             return False
         signs = 0
-        for key, (values, has_numbers) in zip(keys, self._columns, strict=True):
-            if key in values or is_blank(key) or is_total(key, loosely=True) or not key[:1].isalpha():
+        for key, (shapes, has_numbers) in zip(keys, self._columns, strict=True):
+            if _shape(key) in shapes or is_blank(key) or is_total(key, loosely=True) or not key[:1].isalpha():
                 return False
             signs += has_numbers or key in self._keys
         return signs > 1
 
     @cached_property
     def _columns(self) -> list[tuple[set[str], bool]]:
-        """Of the first rows, each column's values, and whether they are numbers or dates."""
+        """Of the first rows, the shapes of each column's values, and whether they are numbers or dates."""
         rows = [self._keys_in(line) for line in self._below]
         columns = [
             {key for row in rows for key in row[at : at + 1] if not is_blank(key)} for at in range(len(self._keys))
         ]
-        return [(values, bool(values) and all(map(holds_data, values))) for values in columns]
+        return [(set(map(_shape, values)), bool(values) and all(map(holds_data, values))) for values in columns]
 
 
 def _keys(names: Sequence[str]) -> list[str]:
@@ -117,6 +117,11 @@ def _keys(names: Sequence[str]) -> list[str]:
     while keys and not keys[-1]:
         keys.pop()
     return keys
+
+
+def _shape(key: str) -> str:
+    """The same for the ids A1 and A999."""
+    return re.sub("[0-9]+", "0", key)
 
 
 def _spellings_in(block: bytearray, name: str) -> dict[bytes, int]:

@@ -32,6 +32,8 @@ class Survey(NamedTuple):
     has_open_quotes: bool
     """Whether any line has an odd number of quotes."""
     has_nuls: bool
+    may_show_currencies: bool
+    """Every sign but the dollar's lies outside ASCII."""
     escaped_lines: list[str]
     """The first that have a backslash before a quote."""
     last_lines: list[str]
@@ -94,11 +96,12 @@ class TextFile:
 
     def survey(self, lines_above: int, look_in: Callable[[bytearray], None] = lambda _: None) -> Survey:
         """Much quicker than parsing the file. The rows begin below `lines_above` lines. `look_in` gets each block."""
-        has_open_quotes = has_nuls = False
+        has_open_quotes = has_nuls = may_show_currencies = False
         escaped, end, size = list[bytearray](), bytearray(), 0
         for block in self.blocks():
             look_in(block)
             has_nuls = has_nuls or b"\0" in block
+            may_show_currencies = may_show_currencies or b"$" in block or not block.isascii()
             if b'"' in block:
                 if not has_open_quotes:
                     has_open_quotes = b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")
@@ -110,6 +113,7 @@ class TextFile:
         return Survey(
             has_open_quotes,
             has_nuls,
+            may_show_currencies,
             [line.decode(errors="replace") for line in escaped[:_MOST_ESCAPED_LINES]],
             last_lines[max(1, lines_above) if size > _SAMPLE else lines_above :],
         )

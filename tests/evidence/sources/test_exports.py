@@ -250,6 +250,12 @@ def test_an_applicant_with_no_number_is_no_header():
     assert (approved(bundle), bundle["rows"]["read"], REPEATED in left_out(bundle)) == (RIGHT, 201, False)
 
 
+def test_an_id_like_the_others_shows_that_a_row_of_new_words_is_no_header():
+    table = PASTED.assign(id="A" + PASTED["id"].astype(str)).to_csv(index=False).splitlines(keepends=True)
+    bundle = bundle_of(saved("".join([*table[:70], "A999,X,withdrawn,late,unknown\n", *table[70:]])), *BOTH_SIDES)
+    assert (approved(bundle), bundle["rows"]["read"]) == (RIGHT, 201)
+
+
 def test_a_split_has_no_header_among_its_rows():
     outcomes = "--good-payer", "bad=0", "--bad-payer", "bad=1", "--group", "gender"
     result = run("split", pasted("iD,gEnder,deCision,noTe,bAd"), *outcomes, "--id", "id", "-o", "split")
@@ -265,6 +271,22 @@ def test_a_short_hole_is_refused(text, line, column, rows):
     start, size = len("".join(lines[: line - 1])) + column, int(rows * len(lines[line - 1]))
     error = refusal(saved(text[:start] + "\0" * size + text[start + size :]), *PLAIN)
     assert f"a.csv, line {line}: has NUL bytes in place of text" in error
+
+
+@pytest.mark.parametrize(
+    ("column", "pad", "width"), [("id", str.rjust, 8), ("g", str.rjust, 4), ("note", str.ljust, 300)]
+)
+def test_a_column_that_is_filled_to_one_width_has_no_holes(column, pad, width):
+    rows = [dict(zip(NAMES.split(","), row.split(","), strict=True)) for row in ROWS]
+    lines = [",".join((row | {column: pad(row[column], width, "\0")}).values()) for row in rows]
+    assert approved(bundle_of(saved(HEADER + "".join(lines)), *PLAIN)) == RIGHT
+    lines[98:100] = ["\0" * len(lines[98]) + lines[99]]
+    assert "line 100: has NUL bytes in place of text" in refusal(saved(HEADER + "".join(lines)), *PLAIN)
+
+
+def test_holes_of_one_width_before_some_rows_are_no_filling():
+    lines = ["\0" * 13 + row if number in range(120, 180, 10) else row for number, row in enumerate(ROWS, 2)]
+    assert "line 120: has NUL bytes in place of text" in refusal(saved(HEADER + "".join(lines)), *PLAIN)
 
 
 def tarred(mode):
@@ -507,10 +529,25 @@ def test_two_currencies_far_down_or_in_a_control():
     table = in_two_currencies("{}")
     assert approved(bundle_of(saved(table.to_csv(index=False)), *PLAIN, "--amount", "sum")) == RIGHT
     table.loc[120, "sum"] = "£1121"
-    assert 'line 152, column "sum": is in €' in refusal(saved(table.to_csv(index=False)), *PLAIN, "--amount", "sum")
+    file = saved(table.to_csv(index=False))
+    for use in (("--amount", "sum"), ("--group", "sum:1100")):
+        assert 'line 152, column "sum": is in €' in refusal(file, *PLAIN, *use)
     for control in ("sum", "sum:1100"):
-        result = run("investigate", saved(in_two_currencies().to_csv(index=False)), *PLAIN, "--control", control)
+        result = run("investigate", file, *PLAIN, "--control", control)
         assert (result.exit_code, 'line 152, column "sum": is in €' in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("use", [("--amount", "sum"), ("--group", "sum:1100"), ("--by", "sum:1100")])
+@pytest.mark.parametrize(
+    ("code", "mark"), [("$1,500", "point"), ("0 €", "point"), ("99%", "point"), ("1.500", "comma")]
+)
+def test_a_code_that_is_declared_as_the_file_writes_it_is_not_known(use, code, mark):
+    def measured(missing, *options):
+        sums = [f"${1000 + number}" if number % 3 else missing for number in TABLE["id"]]
+        file = saved(TABLE.assign(sum=sums).to_csv(index=False))
+        return figures(bundle_of(file, *PLAIN, *use, "--decimal-mark", mark, *options))
+
+    assert measured(code, "--unknown", f'sum="{code}"') == measured(None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
