@@ -1,7 +1,7 @@
 """Seeded random numbers for the bootstrap, a row of resamples at a time.
 
 A thousand groups need some ninety million, and to generate each would take longer than all the rest. So each row is
-another stretch of one table of normal numbers. Within a resample, no two rows have the same entry of the table.
+another stretch of one table of normal numbers. Within a resample, any 131,072 rows in turn have different entries.
 """
 
 from functools import cache
