@@ -90,7 +90,7 @@ class TimedRows:
         """Times and ids are slow to parse, so they are held as they come out."""
         raw = ", ".join(each.sql for each in self.kept)
         if self.id_sql:
-            self.kept.append(Column("fp_key", "fp_key", "number"))
+            self.kept.append(Column("fp_key", "fp_key", "text"))
         held = Held(files, self.kept, f"SELECT {raw} FROM {files.relation} LIMIT {_FIRST_ROWS}")
         kept = f"{raw}, {self.id_sql} AS fp_key" if self.id_sql else raw
         self.source, self.order, self.id_sql = held, order, self.id_sql and "fp_key"
@@ -117,11 +117,8 @@ class TimedRows:
         """SQL for a row's id, in the log or in its outcomes. Most need no tidying, and to see that is much quicker."""
         text = f"CAST({source.column(name).sql} AS VARCHAR)"
         is_tidy = f"REGEXP_MATCHES({text}, '^([1-9][0-9]*|[A-Za-z]+[-_]?[0-9]+|[0-9a-f]{{8}}-[-0-9a-f]+)$')"
-        tidied = known_id(source, name)
-        if not self.is_held:
-            return f"CASE WHEN {is_tidy} THEN {text} ELSE {tidied} END"
-        # Numbers are compared twice as fast. Of ten million ids, two share their 64 bits in one log of 300,000.
-        return f"CASE WHEN {is_tidy} THEN HASH({text}) WHEN {tidied} IS NOT NULL THEN HASH({tidied}) END"
+        # Never by DuckDB's HASH, which is the same for 2026030200000002 and 2026030500000009.
+        return f"CASE WHEN {is_tidy} THEN {text} ELSE {known_id(source, name)} END"
 
     def _survey(self, files: Source) -> Span | None:
         source, settings = self.source, self.plan.settings

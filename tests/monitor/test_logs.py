@@ -319,6 +319,21 @@ def test_outcomes_that_come_later_and_for_the_approved_alone(where):
     assert sum(each.rows for each in cells if each.outcome == "bad") == day["default"][day["pd"] <= 0.5].sum()
 
 
+def test_ids_of_a_date_and_a_counter_stay_apart():
+    """DuckDB's HASH is the same for many of them, such as 2026030200000002 and 2026030500000009."""
+    frame = loans()
+    frame["id"] = frame["time"].dt.strftime("%Y%m%d") + (frame.index % 1500).map("{:08}".format)
+    pd.concat([frame, frame[:1]]).drop(columns="default").to_csv("log.csv", index=False)
+    frame[["id", "default"]].to_csv("outcomes.csv", index=False)
+    watch("--outcomes", "outcomes.csv")
+    with read_ledger() as ledger:
+        days = [each.overall for each in daily_tallies(ledger, MODEL)]
+    assert len(days) > 20
+    assert [sum(each.rows for each in cells) for cells in days] == [1500] * len(days)
+    bad = [sum(each.rows for each in cells if each.outcome == "bad") for cells in days]
+    assert bad == frame.groupby(frame.index // 1500)["default"].sum().tolist()[: len(days)]
+
+
 def test_early_defaults_alone_are_no_sample():
     frame = loans(extra_risk={"Black": 0.5}, cutoff=0.6)
     frame.assign(default=frame["default"].where(frame["default"] == 1)).to_csv("log.csv", index=False)
