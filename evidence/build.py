@@ -1,7 +1,7 @@
 """The whole metric layer in one call."""
 
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
-from threading import Thread
 
 from fairpolicy.core.errors import SettingError
 from fairpolicy.evidence.equal_count_bins import in_equal_count_bins
@@ -34,21 +34,22 @@ def build_evidence(
     source = open_source(data, columns.names_read + ([split.id_column] if split else []), columns.column_names)
     source.progress = progress
     identity = source.identify()
-    # NumPy loads while DuckDB plans and starts its query, which leaves a core idle.
-    Thread(target=import_module, args=["fairpolicy.evidence.metrics.random_draws"]).start()
-    ids = fingerprint_ids(source, split.id_column) if split else None
-    if split and ids != split.held_out.ids_sha256 and not columns.count:
-        columns, ids = (
-            columns.but(id=columns.id or split.id_column),
-            fingerprint_ids(source, split.id_column, once=True),
-        )
-    elif not split:
-        columns = with_usual_id(columns, source, usual_id)
-    settings = settings.but(columns=columns)
-    among = int(split.training.counts.rows + split.held_out.counts.rows) if split else 0
-    tally = count_applications(source, columns, settings.bins, on_rare, among)
+    # NumPy loads while DuckDB starts, which leaves a core idle. An error waits for it, or a later fork would hang.
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(import_module, "fairpolicy.evidence.metrics.random_draws")
+        ids = fingerprint_ids(source, split.id_column) if split else None
+        if split and ids != split.held_out.ids_sha256 and not columns.count:
+            columns, ids = (
+                columns.but(id=columns.id or split.id_column),
+                fingerprint_ids(source, split.id_column, once=True),
+            )
+        elif not split:
+            columns = with_usual_id(columns, source, usual_id)
+        among = int(split.training.counts.rows + split.held_out.counts.rows) if split else 0
+        tally = count_applications(source, columns, settings.bins, on_rare, among)
     from fairpolicy.evidence.measure import measure_tally
 
+    settings = settings.but(columns=columns)
     evidence = measure_tally(tally, settings, identity(), model)
     refuse_backwards(evidence, source.name)
     if settings.equal_count_bins:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 import duckdb
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _LARGE_ROWS = 300_000
 _TABLE = "applications"
+_CONNECTING = Lock()
 
 
 @cache
@@ -38,15 +40,18 @@ def _database() -> duckdb.DuckDBPyConnection:
 
 
 def _connect() -> duckdb.DuckDBPyConnection:
-    connection = _database().cursor()
-    connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+    with _CONNECTING:
+        connection = _database().cursor()
+        connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
     return connection
 
 
 def _let_go_of_database() -> None:
     """A forked child lacks its threads: it would hang in a query, and crash in collecting a source left as garbage."""
-    if _database.cache_info().currsize:
+    with _CONNECTING:
+        is_started = _database.cache_info().currsize
         _database.cache_clear()
+    if is_started:
         gc.collect()
 
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from fairpolicy.evidence.sources.in_process import Frame
 
@@ -28,6 +29,17 @@ if not os.fork():
     os._exit(0)
 print(os.wait()[1])
 """
+AFTER_A_REFUSAL = """
+import os, signal, fairpolicy
+try:
+    fairpolicy.measure("refused.csv", approved="ok=1", groups="g")
+except fairpolicy.InputError:
+    if not os.fork():
+        signal.alarm(60)
+        print(fairpolicy.measure("rows.csv", approved="ok=1", groups="g").rows.used, flush=True)
+        os._exit(0)
+    os.wait()
+"""
 
 
 def test_a_source_sees_only_its_own_rows():
@@ -35,6 +47,14 @@ def test_a_source_sees_only_its_own_rows():
     one.run("CREATE TEMP TABLE kept AS SELECT 1")
     assert [each.run(f"FROM {each.relation}") for each in (one, other)] == [[(1,)], [(2,)]]
     assert other.run("FROM duckdb_tables()") == []
+
+
+@pytest.mark.parametrize("refused", ["", "other,names\na,1\n"])
+def test_a_child_that_is_forked_right_after_a_refusal_can_measure(refused):
+    Path("refused.csv").write_text(refused)
+    Path("rows.csv").write_text("g,ok\n" + "a,1\nb,0\na,0\nb,1\n" * 50)
+    done = subprocess.run([sys.executable, "-c", AFTER_A_REFUSAL], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["200"]
 
 
 def test_no_source_outlives_its_measuring_and_a_forked_child_can_measure():
