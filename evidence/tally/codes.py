@@ -75,6 +75,7 @@ def _is_round(value: float) -> bool:
 def refuse_codes(source: Source, query: TallyQuery, columns: Columns, rows: list[TallyRow]) -> None:
     banded = (*(part for each in columns.groupings for part in each.parts), columns.segment_column)
     edges = {part.column: part.edges for part in banded if part and part.edges}
+    doubtful = {}
     for column, alias in query.numbers.items():
         extremes = ((*query.extremes(alias, row), row) for row in rows)
         found = [
@@ -91,15 +92,14 @@ def refuse_codes(source: Source, query: TallyQuery, columns: Columns, rows: list
                 Bucket(min(lows), max(highs), sum(counts))
                 for lows, highs, counts in (zip(*it, strict=True) for it in ranges.values())
             ]
+            _refuse(buckets, column, columns, source)
         elif found and may_hold_codes(min(it[0] for it in found), max(it[1] for it in found), edges[column]):
-            buckets = [
-                Bucket(low, high, int(applicants or 0)) for low, high, applicants in source.run(query.histogram(alias))
-            ]
-            if all(each.lowest > 2 * edges[column][-1] for each in buckets):
-                # In a column of ranges, codes may be the only numbers. The bands show where the rest lie.
-                buckets.append(Bucket(edges[column][0], edges[column][-1], 0))
-        else:
-            continue
+            doubtful[column] = alias
+    for column, histogram in query.histograms(doubtful).items():
+        buckets = [Bucket(low, high, int(applicants or 0)) for low, high, applicants in histogram]
+        if all(each.lowest > 2 * edges[column][-1] for each in buckets):
+            # In a column of ranges, codes may be the only numbers. The bands show where the rest lie.
+            buckets.append(Bucket(edges[column][0], edges[column][-1], 0))
         _refuse(buckets, column, columns, source)
 
 
@@ -107,9 +107,9 @@ def refuse_codes_in_terms(
     source: Source, query: TallyQuery, columns: Columns, is_approved: Callable[[Any, bool | None], bool | None]
 ) -> None:
     """In a price or an amount. The declined may have any, such as 0, since theirs is not used."""
-    for column, alias in query.terms.items():
+    for column, histogram in query.histograms(query.terms, by_decision=True).items():
         applicants: Counter[tuple[float, float]] = Counter()
-        for low, high, count, decision, within in source.run(query.histogram(alias, by_decision=True)):
+        for low, high, count, decision, within in histogram:
             if count and is_approved(decision, within):
                 applicants[low, high] += int(count)
         _refuse([Bucket(*ends, count) for ends, count in applicants.items()], column, columns, source)

@@ -154,18 +154,27 @@ class TallyQuery(RowValues):
         for aliases, expressions in zip(self._attributes, parts, strict=True):
             self._fields.update(zip(aliases, expressions, strict=True))
 
-    def histogram(self, number: str, *, by_decision: bool = False) -> str:
-        """A query for the lowest value, the highest and the applicants, of each narrow range of a number.
+    def histograms(self, numbers: Mapping[str, str], *, by_decision: bool = False) -> dict[str, list[Sequence[Any]]]:
+        """By column, the lowest value, the highest and the applicants, of each narrow range. The rows are read once.
 
-        `by_decision` divides them by two more columns: the decision as written, and the side of the cut-off.
+        `numbers` has each column's alias. `by_decision` divides the ranges by two more values: the decision as
+        written, and the side of the cut-off.
         """
-        applicants = self._fields["applicants"] or 1
-        divided = [self._fields[each] for each in ("decision", "side") if by_decision]
-        counted = f" AND COALESCE({self.state}, 0) < {NOT_SELECTED}" if self.state else ""
-        rows = f"({self.rows}) AS source_rows WHERE {is_bandable(number)}{counted}"
-        selected = [f"MIN({number})", f"MAX({number})", f"SUM({applicants})", *(each or "NULL" for each in divided)]
-        grouped = ", ".join([_four_digits(number), *filter(None, divided)])
-        return f"SELECT {', '.join(selected)} FROM {rows} GROUP BY {grouped}"
+        divided = {name: self._fields[name] for name in ("decision", "side") if by_decision}
+        fields = {"applicants": self._fields["applicants"] or "1"} | {name: sql for name, sql in divided.items() if sql}
+        read = [*dict.fromkeys(numbers.values()), *(f"{sql} AS {name}" for name, sql in fields.items())]
+        counted = f" WHERE COALESCE({self.state}, 0) < {NOT_SELECTED}" if self.state else ""
+        selects = []
+        for index, number in enumerate(numbers.values()):
+            selected = [str(index), f"MIN({number})", f"MAX({number})", "SUM(applicants)"]
+            selected += [name if sql else "NULL" for name, sql in divided.items()]
+            grouped = ", ".join([_four_digits(number), *(name for name, sql in divided.items() if sql)])
+            selects.append(f"SELECT {', '.join(selected)} FROM counted WHERE {is_bandable(number)} GROUP BY {grouped}")
+        # Only so does DuckDB stream the rows to all the columns at once. Spark has no such word.
+        shared = "" if self._source.is_remote else "MATERIALIZED"
+        rows = f"WITH counted AS {shared} (SELECT {', '.join(read)} FROM ({self.rows}) AS source_rows{counted})"
+        found = self._source.run(f"{rows} {' UNION ALL '.join(selects)}") if numbers else []
+        return {name: [row[1:] for row in found if row[0] == index] for index, name in enumerate(numbers)}
 
     def extremes(self, alias: str, row: TallyRow) -> tuple[float | None, float | None]:
         """The lowest and the highest value of `score`, `clock` or one of `numbers`."""

@@ -137,6 +137,25 @@ def test_sql_means_the_same_on_every_engine(request, engine):
     assert fingerprint_ids(source, "id") == fingerprint_ids(open_source(TABLE, ["id"]), "id")
 
 
+@pytest.mark.parametrize("engine", ["duckdb", "postgresql", "spark"])
+def test_codes_are_found_in_any_of_several_columns_on_every_engine(request, engine):
+    numbers = dict.fromkeys(("a", "b", "c", "d"), 300 + TABLE.index * 7 % 400)
+    data = TABLE[["decision"]].assign(**numbers)
+    data.loc[:39, ["b", "d"]] = 9999
+    approved = (data["decision"][:40] == "approved").sum()
+    if engine == "postgresql":
+        load_into_postgres(url := request.getfixturevalue("postgres_url"), data)
+        data = f"{url}#applications"
+    elif engine == "spark":
+        data.to_parquet("a.parquet")
+        data = request.getfixturevalue("spark").read.parquet(str(Path("a.parquet").absolute()))
+    named = {"approved": "decision=approved", "groups": ["a:320", "b:320"], "price": "c", "amount": "d"}
+    with pytest.raises(fairpolicy.InputError, match='column "b": 40 applicants have 9999'):
+        fairpolicy.measure(data, **named)
+    with pytest.raises(fairpolicy.InputError, match=f'column "d": {approved} applicants have 9999'):
+        fairpolicy.measure(data, **named, unknown="b=9999")
+
+
 def test_times_are_told_apart(postgres_url, spark):
     sql = "SELECT DATE '2026-03-04' AS d, CAST('2026-03-04' AS {}) AS t, CAST('2026-03-04' AS {}) AS z"
     import duckdb
