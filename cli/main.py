@@ -12,8 +12,6 @@ def main() -> None:
     # linear-algebra threads that nothing here uses, would add a fifth to it.
     gc.set_threshold(200_000, 20, 20)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A thread that comes back from a query or a hash would otherwise wait 5 ms for one that is loading a library.
-    sys.setswitchinterval(0.0005)
     # Pydantic's plugins are observers that would be shown all that we validate.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
