@@ -13,6 +13,7 @@ from fairpolicy.core.errors import InputError
 from fairpolicy.core.messages import Message
 from fairpolicy.evidence.sources.base import Source, text_literal
 from fairpolicy.evidence.sources.in_process import InProcess, unreadable
+from fairpolicy.evidence.sources.numbers import currency_in_text
 from fairpolicy.evidence.tally.query import TallyQuery
 from fairpolicy.evidence.tally.result_rows import Check
 from fairpolicy.evidence.tally.selection import NOT_SELECTED
@@ -115,14 +116,15 @@ class RowQuery(TallyQuery):
         found = self._source.run(f"SELECT {counts} FROM ({self.rows} LIMIT {_FIRST_ROWS}) AS source_rows")[0]
         return [numbers / values if values else 1.0 for numbers, values in zip(found[::2], found[1::2], strict=True)]
 
-    def with_currencies(self, names: Sequence[str]) -> list[str]:
-        """Those of some features that have a currency sign in the first rows."""
+    def with_several_currencies(self, names: Sequence[str]) -> list[str]:
+        """Those of some features that have different currency signs, in any rows. One pass serves them all."""
         texts = [name for name in names if self._source.column(name).holds == "text"]
         if not texts or not self._source.may_show_currencies:
             return []
-        counts = ", ".join(f"COUNT({self.currency(name)})" for name in texts)
-        found = self._source.run(f"SELECT {counts} FROM ({self.rows} LIMIT {_FIRST_ROWS}) AS source_rows")[0]
-        return [name for name, signs in zip(texts, found, strict=True) if signs]
+        signs = (currency_in_text(self._source.column(name).sql) for name in texts)
+        ends = ", ".join(f"MIN({each}), MAX({each})" for each in signs)
+        found = self._source.run(f"SELECT {ends} FROM {self._source.relation}")[0]
+        return [name for name, low, high in zip(texts, found[::2], found[1::2], strict=True) if low != high]
 
     def batches(self, rows: int, share: float, seed: int) -> Iterator[Batch]:
         """About `share` of the `rows` that count, in an order that is the same each time."""

@@ -79,7 +79,7 @@ def _read(
     as_numbers = RowQuery(source, columns, features, (), without)
     shares = dict(zip(plain, as_numbers.shares_of_numbers(plain), strict=True)) if plain else {}
     texts = {name for name, share in shares.items() if share < 1}
-    for name in as_numbers.with_currencies([each.column for each in features if each.column not in texts]):
+    for name in as_numbers.with_several_currencies([each.column for each in features if each.column not in texts]):
         refuse_mixed_currencies(source, as_numbers, name)
     rows = (tally.overall.rows() + tally.left_out.total()) // UNIT
     if columns.count or columns.where or columns.id:

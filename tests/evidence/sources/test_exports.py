@@ -537,6 +537,15 @@ def test_two_currencies_far_down_or_in_a_control():
         assert (result.exit_code, 'line 152, column "sum": is in €' in result.stderr) == (2, True)
 
 
+@pytest.mark.parametrize("control", ["sum", "sum:1100"])
+def test_two_currencies_in_a_control_whose_first_rows_have_no_sign(control):
+    table = pd.concat([TABLE.assign(sum="1000", land="US")] * 15 + [in_two_currencies()])
+    asked = "investigate", saved(table.to_csv(index=False)), *PLAIN, "--control", control
+    result = run(*asked)
+    assert (result.exit_code, 'line 3152, column "sum": is in €' in result.stderr) == (2, True)
+    assert run(*asked, "--where", "land=US").exit_code == 0
+
+
 @pytest.mark.parametrize("use", [("--amount", "sum"), ("--group", "sum:1100"), ("--by", "sum:1100")])
 @pytest.mark.parametrize(
     ("code", "mark"), [("$1,500", "point"), ("0 €", "point"), ("99%", "point"), ("1.500", "comma")]
