@@ -48,15 +48,17 @@ def _connect() -> duckdb.DuckDBPyConnection:
 
 def _let_go_of_database() -> None:
     """A forked child lacks its threads: it would hang in a query, and crash in collecting a source left as garbage."""
-    with _CONNECTING:
-        is_started = _database.cache_info().currsize
+    # Until the fork is over. A thread that took the lock in between would leave the child without it for good.
+    _CONNECTING.acquire()
+    if _database.cache_info().currsize:
         _database.cache_clear()
-    if is_started:
         gc.collect()
 
 
 if sys.platform != "win32":
-    os.register_at_fork(before=_let_go_of_database)
+    os.register_at_fork(
+        before=_let_go_of_database, after_in_parent=_CONNECTING.release, after_in_child=_CONNECTING.release
+    )
 
 
 class InProcess(Source):

@@ -40,6 +40,26 @@ except fairpolicy.InputError:
         os._exit(0)
     os.wait()
 """
+WHILE_ANOTHER_CONNECTS = """
+import os, signal, threading, time
+def start_connecting():
+    threading.Thread(target=in_process._connect).start()
+    time.sleep(0.5)
+os.register_at_fork(before=start_connecting)  # runs after those that are registered later
+from fairpolicy.evidence.sources import in_process
+usual, parent = in_process.duckdb.connect, os.getpid()
+in_process.duckdb.connect = lambda **given: time.sleep(2 * (os.getpid() == parent)) or usual(**given)
+if not os.fork():
+    signal.alarm(20)
+    print(in_process._connect().execute("SELECT 7").fetchone()[0], flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_a_child_that_is_forked_as_another_thread_connects_can_connect():
+    done = subprocess.run([sys.executable, "-c", WHILE_ANOTHER_CONNECTS], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["7"]
 
 
 def test_a_source_sees_only_its_own_rows():
