@@ -2,6 +2,7 @@
 
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
+from fairpolicy.evidence.holdout.rounded_ids import refuse_rounded_ids
 from fairpolicy.evidence.sources.base import Column, Source
 from fairpolicy.evidence.sources.fingerprint import Fingerprint, fingerprint_of, of_numbers, total_of
 
@@ -47,6 +48,7 @@ def refuse_unusable_ids(source: Source, id_column: str) -> None:
         place, _ = source.first(ids, "id", source.is_blank("id"))
         raise DataError("the id is blank", source.name, f"{place}, column {quoted(id_column)}")
     elif repeats:
+        refuse_rounded_ids(source, id_column, if_repeated=True)
         numbered = f"SELECT id, ROW_NUMBER() OVER () AS position FROM ({ids}) AS ids"
         turns = f"SELECT position, ROW_NUMBER() OVER (PARTITION BY id ORDER BY position) AS turn FROM ({numbered}) AS n"
         place = source.place_of_row(source.run(f"SELECT MIN(position) FROM ({turns}) AS turns WHERE turn = 2")[0][0])

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from fairpolicy.evidence.sources.numbers import EXACT_BELOW
+
 
 def readable_frame(frame: Any) -> tuple[list[str] | None, Any]:
     """The columns' names, None for a kind that is not known here, and what DuckDB is to read."""
@@ -23,8 +25,11 @@ def _of_pandas(frame: Any) -> tuple[list[str], Any]:
     def readable(values: Any) -> Any:
         if values.dtype == object:
             # DuckDB would guess the type from a sample, and round a later 0.5 to fit it.
-            values = values.convert_dtypes()
-            return values.astype("string") if values.dtype == object else values
+            typed = values.convert_dtypes()
+            # Beside a NaN, pandas takes whole numbers through doubles, which rounds long ids.
+            is_long = typed.dtype.kind in "iuf" and typed.abs().between(EXACT_BELOW["DOUBLE"], 2.0**64).any()
+            is_rounded = is_long and any(isinstance(each, float) for each in values)
+            return values.astype("string") if typed.dtype == object or is_rounded else typed
         if isinstance(values.dtype, pd.SparseDtype):
             return values.sparse.to_dense()
         if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.categories.dtype.kind in "iufbM":

@@ -8,6 +8,8 @@ Meaning = Literal["decimal", "thousands"] | None
 
 AMBIGUOUS = "^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 CURRENCIES = "$\u20ac\xa3\xa5\u20b9"
+EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
+"""From there on, a number of that type stands for several whole numbers."""
 _SPACES = " \xa0\u202f\u2019"
 _IGNORED = _SPACES + CURRENCIES
 # 12€50 is not 1250, nor is "10 20" 1020: only a group of three digits goes on after a space.

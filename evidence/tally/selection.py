@@ -9,6 +9,7 @@ from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.messages import Message, Setting
 from fairpolicy.core.normalise import flag_key
 from fairpolicy.evidence.holdout.ids import id_text
+from fairpolicy.evidence.holdout.rounded_ids import may_be_cut_by_excel, refuse_rounded_ids, rounded_ids_error
 from fairpolicy.evidence.sources.base import Source, text_literal
 from fairpolicy.evidence.tally.bands import band_of, number_unless_unknown
 from fairpolicy.evidence.tally.labels import Found, read_sides, refuse_identifiers, written
@@ -20,6 +21,8 @@ NO_OUTCOME_YET, NOT_SELECTED, REPEATED = 1, 2, 3
 MOST_ROWS_OF_AN_ID = 500
 _MOST_VALUES = 5000
 _SHARED_IDS_AT_MOST = 0.25
+_SHARED_CUT_IDS_AT_MOST = 0.1
+"""Of the ids that are repeated, where Excel may have cut them short."""
 
 
 class RowSelection:
@@ -165,12 +168,19 @@ def has_repeated_ids(source: Source, columns: Columns, name: str) -> bool:
     identified = f"SELECT *, {known_id(source, name)} AS fp_id FROM {source.relation}"
     if not source.run(f"SELECT COUNT(fp_id) - COUNT(DISTINCT fp_id) FROM ({identified}) AS identified")[0][0]:
         return False
+    refuse_rounded_ids(source, name, if_repeated=True)
     # An age may move on between an application and its outcome.
     fixed = [source.column(part.column).sql for each in columns.groupings for part in each.parts if not part.edges]
     groups = [f"CASE WHEN NOT {source.is_blank(it)} THEN LOWER(TRIM(CAST({it} AS VARCHAR))) END" for it in fixed]
     differ = " OR ".join([*(f"MIN({each}) <> MAX({each})" for each in groups), f"COUNT(*) > {MOST_ROWS_OF_AN_ID}"])
-    ids = f"SELECT {differ} AS shared FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
-    count, shared = source.run(f"SELECT COUNT(*), COUNT(CASE WHEN shared THEN 1 END) FROM ({ids}) AS ids")[0]
+    of_each = f"fp_id, COUNT(*) AS times, {differ} AS shared"
+    ids = f"SELECT {of_each} FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
+    counts = "COUNT(*), COUNT(CASE WHEN shared THEN 1 END), COUNT(CASE WHEN times > 1 THEN 1 END)"
+    [(count, shared, repeated, is_cut)] = source.run(
+        f"SELECT {counts}, {may_be_cut_by_excel('fp_id')} FROM ({ids}) AS ids"
+    )
+    if is_cut and shared > repeated * _SHARED_CUT_IDS_AT_MOST:
+        raise rounded_ids_error(source, name)
     if shared > count * _SHARED_IDS_AT_MOST:
         cause = (
             "{shared:,} of its {count:,} values stand for applicants of different groups, or for more than"

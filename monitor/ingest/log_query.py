@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from fairpolicy.core.errors import InputError, SettingError
 from fairpolicy.core.normalise import column_key
+from fairpolicy.evidence.holdout.rounded_ids import refuse_rounded_ids
 from fairpolicy.evidence.sources.base import Column, Source, number_literal, text_literal
 from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.tally.model import Tally, add_up
@@ -181,6 +182,7 @@ class LogQuery:
             holder.drop_repeated_headers()
             if holder.is_remote or self._source.is_remote:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")
+            refuse_rounded_ids(holder, settings.id or "", if_repeated=False)
         named = {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}
         text, sides = values_by_side(holder, name, named, columns)
         ranked = f"MAX(CASE WHEN fp_value IN ({sides[False]}) THEN 2 WHEN fp_value IN ({sides[True]}) THEN 1 END)"

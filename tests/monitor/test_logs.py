@@ -334,6 +334,17 @@ def test_ids_of_a_date_and_a_counter_stay_apart():
     assert bad == frame.groupby(frame.index // 1500)["default"].sum().tolist()[: len(days)]
 
 
+@pytest.mark.parametrize("rounded", ["log.csv", "outcomes.csv"])
+def test_ids_that_were_rounded_are_refused(rounded):
+    frame = loans()
+    frame["id"] = 202603020000000000 + frame.index * 29
+    for file, part in {"log.csv": frame.drop(columns="default"), "outcomes.csv": frame[["id", "default"]]}.items():
+        part.astype({"id": float if file == rounded else int}).to_csv(file, index=False)
+    result = watch("--outcomes", "outcomes.csv")
+    assert result.exit_code == 2
+    assert f'{rounded}, column "id": its ids were kept as numbers' in result.stderr
+
+
 def test_early_defaults_alone_are_no_sample():
     frame = loans(extra_risk={"Black": 0.5}, cutoff=0.6)
     frame.assign(default=frame["default"].where(frame["default"] == 1)).to_csv("log.csv", index=False)

@@ -17,6 +17,7 @@ from fairpolicy.evidence.sources.files.file_scan import Stored, path_of
 from fairpolicy.evidence.sources.files.header import HEADER_WITHIN_ROWS, header_of
 from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.sources.files.temp_copy import TempCopy
+from fairpolicy.evidence.sources.numbers import EXACT_BELOW
 
 _UNREADABLE = "is not a workbook that can be read. If it has a password, save it without"
 _FEW_CELLS = 1_000_000
@@ -52,9 +53,10 @@ class SheetPart(ConvertedPart):
 
 
 def shown(cell: Any) -> Any:
-    """Workbooks and SAS hold every number as a double, ids and codes too."""
+    """Workbooks and SAS hold every number as a double, ids and codes too. A rounded one keeps its exponent."""
     if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell if cell == cell else None
+        is_whole = cell.is_integer() and abs(cell) < EXACT_BELOW["DOUBLE"]
+        return int(cell) if is_whole else cell if cell == cell else None
     return cell
 
 

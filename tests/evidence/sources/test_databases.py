@@ -156,6 +156,23 @@ def test_codes_are_found_in_any_of_several_columns_on_every_engine(request, engi
         fairpolicy.measure(data, **named, unknown="b=9999")
 
 
+@pytest.mark.parametrize("engine", ["postgresql", "spark"])
+def test_rounded_ids_are_refused_on_every_engine(request, engine):
+    exact = (202603020000000001 + 29 * TABLE.index).to_series().replace(202603020000000030, 202603020000000001)
+    data = TABLE[["decision"]].assign(g="a", exact=exact.to_numpy().astype(str), id=exact.to_numpy() * 1.0)
+    data.loc[len(data) // 2 :, "g"] = "b"
+    if engine == "postgresql":
+        load_into_postgres(url := request.getfixturevalue("postgres_url"), data)
+        data = f"{url}#applications"
+    else:
+        data.to_parquet("a.parquet")
+        data = request.getfixturevalue("spark").read.parquet(str(Path("a.parquet").absolute()))
+    named = {"approved": "decision=approved", "groups": "g"}
+    assert fairpolicy.measure(data, **named, id="exact").rows.used == len(TABLE) - 1
+    with pytest.raises(fairpolicy.InputError, match="have lost their last digits"):
+        fairpolicy.measure(data, **named, id="id")
+
+
 def test_times_are_told_apart(postgres_url, spark):
     sql = "SELECT DATE '2026-03-04' AS d, CAST('2026-03-04' AS {}) AS t, CAST('2026-03-04' AS {}) AS z"
     import duckdb

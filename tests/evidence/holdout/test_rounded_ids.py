@@ -1,0 +1,72 @@
+"""Long ids, which a trip through a floating-point number makes alike."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from running import run
+
+import fairpolicy
+
+ROUNDED = 'column "id": its ids were kept as numbers and have lost their last digits'
+# So sparse that rounding merges few, and most of those within one group.
+LONG = 202603020000000001 + 29 * np.arange(600)
+ROWS = pd.DataFrame({"g": ["a", "a", "a", "b", "b", "b"] * 100, "ok": [1, 1, 0, 1] * 150})
+
+
+def used(data):
+    return fairpolicy.measure(data, approved="ok=1", groups="g", id="id").rows.used
+
+
+def saved(ids, name):
+    writer = {".csv": "to_csv", ".parquet": "to_parquet", ".xlsx": "to_excel"}[Path(name).suffix]
+    getattr(ROWS.assign(id=ids), writer)(name, index=False)
+    return name
+
+
+@pytest.mark.parametrize(
+    ("ids", "name"),
+    [
+        (LONG.astype(float), "a.csv"),
+        (LONG.astype(float), "a.parquet"),
+        (LONG.astype(float), "a.xlsx"),
+        ((2**24 - 550 + np.arange(600)).astype("float32"), "a.parquet"),
+        ([f"{202603020000 + 900_000 * each:.5E}" for each in range(600)], "a.csv"),
+        ([f"{float(each)}".replace("e+", "E") for each in LONG], "a.csv"),
+        ((2026030200000001 + 9 * np.arange(600)) // 10 * 10, "a.xlsx"),
+    ],
+    ids=["pandas", "double", "workbook", "float", "Excel's CSV", "Spark's CSV", "Excel's fifteen digits"],
+)
+def test_rounded_ids_are_not_taken_for_repeats(ids, name):
+    with pytest.raises(fairpolicy.InputError, match=ROUNDED):
+        used(saved(ids, name))
+
+
+@pytest.mark.parametrize(
+    ("ids", "name"),
+    [
+        (LONG, "a.csv"),
+        (LONG, "a.parquet"),
+        (2026030200000001.0 + np.arange(600), "a.parquet"),
+        (2026030200000001.0 + np.arange(600), "a.xlsx"),
+        (2026030200000000 + 1000 * np.arange(600), "a.csv"),
+        (np.array(["1e+05", *map(str, range(1, 600))]), "a.csv"),
+    ],
+)
+def test_exact_ids_may_repeat(ids, name):
+    assert used(saved(ids[[0, 0, *range(2, 600)]], name)) == 599
+
+
+def test_rounded_ids_that_still_differ_do_no_harm():
+    assert used(saved([np.nan, np.nan, *(2e17 + 1e6 * np.arange(598))], "a.parquet")) == 600
+
+
+def test_whole_numbers_beside_a_gap_keep_their_digits():
+    assert used(ROWS.assign(id=pd.Series([np.nan, *map(int, LONG[1:])], dtype=object))) == 600
+
+
+def test_a_split_says_why_its_ids_repeat():
+    named = "--id", "id", "--good-payer", "ok=1", "--group", "g", "-o", "split"
+    result = run("split", saved(LONG.astype(float), "a.parquet"), *named)
+    assert (result.exit_code, ROUNDED in result.stderr) == (2, True)
