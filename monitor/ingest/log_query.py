@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from fairpolicy.core.errors import InputError, SettingError
 from fairpolicy.core.normalise import column_key
-from fairpolicy.evidence.holdout.rounded_ids import refuse_rounded_ids
+from fairpolicy.evidence.holdout.rounded_ids import refuse_ids_that_cannot_match
 from fairpolicy.evidence.sources.base import Column, Source, number_literal, text_literal
 from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.tally.model import Tally, add_up
@@ -174,7 +174,8 @@ class LogQuery:
     def _known_outcomes(self) -> str:
         """An id has the outcome that any of its rows gives. Where they differ, the loan has gone bad."""
         settings, columns, name = self._plan.settings, self._columns, self._outcome or ""
-        holder: Source = View(self._source, self.checks.readable(), [])
+        log = View(self._source, self.checks.readable(), [])
+        holder: Source = log
         if settings.outcomes:
             # Kept, since the source may own a copy of its rows.
             holder = self._outcomes = open_finished(settings.outcomes, Request([settings.id or "", name])).source
@@ -182,7 +183,8 @@ class LogQuery:
             holder.drop_repeated_headers()
             if holder.is_remote or self._source.is_remote:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")
-            refuse_rounded_ids(holder, settings.id or "", if_repeated=False)
+            ids = {holder: self.rows.id_in(holder, settings.id or ""), log: self.rows.id_sql or ""}
+            refuse_ids_that_cannot_match(settings.id or "", ids)
         named = {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}
         text, sides = values_by_side(holder, name, named, columns)
         ranked = f"MAX(CASE WHEN fp_value IN ({sides[False]}) THEN 2 WHEN fp_value IN ({sides[True]}) THEN 1 END)"

@@ -334,15 +334,43 @@ def test_ids_of_a_date_and_a_counter_stay_apart():
     assert bad == frame.groupby(frame.index // 1500)["default"].sum().tolist()[: len(days)]
 
 
-@pytest.mark.parametrize("rounded", ["log.csv", "outcomes.csv"])
-def test_ids_that_were_rounded_are_refused(rounded):
+def as_doubles(ids):
+    return ids.astype(float)
+
+
+def as_in_excel(ids):
+    return ids // 1000 * 1000
+
+
+def watch_long_ids(step, spoil, spoilt, outcomes=slice(None)):
     frame = loans()
-    frame["id"] = 202603020000000000 + frame.index * 29
-    for file, part in {"log.csv": frame.drop(columns="default"), "outcomes.csv": frame[["id", "default"]]}.items():
-        part.astype({"id": float if file == rounded else int}).to_csv(file, index=False)
-    result = watch("--outcomes", "outcomes.csv")
+    frame["id"] = 202603020000000000 + frame.index * step
+    parts = {"log.csv": frame.drop(columns="default"), "outcomes.csv": frame[["id", "default"]][outcomes]}
+    for file, part in parts.items():
+        part.assign(id=spoil(part["id"]) if file in spoilt else part["id"]).to_csv(file, index=False)
+    return watch("--outcomes", "outcomes.csv")
+
+
+@pytest.mark.parametrize("rounded", ["log.csv", "outcomes.csv"])
+@pytest.mark.parametrize("spoil", [as_doubles, as_in_excel])
+@pytest.mark.parametrize("step", [29, 1001], ids=["alike", "still apart"])
+def test_ids_that_were_rounded_are_refused(rounded, spoil, step):
+    result = watch_long_ids(step, spoil, [rounded])
     assert result.exit_code == 2
     assert f'{rounded}, column "id": its ids were kept as numbers' in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "outcomes"),
+    [(["log.csv", "outcomes.csv"], slice(None)), ([], slice(0, 9000, 1000))],
+    ids=["in both files", "in the first few outcomes"],
+)
+def test_long_ids_may_end_in_zeros(spoilt, outcomes):
+    assert watch_long_ids(1001, as_in_excel, spoilt, outcomes).exit_code != 2
+    with read_ledger() as ledger:
+        cells = [cell for day in daily_tallies(ledger, MODEL) for cell in day.overall]
+    known = sum(each.rows for each in cells if each.outcome in ("good", "bad"))
+    assert known == (sum(each.rows for each in cells) if spoilt else 9)
 
 
 def test_early_defaults_alone_are_no_sample():
