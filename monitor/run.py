@@ -268,7 +268,7 @@ def backtest(plan: Plan, data: object, ledger: Ledger, times: Times) -> MonitorR
     settle_unreadable(plan, found, log.unreadable, None, end)
     final: dict[object, Incident] = {change.incident.key: change.incident for change in found.changes}
     final |= {each.key: each for each in open_incidents(found.progress)}
-    histories = [IncidentHistory(each, [], [], []) for each in final.values()]
+    histories = [IncidentHistory(each, [], [], []) for each in sorted(final.values(), key=lambda it: it.order)]
     return _run_of(plan, status_of(plan.model, found.progress, histories, []), found.changes).but(
         rare_values=log.rare_values
     )

@@ -86,4 +86,4 @@ def incident_histories(
         ended_before = since is not None and incident.resolved_at is not None and incident.resolved_at < since
         return not ended_before and (until is None or incident.since < until)
 
-    return sorted((case for case in found.values() if overlaps(case.incident)), key=lambda case: case.incident.since)
+    return sorted((case for case in found.values() if overlaps(case.incident)), key=lambda case: case.incident.order)

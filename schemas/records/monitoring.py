@@ -88,6 +88,11 @@ class Incident(Recorded):
         return self.cause, self.version, self.rule, self.attribute, self.since
 
     @property
+    def order(self) -> tuple[AwareDatetime, str, str, str]:
+        """Oldest first. Those of one hour are not left in the order of their records, which depends on the runs."""
+        return self.since, self.version or "", self.rule, self.attribute or ""
+
+    @property
     def holds_back(self) -> bool:
         """Whether it opens a review, and keeps its version out of production until that is cleared."""
         return self.cause == "breach" and self.state == "firing" and not self.warning

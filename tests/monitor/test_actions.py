@@ -148,7 +148,7 @@ def test_two_incidents_roll_back_once_and_the_version_is_then_withdrawn(released
     assert "four-fifths and demographic-parity are in breach for race" in hook.taken[0]["title"]
     assert "is not held back any more" in unwrapped(close(*open_reviews()).stdout)
     assert [each.body["closes"] for each in records("review")] == [
-        [*(each["record"] for each in result.status["incidents"]), records("rollback")[0].index]
+        [*sorted(each["record"] for each in result.status["incidents"]), records("rollback")[0].index]
     ]
     Path("key.txt").write_text(succeed("ledger", "key").stdout)
     succeed("ledger", "export", "-o", "audit.zip")

@@ -387,7 +387,7 @@ def test_stops_change_nothing_for_rules_on_outcomes():
     fired = next(each for each in whole["incidents"] if each["rule"] == "equal-opportunity")["fired_at"]
     for stop in (-30, -10, -0.5, 3, 5):
         watch("--until", (datetime.fromisoformat(fired) + timedelta(hours=stop)).isoformat())
-    assert sorted(story(watch().status), key=str) == sorted(story(whole), key=str)
+    assert story(watch().status) == story(whole)
 
 
 def test_a_cutoff_decides_as_the_recorded_decisions_do():

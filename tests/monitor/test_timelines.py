@@ -86,7 +86,7 @@ def without_record_numbers(status):
         {**each, "record": None, "review": None, "done": None, "action": None}
         for each in status["incidents"] + status["lapses"]
     ]
-    return sorted(map(json.dumps, cases)), status["watches"]
+    return cases, status["watches"]
 
 
 @settings(max_examples=7, phases=[Phase.generate])
