@@ -1,6 +1,6 @@
 """Long ids that were kept as numbers and lost their last digits, so that different applicants seem to be one."""
 
-from collections.abc import Mapping
+from typing import Literal
 
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
@@ -22,30 +22,13 @@ def _is_rounded(source: Source, column: Column) -> str | None:
 
 def _ends_in(id_text: str, digits: str) -> str:
     """SQL for whether an id has 16 digits or more, and only these after the fifteenth. Excel puts zeros there."""
-    return f"REGEXP_MATCHES({id_text}, '^[0-9]{{15}}[{digits}]+$')"
+    return f"REGEXP_MATCHES({id_text}, '^[0-9]{{15}}[{digits}]+([.]0+)?$')"
 
 
 def may_be_cut_by_excel(id_text: str) -> str:
     """SQL for whether all the long ids end in zeros."""
     long, cut = (f"COUNT(CASE WHEN {_ends_in(id_text, it)} THEN 1 END)" for it in ("0-9", "0"))
     return f"CASE WHEN {cut} > 0 AND {cut} = {long} THEN 1 ELSE 0 END"
-
-
-def refuse_ids_that_cannot_match(name: str, sources: Mapping[Source, str]) -> None:
-    """For tables that are to be joined, each with the SQL for its id. Rounded, an id finds no row, or another's."""
-    for source in sources:
-        refuse_rounded_ids(source, name, if_repeated=False)
-    is_cut: dict[Source, bool] = {}
-    for source, id_text in sources.items():
-        long = f"SELECT id FROM (SELECT {id_text} AS id FROM {source.relation}) AS ids WHERE {_ends_in('id', '0-9')}"
-        if source.run(f"{long} AND NOT {_ends_in('id', '0')} LIMIT 1"):
-            is_cut[source] = False
-        elif len(source.run(f"SELECT DISTINCT id FROM ({long}) AS cut LIMIT {_FEWEST_CUT}")) == _FEWEST_CUT:
-            is_cut[source] = True
-        else:
-            return
-    if len(set(is_cut.values())) > 1:
-        raise rounded_ids_error(next(filter(is_cut.get, is_cut)), name)
 
 
 def refuse_rounded_ids(source: Source, name: str, *, if_repeated: bool) -> None:
@@ -55,6 +38,25 @@ def refuse_rounded_ids(source: Source, name: str, *, if_repeated: bool) -> None:
         count = "COUNT(*)" + f" - COUNT(DISTINCT {column.sql})" * if_repeated
         if source.run(f"SELECT {count} FROM {source.relation} WHERE {rounded}")[0][0]:
             raise rounded_ids_error(source, name)
+
+
+def refuse_ids_that_cannot_match(one: Source, other: Source, name: str) -> None:
+    """For two tables that are to be joined. An id that is rounded finds no row, or another applicant's."""
+    for source in (one, other):
+        refuse_rounded_ids(source, name, if_repeated=False)
+    first = _form_of_long_ids(one, name)
+    if first and _form_of_long_ids(other, name) not in (None, first):
+        raise rounded_ids_error(one if first == "cut" else other, name)
+
+
+def _form_of_long_ids(source: Source, name: str) -> Literal["whole", "cut"] | None:
+    """None where there are too few to tell."""
+    text = f"CAST({source.column(name).sql} AS VARCHAR)"
+    ids = f"SELECT TRIM({text}) AS id FROM {source.relation} WHERE LENGTH({text}) > 15"
+    is_long, is_cut = _ends_in("id", "0-9"), _ends_in("id", "0")
+    counts = f"COUNT(CASE WHEN {is_long} AND NOT {is_cut} THEN 1 END), COUNT(DISTINCT CASE WHEN {is_cut} THEN id END)"
+    [(whole, cut)] = source.run(f"SELECT {counts} FROM ({ids}) AS ids")
+    return "whole" if whole else "cut" if cut >= _FEWEST_CUT else None
 
 
 def rounded_ids_error(source: Source, name: str) -> DataError:

@@ -183,8 +183,7 @@ class LogQuery:
             holder.drop_repeated_headers()
             if holder.is_remote or self._source.is_remote:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")
-            ids = {holder: self.rows.id_in(holder, settings.id or ""), log: self.rows.id_sql or ""}
-            refuse_ids_that_cannot_match(settings.id or "", ids)
+            refuse_ids_that_cannot_match(holder, log, settings.id or "")
         named = {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}
         text, sides = values_by_side(holder, name, named, columns)
         ranked = f"MAX(CASE WHEN fp_value IN ({sides[False]}) THEN 2 WHEN fp_value IN ({sides[True]}) THEN 1 END)"
