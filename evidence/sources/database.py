@@ -151,7 +151,7 @@ class CopiedTable(Files):
                     types.update(map(type, values))
         super().__init__(database.name, {database.name: copy}, Request(wanted))
 
-    def _open(self, name: str, stored: Stored, chosen: str | None, *, may_unpack: bool = True) -> Part:
+    def _open(self, name: str, stored: Stored, chosen: str | None) -> Part:
         return ConvertedPart(name, stored, self._request)
 
     def _as_typed(self, column: Column) -> Column:

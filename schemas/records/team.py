@@ -1,14 +1,13 @@
 """People, requests and approvals. docs/ledger-format.md specifies when each counts."""
 
 from operator import not_
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import Field
 
 from fairpolicy.schemas.base import Model, Sha256, is_none
 
 Role = Literal["admin", "approver", "modeller", "operator", "reader", "console"]
-ROLES: tuple[Role, ...] = get_args(Role)
 Decision = Literal["approved", "rejected", "withdrawn"]
 
 
