@@ -4,13 +4,22 @@ from typing import Literal
 
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
-from fairpolicy.evidence.sources.base import Column, Source, number_literal
+from fairpolicy.evidence.sources.base import Column, Source, number_literal, text_literal
 from fairpolicy.evidence.sources.numbers import EXACT_BELOW
 
-# Excel writes 2.02603E+11, pandas 2.0260302e+17 and Spark 2.0260302E17. R's 1e+05 has lost nothing.
-_WITH_EXPONENT = "^[1-9](([.,][0-9]+)?[eE][+](1[1-9]|[2-9][0-9])|[.][0-9]+E(1[6-9]|[2-9][0-9]))$"
+# R's 1e+05 and Spark's 2.026030200001E12 have lost nothing.
+_EXPONENTS = (
+    "([.,][0-9]+)?[eE][+](1[1-9]|[2-9][0-9])",  # Excel's 2.02603E+11 and pandas' 2.0260302e+17
+    "[.][0-9]+E(1[6-9]|[2-9][0-9])",  # Spark's 2.0260302E17
+    "[.][0-9]{1,7}E1[2-5]",  # SAS's 2.0260302E12
+)
+_WITH_EXPONENT = f"^[1-9]({'|'.join(_EXPONENTS)})$"
 _FEWEST_CUT = 10
 """One long id in ten may end in a zero by chance."""
+_FEWEST_CUT_ROWS = 100
+"""Where other ids are whole."""
+_SHARED_CUT_IDS_AT_MOST = 0.1
+"""Of those that are repeated."""
 
 
 def _is_rounded(source: Source, column: Column) -> str | None:
@@ -22,13 +31,28 @@ def _is_rounded(source: Source, column: Column) -> str | None:
 
 def _ends_in(id_text: str, digits: str) -> str:
     """SQL for whether an id has 16 digits or more, and only these after the fifteenth. Excel puts zeros there."""
-    return f"REGEXP_MATCHES({id_text}, '^[0-9]{{15}}[{digits}]+([.]0+)?$')"
+    return f"REGEXP_MATCHES({id_text}, '^0*[1-9][0-9]{{14}}[{digits}]+([.]0+)?$')"
 
 
-def may_be_cut_by_excel(id_text: str) -> str:
-    """SQL for whether all the long ids end in zeros."""
-    long, cut = (f"COUNT(CASE WHEN {_ends_in(id_text, it)} THEN 1 END)" for it in ("0-9", "0"))
-    return f"CASE WHEN {cut} > 0 AND {cut} = {long} THEN 1 ELSE 0 END"
+def are_cut_by_excel() -> str:
+    """SQL for whether ids that end in zeros have merged applicants, in all of a table or in one of its files.
+
+    Each row is an `fp_id`, the `times` that it occurs, and whether it is `shared` by different groups.
+    """
+    is_cut = _ends_in("fp_id", "0")
+    repeated, shared = (f"COUNT(CASE WHEN {it} AND {is_cut} THEN 1 END)" for it in ("times > 1", "shared"))
+    whole = f"COUNT(CASE WHEN {_ends_in('fp_id', '0-9')} AND NOT {is_cut} THEN 1 END)"
+    cut_rows, all_rows = (f"SUM(CASE WHEN {it} THEN times ELSE 0 END)" for it in (f"shared AND {is_cut}", "shared"))
+    is_no_chance = f"{whole} = 0 OR ({cut_rows} >= {_FEWEST_CUT_ROWS} AND 2 * {cut_rows} > {all_rows})"
+    return f"CASE WHEN {shared} > {repeated} * {_SHARED_CUT_IDS_AT_MOST} AND ({is_no_chance}) THEN 1 ELSE 0 END"
+
+
+def cut_ids_error(source: Source, name: str, id_text: str, ids: str) -> DataError:
+    """`ids` has the rows for `are_cut_by_excel`. The id with the most rows shows which file it was."""
+    cut = f"SELECT fp_id FROM ({ids}) AS ids WHERE shared AND {_ends_in('fp_id', '0')}"
+    [(worst,)] = source.run(f"{cut} ORDER BY times DESC, fp_id LIMIT 1")
+    # Its first row may be in a good file, and own the id.
+    return _error(source, name, f"{id_text} = {text_literal(worst)}", turn=2)
 
 
 def refuse_rounded_ids(source: Source, name: str, *, if_repeated: bool) -> None:
@@ -37,7 +61,7 @@ def refuse_rounded_ids(source: Source, name: str, *, if_repeated: bool) -> None:
     if rounded := _is_rounded(source, column):
         count = "COUNT(*)" + f" - COUNT(DISTINCT {column.sql})" * if_repeated
         if source.run(f"SELECT {count} FROM {source.relation} WHERE {rounded}")[0][0]:
-            raise rounded_ids_error(source, name)
+            raise _error(source, name, rounded)
 
 
 def refuse_ids_that_cannot_match(one: Source, other: Source, name: str) -> None:
@@ -46,7 +70,7 @@ def refuse_ids_that_cannot_match(one: Source, other: Source, name: str) -> None:
         refuse_rounded_ids(source, name, if_repeated=False)
     first = _form_of_long_ids(one, name)
     if first and _form_of_long_ids(other, name) not in (None, first):
-        raise rounded_ids_error(one if first == "cut" else other, name)
+        raise _error(one if first == "cut" else other, name)
 
 
 def _form_of_long_ids(source: Source, name: str) -> Literal["whole", "cut"] | None:
@@ -59,9 +83,14 @@ def _form_of_long_ids(source: Source, name: str) -> Literal["whole", "cut"] | No
     return "whole" if whole else "cut" if cut >= _FEWEST_CUT else None
 
 
-def rounded_ids_error(source: Source, name: str) -> DataError:
+def _error(source: Source, name: str, is_example: str | None = None, turn: int = 1) -> DataError:
+    place = f"column {quoted(name)}"
+    if is_example and not source.is_remote:
+        so_far = f"COUNT(CASE WHEN {is_example} THEN 1 END) OVER (ROWS UNBOUNDED PRECEDING)"
+        row, _ = source.first(f"SELECT {so_far} AS turn FROM {source.relation}", "turn", f"turn = {turn}")
+        place = f"{row}, {place}"
     cause = (
         "its ids were kept as numbers and have lost their last digits, so different applicants would be taken for one."
         " Export the column again, as text"
     )
-    return DataError(cause, source.name, f"column {quoted(name)}")
+    return DataError(cause, source.name, place)

@@ -9,7 +9,7 @@ from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.messages import Message, Setting
 from fairpolicy.core.normalise import flag_key
 from fairpolicy.evidence.holdout.ids import id_text
-from fairpolicy.evidence.holdout.rounded_ids import may_be_cut_by_excel, refuse_rounded_ids, rounded_ids_error
+from fairpolicy.evidence.holdout.rounded_ids import are_cut_by_excel, cut_ids_error, refuse_rounded_ids
 from fairpolicy.evidence.sources.base import Source, text_literal
 from fairpolicy.evidence.tally.bands import band_of, number_unless_unknown
 from fairpolicy.evidence.tally.labels import Found, read_sides, refuse_identifiers, written
@@ -21,8 +21,6 @@ NO_OUTCOME_YET, NOT_SELECTED, REPEATED = 1, 2, 3
 MOST_ROWS_OF_AN_ID = 500
 _MOST_VALUES = 5000
 _SHARED_IDS_AT_MOST = 0.25
-_SHARED_CUT_IDS_AT_MOST = 0.1
-"""Of the ids that are repeated, where Excel may have cut them short."""
 
 
 class RowSelection:
@@ -175,12 +173,10 @@ def has_repeated_ids(source: Source, columns: Columns, name: str) -> bool:
     differ = " OR ".join([*(f"MIN({each}) <> MAX({each})" for each in groups), f"COUNT(*) > {MOST_ROWS_OF_AN_ID}"])
     of_each = f"fp_id, COUNT(*) AS times, {differ} AS shared"
     ids = f"SELECT {of_each} FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
-    counts = "COUNT(*), COUNT(CASE WHEN shared THEN 1 END), COUNT(CASE WHEN times > 1 THEN 1 END)"
-    [(count, shared, repeated, is_cut)] = source.run(
-        f"SELECT {counts}, {may_be_cut_by_excel('fp_id')} FROM ({ids}) AS ids"
-    )
-    if is_cut and shared > repeated * _SHARED_CUT_IDS_AT_MOST:
-        raise rounded_ids_error(source, name)
+    counts = f"COUNT(*), COUNT(CASE WHEN shared THEN 1 END), {are_cut_by_excel()}"
+    count, shared, are_cut = source.run(f"SELECT {counts} FROM ({ids}) AS ids")[0]
+    if are_cut:
+        raise cut_ids_error(source, name, known_id(source, name), ids)
     if shared > count * _SHARED_IDS_AT_MOST:
         cause = (
             "{shared:,} of its {count:,} values stand for applicants of different groups, or for more than"

@@ -148,7 +148,7 @@ class LogQuery:
             repeats = source.run(f"SELECT COUNT(fp_id) - COUNT(DISTINCT fp_id) FROM ({ids}) AS ids")[0][0]
             # It also refuses a column whose repeats are different people.
             self._has_repeats = repeats > 0 and has_repeated_ids(
-                View(source, self.rows.timed, []), columns, self._plan.settings.id
+                TallyView(source, self.rows.timed, [], self.rows.in_order), columns, self._plan.settings.id
             )
         rows = f"SELECT *, {self.rows.id_sql} AS fp_id FROM ({self.checks.readable()}) AS timed"
         if not self._has_repeats:
@@ -174,7 +174,7 @@ class LogQuery:
     def _known_outcomes(self) -> str:
         """An id has the outcome that any of its rows gives. Where they differ, the loan has gone bad."""
         settings, columns, name = self._plan.settings, self._columns, self._outcome or ""
-        log = View(self._source, self.checks.readable(), [])
+        log = TallyView(self._source, self.checks.readable(), [], self.rows.in_order)
         holder: Source = log
         if settings.outcomes:
             # Kept, since the source may own a copy of its rows.

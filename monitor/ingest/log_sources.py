@@ -64,7 +64,7 @@ class View(Source):
 
 
 class TallyView(View):
-    """The rows that a tally counts, which are no longer in the order of the log."""
+    """Rows that are to be counted. Their places are those in the log, which has more and in another order."""
 
     def __init__(self, source: Source, rows: str, replaced: Sequence[Column], in_order: str) -> None:
         """`in_order` has every row of the log."""

@@ -357,7 +357,25 @@ def watch_long_ids(step, spoil, spoilt, outcomes=slice(None)):
 def test_ids_that_were_rounded_are_refused(rounded, spoil, step):
     result = watch_long_ids(step, spoil, [rounded])
     assert result.exit_code == 2
-    assert f'{rounded}, column "id": its ids were kept as numbers' in result.stderr
+    line = ", line 2" if spoil is as_doubles else ", line 3" if (rounded, step) == ("log.csv", 29) else ""
+    assert f'{rounded}{line}, column "id": its ids were kept as numbers' in result.stderr
+
+
+def test_the_line_of_a_rounded_id_counts_unreadable_rows_too():
+    frame = loans(days=3)
+    frame["id"] = (202603020000000001 + frame.index).astype(str)
+    frame.loc[[10, 11], "id"] = "2.02603E+17"
+    frame.assign(time=frame["time"].where(frame.index != 3)).to_csv("log.csv", index=False)
+    assert 'log.csv, line 12, column "id": its ids were kept as numbers' in watch().stderr
+
+
+def test_zeros_in_front_of_an_id_are_no_digits_of_it():
+    frame = loans(days=3)
+    frame["id"] = 2026030200000000 + frame.index * 100
+    frame.drop(columns="default").assign(id=frame["id"].map("{:020}".format)).to_csv("log.csv", index=False)
+    frame[["id", "default"]].to_csv("outcomes.csv", index=False)
+    assert watch("--outcomes", "outcomes.csv").exit_code != 2
+    assert [each.body["with_outcome"] for each in records("tally")] == [1500] * 3
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,10 @@ def saved(ids, name):
         ((2**24 - 550 + np.arange(600)).astype("float32"), "a.parquet"),
         ([f"{202603020000 + 900_000 * each:.5E}" for each in range(600)], "a.csv"),
         ([f"{float(each)}".replace("e+", "E") for each in LONG], "a.csv"),
+        ([f"{2026030200000 + 90_000 * each:.7E}".replace("+", "") for each in range(600)], "a.csv"),
         ((2026030200000001 + 9 * np.arange(600)) // 10 * 10, "a.xlsx"),
     ],
-    ids=["pandas", "double", "workbook", "float", "Excel's CSV", "Spark's CSV", "Excel's fifteen digits"],
+    ids=["pandas", "double", "workbook", "float", "Excel's CSV", "Spark's CSV", "SAS's CSV", "Excel's fifteen digits"],
 )
 def test_rounded_ids_are_not_taken_for_repeats(ids, name):
     with pytest.raises(fairpolicy.InputError, match=ROUNDED):
@@ -51,11 +52,35 @@ def test_rounded_ids_are_not_taken_for_repeats(ids, name):
         (2026030200000001.0 + np.arange(600), "a.parquet"),
         (2026030200000001.0 + np.arange(600), "a.xlsx"),
         (2026030200000000 + 1000 * np.arange(600), "a.csv"),
+        (np.array([f"2.026030200{each:03}E12" for each in range(1, 601)]), "a.csv"),
         (np.array(["1e+05", *map(str, range(1, 600))]), "a.csv"),
     ],
 )
 def test_exact_ids_may_repeat(ids, name):
     assert used(saved(ids[[0, 0, *range(2, 600)]], name)) == 599
+
+
+@pytest.mark.parametrize(
+    ("first", "spoil"),
+    [
+        (2026030200000001, lambda ids: ids // 10 * 10),
+        (202603020000000801, lambda ids: ids // 1000 * 1000),
+        (202603020000000001, lambda ids: ids.astype(float)),
+    ],
+    ids=["16 digits in Excel", "18 digits in Excel", "doubles"],
+)
+def test_the_one_file_of_a_folder_that_is_rounded_is_named(first, spoil):
+    Path("days").mkdir()
+    for day, ids in enumerate(first + np.arange(2400).reshape(4, 600), 1):
+        saved(spoil(ids) if day == 3 else ids, f"days/{day}.csv")
+    with pytest.raises(fairpolicy.InputError, match=f"days, 3.csv, line [0-9]+, {ROUNDED}"):
+        used("days")
+
+
+@pytest.mark.parametrize("joint", [[0], range(0, 600, 6)], ids=["one that ends in a zero", "many"])
+def test_whole_ids_may_be_shared_by_joint_applicants(joint):
+    rows = ROWS.assign(id=2026030200000000 + np.arange(600))
+    assert used(pd.concat([rows, rows.loc[joint].assign(g="b")])) == 600
 
 
 def test_rounded_ids_that_still_differ_do_no_harm():

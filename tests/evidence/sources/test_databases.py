@@ -161,6 +161,7 @@ def test_rounded_ids_are_refused_on_every_engine(request, engine):
     exact = (202603020000000001 + 29 * TABLE.index).to_series().replace(202603020000000030, 202603020000000001)
     data = TABLE[["decision"]].assign(g="a", exact=exact.to_numpy().astype(str), id=exact.to_numpy() * 1.0)
     data.loc[len(data) // 2 :, "g"] = "b"
+    data["cut"] = 202603020000000000 + data.index % 20 * 1000
     if engine == "postgresql":
         load_into_postgres(url := request.getfixturevalue("postgres_url"), data)
         data = f"{url}#applications"
@@ -169,8 +170,9 @@ def test_rounded_ids_are_refused_on_every_engine(request, engine):
         data = request.getfixturevalue("spark").read.parquet(str(Path("a.parquet").absolute()))
     named = {"approved": "decision=approved", "groups": "g"}
     assert fairpolicy.measure(data, **named, id="exact").rows.used == len(TABLE) - 1
-    with pytest.raises(fairpolicy.InputError, match="have lost their last digits"):
-        fairpolicy.measure(data, **named, id="id")
+    for name in ("id", "cut"):
+        with pytest.raises(fairpolicy.InputError, match="have lost their last digits"):
+            fairpolicy.measure(data, **named, id=name)
 
 
 def test_times_are_told_apart(postgres_url, spark):
