@@ -38,7 +38,7 @@ def judge_again(
     """Starts afresh at `times.since`, and then puts back every breach that was open."""
     afresh = deepcopy(Progress(quarters=before.quarters, overdue=before.overdue, unreadable=before.unreadable))
     # Each rollback is in the past now, and took effect at its own time.
-    past = snapshot._replace(deployments=[each._replace(is_own=False) for each in snapshot.deployments], cleared=())
+    past = snapshot.replayed(plan.step)
     found = catch_up(plan, log, afresh, past, times, recorded, published)
     progress, on_record = found.progress, [case.incident for case in known]
     final = {change.incident.key: change.incident for change in found.changes if change.incident.cause != "dashboard"}

@@ -36,6 +36,13 @@ class DeploymentEvent(NamedTuple):
     is_own: bool = False
     """The monitor's own rollback takes effect at its next tick, however far the log lags the wall clock."""
     recorded_late_at: datetime | None = None
+    follows: datetime | None = None
+    """Where the monitor's own rollback is replayed, the tick that was judged before it."""
+
+    def is_due(self, until: datetime, judged: datetime | None) -> bool:
+        if self.follows:
+            return self.follows < until or self.follows == judged
+        return self.is_own or self.at <= until
 
 
 class LedgerSnapshot(NamedTuple):
@@ -47,6 +54,14 @@ class LedgerSnapshot(NamedTuple):
     registered: Mapping[str, Columns] = {}
     """Each version's attributes."""
     other_models: Collection[str] = ()
+
+    def replayed(self, step: int) -> "LedgerSnapshot":
+        """For past hours that are judged afresh: each rollback comes at its own time, and no incident is cleared."""
+        deployments = [
+            each._replace(follows=moment(seconds_of(each.at) // step * step)) if each.is_own else each
+            for each in self.deployments
+        ]
+        return self._replace(deployments=[each._replace(is_own=False) for each in deployments], cleared=())
 
     def columns_of(self, given: Columns, not_in_log: Collection[str], version: str | None) -> Columns:
         """With no `where` given, a version is watched on the rows that it was registered for, if the log tells them."""
@@ -121,6 +136,7 @@ class TickLoop:
                 stands_still = displaced or seconds // step - 1 in unjudged
                 self._watching[version].tick(now, stands_still=stands_still, silent=now - state.last_heard >= window)
             progress.tick = now
+            self.apply_deployments(now, now)
         for version in list(self._watching):
             self._stop(version)
         if ticks.new:
@@ -176,7 +192,7 @@ class TickLoop:
     def apply_deployments(self, until: datetime, now: datetime) -> None:
         """Applies the promotions and rollbacks up to `until`, with `now` as the log's time."""
         progress = self._progress
-        while any(each.is_own or each.at <= until for each in self._deployments):
+        while any(each.is_due(until, progress.tick) for each in self._deployments):
             event = self._deployments.pop(0)
             if progress.live in self._versions and progress.live not in (None, event.live):
                 # A process that holds the old model may go on deciding for a while.

@@ -9,7 +9,8 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import pytest
 from decisions import (
     BREACH,
     MODEL,
+    START,
     at,
     close,
     configure,
@@ -36,6 +38,7 @@ from running import FAIRPOLICY, run
 from fairpolicy.engine.policy.load import load_policy
 from fairpolicy.engine.rules.production import judge_dashboard, quarter_end
 from fairpolicy.ledger.log.store import Store
+from fairpolicy.project.base import USUAL_CLOCK
 from fairpolicy.schemas.records.bodies import Promoted
 
 SWITCH = ["sh", "-c", 'echo "$0" >> switched; echo "$0" > live', "{target}"]
@@ -107,6 +110,25 @@ def test_the_run_that_rolls_back_ends_the_incident(released):
     assert (result.exit_code, incident["action"], incident["resolution"]) == (1, "rollback", "withdrawn")
     assert "still open" not in unwrapped(succeed("review", "list").stdout)
     assert (watch().status["incidents"], switches()) == ([incident], ["1"])
+
+
+@pytest.mark.parametrize("minutes", [0, 0.1, 50])
+def test_a_back_test_agrees_with_the_run_that_rolled_back(minutes, request):
+    now = START - timedelta(days=1)
+    request.addfinalizer(partial(USUAL_CLOCK.reset, USUAL_CLOCK.set(lambda: now)))
+    release_on_race("1")
+    release_on_race("2")
+    roll_back_by(live_command=None)
+    write_log("2. 25B")
+    now = START + timedelta(hours=27, minutes=minutes)
+    recorded = watch().status
+    assert (story(recorded), switches()) == ([(2, 27, 27)], ["1"])
+
+    write_log(lines("2. 25B") + lines("5.", first=27, version="1"))
+    now += timedelta(hours=5)
+    tested = watch("--backtest").status
+    assert story(tested) == story(recorded)
+    assert tested["incidents"][0]["value"] == recorded["incidents"][0]["value"]
 
 
 @pytest.mark.parametrize("rollback", [None, {"mlflow_alias": "champion"}])
