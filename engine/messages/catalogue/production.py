@@ -73,7 +73,8 @@ PRODUCTION = {
     "log-without-attribute": Wording("It is not among the groups.", "Give {@groups:{name}}."),
     "empty-window": Wording(lambda hours: f"The log has no application in the last {hours_text(hours)}."),
     "no-labelled-day": Wording(
-        "No full day in the last {days} has outcomes for {share:.0%} of its approved applicants."
+        "No full day in the last {days} has outcomes for {share:.0%} of its approved applicants.",
+        "If outcomes have been delivered, check that their ids are written as in the log.",
     ),
     "no-scores": Wording("No score is given.", "Give {@score:COL} with {@score_means}."),
 }
