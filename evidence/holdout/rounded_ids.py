@@ -15,10 +15,10 @@ _EXPONENTS = (
 )
 _WITH_EXPONENT = f"^[1-9]({'|'.join(_EXPONENTS)})$"
 _FEWEST_CUT = 10
-"""One long id in ten may end in a zero by chance."""
+"""Up to one long id in four looks cut by chance."""
 _FEWEST_CUT_ROWS = 100
 """Where other ids are whole."""
-_SHARED_CUT_IDS_AT_MOST = 0.1
+_MIXED_CUT_IDS_AT_MOST = 0.1
 """Of those that are repeated."""
 
 
@@ -29,27 +29,35 @@ def _is_rounded(source: Source, column: Column) -> str | None:
     return f"REGEXP_MATCHES({column.sql}, '{_WITH_EXPONENT}')" if column.holds == "text" else None
 
 
-def _ends_in(id_text: str, digits: str) -> str:
-    """SQL for whether an id has 16 digits or more, and only these after the fifteenth. Excel puts zeros there."""
-    return f"REGEXP_MATCHES({id_text}, '^0*[1-9][0-9]{{14}}[{digits}]+([.]0+)?$')"
+def _matches(id_text: str, pattern: str) -> str:
+    return f"REGEXP_MATCHES({id_text}, '^0*[1-9][0-9]{{14}}({pattern})([.]0+)?$')"
 
 
-def are_cut_by_excel() -> str:
-    """SQL for whether ids that end in zeros have merged applicants, in all of a table or in one of its files.
+def _is_long(id_text: str) -> str:
+    return _matches(id_text, "[0-9]+")
 
-    Each row is an `fp_id`, the `times` that it occurs, and whether it is `shared` by different groups.
+
+def _may_be_cut(id_text: str) -> str:
+    """Excel puts zeros after the fifteenth digit. A longer id that has been a double is a multiple of four."""
+    return _matches(id_text, "0+|[0-9]*([02468][048]|[13579][26])")
+
+
+def are_cut() -> str:
+    """SQL for whether ids that look whole have lost digits and merged applicants, in a table or in one of its files.
+
+    Each row is an `fp_id`, the `times` that it occurs, and whether it is `mixed`: of several groups or bands.
     """
-    is_cut = _ends_in("fp_id", "0")
-    repeated, shared = (f"COUNT(CASE WHEN {it} AND {is_cut} THEN 1 END)" for it in ("times > 1", "shared"))
-    whole = f"COUNT(CASE WHEN {_ends_in('fp_id', '0-9')} AND NOT {is_cut} THEN 1 END)"
-    cut_rows, all_rows = (f"SUM(CASE WHEN {it} THEN times ELSE 0 END)" for it in (f"shared AND {is_cut}", "shared"))
+    is_cut = _may_be_cut("fp_id")
+    repeated, mixed = (f"COUNT(CASE WHEN {it} AND {is_cut} THEN 1 END)" for it in ("times > 1", "mixed"))
+    whole = f"COUNT(CASE WHEN {_is_long('fp_id')} AND NOT {is_cut} THEN 1 END)"
+    cut_rows, all_rows = (f"SUM(CASE WHEN {it} THEN times ELSE 0 END)" for it in (f"mixed AND {is_cut}", "mixed"))
     is_no_chance = f"{whole} = 0 OR ({cut_rows} >= {_FEWEST_CUT_ROWS} AND 2 * {cut_rows} > {all_rows})"
-    return f"CASE WHEN {shared} > {repeated} * {_SHARED_CUT_IDS_AT_MOST} AND ({is_no_chance}) THEN 1 ELSE 0 END"
+    return f"CASE WHEN {mixed} > {repeated} * {_MIXED_CUT_IDS_AT_MOST} AND ({is_no_chance}) THEN 1 ELSE 0 END"
 
 
 def cut_ids_error(source: Source, name: str, id_text: str, ids: str) -> DataError:
-    """`ids` has the rows for `are_cut_by_excel`. The id with the most rows shows which file it was."""
-    cut = f"SELECT fp_id FROM ({ids}) AS ids WHERE shared AND {_ends_in('fp_id', '0')}"
+    """`ids` has the rows for `are_cut`. The id with the most rows shows which file it was."""
+    cut = f"SELECT fp_id FROM ({ids}) AS ids WHERE mixed AND {_may_be_cut('fp_id')}"
     [(worst,)] = source.run(f"{cut} ORDER BY times DESC, fp_id LIMIT 1")
     # Its first row may be in a good file, and own the id.
     return _error(source, name, f"{id_text} = {text_literal(worst)}", turn=2)
@@ -74,13 +82,13 @@ def refuse_ids_that_cannot_match(one: Source, other: Source, name: str) -> None:
 
 
 def _form_of_long_ids(source: Source, name: str) -> Literal["whole", "cut"] | None:
-    """None where there are too few to tell."""
+    """None where it cannot be told, as of ids that mostly end in zeros by design."""
     text = f"CAST({source.column(name).sql} AS VARCHAR)"
     ids = f"SELECT TRIM({text}) AS id FROM {source.relation} WHERE LENGTH({text}) > 15"
-    is_long, is_cut = _ends_in("id", "0-9"), _ends_in("id", "0")
-    counts = f"COUNT(CASE WHEN {is_long} AND NOT {is_cut} THEN 1 END), COUNT(DISTINCT CASE WHEN {is_cut} THEN id END)"
-    [(whole, cut)] = source.run(f"SELECT {counts} FROM ({ids}) AS ids")
-    return "whole" if whole else "cut" if cut >= _FEWEST_CUT else None
+    is_cut = _may_be_cut("id")
+    counts = f"COUNT(*), COUNT(CASE WHEN {is_cut} THEN 1 END), COUNT(DISTINCT CASE WHEN {is_cut} THEN id END)"
+    [(long, cut, different)] = source.run(f"SELECT {counts} FROM ({ids}) AS ids WHERE {_is_long('id')}")
+    return "whole" if 2 * cut < long else "cut" if cut == long and different >= _FEWEST_CUT else None
 
 
 def _error(source: Source, name: str, is_example: str | None = None, turn: int = 1) -> DataError:

@@ -338,6 +338,10 @@ def as_doubles(ids):
     return ids.astype(float)
 
 
+def back_from_doubles(ids):
+    return ids.astype(float).astype(int)
+
+
 def as_in_excel(ids):
     return ids // 1000 * 1000
 
@@ -352,12 +356,13 @@ def watch_long_ids(step, spoil, spoilt, outcomes=slice(None)):
 
 
 @pytest.mark.parametrize("rounded", ["log.csv", "outcomes.csv"])
-@pytest.mark.parametrize("spoil", [as_doubles, as_in_excel])
+@pytest.mark.parametrize("spoil", [as_doubles, back_from_doubles, as_in_excel])
 @pytest.mark.parametrize("step", [29, 1001], ids=["alike", "still apart"])
 def test_ids_that_were_rounded_are_refused(rounded, spoil, step):
     result = watch_long_ids(step, spoil, [rounded])
     assert result.exit_code == 2
-    line = ", line 2" if spoil is as_doubles else ", line 3" if (rounded, step) == ("log.csv", 29) else ""
+    first_repeat = ", line 3" if spoil is as_in_excel else ", line 18"
+    line = ", line 2" if spoil is as_doubles else first_repeat if (rounded, step) == ("log.csv", 29) else ""
     assert f'{rounded}{line}, column "id": its ids were kept as numbers' in result.stderr
 
 
@@ -367,6 +372,15 @@ def test_the_line_of_a_rounded_id_counts_unreadable_rows_too():
     frame.loc[[10, 11], "id"] = "2.02603E+17"
     frame.assign(time=frame["time"].where(frame.index != 3)).to_csv("log.csv", index=False)
     assert 'log.csv, line 12, column "id": its ids were kept as numbers' in watch().stderr
+
+
+def test_ids_of_a_time_and_a_counter_that_is_mostly_zero():
+    frame = loans(days=3)
+    frame["id"] = 2**60 + frame.index * 2**22 + (frame.index % 100 == 99)
+    frame.drop(columns="default").to_csv("log.csv", index=False)
+    frame[["id", "default"]][:50].to_csv("outcomes.csv", index=False)
+    assert watch("--outcomes", "outcomes.csv").exit_code != 2
+    assert [each.body["with_outcome"] for each in records("tally")] == [50, 0, 0]
 
 
 def test_zeros_in_front_of_an_id_are_no_digits_of_it():

@@ -66,8 +66,10 @@ def test_exact_ids_may_repeat(ids, name):
         (2026030200000001, lambda ids: ids // 10 * 10),
         (202603020000000801, lambda ids: ids // 1000 * 1000),
         (202603020000000001, lambda ids: ids.astype(float)),
+        (202603020000000001, lambda ids: ids.astype(float).astype(int)),
+        (20260302000000001, lambda ids: ids.astype(float).astype(int)),
     ],
-    ids=["16 digits in Excel", "18 digits in Excel", "doubles"],
+    ids=["16 digits in Excel", "18 digits in Excel", "doubles", "18 digits and back", "17 digits and back"],
 )
 def test_the_one_file_of_a_folder_that_is_rounded_is_named(first, spoil):
     Path("days").mkdir()
@@ -81,6 +83,23 @@ def test_the_one_file_of_a_folder_that_is_rounded_is_named(first, spoil):
 def test_whole_ids_may_be_shared_by_joint_applicants(joint):
     rows = ROWS.assign(id=2026030200000000 + np.arange(600))
     assert used(pd.concat([rows, rows.loc[joint].assign(g="b")])) == 600
+
+
+@pytest.mark.parametrize("first", [2026030200000000, 202603020000000000])
+def test_random_ids_may_be_shared_by_joint_applicants(first):
+    draws = np.random.default_rng(1)
+    for joint in (1, 10, 60, 140):
+        rows = ROWS.assign(id=first + draws.choice(10**8, 600, replace=False))
+        assert used(pd.concat([rows, rows[:joint].assign(g="c")])) == 600
+
+
+def test_bands_alone_show_that_ids_were_cut():
+    rows = ROWS.assign(id=2026030200000000 + np.arange(600) * 10, age=np.random.default_rng(1).integers(18, 80, 600))
+    named = {"approved": "ok=1", "groups": "age:25,62", "id": "id"}
+    a_year_on = pd.concat([rows, rows.assign(age=rows["age"] + 1)])
+    assert fairpolicy.measure(a_year_on, **named).rows.used == 600
+    with pytest.raises(fairpolicy.InputError, match=ROUNDED):
+        fairpolicy.measure(rows.assign(id=(2026030200000000 + np.arange(600)) // 10 * 10), **named)
 
 
 def test_rounded_ids_that_still_differ_do_no_harm():
