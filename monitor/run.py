@@ -252,7 +252,7 @@ def backtest(plan: Plan, data: object, ledger: Ledger, times: Times) -> MonitorR
     """What a monitor that had run all along would have found. It reads the ledger, if there is one, and no more."""
     with ledger.read_if_any() as reader:
         snapshot = read_snapshot(reader, plan.model, times.now) if reader else LedgerSnapshot()
-    snapshot = snapshot.replayed(plan.step)
+    snapshot = snapshot.replayed()
     reading = Reading(plan, times.horizon, (), snapshot.registered.values(), snapshot.registered, snapshot.other_models)
     log = Log(data, reading)
     if log.span is None:

@@ -37,9 +37,7 @@ def judge_again(
 ) -> CatchUp:
     """Starts afresh at `times.since`, and then puts back every breach that was open."""
     afresh = deepcopy(Progress(quarters=before.quarters, overdue=before.overdue, unreadable=before.unreadable))
-    # Each rollback is in the past now, and took effect at its own time.
-    past = snapshot.replayed(plan.step)
-    found = catch_up(plan, log, afresh, past, times, recorded, published)
+    found = catch_up(plan, log, afresh, snapshot.replayed(), times, recorded, published)
     progress, on_record = found.progress, [case.incident for case in known]
     final = {change.incident.key: change.incident for change in found.changes if change.incident.cause != "dashboard"}
     repeats = {key for key, incident in final.items() if any(_tells_of(each, incident) for each in on_record)}

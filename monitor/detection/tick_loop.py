@@ -33,16 +33,14 @@ class DeploymentEvent(NamedTuple):
     record: int
     at: datetime
     live: str
-    is_own: bool = False
-    """The monitor's own rollback takes effect at its next tick, however far the log lags the wall clock."""
-    recorded_late_at: datetime | None = None
     follows: datetime | None = None
-    """Where the monitor's own rollback is replayed, the tick that was judged before it."""
+    """Of the monitor's own rollback: the tick before it. It takes effect then, however far the log lags."""
+    recorded_late_at: datetime | None = None
 
     def is_due(self, until: datetime, judged: datetime | None) -> bool:
         if self.follows:
             return self.follows < until or self.follows == judged
-        return self.is_own or self.at <= until
+        return self.at <= until
 
 
 class LedgerSnapshot(NamedTuple):
@@ -55,13 +53,9 @@ class LedgerSnapshot(NamedTuple):
     """Each version's attributes."""
     other_models: Collection[str] = ()
 
-    def replayed(self, step: int) -> "LedgerSnapshot":
-        """For past hours that are judged afresh: each rollback comes at its own time, and no incident is cleared."""
-        deployments = [
-            each._replace(follows=moment(seconds_of(each.at) // step * step)) if each.is_own else each
-            for each in self.deployments
-        ]
-        return self._replace(deployments=[each._replace(is_own=False) for each in deployments], cleared=())
+    def replayed(self) -> "LedgerSnapshot":
+        """For past hours that are judged afresh, when no incident had been cleared yet."""
+        return self._replace(cleared=())
 
     def columns_of(self, given: Columns, not_in_log: Collection[str], version: str | None) -> Columns:
         """With no `where` given, a version is watched on the rows that it was registered for, if the log tells them."""
@@ -136,7 +130,7 @@ class TickLoop:
                 stands_still = displaced or seconds // step - 1 in unjudged
                 self._watching[version].tick(now, stands_still=stands_still, silent=now - state.last_heard >= window)
             progress.tick = now
-            self.apply_deployments(now, now)
+            self.apply_deployments(now, now)  # the monitor's own rollback, which follows its tick
         for version in list(self._watching):
             self._stop(version)
         if ticks.new:
@@ -191,16 +185,21 @@ class TickLoop:
 
     def apply_deployments(self, until: datetime, now: datetime) -> None:
         """Applies the promotions and rollbacks up to `until`, with `now` as the log's time."""
-        progress = self._progress
+        progress, step = self._progress, self._plan.step
         while any(each.is_due(until, progress.tick) for each in self._deployments):
             event = self._deployments.pop(0)
             if progress.live in self._versions and progress.live not in (None, event.live):
                 # A process that holds the old model may go on deciding for a while.
                 grace = self._monitoring.window_hours * HOUR
-                self._withdraw(self._versions[progress.live], now, min(now, event.at) + grace)
+                # The rows that a lagging log still brings of a version that was rolled back are no new breach.
+                left_at = event.at if event.follows else min(now, event.at)
+                self._withdraw(self._versions[progress.live], now, left_at + grace)
             progress.history_seen, progress.live = event.record, event.live
-            went_live = moment(seconds_of(min(until, event.at)) // self._plan.step * self._plan.step)
-            self.expect(event.live, now if event.is_own else max(now, went_live))
+            went_live = moment(seconds_of(event.at if event.follows else min(until, event.at)) // step * step)
+            state = self.expect(event.live, now if event.follows else max(now, went_live))
+            if event.follows:
+                # It is not silent while the log catches up with the rollback.
+                state.last_heard = max(state.last_heard, went_live)
 
     def expect(self, version: str | None, now: datetime) -> WatchedVersion:
         """Starts to watch a version, unless it is watched already."""

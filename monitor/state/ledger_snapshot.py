@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from fairpolicy.ledger.log.transactions import Reader
 from fairpolicy.monitor.detection.tick_loop import DeploymentEvent, LedgerSnapshot
 from fairpolicy.monitor.state.incidents import incident_histories
+from fairpolicy.monitor.state.progress import read_progress
 from fairpolicy.registry.deployment_history import production_history
 from fairpolicy.registry.dossier import REGISTRATION_FILE, read_dossier
 from fairpolicy.registry.waivers import NO_VERSION
@@ -24,7 +25,7 @@ def read_snapshot(ledger: Reader, model: str, now: datetime) -> LedgerSnapshot:
             each.record,
             each.start,
             each.version,
-            each.record in own,
+            read_progress(ledger, model, each.record)[1].tick if each.record in own else None,
             each.recorded_at if each.by == "recorded late" else None,
         )
         for each in production_history(ledger, model)

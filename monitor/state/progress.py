@@ -29,13 +29,14 @@ _WORTH_A_DELTA = 0.4
 """As a share of the size of the whole."""
 
 
-def latest_tick(ledger: Reader, model: str) -> Record | None:
+def latest_tick(ledger: Reader, model: str, before: int | None = None) -> Record | None:
     """A tick has no version. Saying so lets the database leap to the last, past a year of them."""
-    return ledger.latest(kind=kinds.TICK, model=model, version=[None])
+    return ledger.latest(kind=kinds.TICK, model=model, version=[None], before=before)
 
 
-def read_progress(ledger: Reader, model: str) -> tuple[Record | None, Progress]:
-    record = latest_tick(ledger, model)
+def read_progress(ledger: Reader, model: str, before: int | None = None) -> tuple[Record | None, Progress]:
+    """The latest, or the last before some record."""
+    record = latest_tick(ledger, model, before)
     if record is None:
         return None, Progress()
     record.read(Ticked)  # refuses a later format

@@ -10,7 +10,6 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -112,23 +111,45 @@ def test_the_run_that_rolls_back_ends_the_incident(released):
     assert (watch().status["incidents"], switches()) == ([incident], ["1"])
 
 
-@pytest.mark.parametrize("minutes", [0, 0.1, 50])
-def test_a_back_test_agrees_with_the_run_that_rolled_back(minutes, request):
+@pytest.fixture
+def set_clock():
+    """Releases versions 1 and 2 on the day before the log begins. Then sets the wall clock to an hour of the log."""
     now = START - timedelta(days=1)
-    request.addfinalizer(partial(USUAL_CLOCK.reset, USUAL_CLOCK.set(lambda: now)))
+
+    def to(hour):
+        nonlocal now
+        now = START + timedelta(hours=hour)
+
+    token = USUAL_CLOCK.set(lambda: now)
     release_on_race("1")
     release_on_race("2")
+    yield to
+    USUAL_CLOCK.reset(token)
+
+
+@pytest.mark.parametrize("hour", [27, 27.002, 27.8, 28.1, 33, 81])
+def test_a_back_test_agrees_with_the_run_that_rolled_back_however_far_the_log_lagged(set_clock, hour):
     roll_back_by(live_command=None)
     write_log("2. 25B")
-    now = START + timedelta(hours=27, minutes=minutes)
+    set_clock(hour)
     recorded = watch().status
     assert (story(recorded), switches()) == ([(2, 27, 27)], ["1"])
+    assert story(watch("--backtest").status) == story(recorded)
 
-    write_log(lines("2. 25B") + lines("5.", first=27, version="1"))
-    now += timedelta(hours=5)
-    tested = watch("--backtest").status
-    assert story(tested) == story(recorded)
-    assert tested["incidents"][0]["value"] == recorded["incidents"][0]["value"]
+    write_log(lines(f"2. {int(hour) - 2}B") + lines("5.", first=int(hour), version="1"))
+    set_clock(hour + 5)
+    for later in (watch().status, watch("--backtest").status):
+        assert (story(later), later["lapses"]) == (story(recorded), [])
+        assert later["incidents"][0]["value"] == recorded["incidents"][0]["value"]
+
+
+def test_the_version_that_was_restored_is_silent_from_the_rollback_on(set_clock):
+    roll_back_by(live_command=None)
+    write_log("2. 25B")
+    set_clock(33)
+    watch()
+    set_clock(70)
+    assert story(watch("--until", "now").status, "lapses") == [(33, 58, None)]
 
 
 @pytest.mark.parametrize("rollback", [None, {"mlflow_alias": "champion"}])
@@ -177,11 +198,15 @@ def test_two_incidents_roll_back_once_and_the_version_is_then_withdrawn(released
     succeed("ledger", "verify", "audit.zip", "--key", "key.txt")
 
 
-def test_a_version_that_goes_on_deciding_after_its_rollback_is_watched_again(released):
+def test_a_version_that_goes_on_deciding_after_its_rollback_is_watched_again(set_clock):
+    Path("live").write_text("2\n")
     roll_back_by()
+    write_log("2. 25B")
+    set_clock(27)
     watch()
     watch()
     write_log("2. 80B")
+    set_clock(82)
     first, second = watch().status["incidents"]
     assert (first["resolution"], second["state"], second["action"]) == ("withdrawn", "firing", "review")
     assert "version 1 is the live one" in second["done"]
