@@ -2,9 +2,12 @@
 
 from fairpolicy.core.errors import DataError
 from fairpolicy.core.formatting import quoted
+from fairpolicy.core.messages import Message
+from fairpolicy.evidence.holdout.cut_ids import refuse_cut_repeats
 from fairpolicy.evidence.holdout.rounded_ids import refuse_rounded_ids
 from fairpolicy.evidence.sources.base import Column, Source
 from fairpolicy.evidence.sources.fingerprint import Fingerprint, fingerprint_of, of_numbers, total_of
+from fairpolicy.schemas.columns import Columns
 
 
 def id_text(column: Column) -> str:
@@ -38,19 +41,24 @@ def blanks_and_repeats(source: Source, ids: str) -> tuple[int, int]:
     return blanks or 0, repeats
 
 
-def refuse_unusable_ids(source: Source, id_column: str) -> None:
+def refuse_unusable_ids(source: Source, columns: Columns, id_column: str) -> None:
     """An id that is blank or repeated could put one application on both sides."""
-    ids = f"SELECT {id_text(source.column(id_column))} AS id FROM {source.relation}"
+    id_sql = id_text(source.column(id_column))
+    ids = f"SELECT {id_sql} AS id FROM {source.relation}"
     blanks, repeats = blanks_and_repeats(source, ids)
     if blanks and source.drop_empty_rows():
-        refuse_unusable_ids(source, id_column)
+        refuse_unusable_ids(source, columns, id_column)
     elif blanks:
         place, _ = source.first(ids, "id", source.is_blank("id"))
         raise DataError("the id is blank", source.name, f"{place}, column {quoted(id_column)}")
     elif repeats:
         refuse_rounded_ids(source, id_column, if_repeated=True)
+        refuse_cut_repeats(source, columns, id_column, id_sql)
         numbered = f"SELECT id, ROW_NUMBER() OVER () AS position FROM ({ids}) AS ids"
         turns = f"SELECT position, ROW_NUMBER() OVER (PARTITION BY id ORDER BY position) AS turn FROM ({numbered}) AS n"
         place = source.place_of_row(source.run(f"SELECT MIN(position) FROM ({turns}) AS turns WHERE turn = 2")[0][0])
-        cause = f"this id is repeated ({repeats:,} repeats in all). Each application needs an id of its own"
+        cause = Message(
+            "this id is repeated ({count:#repeat|repeats} in all). Each application needs an id of its own",
+            count=repeats,
+        )
         raise DataError(cause, source.name, f"{place}, column {quoted(id_column)}")

@@ -49,7 +49,7 @@ def make_split(
     rows = RowsInMemory(source, id_column)
     if not _is_usable(rows, columns):
         # Only the source can name the place of a bad value, or find that it is in a row that holds no application.
-        refuse_unusable_ids(source, id_column)
+        refuse_unusable_ids(source, columns, id_column)
         count_applications(source, columns)
         rows = RowsInMemory(source, id_column)
     rows.deal(stratum_keys(rows, columns), share, seed)
@@ -75,7 +75,7 @@ def _is_usable(rows: RowsInMemory, columns: Columns) -> bool:
 def describe_own_split(training: Source, held_out: Source, columns: Columns, id_column: str) -> Split:
     sources = training, held_out
     for each in sources:
-        refuse_unusable_ids(each, id_column)
+        refuse_unusable_ids(each, columns, id_column)
     shared = len(_id_hashes(training, id_column) & _id_hashes(held_out, id_column))
     if shared:
         cause = f"{shared:,} of its ids are in {training.name} too. The two sides of a split must not overlap"

@@ -8,8 +8,9 @@ from fairpolicy.core.errors import DataError, LimitError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.messages import Message, Setting
 from fairpolicy.core.normalise import flag_key
+from fairpolicy.evidence.holdout.cut_ids import group_of, refuse_cut_repeats
 from fairpolicy.evidence.holdout.ids import id_text
-from fairpolicy.evidence.holdout.rounded_ids import are_cut, cut_ids_error, refuse_rounded_ids
+from fairpolicy.evidence.holdout.rounded_ids import refuse_rounded_ids
 from fairpolicy.evidence.sources.base import Source, text_literal
 from fairpolicy.evidence.tally.bands import band_of, number_unless_unknown
 from fairpolicy.evidence.tally.labels import Found, read_sides, refuse_identifiers, written
@@ -167,19 +168,12 @@ def has_repeated_ids(source: Source, columns: Columns, name: str) -> bool:
     if not source.run(f"SELECT COUNT(fp_id) - COUNT(DISTINCT fp_id) FROM ({identified}) AS identified")[0][0]:
         return False
     refuse_rounded_ids(source, name, if_repeated=True)
-    parts = [part for each in columns.groupings for part in each.parts]
-    fixed = [source.column(part.column).sql for part in parts if not part.edges]
-    groups = [f"CASE WHEN NOT {source.is_blank(it)} THEN LOWER(TRIM(CAST({it} AS VARCHAR))) END" for it in fixed]
+    refuse_cut_repeats(source, columns, name, known_id(source, name))
+    # Not bands: an age may move on between an application and its outcome.
+    groups = [group_of(source, columns, part) for each in columns.groupings for part in each.parts if not part.edges]
     differ = " OR ".join([*(f"MIN({each}) <> MAX({each})" for each in groups), f"COUNT(*) > {MOST_ROWS_OF_AN_ID}"])
-    # An age may move on between an application and its outcome, so bands count only against ids that look cut.
-    bands = [band_of(source, part, columns.unknown_values(part.column)) for part in parts if part.edges]
-    mixed = " OR ".join([differ, *(f"MIN({each}) <> MAX({each})" for each in bands)])
-    of_each = f"fp_id, COUNT(*) AS times, {differ} AS shared, {mixed} AS mixed"
-    ids = f"SELECT {of_each} FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
-    counts = f"COUNT(*), COUNT(CASE WHEN shared THEN 1 END), {are_cut()}"
-    count, shared, is_cut = source.run(f"SELECT {counts} FROM ({ids}) AS ids")[0]
-    if is_cut:
-        raise cut_ids_error(source, name, known_id(source, name), ids)
+    ids = f"SELECT {differ} AS shared FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
+    count, shared = source.run(f"SELECT COUNT(*), COUNT(CASE WHEN shared THEN 1 END) FROM ({ids}) AS ids")[0]
     if shared > count * _SHARED_IDS_AT_MOST:
         cause = (
             "{shared:,} of its {count:,} values stand for applicants of different groups, or for more than"

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from fairpolicy.core.errors import InputError, SettingError
 from fairpolicy.core.normalise import column_key
-from fairpolicy.evidence.holdout.rounded_ids import refuse_ids_that_cannot_match
+from fairpolicy.evidence.holdout.cut_ids import refuse_cut_side
+from fairpolicy.evidence.holdout.rounded_ids import refuse_rounded_ids
 from fairpolicy.evidence.sources.base import Column, Source, number_literal, text_literal
 from fairpolicy.evidence.sources.files.request import Request
 from fairpolicy.evidence.tally.model import Tally, add_up
@@ -183,7 +184,7 @@ class LogQuery:
             holder.drop_repeated_headers()
             if holder.is_remote or self._source.is_remote:
                 raise SettingError("{@outcomes} joins files. In a database, join the outcomes in the log's query")
-            refuse_ids_that_cannot_match(holder, log, settings.id or "")
+            self._refuse_ids_that_cannot_match(holder, log, settings.id or "")
         named = {"good_payer": columns.good_payer, "bad_payer": columns.bad_payer}
         text, sides = values_by_side(holder, name, named, columns)
         ranked = f"MAX(CASE WHEN fp_value IN ({sides[False]}) THEN 2 WHEN fp_value IN ({sides[True]}) THEN 1 END)"
@@ -195,3 +196,9 @@ class LogQuery:
         )
         known = f"SELECT fp_of, CAST({worst} AS VARCHAR) AS fp_known FROM ({given}) AS given GROUP BY fp_of"
         return self._source.hold(known, "fp_outcomes") if isinstance(self._source, Held) else known
+
+    def _refuse_ids_that_cannot_match(self, outcomes: Source, log: Source, name: str) -> None:
+        """An id that has lost digits finds no row, or another applicant's."""
+        for source in (outcomes, log):
+            refuse_rounded_ids(source, name, if_repeated=False)
+        refuse_cut_side([(each, self.rows.id_in(each, name)) for each in (log, outcomes)], self._columns, name)

@@ -6,6 +6,7 @@ from itertools import cycle
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
 import pytest
 from decisions import BREACH, FIRES, HEADER, MODEL, START, at, configure, lines, records, story, watch, write_log
@@ -361,9 +362,52 @@ def watch_long_ids(step, spoil, spoilt, outcomes=slice(None)):
 def test_ids_that_were_rounded_are_refused(rounded, spoil, step):
     result = watch_long_ids(step, spoil, [rounded])
     assert result.exit_code == 2
-    first_repeat = ", line 3" if spoil is as_in_excel else ", line 18"
+    first_repeat = ", line 3" if spoil is as_in_excel else ", line 8"
     line = ", line 2" if spoil is as_doubles else first_repeat if (rounded, step) == ("log.csv", 29) else ""
-    assert f'{rounded}{line}, column "id": its ids were kept as numbers' in result.stderr
+    were = "were" if spoil is as_doubles else "seem to have been"
+    assert f'{rounded}{line}, column "id": its ids {were} kept as numbers' in result.stderr
+
+
+@pytest.mark.parametrize("spoil", [back_from_doubles, as_in_excel])
+@pytest.mark.parametrize("part", [slice(None), slice(0, 700)], ids=["all", "one month's"])
+@pytest.mark.parametrize("step", [1, 10, 100])
+def test_outcomes_that_were_cut_are_not_given_to_other_applicants(spoil, part, step):
+    frame = loans(days=3)
+    frame["id"] = 202603020000000000 + frame.index * step
+    frame.drop(columns="default").to_csv("log.csv", index=False)
+    frame.loc[part, "id"] = spoil(frame["id"])
+    frame[["id", "default"]].to_csv("outcomes.csv", index=False)
+    assert 'outcomes.csv, column "id": its ids seem' in watch("--outcomes", "outcomes.csv").stderr
+
+
+@pytest.mark.parametrize("spoil", [back_from_doubles, as_in_excel])
+def test_a_log_whose_ids_mostly_end_in_zeros_is_not_blamed_for_its_outcomes(spoil):
+    frame = loans(days=3)
+    frame["id"] = 202603020000000000 + frame.index // 4 * 30_000 + np.resize([0, 10_000, 20_000, 20_001], len(frame))
+    frame.drop(columns="default").to_csv("log.csv", index=False)
+    frame.assign(id=spoil(frame["id"]))[["id", "default"]].to_csv("outcomes.csv", index=False)
+    assert 'outcomes.csv, column "id": its ids seem' in watch("--outcomes", "outcomes.csv").stderr
+
+
+@pytest.mark.parametrize("first", [2026030200000000, 9704000000000000, 202603020000000000])
+@pytest.mark.parametrize("share", [0.01, 0.6])
+def test_whole_ids_have_outcomes_month_after_month(first, share):
+    frame = loans(days=3)
+    frame["id"] = first + frame.index
+    frame.drop(columns="default").to_csv("log.csv", index=False)
+    known = frame[["id", "default"]].sample(frac=share, random_state=1)
+    pd.concat([known] * 12).to_csv("outcomes.csv", index=False)
+    assert watch("--outcomes", "outcomes.csv").exit_code != 2
+    assert sum(each.body["with_outcome"] for each in records("tally")) == len(known)
+
+
+def test_outcomes_of_an_earlier_scheme_of_ids_that_ended_in_zero():
+    frame = loans(days=3)
+    frame["id"] = np.where(frame.index < 1500, 2026030200000000 + frame.index * 10, 2026030300000000 + frame.index)
+    frame.drop(columns="default").to_csv("log.csv", index=False)
+    frame[["id", "default"]][:1500].to_csv("outcomes.csv", index=False)
+    assert watch("--outcomes", "outcomes.csv").exit_code != 2
+    assert [each.body["with_outcome"] for each in records("tally")] == [1500, 0, 0]
 
 
 def test_the_line_of_a_rounded_id_counts_unreadable_rows_too():

@@ -1,5 +1,6 @@
 """Long ids, which a trip through a floating-point number makes alike."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,14 @@ from running import run
 
 import fairpolicy
 
-ROUNDED = 'column "id": its ids were kept as numbers and have lost their last digits'
+ROUNDED = 'column "id": its ids (were|seem to have been) kept as numbers and (to )?have lost their last digits'
 # So sparse that rounding merges few, and most of those within one group.
 LONG = 202603020000000001 + 29 * np.arange(600)
 ROWS = pd.DataFrame({"g": ["a", "a", "a", "b", "b", "b"] * 100, "ok": [1, 1, 0, 1] * 150})
 
 
-def used(data):
-    return fairpolicy.measure(data, approved="ok=1", groups="g", id="id").rows.used
+def used(data, **more):
+    return fairpolicy.measure(data, approved="ok=1", groups="g", id="id", **more).rows.used
 
 
 def saved(ids, name):
@@ -52,7 +53,7 @@ def test_rounded_ids_are_not_taken_for_repeats(ids, name):
         (2026030200000001.0 + np.arange(600), "a.parquet"),
         (2026030200000001.0 + np.arange(600), "a.xlsx"),
         (2026030200000000 + 1000 * np.arange(600), "a.csv"),
-        (np.array([f"2.026030200{each:03}E12" for each in range(1, 601)]), "a.csv"),
+        (np.array(["2.0260302E12", *(f"2.026030200{each:03}E12" for each in range(1, 600))]), "a.csv"),
         (np.array(["1e+05", *map(str, range(1, 600))]), "a.csv"),
     ],
 )
@@ -85,12 +86,43 @@ def test_whole_ids_may_be_shared_by_joint_applicants(joint):
     assert used(pd.concat([rows, rows.loc[joint].assign(g="b")])) == 600
 
 
-@pytest.mark.parametrize("first", [2026030200000000, 202603020000000000])
+@pytest.mark.parametrize("first", [2026030200000000, 9704000000000000, 202603020000000000])
 def test_random_ids_may_be_shared_by_joint_applicants(first):
     draws = np.random.default_rng(1)
     for joint in (1, 10, 60, 140):
         rows = ROWS.assign(id=first + draws.choice(10**8, 600, replace=False))
         assert used(pd.concat([rows, rows[:joint].assign(g="c")])) == 600
+
+
+@pytest.mark.parametrize(
+    ("ids", "joint"),
+    [
+        (202603020000000000 + 100 * np.arange(600), 140),
+        (41000000000000012 + 10_000 * np.arange(600), 9),
+        (2026030200000000 + 10 * np.arange(600), 9),
+        (2**60 + 2**22 * np.arange(600), 9),
+    ],
+    ids=["a suffix of 00", "a branch's number", "tens", "a time and a counter of 0"],
+)
+def test_ids_that_look_round_by_design_may_be_shared(ids, joint):
+    rows = ROWS.assign(id=ids)
+    assert used(pd.concat([rows, rows[:joint].assign(g="c")])) == 600
+
+
+def test_whole_ids_that_cannot_be_told_from_cut_ones_are_confirmed():
+    rows = ROWS.assign(id=2026030200000000 + 10 * np.arange(600))
+    pd.concat([rows, rows[:60].assign(g="c")]).to_csv("a.csv", index=False)
+    command = "evidence", "a.csv", "--approved", "ok=1", "--group", "g", "--id", "id"
+    advice = run(*command).stderr.split()[-2:]
+    assert (advice, run(*command, *advice).exit_code) == (["--confirm-value", "id=whole"], 0)
+    assert used("a.csv", confirm_value="id=whole") == 600
+
+
+@pytest.mark.parametrize("first", [9704000000000001, 12026030200000001, 20260302000000001])
+def test_a_small_group_shows_that_ids_were_doubles(first):
+    rows = pd.DataFrame({"id": (first + np.arange(3000)).astype(float).astype(int), "ok": [1, 1, 0] * 1000})
+    with pytest.raises(fairpolicy.InputError, match=ROUNDED):
+        used(rows.assign(g=np.random.default_rng(1).choice(["a", "b"], 3000, p=[0.98, 0.02])))
 
 
 def test_bands_alone_show_that_ids_were_cut():
@@ -110,7 +142,9 @@ def test_whole_numbers_beside_a_gap_keep_their_digits():
     assert used(ROWS.assign(id=pd.Series([np.nan, *map(int, LONG[1:])], dtype=object))) == 600
 
 
-def test_a_split_says_why_its_ids_repeat():
+@pytest.mark.parametrize("ids", [LONG.astype(float), LONG.astype(float).astype(int), LONG // 1000 * 1000])
+def test_a_split_says_why_its_ids_repeat(ids):
     named = "--id", "id", "--good-payer", "ok=1", "--group", "g", "-o", "split"
-    result = run("split", saved(LONG.astype(float), "a.parquet"), *named)
-    assert (result.exit_code, ROUNDED in result.stderr) == (2, True)
+    result = run("split", saved(ids, "a.parquet"), *named)
+    assert result.exit_code == 2
+    assert re.search(ROUNDED, result.stderr)
