@@ -20,6 +20,8 @@ settings.load_profile("seeded")
 
 # OpenMP's threads spin while they wait, on cores that other workers need.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# At the usual rate, looking for garbage among all that the tests import would take a tenth of their time.
+gc.set_threshold(10_000, 20, 20)
 # A forked child must not collect what earlier tests left: a DuckDB connection would wait on threads that it lacks.
 os.register_at_fork(after_in_child=gc.freeze)
 
