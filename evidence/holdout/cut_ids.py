@@ -1,7 +1,8 @@
 """Long ids that lost their last digits as numbers, and were then written out in full, so that they look whole.
 
-Excel puts zeros after the fifteenth digit, and a double keeps 53 bits. An id is "round" if such a cut leaves it as it
-is. Every id that was cut is round, but so are some good ones, and only their share can tell the two apart.
+Excel puts zeros after the fifteenth digit. A double keeps 53 bits, and JavaScript writes it with 17 digits at most, and
+then zeros. An id is "round" if such a cut leaves it as it is. Every id that was cut is round, but so are some good
+ones, and only their share can tell the two apart.
 """
 
 from collections.abc import Sequence
@@ -25,11 +26,23 @@ _FEWEST_REPEATS = 10
 
 # SQL for what each kind of cut makes of `fp_id`. Ids of 19 digits from 9 on do not fit a 64-bit number.
 _BY_EXCEL = "RPAD(SUBSTRING(fp_id, 1, 15), CAST(LENGTH(fp_id) AS INTEGER), '0')"
-_BY_DOUBLE = (
-    "CASE WHEN REGEXP_MATCHES(fp_id, '^(9[0-9]{15}|[0-9]{17,18}|[1-8][0-9]{18})$')"
-    " THEN CAST(CAST(CAST(fp_id AS DOUBLE) AS BIGINT) AS VARCHAR) END"
-)
-_IS_ROUND = f"fp_id IN ({_BY_EXCEL}, {_BY_DOUBLE})"
+_FITS = "REGEXP_MATCHES(fp_id, '^(9[0-9]{15}|[0-9]{17,18}|[1-8][0-9]{18})$')"
+_DOUBLE = "CAST(CAST(fp_id AS DOUBLE) AS BIGINT)"
+_BY_DOUBLE = f"CASE WHEN {_FITS} THEN CAST({_DOUBLE} AS VARCHAR) END"
+
+
+def _to_digits(digits: int) -> str:
+    """The double, rounded. Its own text would not do: Spark writes more digits than JavaScript."""
+    unit = f"CAST(POWER(10, GREATEST(LENGTH(fp_id) - {digits}, 0)) AS BIGINT)"
+    raised = f"({_DOUBLE} + CAST(FLOOR({unit} / 2) AS BIGINT))"
+    return f"({raised} - {raised} % {unit})"
+
+
+_ARE_16_ENOUGH = f"CAST({_to_digits(16)} AS DOUBLE) = CAST(fp_id AS DOUBLE)"
+_SHORTEST = f"CASE WHEN {_ARE_16_ENOUGH} THEN {_to_digits(16)} ELSE {_to_digits(17)} END"
+_BY_JAVASCRIPT = f"CASE WHEN {_FITS} THEN CAST({_SHORTEST} AS VARCHAR) END"
+# JavaScript is asked about last, and apart: to it, nearly all good ids with zeros after the sixteenth digit are round.
+_CUTS = (_BY_EXCEL, _BY_DOUBLE), (_BY_JAVASCRIPT,)
 
 
 class _Share(NamedTuple):
@@ -53,16 +66,21 @@ def refuse_cut_repeats(source: Source, columns: Columns, name: str, id_sql: str)
         return
     ids = f"SELECT fp_id, COUNT(*) AS times FROM ({_long_ids(source, name, id_sql)}) AS long_ids GROUP BY fp_id"
     counts = (
-        f"COUNT(CASE WHEN times > 1 THEN 1 END), COUNT(CASE WHEN {_IS_ROUND} THEN 1 END), COUNT(*),"
-        f" SUM(CASE WHEN {_IS_ROUND} THEN times - 1 END), SUM(times - 1)"
+        "COUNT(CASE WHEN times > 1 THEN 1 END), COUNT(CASE WHEN SUBSTRING(fp_id, 17, 1) > '0' THEN 1 END),"
+        " COUNT(CASE WHEN is_round THEN 1 END), COUNT(*), SUM(CASE WHEN is_round THEN times - 1 END), SUM(times - 1)"
     )
-    repeated, *found = (int(each or 0) for each in source.run(f"SELECT {counts} FROM ({ids}) AS ids")[0])
-    of_ids, of_repeats = _Share(*found[:2]), _Share(*found[2:])
-    may_all_be_cut = of_ids.value > _NEARLY_ALL and of_repeats.round >= _FEWEST_REPEATS
-    if of_repeats.is_far_above(of_ids, repeated) or (may_all_be_cut and _are_strangers(source, columns, id_sql)):
-        [(worst,)] = source.run(f"SELECT fp_id FROM ({ids}) AS ids WHERE {_IS_ROUND} ORDER BY times DESC, 1 LIMIT 1")
-        # Its first row may be in a good file, and own the id.
-        raise _error(source, name, place_of_id(source, name, f"{id_sql} = {text_literal(worst)}", turn=2))
+    for cuts in _CUTS:
+        marked = f"(SELECT fp_id, times, fp_id IN ({', '.join(cuts)}) AS is_round FROM ({ids}) AS ids) AS marked"
+        repeated, with_17th_digit, *found = (int(it or 0) for it in source.run(f"SELECT {counts} FROM {marked}")[0])
+        if not repeated:
+            return
+        of_ids, of_repeats = _Share(*found[:2]), _Share(*found[2:])
+        is_telling = with_17th_digit or _BY_JAVASCRIPT not in cuts
+        may_all_be_cut = is_telling and of_ids.value > _NEARLY_ALL and of_repeats.round >= _FEWEST_REPEATS
+        if of_repeats.is_far_above(of_ids, repeated) or (may_all_be_cut and _are_strangers(source, columns, id_sql)):
+            [(worst,)] = source.run(f"SELECT fp_id FROM {marked} WHERE is_round ORDER BY times DESC, 1 LIMIT 1")
+            # Its first row may be in a good file, and own the id.
+            raise _error(source, name, place_of_id(source, name, f"{id_sql} = {text_literal(worst)}", turn=2))
 
 
 def _are_strangers(source: Source, columns: Columns, id_sql: str) -> bool:
@@ -91,28 +109,31 @@ def refuse_cut_side(sides: Sequence[tuple[Source, str]], columns: Columns, name:
 
     Among the ids that a cut would make alike, the two have about the same share of round ones, unless one was cut.
     """
-    (first, _), (second, _) = sides
+    first, _ = sides[0]
     rows = [_long_ids(source, name, id_sql) for source, id_sql in sides]
     if _CONFIRMED in columns.confirmed_values(name) or not first.run(f"{rows[0]} LIMIT 1"):
         return
     both = " UNION ALL ".join(f"SELECT fp_id, {side} AS side FROM ({it}) AS long_ids" for side, it in enumerate(rows))
-    suspects: dict[Source, float] = {}
-    for cut in (_BY_EXCEL, _BY_DOUBLE):
-        counts = ", ".join(
-            f"COUNT(CASE WHEN side = {it} AND fp_id = cut THEN 1 END) AS round{it},"
-            f" COUNT(CASE WHEN side = {it} THEN 1 END) AS rows{it}"
-            for it in (0, 1)
-        )
-        alike = f"SELECT {counts} FROM (SELECT *, {cut} AS cut FROM ({both})) WHERE cut IS NOT NULL GROUP BY cut"
-        sums = "COUNT(*), SUM(round0), SUM(rows0), SUM(round1), SUM(rows1)"
-        [(draws, *found)] = first.run(f"SELECT {sums} FROM ({alike}) WHERE rows0 > 0 AND rows1 > 0")
-        one, other = _Share(*found[:2]), _Share(*found[2:])
-        for source, own, usual in ((first, one, other), (second, other, one)):
-            if draws and own.is_far_above(usual, draws):
-                suspects[source] = max(own.value, suspects.get(source, 0))
-    if suspects:
-        # Good ids that mostly end in zeros are also rounder, to Excel, than those that have been doubles.
-        raise _error(max(suspects, key=suspects.__getitem__), name, f"column {quoted(name)}")
+    for cuts in _CUTS:
+        suspects = [each for cut in cuts for each in _rounder_sides(first, both, cut)]
+        if suspects:
+            # Good ids that mostly end in zeros are also rounder, to Excel, than those that have been doubles.
+            _, side = max(suspects)
+            raise _error(sides[side][0], name, f"column {quoted(name)}")
+
+
+def _rounder_sides(engine: Source, both: str, cut: str) -> list[tuple[float, int]]:
+    """The share of round ids and the number of a side, if that share is far above the other's."""
+    counts = ", ".join(
+        f"COUNT(CASE WHEN side = {it} AND fp_id = cut THEN 1 END) AS round{it},"
+        f" COUNT(CASE WHEN side = {it} THEN 1 END) AS rows{it}"
+        for it in (0, 1)
+    )
+    alike = f"SELECT {counts} FROM (SELECT *, {cut} AS cut FROM ({both})) WHERE cut IS NOT NULL GROUP BY cut"
+    sums = "COUNT(*), SUM(round0), SUM(rows0), SUM(round1), SUM(rows1)"
+    [(draws, *found)] = engine.run(f"SELECT {sums} FROM ({alike}) WHERE rows0 > 0 AND rows1 > 0")
+    shares = _Share(*found[:2]), _Share(*found[2:])
+    return [(own.value, side) for side, own in enumerate(shares) if draws and own.is_far_above(shares[1 - side], draws)]
 
 
 def _long_ids(source: Source, name: str, id_sql: str) -> str:

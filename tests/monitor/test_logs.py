@@ -2,6 +2,7 @@
 
 import random
 from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
 from itertools import cycle
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -347,6 +348,10 @@ def as_in_excel(ids):
     return ids // 1000 * 1000
 
 
+def as_in_javascript(ids):
+    return ids.map(lambda each: int(Decimal(repr(float(each)))))
+
+
 def watch_long_ids(step, spoil, spoilt, outcomes=slice(None)):
     frame = loans()
     frame["id"] = 202603020000000000 + frame.index * step
@@ -378,6 +383,11 @@ def test_outcomes_that_were_cut_are_not_given_to_other_applicants(spoil, part, s
     frame.loc[part, "id"] = spoil(frame["id"])
     frame[["id", "default"]].to_csv("outcomes.csv", index=False)
     assert 'outcomes.csv, column "id": its ids seem' in watch("--outcomes", "outcomes.csv").stderr
+
+
+@pytest.mark.parametrize("rounded", ["log.csv", "outcomes.csv"])
+def test_ids_that_went_through_javascript_are_refused(rounded):
+    assert f'{rounded}, column "id": its ids seem' in watch_long_ids(101, as_in_javascript, [rounded]).stderr
 
 
 @pytest.mark.parametrize("spoil", [back_from_doubles, as_in_excel])

@@ -1,6 +1,7 @@
 """Long ids, which a trip through a floating-point number makes alike."""
 
 import re
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,10 @@ def used(data, **more):
     return fairpolicy.measure(data, approved="ok=1", groups="g", id="id", **more).rows.used
 
 
+def as_in_javascript(ids):
+    return np.array([int(Decimal(repr(float(each)))) for each in ids])
+
+
 def saved(ids, name):
     writer = {".csv": "to_csv", ".parquet": "to_parquet", ".xlsx": "to_excel"}[Path(name).suffix]
     getattr(ROWS.assign(id=ids), writer)(name, index=False)
@@ -37,8 +42,9 @@ def saved(ids, name):
         ([f"{float(each)}".replace("e+", "E") for each in LONG], "a.csv"),
         ([f"{2026030200000 + 90_000 * each:.7E}".replace("+", "") for each in range(600)], "a.csv"),
         ((2026030200000001 + 9 * np.arange(600)) // 10 * 10, "a.xlsx"),
+        (as_in_javascript(LONG), "a.csv"),
     ],
-    ids=["pandas", "double", "workbook", "float", "Excel's CSV", "Spark's CSV", "SAS's CSV", "Excel's fifteen digits"],
+    ids=["pandas", "double", "workbook", "float", "Excel's CSV", "Spark's CSV", "SAS's CSV", "15 digits", "JavaScript"],
 )
 def test_rounded_ids_are_not_taken_for_repeats(ids, name):
     with pytest.raises(fairpolicy.InputError, match=ROUNDED):
@@ -50,6 +56,7 @@ def test_rounded_ids_are_not_taken_for_repeats(ids, name):
     [
         (LONG, "a.csv"),
         (LONG, "a.parquet"),
+        (np.array([f"{each}{each}" for each in LONG]), "a.csv"),
         (2026030200000001.0 + np.arange(600), "a.parquet"),
         (2026030200000001.0 + np.arange(600), "a.xlsx"),
         (2026030200000000 + 1000 * np.arange(600), "a.csv"),
@@ -69,8 +76,9 @@ def test_exact_ids_may_repeat(ids, name):
         (202603020000000001, lambda ids: ids.astype(float)),
         (202603020000000001, lambda ids: ids.astype(float).astype(int)),
         (20260302000000001, lambda ids: ids.astype(float).astype(int)),
+        (2026030200000000001, as_in_javascript),
     ],
-    ids=["16 digits in Excel", "18 digits in Excel", "doubles", "18 digits and back", "17 digits and back"],
+    ids=["16 digits in Excel", "18 digits in Excel", "doubles", "18 digits and back", "17 digits and back", "JSON"],
 )
 def test_the_one_file_of_a_folder_that_is_rounded_is_named(first, spoil):
     Path("days").mkdir()

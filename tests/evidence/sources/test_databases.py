@@ -4,6 +4,7 @@ import json
 import socket
 import sys
 import uuid
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -162,6 +163,7 @@ def test_rounded_ids_are_refused_on_every_engine(request, engine):
     data = TABLE[["decision"]].assign(g="a", exact=exact.to_numpy().astype(str), id=exact.to_numpy() * 1.0)
     data.loc[len(data) // 2 :, "g"] = "b"
     data["cut"] = 202603020000000000 + data.index % 20 * 1000
+    data["json"] = [int(Decimal(repr(2.0260302e18 + 256 * (each % 20)))) for each in data.index]
     if engine == "postgresql":
         load_into_postgres(url := request.getfixturevalue("postgres_url"), data)
         data = f"{url}#applications"
@@ -170,7 +172,7 @@ def test_rounded_ids_are_refused_on_every_engine(request, engine):
         data = request.getfixturevalue("spark").read.parquet(str(Path("a.parquet").absolute()))
     named = {"approved": "decision=approved", "groups": "g"}
     assert fairpolicy.measure(data, **named, id="exact").rows.used == len(TABLE) - 1
-    for name in ("id", "cut"):
+    for name in ("id", "cut", "json"):
         with pytest.raises(fairpolicy.InputError, match="have lost their last digits"):
             fairpolicy.measure(data, **named, id=name)
 
