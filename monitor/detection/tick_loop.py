@@ -195,11 +195,23 @@ class TickLoop:
                 left_at = event.at if event.follows else min(now, event.at)
                 self._withdraw(self._versions[progress.live], now, left_at + grace)
             progress.history_seen, progress.live = event.record, event.live
-            went_live = moment(seconds_of(event.at if event.follows else min(until, event.at)) // step * step)
-            state = self.expect(event.live, now if event.follows else max(now, went_live))
+            went_live = moment(seconds_of(event.at) // step * step)
+            known = self._versions.get(event.live)
+            if went_live > now and (known is None or known.withdrawn_until):
+                # It stays out of production until the log has caught up: see `_admit_live`.
+                state = known or self.expect(event.live, now)
+                state.withdrawn_until, state.last_heard = state.withdrawn_until or now, went_live
+            else:
+                state = self.expect(event.live, now)
             if event.follows:
                 # It is not silent while the log catches up with the rollback.
                 state.last_heard = max(state.last_heard, went_live)
+
+    def _admit_live(self, now: datetime) -> None:
+        """Watches the live version once a lagging log has reached the hour at which it went live."""
+        state = self._versions.get(self._progress.live) if self._progress.live else None
+        if state and state.last_heard <= now:
+            self.expect(state.version, state.last_heard)
 
     def expect(self, version: str | None, now: datetime) -> WatchedVersion:
         """Starts to watch a version, unless it is watched already."""
@@ -208,10 +220,11 @@ class TickLoop:
             self._progress.versions.append(self._versions[version])
         state = self._versions[version]
         if state.withdrawn_until:
-            state.withdrawn_until, state.last_heard, state.watched_since = None, now, now
+            state.withdrawn_until, state.last_heard, state.watched_since = None, max(state.last_heard, now), now
         return state
 
     def judge_silence(self, now: datetime) -> None:
+        self._admit_live(now)
         allowed, step = self._monitoring.silent_hours * HOUR, self._plan.step
         for state in self._versions.values():
             if state.withdrawn_until or now - state.last_heard <= allowed:
@@ -241,7 +254,7 @@ class TickLoop:
             if known and known.withdrawn_until and now <= known.withdrawn_until:
                 continue
             state = self.expect(version, now)
-            state.last_heard = now
+            state.last_heard = max(state.last_heard, now)
             if state.silence:
                 self.changes.append(IncidentChange(resolved(state.silence, now, "recovered")))
                 state.silence = None
@@ -256,7 +269,8 @@ class TickLoop:
         self.changes += [change for watch in state.watches for change in close(watch, now, "withdrawn")]
         lapses = filter(None, [state.silence, *state.blind_spots])
         self.changes += [IncidentChange(resolved(each, now, "withdrawn")) for each in lapses]
-        state.withdrawn_until, state.silence, state.watches, state.blind_spots = until, None, [], []
+        state.withdrawn_until, state.last_heard = max(until, state.withdrawn_until or until), min(state.last_heard, now)
+        state.silence, state.watches, state.blind_spots = None, [], []
 
     def _stop(self, version: str | None) -> None:
         if watching := self._watching.pop(version, None):

@@ -242,7 +242,7 @@ class WatchedVersion:
     last_heard: datetime
     """The latest tick with an application, or that at which it went live."""
     withdrawn_until: datetime | None = None
-    """Set once it has left production. If it decides applications after this, it is watched again."""
+    """Set while, by the log's time, it is out of production. If it decides applications after this, it is watched."""
     silence: Incident | None = None
     watches: list[Watch] = field(default_factory=list)
     blind_spots: list[Incident] = field(default_factory=list)

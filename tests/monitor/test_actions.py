@@ -143,6 +143,49 @@ def test_a_back_test_agrees_with_the_run_that_rolled_back_however_far_the_log_la
         assert later["incidents"][0]["value"] == recorded["incidents"][0]["value"]
 
 
+@pytest.mark.parametrize("hour", [37, 57])
+def test_the_rows_that_a_lagging_log_still_brings_are_not_held_against_a_new_promotion(set_clock, hour):
+    roll_back_by(live_command=None)
+    write_log("2. 25B")
+    set_clock(hour)
+    watch()
+    set_clock(hour + 2)
+    close(*open_reviews())
+    succeed("model", "promote", MODEL, "2")
+    watch()
+
+    since = lines("2.", first=hour, version="1") + lines("5. 30B", first=hour + 2)
+    write_log(lines(f"2. {hour - 2}B") + since[: -len(lines("30B"))])
+    set_clock(hour + 40)
+    for status in (watch().status, watch("--backtest").status):
+        assert (story(status), status["lapses"], switches()) == ([(2, 27, 27)], [], ["1"])
+    write_log(lines(f"2. {hour - 2}B") + since)
+    assert story(watch().status)[1][:2] == (hour + 7, hour + 32)
+
+
+def test_a_trial_of_the_restored_version_before_the_rollback_does_not_start_its_silence(set_clock):
+    roll_back_by(live_command=None)
+    write_log("2. 25B")
+    set_clock(57)
+    watch()
+    write_log(lines("2. 55B") + lines(".", first=28, version="1") + lines("5.", first=57, version="1"))
+    set_clock(62)
+    assert watch().status["lapses"] == watch("--backtest").status["lapses"] == []
+
+
+def test_the_restored_version_is_not_unmeasured_in_the_days_before_the_rollback(set_clock):
+    def by_day(rows):
+        return [row for row in rows if "08" <= row[11:13] < "20"]
+
+    roll_back_by(live_command=None)
+    write_log(by_day(lines("2. 66B")))
+    set_clock(148)
+    watch()
+    write_log(by_day(lines("2. 146B") + lines("30.", first=148, version="1")))
+    set_clock(178)
+    assert (watch().status["lapses"], watch("--backtest").status["lapses"], switches()) == ([], [], ["1"])
+
+
 def test_the_version_that_was_restored_is_silent_from_the_rollback_on(set_clock):
     roll_back_by(live_command=None)
     write_log("2. 25B")
