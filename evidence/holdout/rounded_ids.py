@@ -6,9 +6,9 @@ from fairpolicy.evidence.sources.base import Column, Source, number_literal
 from fairpolicy.evidence.sources.numbers import EXACT_BELOW
 
 # R's 1e+05 and Spark's 2.026030200001E12 have lost nothing.
-_BY_EXCEL = "([.,][0-9]+)?[eE][+](1[1-9]|[2-9][0-9])"  # 2.02603E+11, and pandas' 2.0260302e+17
-_BY_SPARK = "[.][0-9]+E(1[6-9]|[2-9][0-9])"  # 2.0260302E17
-_BY_SAS = "[.][0-9]{1,7}E1[2-5]"  # 2.0260302E12
+_AS_IN_EXCEL = "([.,][0-9]+)?[eE][+](1[1-9]|[2-9][0-9])"  # 2.02603E+11, and pandas' 2.0260302e+17
+_AS_IN_SPARK = "[.][0-9]+E(1[6-9]|[2-9][0-9])"  # 2.0260302E17
+_AS_IN_SAS = "[.][0-9]{1,7}E1[2-5]"  # 2.0260302E12
 _WHOLE_IN_SPARK = "[.][0-9]{8,}E1[2-5]"
 
 
@@ -24,13 +24,13 @@ def refuse_rounded_ids(source: Source, name: str, *, if_repeated: bool) -> None:
         limit = number_literal(EXACT_BELOW[column.type])
         rounded = f"ABS({column.sql}) >= {limit} AND NOT {source.is_blank(column.sql)}"
     elif column.holds == "text":
-        rounded = _written(column, _BY_EXCEL, _BY_SPARK, _BY_SAS)
+        rounded = _written(column, _AS_IN_EXCEL, _AS_IN_SPARK, _AS_IN_SAS)
     else:
         return
     is_harmful = occurs(rounded, twice=if_repeated)
     if is_harmful and column.holds == "text" and occurs(_written(column, _WHOLE_IN_SPARK), twice=False):
         # Spark writes an id that ends in five zeros just as SAS writes one that it has rounded.
-        rounded = _written(column, _BY_EXCEL, _BY_SPARK)
+        rounded = _written(column, _AS_IN_EXCEL, _AS_IN_SPARK)
         is_harmful = occurs(rounded, twice=if_repeated)
     if is_harmful:
         cause = (

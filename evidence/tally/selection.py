@@ -8,7 +8,7 @@ from fairpolicy.core.errors import DataError, LimitError
 from fairpolicy.core.formatting import quoted, suggestion
 from fairpolicy.core.messages import Message, Setting
 from fairpolicy.core.normalise import flag_key
-from fairpolicy.evidence.holdout.cut_ids import group_of, refuse_cut_repeats
+from fairpolicy.evidence.holdout.cut_ids import differs_in, fixed_groups, refuse_cut_repeats
 from fairpolicy.evidence.holdout.ids import id_text
 from fairpolicy.evidence.holdout.rounded_ids import refuse_rounded_ids
 from fairpolicy.evidence.sources.base import Source, text_literal
@@ -169,9 +169,7 @@ def has_repeated_ids(source: Source, columns: Columns, name: str) -> bool:
         return False
     refuse_rounded_ids(source, name, if_repeated=True)
     refuse_cut_repeats(source, columns, name, known_id(source, name))
-    # Not bands: an age may move on between an application and its outcome.
-    groups = [group_of(source, columns, part) for each in columns.groupings for part in each.parts if not part.edges]
-    differ = " OR ".join([*(f"MIN({each}) <> MAX({each})" for each in groups), f"COUNT(*) > {MOST_ROWS_OF_AN_ID}"])
+    differ = f"{differs_in(fixed_groups(source, columns))} OR COUNT(*) > {MOST_ROWS_OF_AN_ID}"
     ids = f"SELECT {differ} AS shared FROM ({identified}) AS identified WHERE fp_id IS NOT NULL GROUP BY fp_id"
     count, shared = source.run(f"SELECT COUNT(*), COUNT(CASE WHEN shared THEN 1 END) FROM ({ids}) AS ids")[0]
     if shared > count * _SHARED_IDS_AT_MOST:

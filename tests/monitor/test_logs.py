@@ -390,6 +390,12 @@ def test_ids_that_went_through_javascript_are_refused(rounded):
     assert f'{rounded}, column "id": its ids seem' in watch_long_ids(101, as_in_javascript, [rounded]).stderr
 
 
+@pytest.mark.parametrize("rounded", ["log.csv", "outcomes.csv"])
+def test_both_files_are_named_as_good_ids_may_be_the_rounder(rounded):
+    said = watch_long_ids(2**22, as_in_javascript, [rounded]).stderr
+    assert all(each in said for each in ("log.csv", "outcomes.csv", "If both have all their digits"))
+
+
 @pytest.mark.parametrize("spoil", [back_from_doubles, as_in_excel])
 def test_a_log_whose_ids_mostly_end_in_zeros_is_not_blamed_for_its_outcomes(spoil):
     frame = loans(days=3)

@@ -142,6 +142,43 @@ def test_bands_alone_show_that_ids_were_cut():
         fairpolicy.measure(rows.assign(id=(2026030200000000 + np.arange(600)) // 10 * 10), **named)
 
 
+def applicants(ids):
+    draws = np.random.default_rng(1)
+    groups = draws.choice(["a", "b"], len(ids), p=[0.8, 0.2])
+    return pd.DataFrame({"id": list(map(str, ids)), "g": groups, "ok": draws.choice([1, 1, 0], len(ids))})
+
+
+@pytest.mark.parametrize("first", [9_100_000_000_000_000_001, 20_260_302_000_000_000_001, 7 * 10**26 + 1])
+@pytest.mark.parametrize("spoil", [lambda each: int(float(each)), lambda each: int(Decimal(repr(float(each))))])
+def test_ids_of_over_64_bits_that_were_doubles_are_refused(first, spoil):
+    ids = [first + each * (first // 10**16 + 1) for each in range(2000)]
+    whole = applicants(ids)
+    assert used(pd.concat([whole, whole[:200].assign(g="c")])) == 2000
+    with pytest.raises(fairpolicy.InputError, match=ROUNDED):
+        used(applicants([spoil(each) for each in ids]))
+
+
+@pytest.mark.parametrize("cut", [5000, 2500, 1000], ids=["all", "half", "a fifth"])
+def test_rows_that_add_outcomes_do_not_hide_a_cut(cut):
+    def with_outcomes(ids):
+        rows = applicants(ids)
+        return pd.concat([rows, rows[rows["ok"] == 1]])
+
+    # The second, and a counter within it. One applicant in five shares a second with an earlier one.
+    ids = 202603020000000000 + np.arange(5000) // 5 * 40_000 + np.resize([1, 10_001, 20_001, 30_001, 30_002], 5000)
+    assert used(with_outcomes(ids)) == 5000
+    ids[:cut] = ids[:cut] // 1000 * 1000
+    with pytest.raises(fairpolicy.InputError, match=ROUNDED):
+        used(with_outcomes(ids))
+
+
+def test_a_few_ids_that_each_took_in_a_hundred_applicants_are_noticed():
+    ids = 12026030200000001 + np.arange(20_000)
+    ids[:2000] = ids[:2000] // 100 * 100
+    with pytest.raises(fairpolicy.InputError, match=ROUNDED):
+        used(applicants(ids))
+
+
 def test_rounded_ids_that_still_differ_do_no_harm():
     assert used(saved([np.nan, np.nan, *(2e17 + 1e6 * np.arange(598))], "a.parquet")) == 600
 

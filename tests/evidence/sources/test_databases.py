@@ -164,6 +164,7 @@ def test_rounded_ids_are_refused_on_every_engine(request, engine):
     data.loc[len(data) // 2 :, "g"] = "b"
     data["cut"] = 202603020000000000 + data.index % 20 * 1000
     data["json"] = [int(Decimal(repr(2.0260302e18 + 256 * (each % 20)))) for each in data.index]
+    data["wide"] = [str(int(2.0260302e19 + 4096 * (each % 20))) for each in data.index]
     if engine == "postgresql":
         load_into_postgres(url := request.getfixturevalue("postgres_url"), data)
         data = f"{url}#applications"
@@ -172,7 +173,7 @@ def test_rounded_ids_are_refused_on_every_engine(request, engine):
         data = request.getfixturevalue("spark").read.parquet(str(Path("a.parquet").absolute()))
     named = {"approved": "decision=approved", "groups": "g"}
     assert fairpolicy.measure(data, **named, id="exact").rows.used == len(TABLE) - 1
-    for name in ("id", "cut", "json"):
+    for name in ("id", "cut", "json", "wide"):
         with pytest.raises(fairpolicy.InputError, match="have lost their last digits"):
             fairpolicy.measure(data, **named, id=name)
 
