@@ -35,7 +35,7 @@ _CONFIRM = "give {@confirm_value:{name}={word}}"
 
 # SQL for what each kind of cut makes of `fp_id`.
 _BY_EXCEL = "RPAD(SUBSTRING(fp_id, 1, 15), CAST(LENGTH(fp_id) AS INTEGER), '0')"
-_FITS = "REGEXP_MATCHES(fp_id, '^(9[0-9]{15}|[0-9]{17,27})$')"
+_FITS = f"(LENGTH(fp_id) BETWEEN 17 AND 27 OR (LENGTH(fp_id) = 16 AND fp_id > '{2**53}'))"
 # Only a 64-bit integer takes all a double's digits in every engine. Dividing by a power of two to fit it loses none.
 _SCALE = "POWER(8, GREATEST(LENGTH(fp_id) - 18, 0))"
 _DOUBLE = f"(CAST(CAST(CAST(fp_id AS DOUBLE) / {_SCALE} AS BIGINT) AS DECIMAL(19, 0)) * CAST({_SCALE} AS BIGINT))"

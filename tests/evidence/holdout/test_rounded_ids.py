@@ -94,7 +94,7 @@ def test_whole_ids_may_be_shared_by_joint_applicants(joint):
     assert used(pd.concat([rows, rows.loc[joint].assign(g="b")])) == 600
 
 
-@pytest.mark.parametrize("first", [2026030200000000, 9704000000000000, 202603020000000000])
+@pytest.mark.parametrize("first", [2026030200000000, 9000000000000000, 9704000000000000, 202603020000000000])
 def test_random_ids_may_be_shared_by_joint_applicants(first):
     draws = np.random.default_rng(1)
     for joint in (1, 10, 60, 140):
