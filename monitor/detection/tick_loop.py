@@ -77,6 +77,8 @@ class TickLoop:
         self._monitoring = plan.monitoring
         self._versions = {each.version: each for each in progress.versions}
         self._deployments = [each for each in snapshot.deployments if each.record > progress.history_seen]
+        applied = [each for each in snapshot.deployments if each.record <= progress.history_seen]
+        self._latest = applied[-1] if applied else None
         self._watching: dict[str | None, VersionWatch] = {}
         self.changes: list[IncidentChange] = []
 
@@ -114,6 +116,7 @@ class TickLoop:
             now, heard = moment(seconds), heard_at.get(seconds, [])
             self.apply_deployments(now, now)
             self._hear(heard, now)
+            self._admit_live(now)
             self.judge_silence(now)
             for version, state in self._versions.items():
                 if state.withdrawn_until:
@@ -185,7 +188,7 @@ class TickLoop:
 
     def apply_deployments(self, until: datetime, now: datetime) -> None:
         """Applies the promotions and rollbacks up to `until`, with `now` as the log's time."""
-        progress, step = self._progress, self._plan.step
+        progress = self._progress
         while any(each.is_due(until, progress.tick) for each in self._deployments):
             event = self._deployments.pop(0)
             if progress.live in self._versions and progress.live not in (None, event.live):
@@ -195,23 +198,22 @@ class TickLoop:
                 left_at = event.at if event.follows else min(now, event.at)
                 self._withdraw(self._versions[progress.live], now, left_at + grace)
             progress.history_seen, progress.live = event.record, event.live
-            went_live = moment(seconds_of(event.at) // step * step)
+            self._latest = event
             known = self._versions.get(event.live)
-            if went_live > now and (known is None or known.withdrawn_until):
+            if self._hour_of(event) > now and (known is None or known.withdrawn_until):
                 # It stays out of production until the log has caught up: see `_admit_live`.
                 state = known or self.expect(event.live, now)
-                state.withdrawn_until, state.last_heard = state.withdrawn_until or now, went_live
+                state.withdrawn_until, state.last_heard = state.withdrawn_until or now, self._hour_of(event)
             else:
-                state = self.expect(event.live, now)
-            if event.follows:
-                # It is not silent while the log catches up with the rollback.
-                state.last_heard = max(state.last_heard, went_live)
+                self.expect(event.live, now)
 
-    def _admit_live(self, now: datetime) -> None:
+    def _hour_of(self, event: DeploymentEvent) -> datetime:
+        return moment(seconds_of(event.at) // self._plan.step * self._plan.step)
+
+    def _admit_live(self, tick: datetime) -> None:
         """Watches the live version once a lagging log has reached the hour at which it went live."""
-        state = self._versions.get(self._progress.live) if self._progress.live else None
-        if state and state.last_heard <= now:
-            self.expect(state.version, state.last_heard)
+        if self._latest and self._hour_of(self._latest) <= tick:
+            self.expect(self._latest.live, self._hour_of(self._latest))
 
     def expect(self, version: str | None, now: datetime) -> WatchedVersion:
         """Starts to watch a version, unless it is watched already."""
@@ -220,18 +222,22 @@ class TickLoop:
             self._progress.versions.append(self._versions[version])
         state = self._versions[version]
         if state.withdrawn_until:
-            state.withdrawn_until, state.last_heard, state.watched_since = None, max(state.last_heard, now), now
+            state.withdrawn_until, state.last_heard, state.watched_since = None, now, now
         return state
 
     def judge_silence(self, now: datetime) -> None:
-        self._admit_live(now)
         allowed, step = self._monitoring.silent_hours * HOUR, self._plan.step
         for state in self._versions.values():
-            if state.withdrawn_until or now - state.last_heard <= allowed:
+            is_live = state.version is not None and state.version == self._progress.live
+            quiet_since = state.last_heard
+            if is_live and self._latest and self._latest.follows:
+                # It is not silent while the log catches up with the monitor's own rollback.
+                quiet_since = max(quiet_since, self._hour_of(self._latest))
+            if (state.withdrawn_until and not is_live) or now - quiet_since <= allowed:
                 continue
-            at = moment((seconds_of(state.last_heard + allowed) // step + 1) * step)
+            at = moment((seconds_of(quiet_since + allowed) // step + 1) * step)
             succeeded = any(state.last_heard < other.last_heard <= now for other in self._versions.values())
-            if succeeded and (state.version is None or state.version != self._progress.live):
+            if succeeded and not is_live:
                 self._withdraw(state, now, now)
             elif not state.silence:
                 whose = "" if state.version is None else f" of version {state.version}"
@@ -240,7 +246,7 @@ class TickLoop:
                     version=state.version,
                     rule=SILENCE,
                     state="firing",
-                    since=state.last_heard,
+                    since=quiet_since,
                     fired_at=min(at, now),
                     message=f"The log has had no decision{whose} for more than {hours_text(allowed / HOUR)}.",
                 )
@@ -254,7 +260,7 @@ class TickLoop:
             if known and known.withdrawn_until and now <= known.withdrawn_until:
                 continue
             state = self.expect(version, now)
-            state.last_heard = max(state.last_heard, now)
+            state.last_heard = now
             if state.silence:
                 self.changes.append(IncidentChange(resolved(state.silence, now, "recovered")))
                 state.silence = None
@@ -269,7 +275,7 @@ class TickLoop:
         self.changes += [change for watch in state.watches for change in close(watch, now, "withdrawn")]
         lapses = filter(None, [state.silence, *state.blind_spots])
         self.changes += [IncidentChange(resolved(each, now, "withdrawn")) for each in lapses]
-        state.withdrawn_until, state.last_heard = max(until, state.withdrawn_until or until), min(state.last_heard, now)
+        state.withdrawn_until = max(until, state.withdrawn_until or until)
         state.silence, state.watches, state.blind_spots = None, [], []
 
     def _stop(self, version: str | None) -> None:

@@ -144,7 +144,8 @@ def test_a_back_test_agrees_with_the_run_that_rolled_back_however_far_the_log_la
 
 
 @pytest.mark.parametrize("hour", [37, 57])
-def test_the_rows_that_a_lagging_log_still_brings_are_not_held_against_a_new_promotion(set_clock, hour):
+@pytest.mark.parametrize("until", [(), ("--until", "now")], ids=["the log's time", "the wall clock"])
+def test_the_rows_that_a_lagging_log_still_brings_are_not_held_against_a_new_promotion(set_clock, hour, until):
     roll_back_by(live_command=None)
     write_log("2. 25B")
     set_clock(hour)
@@ -152,7 +153,7 @@ def test_the_rows_that_a_lagging_log_still_brings_are_not_held_against_a_new_pro
     set_clock(hour + 2)
     close(*open_reviews())
     succeed("model", "promote", MODEL, "2")
-    watch()
+    watch(*until)
 
     since = lines("2.", first=hour, version="1") + lines("5. 30B", first=hour + 2)
     write_log(lines(f"2. {hour - 2}B") + since[: -len(lines("30B"))])
@@ -161,6 +162,24 @@ def test_the_rows_that_a_lagging_log_still_brings_are_not_held_against_a_new_pro
         assert (story(status), status["lapses"], switches()) == ([(2, 27, 27)], [], ["1"])
     write_log(lines(f"2. {hour - 2}B") + since)
     assert story(watch().status)[1][:2] == (hour + 7, hour + 32)
+
+
+@pytest.mark.parametrize(
+    ("rest", "incidents", "lapses"),
+    [
+        (lines("100.", first=48), [], []),
+        (lines("5. 30B", first=48, version="1") + lines("60.", first=83), [(53, 78, 108)], []),
+        (lines("40.", first=48) + lines("10.", first=148), [], [(88, 113, 149)]),
+    ],
+    ids=["a change of version", "a breach before it", "a silence after it"],
+)
+def test_an_old_log_is_judged_alike_in_batches_when_its_promotions_are_of_today(released, rest, incidents, lapses):
+    configure({})
+    write_log(first := lines("48.", version="1"))
+    watch()
+    write_log(first + rest)
+    for status in (watch().status, watch("--backtest").status):
+        assert (story(status), story(status, "lapses")) == (incidents, lapses)
 
 
 def test_a_trial_of_the_restored_version_before_the_rollback_does_not_start_its_silence(set_clock):
