@@ -24,7 +24,8 @@ def headline(status: MonitorStatus, model: MonitoredModel) -> str:
     if model.tick is None:
         return f"{model.model}: the log has no application in a tick that is over."
     counts = Counter(each.state for each in status.watches if each.model == model.model)
-    states = ", ".join(f"{counts[state]} {state}" for state in RULE_STATES if counts[state]) or "no version is deciding"
+    states = ", ".join(f"{counts[state]} {state}" for state in RULE_STATES if counts[state])
+    states = states or "no decision of the version in production has been judged yet"
     stale = " That tick is old, so it says nothing of the present: the monitor or its log has stopped." * model.stale
     return f"{model.model} at {to_the_minute(model.tick)} UTC: {states}.{stale}"
 

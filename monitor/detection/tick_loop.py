@@ -199,13 +199,15 @@ class TickLoop:
                 self._withdraw(self._versions[progress.live], now, left_at + grace)
             progress.history_seen, progress.live = event.record, event.live
             self._latest = event
-            known = self._versions.get(event.live)
-            if self._hour_of(event) > now and (known is None or known.withdrawn_until):
+            known, hour = self._versions.get(event.live), self._hour_of(event)
+            if hour > now and (known is None or known.withdrawn_until):
                 # It stays out of production until the log has caught up: see `_admit_live`.
                 state = known or self.expect(event.live, now)
-                state.withdrawn_until, state.last_heard = state.withdrawn_until or now, self._hour_of(event)
+                state.withdrawn_until, state.last_heard = state.withdrawn_until or now, hour
             else:
-                self.expect(event.live, now)
+                # It starts at the same hour whether the tick before it meets it, or the tick after.
+                is_of_this_tick = seconds_of(now) - seconds_of(hour) == self._plan.step
+                self.expect(event.live, hour if is_of_this_tick else now)
 
     def _hour_of(self, event: DeploymentEvent) -> datetime:
         return moment(seconds_of(event.at) // self._plan.step * self._plan.step)
@@ -227,12 +229,11 @@ class TickLoop:
 
     def judge_silence(self, now: datetime) -> None:
         allowed, step = self._monitoring.silent_hours * HOUR, self._plan.step
+        live_since = self._latest and self._hour_of(self._latest)
         for state in self._versions.values():
-            is_live = state.version is not None and state.version == self._progress.live
-            quiet_since = state.last_heard
-            if is_live and self._latest and self._latest.follows:
-                # It is not silent while the log catches up with the monitor's own rollback.
-                quiet_since = max(quiet_since, self._hour_of(self._latest))
+            # While the log lags, the ledger's live version was not yet live at the log's time.
+            is_live = live_since is not None and live_since <= now and state.version == self._progress.live
+            quiet_since = max(state.last_heard, live_since) if is_live and live_since else state.last_heard
             if (state.withdrawn_until and not is_live) or now - quiet_since <= allowed:
                 continue
             at = moment((seconds_of(quiet_since + allowed) // step + 1) * step)
@@ -258,6 +259,7 @@ class TickLoop:
         for version in versions:
             known = self._versions.get(version)
             if known and known.withdrawn_until and now <= known.withdrawn_until:
+                known.last_heard = now  # its rows are not judged, but it still decides in the place of others
                 continue
             state = self.expect(version, now)
             state.last_heard = now

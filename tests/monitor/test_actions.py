@@ -214,6 +214,54 @@ def test_the_version_that_was_restored_is_silent_from_the_rollback_on(set_clock)
     assert story(watch("--until", "now").status, "lapses") == [(33, 58, None)]
 
 
+@pytest.mark.parametrize(
+    ("trial_at", "trial", "live_at"),
+    [(25, ".", 53), (20, ".", 47), (25, "R", 53)],
+    ids=["a trial still to come in the log", "a trial that was seen", "a trial in breach"],
+)
+def test_a_trial_is_not_taken_for_production_when_its_version_goes_live_ahead_of_a_nightly_log(
+    set_clock, trial_at, trial, live_at
+):
+    roll_back_by(live_command=None)
+    Path("switched").write_text("")
+    rows = lines(f"{live_at}.") + lines(trial, trial_at, "1") + lines(f"3{trial} 30.", live_at, "1")
+    for hour in (30, live_at + 0.2, 54, 78):
+        set_clock(hour)
+        if hour == live_at + 0.2:
+            succeed("model", "rollback", MODEL, "--reason", "Seen.")
+        write_log([row for row in rows if row[:20] < at((hour - 6) // 24 * 24)])
+        status = watch().status
+    # A trial in breach ends with the trial, and is not joined to the breach in production.
+    expected = [(25, None, 51), (53, None, 62)] if trial == "R" else []
+    for each in (status, watch("--backtest", until=72).status):
+        assert (each["lapses"], sorted(set(story(each)), key=str), switches()) == ([], expected, [])
+
+
+def test_a_run_says_that_a_lagging_log_has_not_reached_the_live_version(set_clock):
+    configure({})
+    write_log("24.")
+    set_clock(30)
+    succeed("model", "rollback", MODEL, "--reason", "Seen.")
+    result = run("monitor", "run", "log.csv")
+    assert result.exit_code == 3
+    assert "no decision of the version in production has been judged yet" in unwrapped(result.stdout)
+
+
+@pytest.mark.parametrize(("hour", "runs"), [(10, []), (10.01, []), (10.9, [7]), (10.9, [10, 11, 12])], ids=str)
+def test_a_live_version_that_never_decides_is_silent_from_the_same_hour_after_any_runs(set_clock, hour, runs):
+    configure({})
+    set_clock(hour)
+    succeed("model", "rollback", MODEL, "--reason", "Seen.")
+    for logged in runs:
+        write_log(f"{logged}.")
+        set_clock(max(hour, logged))
+        watch()
+    write_log("40.")
+    set_clock(40)
+    for status in (watch().status, watch("--backtest").status):
+        assert story(status, "lapses") == [(10, 35, None)]
+
+
 @pytest.mark.parametrize("rollback", [None, {"mlflow_alias": "champion"}])
 def test_a_model_that_cannot_be_rolled_back_is_still_judged_and_alerts(released, hook, monkeypatch, rollback):
     for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"):
