@@ -52,7 +52,8 @@ def _row(model: ModelStatus) -> list[str]:
 
 def _details(model: ModelStatus) -> Iterator[str]:
     for each in (*model.breaches, *model.lapses):
-        yield f"{each.state.capitalize()} since {to_the_minute(each.since)} UTC: {incidents.subject(each)}."
+        subject = incidents.subject(each) + incidents.other_version(each, model.live)
+        yield f"{each.state.capitalize()} since {to_the_minute(each.since)} UTC: {subject}."
     yield from model.reasons[:_MOST_REASONS]
     if len(model.reasons) > _MOST_REASONS:
         yield f"`fairpolicy model show` has {counted(len(model.reasons) - _MOST_REASONS, 'more reason')}."

@@ -56,7 +56,7 @@ def status_lines(status: MonitorStatus, model: MonitoredModel, every_incident: b
     notes = model.notes + [each.message for each in model.results[1:] if each.outcome == "inconclusive"]
     notes += [f"Earlier incidents, which --all shows: {len(past) - len(shown):,}."] if len(shown) < len(past) else []
     notes += [f"Breaches that ended within the time allowed: {brief:,}."] if brief else []
-    notes += [f"Breaches that were pending until {wording.ENDINGS[how]}: {count:,}." for how, count in unfired.items()]
+    notes += [f"Breaches that never fired, since {wording.ENDINGS[how]}: {count:,}." for how, count in unfired.items()]
     if model.unfinished:
         notes.append(f"The last line of {joined(model.unfinished)} has no line end yet, so it has not been read.")
     notes += [undelivered_text(each) for each in status.undelivered if each.model == model.model][-_LATEST_INCIDENTS:]

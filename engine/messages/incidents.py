@@ -20,6 +20,11 @@ ENDINGS: dict[Resolution | None, str] = {
 }
 
 
+def other_version(incident: Incident, version: str | None) -> str:
+    """To follow the subject, where a reader would take the incident for that `version`'s."""
+    return "" if incident.version in (None, version) else f" (version {incident.version})"
+
+
 def subject(incident: Incident, *others: Incident) -> str:
     """`others` are of the same cause, and are named with it."""
     named = [incident, *others]

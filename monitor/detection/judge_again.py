@@ -15,7 +15,7 @@ from fairpolicy.monitor.state.daily_tallies import RecordedDays
 from fairpolicy.monitor.state.incidents import IncidentHistory
 from fairpolicy.monitor.status import open_incidents
 from fairpolicy.schemas.records import kinds
-from fairpolicy.schemas.records.monitoring import Incident, LogPlace, Progress, Watch
+from fairpolicy.schemas.records.monitoring import Incident, LogPlace, Progress, Watch, WatchedVersion
 
 
 def judge_again_from(ledger: Reader, model: str, progress: Progress) -> datetime | None:
@@ -41,7 +41,10 @@ def judge_again(
     progress, on_record = found.progress, [case.incident for case in known]
     final = {change.incident.key: change.incident for change in found.changes if change.incident.cause != "dashboard"}
     repeats = {key for key, incident in final.items() if any(_tells_of(each, incident) for each in on_record)}
-    taken = {each.key for each in on_record}
+    # A version that has left since the last run gets no breach back: the replay tells how each of them ended.
+    has_left = progress.history_seen > before.history_seen and before.live not in (None, progress.live)
+    left = [before.live] if has_left else []
+    taken = {each.key for each in on_record if each.resolved_at or each.version not in left}
 
     def apart(incident: Incident) -> Incident:
         """One that has ended on record stays ended, so a new one must not have its key."""
@@ -55,13 +58,13 @@ def judge_again(
         state.silence, state.blind_spots = state.silence and apart(state.silence), [*map(apart, state.blind_spots)]
         for watch in state.watches:
             watch.incident, watch.lapse = (each and apart(each) for each in (watch.incident, watch.lapse))
-    _put_back_breaches(before, progress)
-    still_open = {each.key for each in open_incidents(progress)}
+    _put_back_breaches([each for each in before.versions if each.version not in left], progress)
+    accounted_for = {each.key for each in open_incidents(progress)} | {each.incident.key for each in changes}
     at = progress.tick or times.now
     changes += [
-        IncidentChange(resolved(each, at, "no longer watched"))
+        IncidentChange(resolved(each, at, "withdrawn" if each.version in left else "no longer watched"))
         for each in open_incidents(before)
-        if each.key not in still_open and each.cause != "dashboard"
+        if each.key not in accounted_for and each.cause != "dashboard"
     ]
     if progress.results:
         progress.results[0] = breach_result(plan, progress, at)
@@ -79,10 +82,10 @@ def _tells_of(recorded: Incident, found: Incident) -> bool:
     return found.resolved_at is not None and found.since <= recorded.resolved_at and recorded.since <= found.resolved_at
 
 
-def _put_back_breaches(before: Progress, progress: Progress) -> None:
+def _put_back_breaches(before: Sequence[WatchedVersion], progress: Progress) -> None:
     """They end as any incident does: by what later ticks show. One that has now fired replaces one that was pending."""
     versions = {each.version: each for each in progress.versions}
-    for earlier in before.versions:
+    for earlier in before:
         for old in (each for each in earlier.watches if each.incident):
             if earlier.version not in versions:
                 versions[earlier.version] = deepcopy(earlier)

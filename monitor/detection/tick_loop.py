@@ -1,13 +1,13 @@
 """Taking a model's watches through a run of ticks. No I/O, and no clock but the times that are passed in."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import ceil
 from typing import NamedTuple
 
 from fairpolicy.core.formatting import hours_text
 from fairpolicy.core.normalise import name_key, tidy
-from fairpolicy.core.time import HOUR
+from fairpolicy.core.time import HOUR, to_the_minute
 from fairpolicy.engine.limits import breaches
 from fairpolicy.engine.rules.production import quarter_of
 from fairpolicy.evidence.tally.model import Tally, add_up
@@ -25,6 +25,8 @@ Tallies = Mapping[str | None, Mapping[int, Tally]]
 """By version, and then by the number of the period: a tick's length, or a day."""
 
 SILENCE = "silent-log"
+_LONGEST_LAG = timedelta(days=10)
+"""A log that is further behind is an old one or has stopped, and is not waited for. A weekly file is within this."""
 
 
 class DeploymentEvent(NamedTuple):
@@ -189,25 +191,40 @@ class TickLoop:
     def apply_deployments(self, until: datetime, now: datetime) -> None:
         """Applies the promotions and rollbacks up to `until`, with `now` as the log's time."""
         progress = self._progress
-        while any(each.is_due(until, progress.tick) for each in self._deployments):
-            event = self._deployments.pop(0)
-            if progress.live in self._versions and progress.live not in (None, event.live):
-                # A process that holds the old model may go on deciding for a while.
-                grace = self._monitoring.window_hours * HOUR
-                # The rows that a lagging log still brings of a version that was rolled back are no new breach.
-                left_at = event.at if event.follows else min(now, event.at)
-                self._withdraw(self._versions[progress.live], now, left_at + grace)
-            progress.history_seen, progress.live = event.record, event.live
-            self._latest = event
-            known, hour = self._versions.get(event.live), self._hour_of(event)
-            if hour > now and (known is None or known.withdrawn_until):
-                # It stays out of production until the log has caught up: see `_admit_live`.
-                state = known or self.expect(event.live, now)
-                state.withdrawn_until, state.last_heard = state.withdrawn_until or now, hour
-            else:
-                # It starts at the same hour whether the tick before it meets it, or the tick after.
-                is_of_this_tick = seconds_of(now) - seconds_of(hour) == self._plan.step
-                self.expect(event.live, hour if is_of_this_tick else now)
+        may_wait = until <= now + _LONGEST_LAG
+        while due := [each for each in self._deployments if each.is_due(until, progress.tick)]:
+            if may_wait and all(self._waits_for_log(each, now) for each in due):
+                version, at = due[-1].live, to_the_minute(due[-1].at)
+                progress.notes.append(f"Version {version} went live at {at} UTC. The log has yet to reach that hour.")
+                return
+            self._apply(self._deployments.pop(0), now)
+
+    def _waits_for_log(self, event: DeploymentEvent, now: datetime) -> bool:
+        """The outgoing version's last hours may hold a breach, so they are judged first, if they are still to come."""
+        outgoing = self._versions.get(self._progress.live) if self._progress.live else None
+        if event.follows or outgoing is None or self._hour_of(event) <= now:
+            return False
+        # What is firing already holds the version back, and must not go on alerting after it has left.
+        return not any(each.incident and each.incident.is_failure for each in outgoing.watches)
+
+    def _apply(self, event: DeploymentEvent, now: datetime) -> None:
+        progress, hour = self._progress, self._hour_of(event)
+        # It takes effect at the same hour whether the tick before it meets it, or the tick after.
+        at = hour if seconds_of(now) - seconds_of(hour) == self._plan.step and not event.follows else now
+        if progress.live in self._versions and progress.live not in (None, event.live):
+            # The rows that a lagging log still brings of a version that has left are no new breach.
+            left_at = event.at if event.follows or event.at <= now + _LONGEST_LAG else now
+            # A process that holds the old model may go on deciding for a while.
+            self._withdraw(self._versions[progress.live], at, left_at + self._monitoring.window_hours * HOUR)
+        progress.history_seen, progress.live = event.record, event.live
+        self._latest = event
+        known = self._versions.get(event.live)
+        if hour > now and (known is None or known.withdrawn_until):
+            # It stays out of production until the log has caught up: see `_admit_live`.
+            state = known or self.expect(event.live, now)
+            state.withdrawn_until, state.last_heard = state.withdrawn_until or now, hour
+        else:
+            self.expect(event.live, at)
 
     def _hour_of(self, event: DeploymentEvent) -> datetime:
         return moment(seconds_of(event.at) // self._plan.step * self._plan.step)

@@ -237,11 +237,75 @@ def test_a_trial_is_not_taken_for_production_when_its_version_goes_live_ahead_of
         assert (each["lapses"], sorted(set(story(each)), key=str), switches()) == ([], expected, [])
 
 
-def test_a_run_says_that_a_lagging_log_has_not_reached_the_live_version(set_clock):
+@pytest.mark.parametrize("files", [(24, 48, 72), (24, 72)], ids=str)
+def test_a_breach_in_the_hours_before_a_version_left_is_judged_when_a_lagging_log_brings_them(set_clock, files):
+    roll_back_by(live_command=None)
+    Path("switched").write_text("")
+    rows = lines("20. 30B") + lines("22.", first=50, version="1")
+    write_log(lines("20. 4B"))
+    set_clock(50)
+    succeed("model", "rollback", MODEL, "--reason", "Seen.")
+    for end in files:
+        write_log([row for row in rows if row[:20] < at(end)])
+        set_clock(max(50, end))
+        status = watch().status
+        if end == 24:
+            assert "in breach for race (version 2)." in unwrapped(succeed("status").stdout)
+    assert (
+        [each[:2] for each in story(status)] == [each[:2] for each in story(watch("--backtest").status)] == [(20, 45)]
+    )
+    assert (status["incidents"][0]["resolution"], status["lapses"], switches()) == ("withdrawn", [], [])
+    assert "No review has cleared the incident" in run("model", "promote", MODEL, "2").stdout
+
+
+def test_a_silence_between_nightly_files_does_not_hide_the_breach_of_a_version_that_has_left(set_clock):
+    configure({})
+    write_log("20. 4B")
+    set_clock(47.2)
+    succeed("model", "rollback", MODEL, "--reason", "Seen.")
+    set_clock(49)
+    assert story(watch("--until", "now").status, "lapses") == [(24, 49, None)]
+    write_log(lines("20. 27B") + lines(".", first=47, version="1"))
+    set_clock(54)
+    assert story(watch("--until", "now").status) == story(watch("--backtest").status) == [(20, 45, 47)]
+
+
+def test_a_version_that_left_in_breach_does_not_fire_again_on_the_rest_of_a_weekly_file(set_clock):
+    configure({})
+    write_log("2. 30B")
+    set_clock(150)
+    succeed("model", "rollback", MODEL, "--reason", "Seen.")
+    watch()
+    reviews = open_reviews()
+    write_log(lines("2. 148B") + lines("50.", first=150, version="1"))
+    set_clock(200)
+    assert (story(watch().status), open_reviews()) == ([(2, 27, 32)], reviews)
+
+
+@pytest.mark.parametrize(("left_at", "fired_at"), [(38, None), (47, 45)])
+def test_judging_again_does_not_put_a_version_that_has_left_back_in_production(set_clock, left_at, fired_at):
+    configure({})
+    write_log("20. 4B")
+    set_clock(left_at + 0.2)
+    succeed("model", "rollback", MODEL, "--reason", "Seen.")
+    watch()
+    succeed("monitor", "set-log", "log.csv", "--reason", "Corrected.", "--from", at(1))
+    write_log(lines(f"20. {left_at - 20}B") + lines("6.", first=left_at, version="1"))
+    set_clock(left_at + 6)
+    status = watch().status
+    assert {each["version"] for each in status["watches"]} == {"1"}
+    assert [each["resolution"] for each in status["incidents"]] == ["withdrawn"]
+    assert story(status)[0][:2] == (20, fired_at)
+
+
+def test_a_run_says_that_the_log_has_not_reached_the_live_version_and_waits_for_ten_days(set_clock):
     configure({})
     write_log("24.")
     set_clock(30)
     succeed("model", "rollback", MODEL, "--reason", "Seen.")
+    waiting = unwrapped(succeed("monitor", "run", "log.csv").stdout)
+    assert "Version 1 went live at 2026-03-03 06:00 UTC. The log has yet to reach that hour." in waiting
+    set_clock(24 + 241)
     result = run("monitor", "run", "log.csv")
     assert result.exit_code == 3
     assert "no decision of the version in production has been judged yet" in unwrapped(result.stdout)
