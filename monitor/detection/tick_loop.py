@@ -256,7 +256,9 @@ class TickLoop:
             at = moment((seconds_of(quiet_since + allowed) // step + 1) * step)
             succeeded = any(state.last_heard < other.last_heard <= now for other in self._versions.values())
             if succeeded and not is_live:
-                self._withdraw(state, now, now)
+                # By the wall clock, the first run to see this may come hours after the tick that would have.
+                left_at = now if state.silence else min(at, now)
+                self._withdraw(state, left_at, left_at)
             elif not state.silence:
                 whose = "" if state.version is None else f" of version {state.version}"
                 state.silence = Incident(

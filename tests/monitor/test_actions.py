@@ -258,6 +258,16 @@ def test_a_breach_in_the_hours_before_a_version_left_is_judged_when_a_lagging_lo
     assert "No review has cleared the incident" in run("model", "promote", MODEL, "2").stdout
 
 
+def test_a_trial_ends_at_the_same_hour_by_the_wall_clock_as_in_a_back_test(set_clock):
+    configure({})
+    trial = lines("R", first=5, version="1")
+    write_log(lines("24.") + trial)
+    set_clock(36)
+    live = story(watch("--until", "now").status)
+    write_log(lines("36.") + trial)
+    assert live == story(watch("--backtest").status) == [(5, None, 31)] * 2  # both rules
+
+
 def test_a_silence_between_nightly_files_does_not_hide_the_breach_of_a_version_that_has_left(set_clock):
     configure({})
     write_log("20. 4B")
